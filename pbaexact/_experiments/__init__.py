@@ -1,0 +1,1 @@
+"""Runs with a known root, and what they measure."""

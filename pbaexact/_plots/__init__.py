@@ -1,0 +1,1 @@
+"""Pictures of plain arrays. matplotlib is imported only when one is drawn."""

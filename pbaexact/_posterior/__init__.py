@@ -1,0 +1,1 @@
+"""The posterior on [0, 1]: the update rule and two fast ways to apply it."""

@@ -1,0 +1,1 @@
+"""The paper's algorithm, a step at a time, on any range."""

@@ -1,0 +1,1 @@
+"""Functions that call an oracle until they have an answer."""
