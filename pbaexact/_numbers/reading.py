@@ -1,0 +1,161 @@
+"""Every number and answer that a user gives is read here, and bad ones are refused here."""
+
+import numbers
+import re
+import reprlib
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+from gmpy2 import mpz
+
+from pbaexact._numbers.rational import Rational, ratio
+
+# int, float, Fraction, Decimal, mpf, a NumPy scalar, a SymPy rational, or text.
+Number: TypeAlias = Any
+
+MAX_ANSWERS = 100_000_000
+MAX_DIGITS = 10_000_000
+
+_FRACTION = re.compile(r"([+-]?\d+) */ *(\d+)", re.ASCII)
+_DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?", re.ASCII)
+
+
+def shown(value: Any) -> str:
+    """A value as an error message should quote it: short, whatever its size."""
+    if isinstance(value, int | Fraction):
+        top, bottom = value.numerator, value.denominator
+        return str(value) if max(abs(top), bottom) < 10**18 else format(Rational(value), ".6g")
+    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def _too_long(value: Any, name: str) -> ValueError:
+    return ValueError(f"{name}={shown(value)} is past the limit of {MAX_DIGITS:,} digits")
+
+
+def _read_text(text: str, name: str) -> Rational:
+    if len(text) > 10 * MAX_DIGITS:
+        raise _too_long(text, name)
+    plain = re.sub(r"(?<=\d)_(?=\d)", "", text.strip().replace("−", "-"))
+    if fraction := _FRACTION.fullmatch(plain):
+        top, bottom = mpz(fraction[1].lstrip("+")), mpz(fraction[2])
+        if not bottom:
+            raise ValueError(f"{name}={shown(text)} divides by zero")
+        return ratio(top, bottom, bottom)
+    if decimal := _DECIMAL.fullmatch(plain):
+        sign, whole, places, exponent = decimal.groups("")
+        power = mpz(exponent.lstrip("+") or 0)
+        if abs(power) > MAX_DIGITS:
+            raise _too_long(text, name)
+        top, power = mpz(sign.lstrip("+") + whole + places), power - len(places)
+        return ratio(top * mpz(10) ** max(power, 0), mpz(10) ** max(-power, 0), mpz(10))
+    advice = "use a point for decimals and no commas" if "," in text else "write it like 0.1 or 1/3"
+    raise ValueError(f"{name}={shown(text)} is not a finite number; {advice}")
+
+
+def read_number(value: Number, name: str) -> Rational:
+    """The exact value of `value`. A float means its shortest decimal, so 0.1 is 1/10."""
+    if type(value) is Rational:
+        return value
+    if isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name}={shown(value)} is a boolean, not a number")
+    if isinstance(value, str | float | np.floating | Decimal):
+        return _read_text(str(value), name)
+    if isinstance(value, numbers.Rational):
+        bottom = mpz(int(value.denominator))
+        return ratio(mpz(int(value.numerator)), bottom, bottom)
+    if type(value).__module__.startswith(("mpmath", "gmpy2", "sympy.core.numbers")):
+        parts = getattr(value, "_mpf_", None)
+        if parts is not None:
+            return _read_binary(parts, value, name)
+    raise TypeError(
+        f"{name}={shown(value)} is not a number that can be read exactly; "
+        "give an int, float, Fraction, Decimal, mpf or text such as '1/3'"
+    )
+
+
+def _read_binary(parts: tuple[Any, ...], value: Any, name: str) -> Rational:
+    negative, mantissa, exponent, bits = parts
+    if bits < 0:
+        raise ValueError(f"{name}={shown(value)} is not a finite number")
+    if abs(exponent + bits) > 4 * MAX_DIGITS:
+        raise ValueError(f"{name} is past the limit of {MAX_DIGITS:,} digits")
+    top = mpz(-mantissa if negative else mantissa)
+    return ratio(top << max(exponent, 0), mpz(1) << max(-exponent, 0), mpz(2))
+
+
+def read_positive(value: Number, name: str) -> Rational:
+    number = read_number(value, name)
+    if number <= 0:
+        raise ValueError(f"{name}={shown(value)} must be above 0")
+    return number
+
+
+def read_integer(value: Number, name: str) -> int:
+    """A whole number, however it is written: 1e6 and "1000" are both fine."""
+    number = read_number(value, name)
+    if number.denominator != 1:
+        raise ValueError(f"{name}={shown(value)} must be a whole number")
+    return number.numerator
+
+
+def read_count(value: Number, name: str, minimum: int = 0, maximum: int = MAX_ANSWERS) -> int:
+    number = read_number(value, name)
+    if number < minimum:
+        raise ValueError(f"{name}={shown(value)} must be at least {minimum:,}")
+    if number > maximum:
+        raise ValueError(f"{name}={shown(value)} is past the limit of {maximum:,}")
+    return read_integer(value, name)
+
+
+def read_noise(value: Number, name: str = "noise", *, coin: bool = False) -> Rational:
+    """The chance of a wrong answer, in [0, 1/2). With `coin`, 1/2 itself is allowed."""
+    noise = read_number(value, name)
+    meaning = f"{name} is the chance of a wrong answer"
+    if noise < 0:
+        raise ValueError(f"{name}={shown(value)} is below 0. {meaning}")
+    if 2 * noise > 1 or (2 * noise == 1 and not coin):
+        hint = f"; did you mean {1 - noise:.12g}?" if 1 < 2 * noise <= 2 else ""
+        raise ValueError(f"{name}={shown(value)} is not below 1/2. {meaning}{hint}")
+    return noise
+
+
+def read_confidence(value: Number) -> Rational:
+    confidence = read_number(value, "confidence")
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence={shown(value)} must lie between 0 and 1, like 0.95")
+    return confidence
+
+
+def read_range(lo: Number, hi: Number) -> tuple[Rational, Rational]:
+    low, high = read_number(lo, "lo"), read_number(hi, "hi")
+    if low >= high:
+        raise ValueError(f"lo={shown(lo)} must be below hi={shown(hi)}")
+    return low, high
+
+
+def read_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name}={shown(value)} must be True or False")
+    return bool(value)
+
+
+def require_callable(value: Any, name: str) -> None:
+    if not callable(value):
+        raise TypeError(f"{name}={shown(value)} must be a function")
+
+
+def read_answer(value: Any) -> int:
+    """0 or 1. Anything else is refused, since truthiness would misread -1, 0.3 or "no"."""
+    if value is True:
+        return 1
+    if value is False:
+        return 0
+    whole = isinstance(value, np.bool_ | numbers.Integral)
+    if whole and (value == 0 or value == 1):
+        return int(value)
+    raise (ValueError if whole else TypeError)(
+        f"{shown(value)} is not an answer. An answer is True or 1 (the root is at or below x), "
+        "or False or 0; to turn a value into one, compare it: f(x) >= 0"
+    )
