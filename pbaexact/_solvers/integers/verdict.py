@@ -1,0 +1,97 @@
+"""Whether a search is over, and what it found."""
+
+import math
+from typing import NamedTuple
+
+from pbaexact._numbers.printing import brief
+from pbaexact._solvers.integers.hiding import Hiding, find_hiding
+from pbaexact._solvers.integers.posterior import Posterior
+from pbaexact._solvers.result import Status
+
+_BUDGET_MARGIN, _MOST_ANSWERS, _MOST_SKIPS = 20, 1_000_000, 5_000
+
+
+class Verdict(NamedTuple):
+    x: int
+    interval: tuple[int, int]
+    status: Status
+    message: str
+
+
+def _chance(probability: float) -> str:
+    """Rounded down, so that it never overstates."""
+    return f"probability {math.floor(probability * 1e4 + 1e-9) / 1e4:g}"
+
+
+def _no_change(posterior: Posterior, mass: float) -> Verdict:
+    lo, hi = posterior.tally.lo, posterior.tally.hi
+    if not posterior.rates.learned:
+        message = f"no change found up to hi={brief(hi)} ({_chance(mass)}); widen the range"
+        return Verdict(hi, (hi, hi), Status.AT_BOUND, message)
+    rate = float(posterior.before[-1])
+    message = (
+        f"no change found ({_chance(mass)}): about {rate:.0%} of the answers say 'at or after the "
+        "change' at every candidate. It may be at or below lo, above hi, too faint to see "
+        "without `noise`, or in the other direction"
+    )
+    return Verdict(lo if rate > 0.5 else hi, (lo, hi), Status.AT_BOUND, message)
+
+
+def _found(posterior: Posterior, x: int, mass: float) -> Verdict:
+    if x == posterior.tally.lo:
+        message = f"the change is at lo={brief(x)} or below it ({_chance(mass)}); widen the range"
+        return Verdict(x, (x, x), Status.AT_BOUND, message)
+    return Verdict(x, (x, x), Status.CONVERGED, f"the change is at {brief(x)} ({_chance(mass)})")
+
+
+def _hidden(x: int, hiding: Hiding) -> Verdict:
+    message = (
+        f"skipped candidates hide the change: it is from {brief(hiding.first)} to "
+        f"{brief(hiding.last)}{', or there is none' * hiding.or_no_change} ({_chance(hiding.mass)})"
+    )
+    x = min(max(x, hiding.first), hiding.last)
+    return Verdict(x, (hiding.first, hiding.last), Status.UNCONFIRMED, message)
+
+
+def decide(posterior: Posterior, confidence: float) -> Verdict | None:
+    """What the answers settle at this confidence, if anything."""
+    tally = posterior.tally
+    [(x, mass)] = posterior.leaders(posterior.masses[:-1], 1) or [(tally.hi, 0.0)]
+    if mass >= confidence:
+        return _found(posterior, x, mass)
+    # With unknown rates, no answer can tell a change at lo from none.
+    flat = posterior.no_change + posterior.rates.learned * posterior.mass(tally.lo, tally.lo)
+    if flat >= confidence:
+        return _no_change(posterior, flat)
+    hiding = find_hiding(posterior)
+    if hiding and hiding.hopeless and hiding.mass >= confidence:
+        return _hidden(x, hiding)
+    return None
+
+
+def out_of_calls(posterior: Posterior, confidence: float, maxfev: int | None) -> bool:
+    """With no `maxfev`, the budget is many times what the information to be gained needs."""
+    tally = posterior.tally
+    if maxfev is not None:
+        return tally.calls >= maxfev
+    nats = math.log(tally.hi - tally.lo + 2) - tally.prior.log_lightest - math.log1p(-confidence)
+    answers = tally.calls - tally.skips
+    return (
+        answers * posterior.rates.nats_per_answer >= _BUDGET_MARGIN * nats
+        or answers >= _MOST_ANSWERS
+        or tally.skips >= _MOST_SKIPS
+    )
+
+
+def best_so_far(posterior: Posterior, confidence: float) -> Verdict:
+    """The likeliest candidate, in the central credible interval given a change in range."""
+    tally, masses = posterior.tally, posterior.in_range()
+    [(x, _)] = posterior.leaders(masses, 1) or [(tally.hi, 0.0)]
+    first, last = (posterior.quantile(masses, (1 + side * confidence) / 2) for side in (-1, 1))
+    first, last = tally.hidden_with(min(first, x))[0], tally.hidden_with(max(last, x))[1]
+    message = (
+        f"undecided after {tally.calls:,} calls, {tally.skips:,} of them skipped: the likeliest "
+        f"candidate is {brief(x)} ({_chance(posterior.mass(x, x))}), and no change at all has "
+        f"{_chance(posterior.no_change)}"
+    )
+    return Verdict(x, (first, min(last, tally.hi)), Status.BUDGET_EXHAUSTED, message)
