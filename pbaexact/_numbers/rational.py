@@ -77,7 +77,9 @@ def _multiply(a: Any, b: Any, r: Any, c: Any, d: Any, s: Any) -> "Rational":
     return ratio(a * c, b * d, lcm(r, s))
 
 
-def _divide(a: Any, b: Any, _: Any, c: Any, d: Any, __: Any) -> "Rational":
+def _divide(a: Any, b: Any, r: Any, c: Any, d: Any, _: Any) -> "Rational":
+    if 0 < c.bit_length() <= 64:
+        return _multiply(a, b, r, d if c > 0 else -d, abs(c), abs(c))
     # Reduced at once: unreduced quotients would grow exponentially in, say, Gaussian elimination.
     quotient = mpq(a * d, b * c)
     return ratio(quotient.numerator, quotient.denominator, quotient.denominator)

@@ -1,0 +1,152 @@
+"""Backends: which arithmetic a search uses, and which numbers it hands out."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from pbaexact._numbers.arithmetic import (
+    Arithmetic,
+    ExactArithmetic,
+    FloatArithmetic,
+    mpmath_arithmetic,
+)
+from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.reading import MAX_DIGITS, Number, read_count, read_noise, shown
+
+
+class PrecisionExhausted(ArithmeticError):
+    """A backend of fixed precision cannot tell the next query from the last."""
+
+
+class Backend(ABC):
+    """A precision policy. `needed` below is the number of bits that the posterior has resolved."""
+
+    name: ClassVar[str]
+    unbounded: ClassVar[bool] = False
+    exports_unchanged: ClassVar[bool] = True  # users receive the numbers of its arithmetic
+    spare_bits: ClassVar[int] = 0  # of its arithmetic, kept free for rounding errors
+
+    @abstractmethod
+    def arithmetic(self, needed: float) -> Arithmetic: ...
+
+    @abstractmethod
+    def export(self, value: Any, needed: float) -> Any:
+        """A number of its arithmetic, or a Rational, as the user receives it."""
+
+    def exported_bits(self, needed: float) -> float:
+        return self.arithmetic(needed).bits
+
+    def holds(self, size: Rational) -> bool:
+        """Whether numbers of this size are safe from overflow and underflow."""
+        return True
+
+    def read_noise(self, value: Number) -> Rational:
+        return read_noise(value)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Exact(Backend):
+    name = "exact"
+    unbounded = True
+
+    def arithmetic(self, needed: float) -> Arithmetic:
+        return ExactArithmetic()
+
+    def export(self, value: Any, needed: float) -> Any:
+        return value
+
+
+@dataclass(frozen=True)
+class Float(Backend):
+    name = "float"
+
+    def arithmetic(self, needed: float) -> Arithmetic:
+        return FloatArithmetic()
+
+    def export(self, value: Any, needed: float) -> float:
+        return float(value)
+
+    def holds(self, size: Rational) -> bool:
+        return bool(size * 10**305 >= 1 and size <= 10**307)
+
+
+class _Multiprecision(Backend):
+    exports_unchanged = False
+
+    def export(self, value: Any, needed: float) -> Any:
+        import mpmath
+
+        bits = int(self.exported_bits(needed))
+        if isinstance(value, Rational):
+            return value._mpmath_(bits, "n")
+        return mpmath.mp.make_mpf(mpmath.libmp.mpf_pos(value._mpf_, bits, "n"))
+
+
+@dataclass(frozen=True)
+class GrowingMpmath(_Multiprecision):
+    """Hands out the exact query rounded 40 bits below the posterior's width.
+
+    It computes with 88 bits more, so a query does not depend on the road to it: stepping, `undo`
+    and `load` give the same one.
+    """
+
+    name = "mpmath"
+    unbounded = True
+    spare_bits = 128
+
+    def arithmetic(self, needed: float) -> Arithmetic:
+        return mpmath_arithmetic(1 << int(needed + 2 * self.spare_bits).bit_length())
+
+    def exported_bits(self, needed: float) -> float:
+        return max(64, int(needed) + 40)
+
+
+@dataclass(frozen=True)
+class Mpmath(_Multiprecision):
+    """The mpmath backend at a fixed number of significant digits.
+
+    Its cost per answer is flat, and it takes an irrational noise: an `mpf` or a SymPy expression.
+    """
+
+    digits: int = 50
+    spare_bits = 32
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "digits", read_count(self.digits, "digits", 1, MAX_DIGITS))
+
+    def arithmetic(self, needed: float) -> Arithmetic:
+        return mpmath_arithmetic(int(self.exported_bits(needed)) + self.spare_bits)
+
+    def exported_bits(self, needed: float) -> float:
+        return round((self.digits + 1) * math.log2(10))
+
+    def read_noise(self, value: Number) -> Rational:
+        if hasattr(value, "evalf") and not value.is_Rational:
+            value = value.evalf(self.digits + 10)
+        return read_noise(value)
+
+    def __str__(self) -> str:
+        return f"mpmath:{self.digits}"
+
+
+EXACT, FLOAT, GROWING = Exact(), Float(), GrowingMpmath()
+
+
+def read_backend(value: str | Backend) -> Backend:
+    """A backend from itself or from its name. "mpmath:50" names Mpmath(digits=50)."""
+    if isinstance(value, Backend):
+        return value
+    if isinstance(value, str):
+        for backend in (EXACT, FLOAT, GROWING):
+            if value == backend.name:
+                return backend
+        if fixed := re.fullmatch(r"mpmath:(\d{1,12})", value):
+            return Mpmath(int(fixed[1]))
+    raise (ValueError if isinstance(value, str) else TypeError)(
+        f"backend={shown(value)} is not one of 'exact', 'mpmath', 'float' or Mpmath(digits=...)"
+    )

@@ -1,0 +1,78 @@
+"""The posterior's shape: its pieces' densities, and its mass near the median.
+
+A piece's rank is the number of the n answers that favoured it, so that its density is
+(2q)^rank·(2p)^(n − rank).
+"""
+
+import bisect
+import math
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from gmpy2 import divexact
+
+from pbaexact._numbers.printing import log_abs, log_quotient
+from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._posterior import walk
+from pbaexact._posterior.chain import Symbols
+from pbaexact._posterior.weights import Weights
+
+
+def ranks(order: Sequence[int], answers: Symbols) -> list[int]:
+    """Of each piece from left to right, given the queries in that order."""
+    told = [answers[index] for index in order]
+    return list(accumulate((1 - 2 * answer for answer in told), initial=sum(told)))
+
+
+def density(rank: int, count: int, weights: Weights) -> Rational:
+    favoured, disfavoured, unit = weights
+    return ratio(favoured**rank * disfavoured ** (count - rank), unit**count, unit)
+
+
+def densities(piece_ranks: Sequence[int], weights: Weights) -> Iterator[Rational]:
+    """Each from its neighbour's, in linear time."""
+    favoured, disfavoured, unit = weights
+    count, last = len(piece_ranks) - 1, piece_ranks[0]
+    top, bottom, _ = density(last, count, weights).terms
+    for rank in piece_ranks:
+        if not disfavoured:
+            top = favoured**count * (rank == count)
+        elif rank != last:
+            gained, lost = (favoured, disfavoured) if rank > last else (disfavoured, favoured)
+            top = divexact(top * gained, lost)
+        last = rank
+        yield ratio(top, bottom, unit)
+
+
+def least_rank_above(level: Rational, count: int, weights: Weights) -> int:
+    """The least rank whose density is above `level`, for a level in (0, 1)."""
+    favoured, disfavoured, unit = weights
+    if not disfavoured:
+        return count
+    up, down, goal = log_quotient(favoured, unit), log_quotient(disfavoured, unit), log_abs(level)
+
+    def above(rank: int) -> bool:
+        margin = rank * up + (count - rank) * down - goal
+        if abs(margin) > 1e-13 * (count * (1 - down) - goal):
+            return margin > 0
+        return bool(density(rank, count, weights) > level)
+
+    return bisect.bisect_left(range(count), True, key=above)
+
+
+def mass_beyond(stack: walk.Stack, inward: int, distance: float, odds: float) -> float:
+    """Roughly, the mass past `distance` on the side of `stack`, counted in half-widths h.
+
+    `inward` is the answer that favours the median's side of this stack's queries; odds is q/p.
+    """
+    doubled, width = 1.0, 1.0
+    for mass, whole, _, told in walk.entries(stack):
+        next_doubled = float(mass / whole)
+        length = (doubled - next_doubled) * width
+        if length >= distance:
+            break
+        distance, doubled = distance - length, next_doubled
+        if doubled < 1e-9 or math.isinf(odds):
+            return doubled / 2
+        width = width * odds if told == inward else width / odds
+    return max(0.0, doubled - distance / width) / 2

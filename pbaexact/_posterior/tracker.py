@@ -1,0 +1,173 @@
+"""Finds the median after any number of the answers, by the walk or the chain, whichever is faster."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from pbaexact._numbers.backends import Backend, PrecisionExhausted
+from pbaexact._numbers.printing import log_abs, log_quotient
+from pbaexact._numbers.rational import Rational
+from pbaexact._posterior import rule, walk
+from pbaexact._posterior.chain import IDENTITY, Map, Trace, quantile_chain
+from pbaexact._posterior.medians import ExactMedian, Median, Position, RoundedMedian
+from pbaexact._posterior.weights import integer_weights
+
+# (answers taken, the median's arithmetic, its position, the stacks). The chain gives no stacks.
+State: TypeAlias = tuple[int, Median, Position, Any]
+
+HALF = Rational(1, 2)
+_FIRST_FENCE_BITS = 16
+
+
+def _depth(quantile_map: Map) -> float:
+    return log_quotient(quantile_map[2], quantile_map[0]) / math.log(2)
+
+
+class Tracker:
+    """The posterior on [0, 1]. `answers` only grows; `truncated` makes a tracker with fewer.
+
+    Everything else here is a cache of states that never change, so an interruption at any point
+    leaves it sound.
+    """
+
+    def __init__(self, noise: Rational, backend: Backend, headroom: float = 0.0) -> None:
+        """`headroom` is the number of bits lost on the way from [0, 1] to the user's range."""
+        self.answers = bytearray()
+        self.noise, self.backend = noise, backend
+        self.weights = integer_weights(noise)
+        # A step is 1 − 2p times the posterior's width, and must still be resolved.
+        self.headroom = headroom - log_abs(1 - 2 * noise) / math.log(2)
+        self._origin = self._latest = self._seen = self._started(0, IDENTITY, walk.NO_QUERIES)
+        # By the lowest set bit of their count: undoing k answers then costs about k·log k steps.
+        self._kept: dict[int, State] = {}
+        self._fence_bits = _FIRST_FENCE_BITS
+        self._chains_in_a_row = 0
+
+    def fork(self) -> Self:
+        """A tracker of the same answers, to look into the past without moving this one."""
+        other = copy.copy(self)
+        other._kept = self._kept.copy()
+        return other
+
+    def truncated(self, count: int) -> Self:
+        other = copy.copy(self)
+        other.answers = self.answers[:count]
+        other._kept = {key: state for key, state in self._kept.items() if state[0] <= count}
+        other._latest = other._seen = self._nearest(count)
+        other._chains_in_a_row = self._chains_in_a_row + 1
+        return other
+
+    def locate(self, count: int, advance: Callable[[int], object] | None = None) -> State:
+        """The state after `count` answers, which may lack stacks."""
+        if 0 <= count - self._latest[0] <= 1:
+            return self._step(self._latest, count)
+        if self._seen[0] == count:
+            return self._seen
+        if abs(count - self._seen[0]) <= 2:
+            self._chains_in_a_row += 1
+        if self._worth_stepping(self._nearest(count), count) or self._chains_cost_more(count):
+            return self.walked(count)
+        self._seen = self._started(count, self.quantile(HALF, count, advance).product, None)
+        return self._seen
+
+    def walked(self, count: int) -> State:
+        """The state after `count` answers, with stacks."""
+        self._chains_in_a_row = 0
+        state = self._nearest(count)
+        return self._step(
+            state if self._worth_stepping(state, count) else self._rebuilt(count), count
+        )
+
+    def quantile(
+        self, level: Rational, count: int, advance: Callable[[int], object] | None = None
+    ) -> Trace:
+        return quantile_chain(self.weights).follow(level, self.answers[:count][::-1], advance)
+
+    def needed_bits(self, state: State) -> float:
+        return state[1].depth(state[2]) + self.headroom
+
+    def order(self, count: int) -> list[int]:
+        """The indices of the first `count` queries, from left to right."""
+        state = self._nearest(count)
+        if self._worth_stepping(state, count):
+            left, right = map(walk.indices, self._step(state, count)[3])
+            if walk.FENCE not in left[-1:]:
+                return left[::-1] + right
+        stacks = walk.NO_QUERIES
+        for index, answer in enumerate(self.answers[:count]):
+            stacks, _ = walk.advance(stacks, index, answer, self.weights)
+        return walk.indices(stacks[0])[::-1] + walk.indices(stacks[1])
+
+    def _nearest(self, count: int) -> State:
+        if 0 <= count - self._latest[0] <= 1:
+            return self._latest
+        states = (self._origin, self._latest, *self._kept.values())
+        return max((state for state in states if state[0] <= count), key=lambda state: state[0])
+
+    def _worth_stepping(self, state: State, count: int) -> bool:
+        # A fixed precision has no other way: it must notice where it runs out.
+        return not self.backend.unbounded or count - state[0] <= 16 + count // 500
+
+    def _chains_cost_more(self, count: int) -> bool:
+        """Whether single queries from the chain have by now cost as much as stacks would."""
+        window = min(count, self._fence_bits / max(rule.capacity(self.noise), 1 / count))
+        return self._chains_in_a_row > 20 * window / count
+
+    def _started(self, count: int, quantile_map: Map, stacks: Any, depth: float = 0.0) -> State:
+        arithmetic = self.backend.arithmetic(max(depth, _depth(quantile_map)) + self.headroom)
+        usable = arithmetic.bits - self.backend.spare_bits - self.headroom
+        median: Median = (
+            ExactMedian(arithmetic, self.weights)
+            if math.isinf(usable)
+            else RoundedMedian(arithmetic, self.weights, usable)
+        )
+        return count, median, median.start(quantile_map), stacks
+
+    def _step(self, state: State, count: int) -> State:
+        index, median, position, stacks = state
+        while index < count:
+            if not median.resolved(position):
+                if not self.backend.unbounded:
+                    raise self.exhausted(index)
+                return self._step(self._rebuilt(count, median.depth(position)), count)
+            answer = self.answers[index]
+            try:
+                stacks, crossings = walk.advance(stacks, index, answer, median.weights)
+            except walk.FenceCrossed:
+                self._fence_bits *= 2
+                return self._step(self._rebuilt(count), count)
+            position = median.move(position, index, answer, crossings)
+            index += 1
+            self._latest = self._kept[index & -index] = state = index, median, position, stacks
+        return state
+
+    def exhausted(self, count: int) -> PrecisionExhausted:
+        return PrecisionExhausted(
+            f"backend={str(self.backend)!r} has run out of precision after {count:,} answers; "
+            "backend='exact' and backend='mpmath' go on"
+        )
+
+    def _rebuilt(self, count: int, depth: float = 0.0) -> State:
+        """A state with stacks shortly before `count`, without walking through all the answers.
+
+        Queries that are older than some `start` all lie outside the bulk of the posterior, so on
+        the bulk those answers are one linear map. Walk from there, and fence the bulk in.
+        """
+        bits = self._fence_bits
+        anchor, tail = max(0, count - bits), HALF**bits
+        low, high = (self.quantile(level, anchor) for level in (tail, 1 - tail))
+        differing = np.flatnonzero(np.frombuffer(low.path, "u1") != np.frombuffer(high.path, "u1"))
+        recent = int(differing[-1]) + 1 if len(differing) else 0
+        start = anchor - recent
+        old = quantile_chain(self.weights).product(bytes(low.path[recent:]))
+        depth = max(depth, _depth(low.product))
+        _, median, position, stacks = self._started(start, old, walk.NO_QUERIES, depth)
+        for index in range(start, anchor):
+            stacks, crossings = walk.advance(stacks, index, self.answers[index], median.weights)
+            position = median.move(position, index, self.answers[index], crossings)
+        if start:
+            stacks = walk.fenced(stacks[0], bits), walk.fenced(stacks[1], bits)
+        return anchor, median, position, stacks

@@ -1,0 +1,88 @@
+"""The walk: one answer at a time, touching only the past queries that the median crosses.
+
+Past queries sit in two stacks, left and right of the median, the nearest on top. An answer
+multiplies the mass beyond every query of a stack by one factor, so a stack only notes that
+factor, and hands it down when its top is taken. No division or gcd is needed:
+
+    stack = (top entry or None, scale, whole)      its masses await the factor scale/whole
+    entry = (mass, whole, index, answer, stack below)
+
+where mass/whole is twice the posterior mass beyond the query: the median crosses it when that
+passes 1. The tuples are never changed, so keeping an old state costs nothing.
+"""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from pbaexact._posterior.weights import Weights
+
+Stack: TypeAlias = tuple[Any, Any, Any]
+Stacks: TypeAlias = tuple[Stack, Stack]
+# (how far the mass passed 1, its denominator, the query's index, whether it had this answer too)
+Crossing: TypeAlias = tuple[Any, Any, int, bool]
+
+_EMPTY: Stack = (None, 1, 1)
+NO_QUERIES: Stacks = (_EMPTY, _EMPTY)
+FENCE = -1
+
+
+class FenceCrossed(Exception):
+    """The median has left the part of the posterior that the stacks describe."""
+
+
+def advance(
+    stacks: Stacks, index: int, answer: int, weights: Weights
+) -> tuple[Stacks, list[Crossing]]:
+    """The stacks after answer number `index`, and the queries that the median crossed."""
+    favoured, disfavoured, unit = weights
+    top, scale, whole = stacks[answer]
+    below = _EMPTY if top is None else (top, scale * disfavoured, whole * unit)
+    behind: Stack = ((disfavoured, unit, index, answer, below), 1, 1)
+
+    top, scale, whole = stacks[1 - answer]
+    scale, whole = scale * favoured, whole * unit
+    ahead, crossings = _EMPTY, []
+    while top is not None:
+        mass, mass_whole, asked, told, below = top
+        mass, mass_whole = mass * scale, mass_whole * whole
+        if mass <= mass_whole:
+            ahead = (top, scale, whole)
+            break
+        if asked == FENCE:
+            raise FenceCrossed
+        excess = mass - mass_whole
+        crossings.append((excess, mass_whole, asked, told == answer))
+        behind = ((mass_whole - excess, mass_whole, asked, told, behind), 1, 1)
+        top, scale, whole = below[0], scale * below[1], whole * below[2]
+    return ((ahead, behind) if answer else (behind, ahead)), crossings
+
+
+def entries(stack: Stack) -> Iterator[tuple[Any, Any, int, int]]:
+    """(mass, whole, index, answer) from the median outward, with all factors applied."""
+    top, scale, whole = stack
+    while top is not None:
+        mass, mass_whole, asked, told, below = top
+        yield mass * scale, mass_whole * whole, asked, told
+        top, scale, whole = below[0], scale * below[1], whole * below[2]
+
+
+def indices(stack: Stack) -> list[int]:
+    """The queries' indices from the median outward."""
+    found, top = [], stack[0]
+    while top is not None:
+        found.append(top[2])
+        top = top[4][0]
+    return found
+
+
+def fenced(stack: Stack, bits: int) -> Stack:
+    """`stack` cut off by a fence where the mass beyond falls to 2^−bits."""
+    kept = []
+    for entry in entries(stack):
+        if entry[0] * 2 ** (bits - 1) <= entry[1]:
+            break
+        kept.append(entry)
+    stack = _EMPTY
+    for entry in [(1, 2 ** (bits - 1), FENCE, 0), *reversed(kept)]:
+        stack = ((*entry, stack), 1, 1)
+    return stack

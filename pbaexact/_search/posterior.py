@@ -1,0 +1,146 @@
+"""The belief about the root, as users see it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from pbaexact._numbers.arithmetic import Arithmetic
+from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.reading import Number, read_number, shown
+from pbaexact._posterior import shape
+from pbaexact._posterior.chain import Trace, cdf_chain
+from pbaexact._posterior.tracker import State, Tracker
+from pbaexact._search.scale import Scale
+
+_BATCH_BITS = 500_000_000  # of past queries held at once
+
+
+class Posterior:
+    """The belief after a fixed number of answers; later answers do not change this object.
+
+    `cdf`, `pdf` and `quantile` are computed exactly from the answers and rounded once.
+    """
+
+    def __init__(self, tracker: Tracker, scale: Scale) -> None:
+        self._tracker, self._count = tracker, len(tracker.answers)
+        self._scale, self._prior = scale, scale.prior
+
+    @cached_property
+    def _state(self) -> State:
+        moved_on = len(self._tracker.answers) > self._count
+        return (self._tracker.fork() if moved_on else self._tracker).locate(self._count)
+
+    @cached_property
+    def _arithmetic(self) -> Arithmetic:
+        backend = self._scale.backend
+        # The exact and float backends have one arithmetic, so the median need not be found.
+        return backend.arithmetic(0) if backend.exports_unchanged else self._state[1].arithmetic
+
+    def _exported(self, value: Any) -> Any:
+        backend = self._scale.backend
+        needed = 0 if backend.exports_unchanged else self._tracker.needed_bits(self._state)
+        return backend.export(value, needed)
+
+    def median(self) -> Any:
+        """The estimate of the root, and the next query."""
+        return self._scale.query(self._tracker, self._state)
+
+    def quantile(self, u: Number) -> Any:
+        """The least x with cdf(x) = u."""
+        level = read_number(u, "u")
+        if not 0 <= level <= 1:
+            raise ValueError(f"u={shown(u)} must lie between 0 and 1")
+        if level:
+            level = self._tracker.quantile(level, self._count).value
+        return self._exported(self._scale.placer(self._arithmetic)(self._arithmetic.number(level)))
+
+    def cdf(self, x: Number) -> Any:
+        """The probability that the root is at or below x."""
+        point = read_number(x, "x")
+        if self._prior.lo < point < self._prior.hi:
+            return self._exported(self._trace(point).value)
+        return self._exported(Rational(point >= self._prior.hi))
+
+    def pdf(self, x: Number) -> Any:
+        """The density at x. At a past query, it is the density just left of it."""
+        point = read_number(x, "x")
+        if not self._prior.lo <= point <= self._prior.hi:
+            return self._exported(Rational(0))
+        slope, _, unit = self._trace(point).product
+        gained = ratio(slope, unit, self._tracker.weights.unit)
+        return self._exported(gained * self._prior.density(point, self._arithmetic))
+
+    def _trace(self, point: Rational) -> Trace:
+        level = min(max(self._prior.level(point, self._arithmetic), Rational(0)), Rational(1))
+        return cdf_chain(self._tracker.weights).follow(level, self._tracker.answers[: self._count])
+
+    def pieces(self) -> Iterator[tuple[Any, Any, Any]]:
+        """(left, right, density) from left to right. Under a curved prior, the mean density."""
+        arithmetic = self._arithmetic
+        for start, stop, left, right, gained in self._pieces():
+            if self._prior.flat:
+                middle = read_number((left + right) / 2, "x")
+                density = gained * self._prior.density(middle, arithmetic)
+            else:
+                density = arithmetic.number(gained) * (stop - start) / (right - left)
+            yield self._exported(left), self._exported(right), self._exported(density)
+
+    def mean(self) -> Any:
+        arithmetic = self._arithmetic
+        _, median, position, _ = self._state
+        origin = self._scale.placer(arithmetic)(median.value(position))
+        # Measured from the median, so that rounding in the narrow, dense pieces does no harm.
+        offset = sum(
+            arithmetic.number(gained)
+            * (stop - start)
+            * (self._prior.centre(start, stop, left, right, arithmetic) - origin)
+            for start, stop, left, right, gained in self._pieces()
+        )
+        return self._exported(origin + offset)
+
+    def _pieces(self) -> Iterator[tuple[Any, Any, Any, Any, Rational]]:
+        """Each piece's two levels, its two points, and its density over the prior's."""
+        number, place = self._arithmetic.number, self._scale.placer(self._arithmetic)
+        order = self._tracker.fork().order(self._count)
+        gains = shape.densities(shape.ranks(order, self._tracker.answers), self._tracker.weights)
+        corners = [number(corner) for corner in reversed(self._prior.corners)]
+        start, left = number(Rational(0)), number(self._prior.lo)
+        for end, gained in zip(self._levels(order), gains, strict=True):
+            stops = []
+            while corners and corners[-1] < end:
+                stops.append(corners.pop())
+            for stop in [*stops, end]:
+                right = number(self._prior.hi) if stop == 1 else place(stop)
+                if right > left:
+                    yield start, stop, left, right, gained
+                    start, left = stop, right
+
+    def _levels(self, order: list[int]) -> Iterator[Any]:
+        """Of these queries, then 1. Each batch is recomputed in the order it was asked."""
+        tracker, number = self._tracker.fork(), self._arithmetic.number
+        length = self._count * tracker.weights.favoured.bit_length()
+        size = max(1, int(_BATCH_BITS // (1 + min(length, self._arithmetic.bits))))
+        for first in range(0, len(order), size):
+            batch = order[first : first + size]
+            states = map(tracker.locate, sorted(batch))
+            levels = {count: median.value(position) for count, median, position, _ in states}
+            # Adding to this arithmetic's zero brings an older, shorter number to its precision.
+            yield from (number(Rational(0)) + levels.pop(index) for index in batch)
+        yield number(Rational(1))
+
+    def _hull(self, level: Rational) -> tuple[Any, Any]:
+        """Of the points whose density has grown to more than `level` times the prior's."""
+        tracker = self._tracker.fork()
+        order = tracker.order(self._count)
+        least = shape.least_rank_above(level, self._count, tracker.weights)
+        dense = [i for i, rank in enumerate(shape.ranks(order, tracker.answers)) if rank >= least]
+
+        def edge(index: int, bound: Rational) -> Any:
+            if 0 <= index < len(order):
+                return self._scale.query(tracker, tracker.locate(order[index]))
+            return self._exported(bound)
+
+        return edge(dense[0] - 1, self._prior.lo), edge(dense[-1], self._prior.hi)
+
+    def __repr__(self) -> str:
+        return f"Posterior(after {self._count:,} answers)"

@@ -1,0 +1,43 @@
+"""The way from the posterior on [0, 1] to the numbers that a user sees."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from pbaexact._numbers.arithmetic import Arithmetic
+from pbaexact._numbers.backends import Backend
+from pbaexact._posterior.tracker import State, Tracker
+from pbaexact._search.priors import Prior
+
+
+class Scale:
+    def __init__(self, prior: Prior, backend: Backend) -> None:
+        self.prior, self.backend = prior, backend
+        self._bound: tuple[float, Callable[[Any], Any]] = 0.0, float
+
+    def placer(self, arithmetic: Arithmetic) -> Callable[[Any], Any]:
+        """Takes a level to its point, both in this arithmetic."""
+        bits, place = self._bound
+        if bits != arithmetic.bits:
+            place = self._placer(arithmetic)
+            self._bound = arithmetic.bits, place
+        return place
+
+    def _placer(self, arithmetic: Arithmetic) -> Callable[[Any], Any]:
+        quantile = self.prior.quantile_function(arithmetic)
+        if math.isinf(arithmetic.bits):
+            return quantile
+        lo, hi = arithmetic.number(self.prior.lo), arithmetic.number(self.prior.hi)
+
+        def within_range(u: Any) -> Any:
+            x = quantile(u)
+            return lo if x < lo else hi if x > hi else x
+
+        return within_range
+
+    def query(self, tracker: Tracker, state: State) -> Any:
+        _, median, position, _ = state
+        x = self.placer(median.arithmetic)(median.value(position))
+        if self.backend.exports_unchanged:
+            return x
+        return self.backend.export(x, tracker.needed_bits(state))
