@@ -1,0 +1,1 @@
+"""The paper's claims and the library's guarantees, checked with SymPy and z3."""

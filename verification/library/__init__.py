@@ -1,0 +1,1 @@
+"""What pbaexact itself asserts: Theorem 1 with constants, and its confidence guarantees."""

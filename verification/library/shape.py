@@ -1,0 +1,58 @@
+"""M'/M as a function of one number in each case. Both repairs of Theorem 1 rest on its shape."""
+
+import sympy as sp
+
+from verification.logic.claims import Steps, claim
+from verification.logic.domains import Range
+from verification.logic.evidence import identity, inequality, twin
+from verification.model import CASE_2, CASE_3, NOISE, Pair, a1, a2, a3, d, p, q
+
+t, y, s = sp.symbols("t y s", real=True)
+BY_T = Pair(2 * p / (1 - d * t), 2 * q / (1 + d * t))
+BY_Y = Pair((1 - d * y) / (2 * q), (1 + d * y) / (2 * p))
+EXPONENT = Range(s, 0, 1)
+Y_DOMAIN = (NOISE, Range(y, 0, 1, "[]"))
+
+
+def relative_slope(ratio: sp.Expr, variable: sp.Expr) -> sp.Expr:
+    """(ratio^s)'/ratio^s, which is a rational function."""
+    return sp.factor((s * sp.log(ratio)).diff(variable))
+
+
+def _curvature(ratio: sp.Expr, variable: sp.Expr) -> sp.Expr:
+    """(ratio^s)''/ratio^s, by the product rule."""
+    slope = relative_slope(ratio, variable)
+    return sp.factor(slope.diff(variable) + slope**2)
+
+
+@claim(
+    "A0",
+    "Theorem A",
+    "for 0 < s < 1, (M'/M)^s is convex in t = (a1 − a3)/a2 in Case 2, "
+    "and concave in y = (1 − a3)/a3 in Case 3",
+    "holds",
+)
+def shape() -> Steps:
+    odds, t_value, y_value = a1 / (1 - a1), (a1 - a3) / a2, (1 - a3) / a3
+    t_domain = (NOISE, Range(t, -1, 1, "[]"), EXPONENT)
+    for actual, ratio in zip(CASE_2.growth("ratio"), BY_T, strict=True):
+        yield identity("Case 2 in terms of t", actual, ratio.subs(t, t_value))
+        yield inequality("it is positive", ratio > 0, t_domain)
+        yield inequality("and its power is convex", _curvature(ratio, t) > 0, t_domain)
+    yield inequality("the range of t", sp.And(t_value >= -1, t_value <= odds), CASE_2.states)
+    for actual, ratio in zip(CASE_3.growth("ratio"), BY_Y, strict=True):
+        yield identity("Case 3 in terms of y", actual, ratio.subs(y, y_value))
+        yield inequality("it is positive", ratio > 0, Y_DOMAIN)
+        yield inequality(
+            "and its power is concave", _curvature(ratio, y) < 0, (*Y_DOMAIN, EXPONENT)
+        )
+    yield inequality("the range of y", sp.And(y_value >= odds, y_value <= 1), CASE_3.states)
+    yield twin(inequality("t ≤ a1", t_value <= a1, CASE_2.states))
+    yield twin(
+        inequality(
+            "concave up to s = 2", _curvature(BY_Y.wrong, y) < 0, (*Y_DOMAIN, Range(s, 0, 2))
+        )
+    )
+
+
+CLAIMS = (shape,)
