@@ -10,7 +10,7 @@ _HOMES = {
     "simulate": "_experiments.simulation", "Simulation": "_experiments.simulation",
     "error_bound": "_experiments.bound", "ErrorBound": "_experiments.bound",
     "study": "_experiments.studies", "Study": "_experiments.studies",
-    "expected_error": "_experiments.mean_error", "estimate_error": "_experiments.mean_error",
+    "expected_error": "_experiments.enumeration", "estimate_error": "_experiments.mean_error",
     "dynamics": "_experiments.query_dynamics", "Dynamics": "_experiments.query_dynamics",
     "bisect_integers": "_solvers.integers", "IntegerSearch": "_solvers.integers",
     "SKIP": "_solvers.integers", "find_root": "_solvers.roots", "RootSearch": "_solvers.roots",

@@ -17,7 +17,7 @@ from pbaexact._search.answers import Answers
 from pbaexact._search.search import Search
 
 # A step of the root's chain is 2·(it is a lie) + (the root is right of the query).
-ANSWER_OF_STEP = bytes.maketrans(b"\0\1\2\3", b"\1\0\0\1")
+_ANSWER_OF_STEP = bytes.maketrans(b"\0\1\2\3", b"\1\0\0\1")
 _BATCH = 1 << 20
 
 
@@ -50,11 +50,15 @@ def lie_bytes(generator: np.random.Generator, noise: Rational, count: int) -> by
     return b"".join(draw_lies(generator, noise, size).tobytes() for size in sizes)
 
 
-def stepped(search: Search, root: Rational, lie: int) -> Rational:
-    """Answer one query about `root`, and return the query."""
-    query = read_number(search.ask(), "query")
-    search.tell((query >= root) != lie)
-    return query
+def answer_in_turn(search: Search, root: Rational, lies: bytes) -> None:
+    """Answer the search's next queries about `root`, one at a time."""
+    nearest = float(root)
+    for lie in lies:
+        query = search.ask()
+        if type(query) is float and query != nearest:
+            search.tell((query > nearest) != lie)
+        else:
+            search.tell((read_number(query, "query") >= root) != lie)
 
 
 def _answer_all(
@@ -64,12 +68,12 @@ def _answer_all(
     if tracker.backend.unbounded:
         trace = root_chain(tracker.weights).follow(root, lies, advance)
         # A rounded query may fall on either side of a root that the exact query hits.
-        if tracker.backend.exports_unchanged or not trace.met_threshold:
-            search._extend(bytes(trace.path).translate(ANSWER_OF_STEP), advance)
+        if tracker.backend.exports_unchanged or not trace.ties:
+            search._extend(bytes(trace.path).translate(_ANSWER_OF_STEP), advance)
             return
-    for lie in lies:
-        stepped(search, root, lie)
-        advance(2)
+    for start in range(0, len(lies), 100):
+        answer_in_turn(search, root, lies[start : start + 100])
+        advance(200)
 
 
 def simulate(

@@ -50,6 +50,11 @@ def log_abs(x: Number) -> float:
     return log_quotient(abs(top), bottom) if top else -math.inf
 
 
+def signed_log10(x: Number) -> tuple[int, float]:
+    """The sign of x, and log10 |x|."""
+    return (1 if x >= 0 else -1), log_abs(x) / math.log(10)
+
+
 def log_quotient(top: Any, bottom: Any) -> float:
     """ln(top/bottom) for positive integers of any length."""
     cut_top, cut_bottom = max(0, top.bit_length() - 64), max(0, bottom.bit_length() - 64)

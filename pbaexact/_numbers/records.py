@@ -29,7 +29,7 @@ def _unpacked(value: Any) -> Any:
 def _described(value: Any) -> str:
     if type(value) is tuple:
         items = [_described(item) for item in value[:6]] + ["..."] * (len(value) > 6)
-        return f"({', '.join(items)})"
+        return f"({', '.join(items)}{',' * (len(items) == 1)})"
     if isinstance(value, Fraction) or hasattr(value, "_mpf_"):
         return brief(value)
     return repr(value.value if isinstance(value, Enum) else value)

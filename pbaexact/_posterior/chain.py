@@ -40,7 +40,7 @@ class Trace(NamedTuple):
     value: Rational
     path: bytearray
     product: Map
-    met_threshold: bool
+    ties: list[int]  # the steps at which it was exactly on the threshold
 
 
 def _then(first: Map, second: Map) -> Map:
@@ -95,7 +95,7 @@ class Chain:
         run = _Run(self, symbols, advance)
         slope, shift, unit = product = run.settle(len(symbols), top, 0, bottom)
         image = ratio(slope * top + shift * bottom, unit * bottom, radix * self.radix)
-        return Trace(image, run.path, product, run.met_threshold)
+        return Trace(image, run.path, product, run.ties)
 
 
 class _Run:
@@ -104,7 +104,7 @@ class _Run:
     ) -> None:
         self.chain, self.symbols, self.advance = chain, symbols, advance
         self.path = bytearray()
-        self.met_threshold = False
+        self.ties: list[int] = []
 
     def settle(self, stop: int, low: Any, width: Any, unit: Any) -> Map:
         """Extend the path toward `stop`, as far as u in [low, low + width]/unit decides it."""
@@ -166,7 +166,8 @@ class _Run:
         beyond = low * bottom - top * unit
         if beyond <= 0 < beyond + width * bottom:
             return False
-        self.met_threshold |= beyond == 0
+        if beyond == 0:
+            self.ties.append(len(self.path))
         self.path.append(2 * symbol + (beyond > 0))
         return True
 

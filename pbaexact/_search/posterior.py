@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from pbaexact._numbers.arithmetic import Arithmetic
+from pbaexact._numbers.printing import signed_log10
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import Number, read_number, shown
+from pbaexact._plots.convergence import draw_posterior
 from pbaexact._posterior import shape
 from pbaexact._posterior.chain import Trace, cdf_chain
 from pbaexact._posterior.tracker import State, Tracker
@@ -70,9 +72,12 @@ class Posterior:
         gained = ratio(slope, unit, self._tracker.weights.unit)
         return self._exported(gained * self._prior.density(point, self._arithmetic))
 
+    def _level(self, point: Rational) -> Rational:
+        return min(max(self._prior.level(point, self._arithmetic), Rational(0)), Rational(1))
+
     def _trace(self, point: Rational) -> Trace:
-        level = min(max(self._prior.level(point, self._arithmetic), Rational(0)), Rational(1))
-        return cdf_chain(self._tracker.weights).follow(level, self._tracker.answers[: self._count])
+        answers = self._tracker.answers[: self._count]
+        return cdf_chain(self._tracker.weights).follow(self._level(point), answers)
 
     def pieces(self) -> Iterator[tuple[Any, Any, Any]]:
         """(left, right, density) from left to right. Under a curved prior, the mean density."""
@@ -97,6 +102,15 @@ class Posterior:
             for start, stop, left, right, gained in self._pieces()
         )
         return self._exported(origin + offset)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the density against the distance from the median, both on logarithmic scales."""
+        middle = read_number(self.median(), "x")
+        pieces = [
+            (signed_log10(read_number(right, "x") - middle), signed_log10(density)[1])
+            for _, right, density in self.pieces()
+        ]
+        return draw_posterior(signed_log10(self._prior.lo - middle), pieces, self._count, ax)
 
     def _pieces(self) -> Iterator[tuple[Any, Any, Any, Any, Rational]]:
         """Each piece's two levels, its two points, and its density over the prior's."""

@@ -202,6 +202,21 @@ class Search:
             "increasing": not self._inverted,
         }
 
+    def _emptied(self) -> Self:
+        """A new search with the same arguments, at a fraction of the cost of reading them."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _tracker=self._tracker.truncated(0), _query=None)
+        return other
+
+    def _median(self) -> Any:
+        """As `ask`, but good even where a fixed precision has just run out."""
+        return self._scale.query(self._tracker, self._tracker.locate(len(self._tracker.answers)))
+
+    def _depth(self) -> float:
+        """The bits resolved: log2 of twice the density at the median, over the prior's."""
+        _, median, position, _ = self._tracker.locate(len(self._tracker.answers))
+        return median.depth(position)
+
     def _on_backend(self, backend: str | Backend) -> Self:
         return self.replay(self.answers, **{**self._arguments(), "backend": backend})
 

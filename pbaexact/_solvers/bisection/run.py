@@ -131,9 +131,9 @@ class Run:
         self, oracle: Callable[[Any], Any], budget: int, answered: Callable[[], object]
     ) -> bool:
         """Bisect until a bracket is worth an attempt. False if the budget ends first."""
-        search, tracker = self.search, self.search._tracker
+        search = self.search
         converts = str(self.numbers) != search.backend
-        first = len(tracker.answers)
+        first = len(search.answers)
         stride = max(1, int(0.05 / self._capacity))
         earliest = 0
         if self.attempts:
@@ -143,9 +143,8 @@ class Run:
         for count in range(first, first + max(0, budget) + 1):
             x = search.ask()
             if count % stride == 0 and count >= earliest:
-                _, median, position, _ = tracker.locate(count)
                 allowed = _MASS_OUTSIDE / 2 ** len(self.attempts)
-                if median.depth(position) >= least_depth and self._attempt(x, allowed):
+                if search._depth() >= least_depth and self._attempt(x, allowed):
                     return True
             if count - first >= budget:
                 break
@@ -174,7 +173,7 @@ class Run:
         reach = self._reach(x)
         if math.isfinite(bits := self.numbers.exported_bits(self.bits)):
             reach -= (abs(x) + reach) / 2 ** int(bits - 2)  # what rounding x and the ends may add
-        if reach <= 0:
+        if reach <= 0 or not self.numbers.holds(reach):
             return False
         left, right = self.tolerance.bracket(x, reach)
         if self._mass_outside(left, x, right) > allowed:

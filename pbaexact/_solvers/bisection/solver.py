@@ -15,7 +15,7 @@ from pbaexact._numbers.reading import (
     read_range,
     require_callable,
 )
-from pbaexact._numbers.working_precision import mpmath_precision_at_least
+from pbaexact._numbers.working_precision import oracle_precision
 from pbaexact._posterior import rule
 from pbaexact._progress import progress_bar
 from pbaexact._search.priors import read_prior
@@ -94,9 +94,7 @@ def bisect(
         keeper = stack.enter_context(Checkpoint(checkpoint, lambda: _snapshot(run, problem)))
         advance = stack.enter_context(progress_bar(progress, int(min(usual, budget)), "calls"))
         advance(run.calls)
-        if numbers != FLOAT:
-            bits = min(run.bits, numbers.exported_bits(run.bits) + 64)
-            stack.enter_context(mpmath_precision_at_least(int(bits)))
+        stack.enter_context(oracle_precision(numbers, run.bits))
 
         def answered() -> None:
             keeper.changed()

@@ -1,0 +1,51 @@
+"""The mean error of a short run, exactly."""
+
+from collections import defaultdict
+from typing import Any
+
+from pbaexact._experiments.simulation import read_root, read_true_noise
+from pbaexact._numbers.arithmetic import ExactArithmetic
+from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.reading import Number, read_count
+from pbaexact._posterior import walk
+from pbaexact._posterior.chain import IDENTITY
+from pbaexact._posterior.medians import ExactMedian, Position
+from pbaexact._search.search import Search
+
+MAX_ENUMERATED = 24
+
+
+def expected_error(
+    root: Number, noise: Number, n: int, *, true_noise: Number | None = None
+) -> Rational:
+    """E|X_{n+1} − root| on [0, 1] as an exact fraction, from all 2^n strings of answers.
+
+    `n` is at most 24; `estimate_error` goes on from there.
+
+    >>> expected_error("1/3", 0.1, 2)
+    Fraction(811, 8100)
+    """
+    model = Search(noise=noise)
+    top, bottom = read_root(root).reduced()
+    count = read_count(n, "n", 0, MAX_ENUMERATED)
+    wrong, whole = read_true_noise(true_noise, model.noise).reduced()
+    weights = model._tracker.weights
+    median = ExactMedian(ExactArithmetic(), weights)
+    # Estimates have only n + 1 different denominators, so the long sums stay in integers.
+    sums: defaultdict[Any, Any] = defaultdict(int)
+
+    def visit(index: int, stacks: walk.Stacks, position: Position, chance: Any) -> None:
+        error = position[0] * bottom - top * position[2]
+        if index == count:
+            sums[position[2]] += chance * abs(error)
+            return
+        truth = int(error >= 0)
+        for answer, odds in (truth, whole - wrong), (1 - truth, wrong):
+            if odds:
+                after, crossings = walk.advance(stacks, index, answer, weights)
+                moved = median.move(position, index, answer, crossings)
+                visit(index + 1, after, moved, chance * odds)
+
+    visit(0, walk.NO_QUERIES, median.start(IDENTITY), 1)
+    total = sum(ratio(part, below, below) for below, part in sums.items())
+    return Rational(total, int(bottom * whole**count))

@@ -1,0 +1,144 @@
+"""The quantities of the paper's section 2.3."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from pbaexact._experiments.error_curves import log_errors
+from pbaexact._numbers.printing import brief, log_abs
+from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.reading import Number, read_number, shown
+from pbaexact._numbers.records import Record
+from pbaexact._plots.convergence import draw_queries
+from pbaexact._posterior.chain import cdf_chain
+from pbaexact._posterior.tracker import HALF
+from pbaexact._posterior.weights import Weights
+from pbaexact._search.search import Search
+
+T = TypeVar("T")
+Masses = tuple[Rational, Rational, Rational]
+
+# A step of the cdf's chain is 2·answer + (the point is right of the query).
+_LIE_OF_STEP = bytes.maketrans(b"\0\1\2\3", b"\1\0\0\1")
+_MOST_DRAWN = 2000
+
+
+class _Computed(Sequence[T]):
+    """Items made on demand, since all of them would take memory quadratic in their number."""
+
+    def __init__(self, item: Callable[[int], T], length: int) -> None:
+        self._item, self._indices = item, range(length)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, where: int) -> T: ...
+    @overload
+    def __getitem__(self, where: slice) -> list[T]: ...
+    def __getitem__(self, where: int | slice) -> T | list[T]:
+        if isinstance(where, slice):
+            return [self._item(index) for index in self._indices[where]]
+        return self._item(self._indices[where])
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, Sequence) else NotImplemented
+
+
+class _Orbits:
+    """F_i at the root and at delta, as numerators over one denominator."""
+
+    def __init__(self, weights: Weights, levels: Sequence[Rational], paths: list[bytes]) -> None:
+        self.weights, self.root, self.paths = weights, levels[0], paths
+        (a, b), (c, d) = (level.reduced() for level in levels)
+        self._radix = b * d * weights.unit
+        self._start = self._latest = 0, a * d, c * b, b * d
+
+    def _at(self, count: int) -> tuple[Any, Any, Any]:
+        done, low, high, whole = self._latest if self._latest[0] <= count else self._start
+        product = cdf_chain(self.weights).product
+        (a, b, unit), (c, d, _) = (product(path[done:count]) for path in self.paths)
+        low, high, whole = a * low + b * whole, c * high + d * whole, unit * whole
+        self._latest = count, low, high, whole
+        return low, high, whole
+
+    def masses(self, count: int) -> Masses:
+        low, high, whole = self._at(count)
+        a1, a2, a3 = (ratio(top, whole, self._radix) for top in (low, high - low, whole - high))
+        return a1, a2, a3
+
+    def ratio(self, count: int) -> Rational:
+        low, high, whole = self._at(count)
+        return ratio(whole - high, high - low, high - low)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Dynamics(Record):
+    """With I1 = [lo, root], I2 = (root, delta) and I3 = [delta, hi]:
+
+    `masses[i]` are their posterior masses (a1, a2, a3) after i answers, and `ratio[i]` is
+    M_i = a3/a2. `counts` are the queries that fell in each, (N1, N2, N3). `crossings` are the
+    times τ_1, τ_2, … at which a1 passed 1/2, and `T` is their number.
+    """
+
+    masses: Sequence[Masses] = field(repr=False)
+    ratio: Sequence[Rational] = field(repr=False)
+    counts: tuple[int, int, int]
+    crossings: tuple[int, ...]
+    _orbits: _Orbits = field(repr=False)
+    _log_width: float | None = field(repr=False)
+
+    @property
+    def T(self) -> int:
+        return len(self.crossings)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the queries swinging round the root as they close in."""
+        orbits = self._orbits
+        lies = orbits.paths[0].translate(_LIE_OF_STEP)
+        steps = np.arange(0, len(lies) + 1, len(lies) // _MOST_DRAWN + 1)
+        errors, below = log_errors([(orbits.root, lies)], orbits.weights, steps)
+        sizes = (errors[0] + (self._log_width or 0)) / math.log(10)
+        name = "query − root" + (", in prior probability" if self._log_width is None else "")
+        return draw_queries(steps, np.where(below[0], -1, 1), sizes, name, ax)
+
+
+def dynamics(search: Search, root: Number, delta: Number) -> Dynamics:
+    """How the posterior and the queries of `search` moved about `root` and a point `delta` above it.
+
+    The values are those of the exact algorithm on the search's answers, whatever its backend.
+
+    >>> dynamics(Search.replay([1, 0], noise=0.1), "1/3", "2/3").masses[1]
+    (Fraction(3, 5), Fraction(1, 3), Fraction(1, 15))
+    """
+    if not isinstance(search, Search):
+        raise TypeError(f"search={shown(search)} is not a Search; a result has one as .search")
+    points = read_number(root, "root"), read_number(delta, "delta")
+    if not search.lo <= points[0] < points[1] <= search.hi:
+        raise ValueError(
+            f"root={shown(root)} and delta={shown(delta)} must be points with "
+            f"{brief(search.lo)} <= root < delta <= {brief(search.hi)}"
+        )
+    if not search.noise:
+        raise ValueError("dynamics needs a noise above 0: at noise=0 the ratio a3/a2 can be 0/0")
+    tracker, prior = search._tracker, search._scale.prior
+    levels = [search.posterior._level(point) for point in points]
+    at_root, at_delta = (cdf_chain(tracker.weights).follow(u, tracker.answers) for u in levels)
+
+    # a1 ≥ 1/2 exactly when the next query is in I1. The chain counts a tie as left of the query.
+    in_first = np.append(np.frombuffer(at_root.path, np.uint8) & 1, at_root.value >= HALF)
+    in_first[at_root.ties] = 1
+    n = len(at_root.path)
+    first, third = int(in_first[:-1].sum()), n - int(np.sum(np.frombuffer(at_delta.path, "u1") & 1))
+    orbits = _Orbits(tracker.weights, levels, [bytes(at_root.path), bytes(at_delta.path)])
+    return Dynamics(
+        _Computed(orbits.masses, n + 1),
+        _Computed(orbits.ratio, n + 1),
+        (first, n - first - third, third),
+        tuple((np.flatnonzero(in_first[1:] != in_first[:-1]) + 1).tolist()),
+        orbits,
+        log_abs(search.hi - search.lo) if prior.flat and not prior.corners else None,
+    )

@@ -1,0 +1,115 @@
+"""Many seeded runs with a known root, in batches that any worker can take."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpz
+
+from pbaexact._experiments import baselines
+from pbaexact._experiments.error_curves import Indices, log_errors
+from pbaexact._experiments.rates import Floats
+from pbaexact._experiments.simulation import answer_in_turn, lie_bytes, read_root
+from pbaexact._numbers.backends import PrecisionExhausted
+from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.reading import Number, read_number
+from pbaexact._parallel import Workers, task_mapper
+from pbaexact._posterior.weights import integer_weights
+from pbaexact._progress import progress_bar
+from pbaexact._search.search import Search
+
+MAX_ERRORS = 100_000_000  # replicates × recorded steps
+_BATCH_ANSWERS = 50_000
+
+
+def read_root_or_uniform(root: Number) -> Rational | None:
+    return None if isinstance(root, str) and root == "uniform" else read_root(root)
+
+
+def even_steps(n: int, most: int) -> Indices:
+    return np.arange(n, 0, -math.ceil(n / most))[::-1].copy()
+
+
+def entropy(rng: Any) -> list[int]:
+    return list(map(int, np.random.default_rng(rng).integers(1 << 32, size=4)))
+
+
+def batches(count: int, size: int) -> list[range]:
+    return [range(count)[first : first + max(1, size)] for first in range(0, count, max(1, size))]
+
+
+def drawn_root(root: Rational | None, n: int, generator: np.random.Generator) -> Rational:
+    """`root`, or if it is None a uniform one with more bits than n answers can use up."""
+    if root is not None:
+        return root
+    size = n // 8 + 17
+    top = mpz(int.from_bytes(generator.bytes(size)))
+    return ratio(2 * top + 1, mpz(2) << 8 * size, mpz(2))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Replicate i depends on `seed` and i alone. A root of None is drawn anew for each."""
+
+    root: Rational | None
+    noise: Rational
+    true_noise: Rational
+    steps: Indices
+    seed: list[int]
+    backend: str = "exact"
+    votes: int | None = None
+    cells: int | None = None
+
+    def run(self, replicates: int, workers: Workers, progress: bool) -> Floats:
+        """ln |error| by replicate and step."""
+        tasks = batches(replicates, _BATCH_ANSWERS // int(self.steps[-1]))
+        with (
+            task_mapper(self._batch, workers) as mapper,
+            progress_bar(progress, replicates, "runs") as advance,
+        ):
+            return np.concatenate(mapper(tasks, lambda done: advance(len(done))))
+
+    def _batch(self, replicates: range) -> Floats:
+        generators = [np.random.default_rng([*self.seed, index]) for index in replicates]
+        runs = [self._draw(generator) for generator in generators]
+        if self.cells:
+            errors = [
+                baselines.grid_log_errors(
+                    root, float(self.noise), lies, self.steps, self.cells, generator
+                )
+                for (root, lies), generator in zip(runs, generators, strict=True)
+            ]
+        elif self.votes:
+            # Classical bisection is the search at noise 0.
+            halvings = self.steps // self.votes
+            errors = [
+                self._stepped(0, root, baselines.wrong_majorities(lies, self.votes), halvings)
+                for root, lies in runs
+            ]
+        elif self.backend == "exact" and self.noise:
+            return log_errors(runs, integer_weights(self.noise), self.steps)[0]
+        else:
+            errors = [self._stepped(self.noise, root, lies, self.steps) for root, lies in runs]
+        return np.array(errors)
+
+    def _draw(self, generator: np.random.Generator) -> tuple[Rational, bytes]:
+        n = int(self.steps[-1])
+        lies = lie_bytes(generator, self.true_noise, n)
+        return drawn_root(self.root, n, generator), lies
+
+    def _stepped(self, noise: Number, root: Rational, lies: bytes, steps: Indices) -> Floats:
+        """Where a fixed precision runs out, the last estimate stands."""
+        search = Search(noise=noise, backend=self.backend)
+        errors, done, nearest = np.empty(len(steps)), 0, float(root)
+        for index, step in enumerate(steps.tolist()):
+            try:
+                answer_in_turn(search, root, lies[done:step])
+                x, done = search.ask(), step
+            except PrecisionExhausted:
+                errors[index:] = log_abs(read_number(search.posterior.median(), "x") - root)
+                break
+            far = type(x) is float and abs(x - nearest) > 1e-6
+            errors[index] = log_abs(x - nearest if far else read_number(x, "x") - root)
+        return errors

@@ -1,0 +1,85 @@
+"""Pictures of errors and densities. Their axes carry logarithms, so that nothing underflows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pbaexact._plots.canvas import axes
+
+
+def _label_as_powers(axis: Any) -> None:
+    axis.get_major_locator().set_params(integer=True)
+    axis.set_major_formatter(lambda exponent, _: f"$10^{{{exponent + 0:g}}}$")
+
+
+def _error_axes(ax: Any) -> Any:
+    ax = axes(ax)
+    ax.set(xlabel="answers", ylabel="|estimate − root|")
+    ax.grid(alpha=0.25)
+    _label_as_powers(ax.yaxis)
+    return ax
+
+
+def _funnel(axis: Any, signs: Any, sizes: Any) -> Any:
+    """Places ±10^size on an axis whose middle is the smallest of them, and labels it."""
+    from matplotlib.ticker import MaxNLocator
+
+    finite = sizes[np.isfinite(sizes)]
+    least, most = (np.floor(finite.min()), np.ceil(finite.max())) if len(finite) else (-1, 0)
+    least -= 1
+    exponents = MaxNLocator(3, integer=True).tick_values(least, most)
+    exponents = exponents[(exponents > least + (most - least) / 7) & (exponents <= most)]
+    ticks = [(0, "0")] + [
+        (side * (e - least), f"${mark}10^{{{e + 0:g}}}$")
+        for e in exponents
+        for side, mark in ((-1, "-"), (1, "+"))
+    ]
+    axis.set_ticks(*zip(*ticks, strict=True))
+    return signs * np.maximum(sizes - least, 0)
+
+
+def draw_errors(steps: Any, mean: Any, median: Any, band: Any, ax: Any, **style: Any) -> Any:
+    ax = _error_axes(ax)
+    (line,) = ax.plot(steps, mean, **style)
+    ax.plot(steps, median, color=line.get_color(), linestyle=":", linewidth=1)
+    ax.fill_between(steps, *band, color=line.get_color(), alpha=0.15, linewidth=0)
+    ax.legend(title="mean; median dotted; 10–90% shaded", fontsize="small", title_fontsize="small")
+    return ax
+
+
+def draw_mean_error(
+    steps: Any, typical: Any, proved: Any, means: Any, noise: float, ax: Any
+) -> Any:
+    ax = _error_axes(ax)
+    ax.plot(steps, proved, "--", label="proved bound on the mean")
+    ax.plot(*means, "o-", markersize=3, label="mean, by importance sampling")
+    ax.plot(steps, typical, label="typical run (median)")
+    ax.set_title(f"The mean error and the typical error at noise {noise:g}")
+    ax.legend()
+    return ax
+
+
+def draw_queries(steps: Any, signs: Any, sizes: Any, name: str, ax: Any) -> Any:
+    ax = axes(ax)
+    ax.axhline(0, color="black", linewidth=0.8)
+    heights = _funnel(ax.yaxis, signs, sizes)
+    ax.plot(steps, heights, color="C0", linewidth=0.6, alpha=0.5)
+    ax.plot(steps, heights, ".", color="C0", markersize=4 if len(steps) < 300 else 1.5)
+    ax.set(xlabel="answers", ylabel=name, title="Queries close in on the root from both sides")
+    return ax
+
+
+def draw_posterior(
+    start: tuple[int, float], pieces: Sequence[tuple[tuple[int, float], float]], count: int, ax: Any
+) -> Any:
+    """An offset from the median is (sign, log10 size). A piece is (right end, log10 density)."""
+    ax = axes(ax)
+    signs, sizes = np.array([start, *(end for end, _ in pieces)]).T
+    heights = np.array([density for _, density in pieces])
+    heights[np.isinf(heights)] = np.nan  # a density of 0 is not drawn
+    ax.stairs(heights, _funnel(ax.xaxis, signs, sizes), baseline=None, linewidth=1.5)
+    _label_as_powers(ax.yaxis)
+    ax.set(xlabel="x − median", ylabel="density", title=f"The posterior after {count:,} answers")
+    ax.grid(alpha=0.25)
+    return ax

@@ -1,0 +1,34 @@
+"""Pictures of a decision boundary."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pbaexact._plots.canvas import axes
+
+
+def draw_boundary(
+    heights: Callable[[Any], Any], sides: Any, bases: Any, found: Any, ax: Any
+) -> Any:
+    """`heights` over the box with these `sides`, and the points `found` over `bases`."""
+    floor, ceiling = sides[-1]
+    if len(sides) == 2:
+        ax = axes(ax)
+        x = np.linspace(*sides[0], 1000)
+        curve = heights(x[:, None])
+        ax.fill_between(x, np.minimum(curve, ceiling), ceiling, alpha=0.15, label="oracle is true")
+        ax.plot(x, curve, label="fitted boundary")
+        if len(found) <= 200:
+            ax.plot(bases[:, 0], found, "k.", markersize=3, label="searched lines", clip_on=False)
+        ax.set(xlim=sides[0], ylim=sides[1], xlabel="$x_1$", ylabel="$x_2$")
+        ax.legend()
+        return ax
+    ax = axes(ax, projection="3d", computed_zorder=False)
+    x, y = np.meshgrid(*(np.linspace(*side, 60) for side in sides[:2]))
+    z = heights(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
+    ax.plot_surface(x, y, np.where((floor <= z) & (z <= ceiling), z, np.nan), cmap="viridis")
+    if len(found) <= 200:
+        ax.scatter(*bases.T, found, color="black", s=4)
+    ax.set(zlim=sides[2], xlabel="$x_1$", ylabel="$x_2$", zlabel="$x_3$")
+    return ax
