@@ -1,5 +1,6 @@
 """Which candidate to ask: the one whose answer tells most about the place of the change."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -9,11 +10,13 @@ import numpy as np
 from pbaexact._solvers.integers.hiding import find_hiding
 from pbaexact._solvers.integers.posterior import Posterior
 from pbaexact._solvers.integers.priors import Floats
-from pbaexact._solvers.integers.rates import entropy
+from pbaexact._solvers.integers.rates import entropy, rates_for_queries
 from pbaexact._solvers.integers.tally import Tally
 
 # Information below this many nats is rounding error.
 _NOTHING = 1e-15
+# From this probability on, the quickest way to the end is to put the leader to the test.
+_CLEAR_LEAD = 0.35
 
 
 class _Information:
@@ -69,10 +72,7 @@ def _stand_in(tally: Tally, first: int, last: int) -> Iterator[tuple[int, float]
         yield candidate, 1.0
 
 
-def choose_query(posterior: Posterior) -> int:
-    hiding = find_hiding(posterior)
-    if hiding and not hiding.hopeless:
-        return hiding.retry
+def _most_informative(posterior: Posterior) -> int | None:
     tally, information = posterior.tally, _Information(posterior)
     ceilings = information.at(slice(None), information.best_share)
     best, most = None, _NOTHING
@@ -83,6 +83,40 @@ def choose_query(posterior: Posterior) -> int:
             share = posterior.share(index, tally.lo, candidate)
             if (worth := testable * information.at(index, share)) > most:
                 best, most = candidate, worth
-    if best is not None:
-        return best
-    return hiding.retry if hiding else min(posterior.quantile(posterior.masses, 0.5), tally.hi)
+    return best
+
+
+def _test_of_leader(posterior: Posterior) -> int | None:
+    """The leader or the candidate before it: whichever raises its log odds most, if it is right.
+
+    That rise is the Kullback-Leibler divergence of the leader's forecast from its rivals', and
+    the rivals forecast the same at both.
+    """
+    tally, before, after = posterior.tally, posterior.before, posterior.after
+    leader, lead = posterior.leader(posterior.masses[:-1])
+    if lead < _CLEAR_LEAD or leader == tally.lo or tally.blocked_between(leader - 1, leader):
+        return None
+    index, masses = tally.index_of(leader), posterior.masses
+    below, above = masses.copy(), masses.copy()
+    below[index + 1 :] = above[:index] = 0
+    below[index] *= posterior.share(index, tally.lo, leader - 1)
+    above[index] *= posterior.share(index, leader + 1, tally.hi)
+    if not (rivals := below.sum() + above.sum()):
+        return None
+    forecast = min(max((below @ after + above @ before) / rivals, 1e-12), 1 - 1e-12)
+    chances = np.array([before[index], after[index]])
+    surprise = -chances * math.log(forecast) - (1 - chances) * math.log1p(-forecast)
+    return leader - 1 + int((surprise - entropy(chances)).argmax())
+
+
+def choose_query(posterior: Posterior) -> int:
+    hiding = find_hiding(posterior)
+    if hiding and not hiding.hopeless:
+        return hiding.retry
+    rates = rates_for_queries(posterior.rates)
+    guide = posterior if rates is posterior.rates else Posterior(posterior.tally, rates)
+    for choose in (_test_of_leader, _most_informative):
+        if (candidate := choose(guide)) is not None:
+            return candidate
+    # No answer can tell anything more.
+    return hiding.retry if hiding else min(guide.quantile(guide.masses, 0.5), guide.tally.hi)

@@ -29,9 +29,9 @@ class Posterior:
         earlier[1:, 0], earlier[1:, 1] = tally.zeros, tally.ones
         earlier = earlier.cumsum(axis=0)
         log_likelihood, self.before, self.after = rates.fit(earlier, earlier[-1] - earlier)
-        count = tally.hi - tally.lo + 1
-        no_change = math.log(count) + rates.log_odds_of_no_change(count)
-        self._log_masses = log_likelihood + np.array([*tally.log_weights, no_change])
+        no_change = rates.log_weight_of_no_change(tally.hi - tally.lo + 1)
+        self._log_weights = np.array([*tally.log_weights, no_change])
+        self._log_masses = log_likelihood + self._log_weights
         self.masses = _normalised(self._log_masses)
 
     @property
@@ -66,11 +66,19 @@ class Posterior:
         share = 1 - (running[index] - level) / masses[index]
         return self.tally.prior.quantile(*self.tally.piece(index), max(0.0, float(share)))
 
+    def leader(self, masses: Floats) -> tuple[int, float]:
+        """The first of `leaders`, or `hi` if every candidate is ruled out."""
+        return next(iter(self.leaders(masses, 1)), (self.tally.hi, 0.0))
+
     def leaders(self, masses: Floats, count: int) -> list[tuple[int, float]]:
         """The `count` likeliest candidates under these masses of the pieces, likeliest first."""
         found: list[tuple[int, float]] = []
-        for index in np.argsort(-masses, kind="stable").tolist():
-            if masses[index] <= (found[-1][1] if len(found) == count else 0):
+        # No candidate has more than its piece's mass, nor more than its prior allows.
+        with np.errstate(under="ignore"):
+            shares = np.exp(np.minimum(self.tally.prior.log_heaviest - self._log_weights[:-1], 0))
+            ceilings = masses * shares
+        for index in np.argsort(-ceilings, kind="stable").tolist():
+            if ceilings[index] <= (found[-1][1] if len(found) == count else 0):
                 break
             for candidate in self.tally.prior.heaviest(*self.tally.piece(index), count):
                 if chance := float(masses[index]) * self.share(index, candidate, candidate):

@@ -17,7 +17,7 @@ _LEAST_SHARE = 1e-300
 class Uniform:
     """Equal weights, at a cost that does not depend on how many."""
 
-    log_lightest = 0.0
+    log_lightest = log_heaviest = 0.0
 
     def log_weight(self, first: int, last: int) -> float:
         return math.log(last - first + 1) if first <= last else -math.inf
@@ -49,6 +49,7 @@ class Weighted:
         self._weights: Floats = weights / weights.max()
         self._weights /= self._weights.mean()
         self.log_lightest = math.log(self._weights[weights > 0].min())
+        self.log_heaviest = math.log(self._weights.max())
 
     def _between(self, first: int, last: int) -> Floats:
         return self._weights[first - self._lo : last + 1 - self._lo]

@@ -4,7 +4,6 @@ Here a 1 always means "at or after the change", whichever way the oracle runs.
 """
 
 import math
-from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ from pbaexact._numbers.printing import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_noise, read_number, shown
 from pbaexact._solvers.integers.priors import Floats
+from pbaexact._solvers.integers.rate_priors import RatePrior, prior_for_queries
 
 Noise: TypeAlias = tuple[Rational, Rational]
 
@@ -61,6 +61,8 @@ def _log_chances(*chances: Rational) -> Floats:
 
 
 class GivenRates:
+    """`nats_per_answer` is about what one answer can tell."""
+
     learned = False
 
     def __init__(self, false_one: Rational, false_zero: Rational) -> None:
@@ -71,8 +73,9 @@ class GivenRates:
         rates = np.array([self._before, self._after])
         self.nats_per_answer = float(entropy(rates.mean()) - entropy(rates).mean())
 
-    def log_odds_of_no_change(self, candidates: int) -> float:
-        return -math.log(candidates)
+    def log_weight_of_no_change(self, candidates: int) -> float:
+        """Its prior weight, where the candidates have a mean weight of 1."""
+        return 0.0
 
     def fit(self, before: Floats, after: Floats) -> Fit:
         """Each row counts the (zeros, ones) on one side of a place. The last is "no change"."""
@@ -82,54 +85,45 @@ class GivenRates:
         return Fit(log_likelihood, self._before * ones, self._after * ones)
 
 
-class RatePrior(NamedTuple):
-    """`pairs[i, j]` is the chance of `rates[i]` before the change and `rates[j]` from it on.
-
-    `flat[i]` is the chance of `rates[i]` where nothing changes.
-    """
-
-    rates: Floats
-    pairs: Floats
-    flat: Floats
-
-
-@cache
-def rate_prior() -> RatePrior:
-    rates = np.sin(np.linspace(0, np.pi / 2, 25)) ** 2
-    pairs = np.maximum(rates[None, :] - rates[:, None], 0)
-    return RatePrior(rates, pairs / pairs.sum(), np.full(len(rates), 1 / len(rates)))
-
-
 class LearnedRates:
-    """Averages over `rate_prior`, with the attributes and methods of `GivenRates`."""
+    """Averages over a prior on the rates, with the attributes and methods of `GivenRates`."""
 
     learned = True
     ones_are_true = zeros_are_true = False
-    nats_per_answer = 0.04
+    nats_per_answer = 0.08  # a guess, for the default budget
 
-    def log_odds_of_no_change(self, candidates: int) -> float:
-        return math.log(1 / 9)
+    def __init__(self, prior: RatePrior) -> None:
+        self._prior = prior
+        with np.errstate(divide="ignore"):
+            self._logs = np.maximum(np.log([1 - prior.rates, prior.rates]), _LOG_ZERO)
+            self._log_pairs = np.log(prior.pairs)
+
+    def log_weight_of_no_change(self, candidates: int) -> float:
+        return math.log(candidates) + math.log(self._prior.flat.sum())
 
     def fit(self, before: Floats, after: Floats) -> Fit:
-        rates, pairs, flat = rate_prior()
-        with np.errstate(divide="ignore", invalid="ignore", under="ignore"):
-            logs = np.maximum(np.log([1 - rates, rates]), _LOG_ZERO)
-            early, late = before @ logs, after @ logs
-            early_top, late_top = early.max(axis=1), late.max(axis=1)
+        rates, pairs, flat = self._prior
+        early, late = before @ self._logs, after @ self._logs
+        early_top, late_top = early.max(axis=1), late.max(axis=1)
+        scale = early_top + late_top
+        with np.errstate(under="ignore"):
             early_scaled = np.exp(early - early_top[:, None])
             late_scaled = np.exp(late - late_top[:, None])
             by_before = early_scaled * (late_scaled @ pairs.T)
             by_after = late_scaled * (early_scaled @ pairs)
-            by_before[-1] = by_after[-1] = early_scaled[-1] * flat
-            scale = early_top + late_top
+            by_before[-1] = by_after[-1] = early_scaled[-1] * flat / flat.sum()
             # Many answers that fall across a place fit no rising pair, and its row underflows.
-            for row in np.flatnonzero(by_before.sum(axis=1) < 1e-250):
-                joint = early[row, :, None] + late[row] + np.log(pairs)
-                scale[row] = joint.max()
-                joint = np.exp(joint - scale[row])
-                by_before[row], by_after[row] = joint.sum(axis=1), joint.sum(axis=0)
-        total = by_before.sum(axis=1)
-        return Fit(scale + np.log(total), by_before @ rates / total, by_after @ rates / total)
+            if len(lost := np.flatnonzero(by_before.sum(axis=1) < 1e-250)):
+                joint = early[lost, :, None] + late[lost, None, :] + self._log_pairs
+                scale[lost] = joint.max(axis=(1, 2))
+                joint = np.exp(joint - scale[lost, None, None])
+                by_before[lost], by_after[lost] = joint.sum(axis=2), joint.sum(axis=1)
+            total = by_before.sum(axis=1)
+            return Fit(scale + np.log(total), by_before @ rates / total, by_after @ rates / total)
 
 
 Rates: TypeAlias = GivenRates | LearnedRates
+
+
+def rates_for_queries(rates: Rates) -> Rates:
+    return LearnedRates(prior_for_queries()) if rates.learned else rates

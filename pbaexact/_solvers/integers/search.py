@@ -17,6 +17,7 @@ from pbaexact._solvers.integers.outcomes import SKIP, Outcome, Skip, read_outcom
 from pbaexact._solvers.integers.policy import choose_query
 from pbaexact._solvers.integers.posterior import Posterior
 from pbaexact._solvers.integers.priors import read_prior
+from pbaexact._solvers.integers.rate_priors import prior_for_beliefs
 from pbaexact._solvers.integers.rates import GivenRates, LearnedRates, Rates, read_rates
 from pbaexact._solvers.integers.tally import Tally
 from pbaexact._solvers.integers.verdict import best_so_far, decide, out_of_calls
@@ -77,9 +78,11 @@ class IntegerSearch:
         self._noise = read_rates(noise)
         self._prior = read_prior(prior, self._lo, self._hi)
         self._increasing = read_flag(increasing, "increasing")
-        self._rates: Rates = LearnedRates()
-        if self._noise:
-            self._rates = GivenRates(*(self._noise if self._increasing else self._noise[::-1]))
+        self._rates: Rates = (
+            GivenRates(*(self._noise if self._increasing else self._noise[::-1]))
+            if self._noise
+            else LearnedRates(prior_for_beliefs())
+        )
         # The answers are the whole state. The rest follows from them, when it is needed.
         self._answers: list[tuple[int, Outcome]] = []
         self._tally: Tally | None = None

@@ -9,6 +9,10 @@ from pbaexact._solvers.integers.posterior import Posterior
 from pbaexact._solvers.result import Status
 
 _BUDGET_MARGIN, _MOST_ANSWERS, _MOST_SKIPS = 20, 1_000_000, 5_000
+# The posterior is calibrated over the rates' prior as a whole, and errs more on faint oracles.
+_DOUBT_LEFT_WHEN_LEARNING = 2 / 3
+# One rate everywhere points to lo if it is above this: so many false alarms would be unusual.
+_MOST_FALSE_ALARMS = 0.25
 
 
 class Verdict(NamedTuple):
@@ -34,7 +38,7 @@ def _no_change(posterior: Posterior, mass: float) -> Verdict:
         "change' at every candidate. It may be at or below lo, above hi, too faint to see "
         "without `noise`, or in the other direction"
     )
-    return Verdict(lo if rate > 0.5 else hi, (lo, hi), Status.AT_BOUND, message)
+    return Verdict(lo if rate > _MOST_FALSE_ALARMS else hi, (lo, hi), Status.AT_BOUND, message)
 
 
 def _found(posterior: Posterior, x: int, mass: float) -> Verdict:
@@ -56,7 +60,9 @@ def _hidden(x: int, hiding: Hiding) -> Verdict:
 def decide(posterior: Posterior, confidence: float) -> Verdict | None:
     """What the answers settle at this confidence, if anything."""
     tally = posterior.tally
-    [(x, mass)] = posterior.leaders(posterior.masses[:-1], 1) or [(tally.hi, 0.0)]
+    if posterior.rates.learned:
+        confidence = 1 - (1 - confidence) * _DOUBT_LEFT_WHEN_LEARNING
+    x, mass = posterior.leader(posterior.masses[:-1])
     if mass >= confidence:
         return _found(posterior, x, mass)
     # With unknown rates, no answer can tell a change at lo from none.
@@ -86,7 +92,7 @@ def out_of_calls(posterior: Posterior, confidence: float, maxfev: int | None) ->
 def best_so_far(posterior: Posterior, confidence: float) -> Verdict:
     """The likeliest candidate, in the central credible interval given a change in range."""
     tally, masses = posterior.tally, posterior.in_range()
-    [(x, _)] = posterior.leaders(masses, 1) or [(tally.hi, 0.0)]
+    x, _ = posterior.leader(masses)
     first, last = (posterior.quantile(masses, (1 + side * confidence) / 2) for side in (-1, 1))
     first, last = tally.hidden_with(min(first, x))[0], tally.hidden_with(max(last, x))[1]
     message = (
