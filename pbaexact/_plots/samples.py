@@ -1,0 +1,55 @@
+"""The samples of a noisy function, with the estimate of its root and the interval."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pbaexact._plots.canvas import axes
+
+_MOST_DOTS = 5000
+_BINS = 30
+
+
+def plot_samples(
+    xs: NDArray[np.float64],
+    ys: NDArray[np.float64],
+    target: float,
+    root: float,
+    interval: tuple[float, float],
+    confidence: float,
+    ax: Any = None,
+) -> Any:
+    """Draws on `ax`, or on a new figure, and returns the axes."""
+    ax = axes(ax)
+    label = f"{100 * confidence:.12g}% interval"
+    ax.axvspan(*interval, color="C1", alpha=0.2, linewidth=0, label=label)
+    ax.axvline(root, color="C1", label=f"estimate {root:.6g}")
+    ax.axhline(target, color="0.2", linestyle="--", linewidth=1, label=f"target {target:g}")
+    if len(xs):
+        # Early samples are few and far apart, so the thinning spares them.
+        shown = np.unique(np.geomspace(1, len(xs), _MOST_DOTS).round().astype(int)) - 1
+        shown = shown if len(xs) > _MOST_DOTS else np.arange(len(xs))
+        label = f"{len(xs):,} values" + f" ({len(shown):,} shown)" * (len(shown) < len(xs))
+        ax.plot(xs[shown], ys[shown], ".", color="0.55", markersize=3, alpha=0.5, label=label)
+        _plot_means(ax, xs, ys)
+    ax.set(xlabel="x", ylabel="f(x)")
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _plot_means(ax: Any, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> None:
+    """Means of nearby values, which show the crossing where single values are 0 or 1."""
+    unit = float(np.abs(ys).max()) or 1.0
+    bins = ((xs - xs.min()) / (np.ptp(xs) or 1.0) * _BINS).round()
+    groups = [bins == place for place in np.unique(bins)]
+    ax.errorbar(
+        [xs[group].mean() for group in groups],
+        [ys[group].mean() for group in groups],
+        [unit * (ys[group] / unit).std() / np.sqrt(group.sum()) for group in groups],
+        fmt="o",
+        color="C0",
+        markersize=4,
+        linewidth=1,
+        label="local mean ± standard error",
+    )

@@ -1,0 +1,156 @@
+"""The ask/tell form, state files and the plot."""
+
+import copy
+import json
+import math
+import pickle
+from pathlib import Path
+from random import Random
+
+import pytest
+from matplotlib.figure import Figure
+
+import pbaexact as pba
+from pbaexact._storage.document import write_document
+
+FIXTURE = Path(__file__).parent / "fixtures" / "find_root-v1.json"
+METHODS = ["auto", "power-one", "batched"]
+
+
+class Line:
+    """A noisy line whose noise goes by the number of the call, and which can fail at one call."""
+
+    def __init__(self, noise=0.3, fail_at=None):
+        self.calls, self.noise, self.fail_at = 0, noise, fail_at
+
+    def __call__(self, x):
+        if self.calls == self.fail_at:
+            self.fail_at = None
+            raise KeyboardInterrupt
+        self.calls += 1
+        return x - 0.3 + self.noise * Random(self.calls).gauss()
+
+
+def drive(search, f, calls=math.inf):
+    while not search.done and search.nfev < calls:
+        search.tell(f(search.ask()))
+    return search
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_asking_and_telling_is_find_root_however_often_one_looks(method, noise):
+    search, f = pba.RootSearch(0, 1, maxfev=300, method=method), Line(noise)
+    while not search.done:
+        assert search.interval()[0] <= 0.3 <= search.interval()[1]
+        assert not search.result().success
+        drive(search, f, search.nfev + 7)
+    assert search.result() == pba.find_root(Line(noise), 0, 1, maxfev=300, method=method)
+    with pytest.raises(RuntimeError, match="done"):
+        search.ask()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_undo_goes_back_through_the_same_points(method):
+    search = drive(pba.RootSearch(0, 1, maxfev=80, method=method), Line())
+    for x, y in reversed(list(zip(*search.samples, strict=True))):
+        assert (search.undo(), search.ask()) == (y, x)
+    with pytest.raises(ValueError, match="no value to undo"):
+        search.undo()
+
+
+def test_pending_points_are_the_next_ones_asked():
+    search = drive(pba.RootSearch(0, 1, maxfev=500), Line(), 200)
+    points = search.pending()
+    assert drive(search, Line(), 200 + len(points)).samples[0][200:].tolist() == points != []
+
+
+def test_a_refused_value_changes_nothing():
+    search = drive(pba.RootSearch(0, 1, maxfev=100), Line(), 50)
+    before = search.ask(), search.result()
+    with pytest.raises(ValueError, match="not a finite number"):
+        search.tell(math.nan)
+    assert (search.ask(), search.result()) == before
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_copies_go_on_as_the_original_does(method, tmp_path):
+    f = Line()
+    search = drive(pba.RootSearch(0, 1, maxfev=300, method=method), f, 155)
+    search.save(tmp_path / "run.json")
+    copies = [
+        pba.RootSearch.load(tmp_path / "run.json"),
+        pickle.loads(pickle.dumps(search)),
+        copy.copy(search),
+    ]
+    results = [drive(each, copy.copy(f)).result() for each in copies]
+    assert search.nfev == 155
+    assert results == [drive(search, f).result()] * 3
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("noise", "fail_at"), [(0.3, 0), (0.3, 3), (0.3, 207), (0, 20)])
+def test_an_interrupted_run_resumes_without_asking_again(method, noise, fail_at, tmp_path):
+    options = {"maxfev": 400, "method": method}
+    f, path = Line(noise, fail_at), tmp_path / "run.json"
+    with pytest.raises(KeyboardInterrupt):
+        pba.find_root(f, 0, 1, checkpoint=path, **options)
+    assert pba.RootSearch.load(path).nfev == fail_at
+    result = pba.find_root(f, 0, 1, checkpoint=path, **options)
+    assert result == pba.find_root(Line(noise), 0, 1, **options)
+    assert pba.find_root(f, 0, 1, checkpoint=path, **options) == result
+    assert f.calls == result.nfev
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_rerun_may_raise_the_budget(noise, tmp_path):
+    f, path = Line(noise), tmp_path / "run.json"
+    first = pba.find_root(f, 0, 1, maxfev=40, checkpoint=path)
+    second = pba.find_root(f, 0, 1, maxfev=4000, checkpoint=path)
+    assert f.calls == second.nfev > first.nfev
+    assert 0.25 < second.interval[0] <= 0.3 <= second.interval[1] < 0.35
+    assert pba.RootSearch.load(path).result() == second
+
+
+def test_a_checkpoint_of_another_problem_is_refused_and_kept(tmp_path):
+    path = tmp_path / "run.json"
+    pba.find_root(Line(), 0, 1, maxfev=50, checkpoint=path)
+    saved = path.read_bytes()
+    with pytest.raises(ValueError, match=r"another search: it has target=0\.0, not 0\.1"):
+        pba.find_root(Line(), 0, 1, maxfev=50, target=0.1, checkpoint=path)
+    assert path.read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    "damage", [{"nfev": 3}, {"x": "?"}, {"y": "AAAAAAAA+H8="}, {"goals": []}, {"problem": {}}]
+)
+def test_a_damaged_file_is_named(damage, tmp_path):
+    document = {**json.loads(FIXTURE.read_text()), **damage}
+    del document["checksum"]
+    write_document(tmp_path / "run.json", document)
+    with pytest.raises(ValueError, match=r"run\.json is damaged"):
+        pba.RootSearch.load(tmp_path / "run.json")
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_version_1_file_opens_whole_even_with_other_constants(changed, monkeypatch):
+    if changed:
+        monkeypatch.setattr("pbaexact._solvers.roots.survey._LEAST_ROUND", 17)
+        monkeypatch.setattr("pbaexact._solvers.roots.survey._LEVEL", 4.0)
+    search, f = pba.RootSearch.load(FIXTURE), Line()
+    xs, ys = search.samples
+    assert len(xs) == 300
+    assert ys.tolist() == pytest.approx([f(x) for x in xs])
+    assert 0 < search.interval()[0] < 0.3 < search.interval()[1] < 1
+    assert drive(search, f).result().success
+
+
+@pytest.mark.parametrize("calls", [0, 500])
+def test_the_plot_shows_the_samples_and_the_interval(calls):
+    search = drive(pba.RootSearch(0, 1, maxfev=500), Line(), calls)
+    ax = search.plot(Figure().add_subplot())
+    (band,) = ax.patches
+    corners = band.get_patch_transform().transform(band.get_path().vertices)[:, 0]
+    assert (corners.min(), corners.max()) == pytest.approx(search.interval())
+    dots = [x for line in ax.lines if line.get_marker() == "." for x in line.get_xdata()]
+    assert dots == search.samples[0].tolist()
