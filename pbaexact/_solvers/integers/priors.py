@@ -79,8 +79,8 @@ Prior: TypeAlias = Uniform | Weighted
 
 
 def _read_weight(value: Any, index: int) -> float:
-    if type(value) is float and math.isfinite(value):
-        return value
+    if type(value) in (float, int) and abs(value) < 1e300:
+        return float(value)
     number = read_number(value, f"prior[{index}]")
     if number and not 10**-300 < abs(number) < 10**300:
         raise ValueError(f"prior[{index}]={shown(value)} is outside 1e-300 to 1e300; rescale them")

@@ -11,7 +11,7 @@ import numpy as np
 
 from pbaexact._solvers.integers.priors import Floats
 
-_GRID_SIZE = 16
+_STEPS = 30
 
 
 class RatePrior(NamedTuple):
@@ -31,32 +31,35 @@ def _gaps(rates: Floats) -> Floats:
 
 @cache
 def prior_for_beliefs() -> RatePrior:
-    """A mixture of the oracles that people have. The rates are equally far apart statistically."""
-    rates = np.sin(np.linspace(0, np.pi / 2, _GRID_SIZE)) ** 2
-    gaps = _gaps(rates)
-    before, after = np.indices(gaps.shape)
+    """A mixture of the oracles that people have, on a grid of rates."""
+    # Equal steps of arcsin √rate are equally hard to tell apart. Rates less than two steps apart
+    # would take thousands of calls to rule out, so there are none beside 0 and 1, or in a pair.
+    steps = np.r_[0, 2 : _STEPS - 1, _STEPS]
+    rates = np.sin(steps * np.pi / (2 * _STEPS)) ** 2
+    certain = steps % _STEPS == 0
+    before, after = np.meshgrid(steps, steps, indexing="ij")
+    gaps, apart = _gaps(rates), after - before >= 2
     families = [  # (share, members, power of the gap)
-        (0.55, True, 0.75),
-        (0.24, before == 0, -0.5),  # a flaky bug, which never fires before its cause
-        (0.09, after == _GRID_SIZE - 1, -0.5),  # a flaky test that begins to fail always
-        (0.12, before + after == _GRID_SIZE - 1, -0.5),  # one error rate on both sides
+        (0.57, True, 0.75),
+        (0.25, before == 0, -0.25),  # a flaky bug, which never fires before its cause
+        (0.06, after == _STEPS, -0.25),  # a flaky test that begins to fail always
+        (0.12, before + after == _STEPS, -0.5),  # one error rate on both sides
     ]
     # A noisy oracle's lucky start looks noiseless, and a noiseless one soon proves itself anyway.
-    doubt = np.where(gaps > 0.85, 0.07, 1)
+    base = np.outer(1 + certain, 1 + certain) * np.where(gaps > 0.85, 0.07, 1)
     pairs = np.zeros_like(gaps)
     for share, members, power in families:
-        weights = doubt * np.power(gaps, power, out=np.zeros_like(gaps), where=members & (gaps > 0))
+        weights = base * np.power(gaps, power, out=np.zeros_like(gaps), where=members & apart)
         pairs += share * weights / weights.sum()
-    flat = np.full(_GRID_SIZE, 0.1 / (_GRID_SIZE - 2))
-    flat[[0, -1]] = 0.15  # a test that always passes, or always fails
-    return RatePrior(rates, pairs, flat)
+    # A test that always passes, or always fails, is the commonest way to have no change.
+    return RatePrior(rates, pairs, np.where(certain, 0.15, 0.2 / np.sum(~certain)))
 
 
 @cache
 def prior_for_queries() -> RatePrior:
     """Leans to wide gaps, so that the search follows a lead sooner. It affects no probability."""
     rates, pairs, flat = prior_for_beliefs()
-    powers = np.full(pairs.shape, 3.0)
+    powers = np.full(pairs.shape, 3.5)
     powers[0] = powers[:, -1] = 0.75  # a narrow gap is no long shot where one side never errs
     pairs = pairs * (_gaps(rates) / 0.6) ** powers
-    return RatePrior(rates, pairs / pairs.sum(), flat / 10)
+    return RatePrior(rates, pairs / pairs.sum(), flat / 50)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from pbaexact._numbers.printing import brief
 from pbaexact._solvers.integers.hiding import Hiding, find_hiding
 from pbaexact._solvers.integers.posterior import Posterior
+from pbaexact._solvers.integers.tally import Tally
 from pbaexact._solvers.result import Status
 
 _BUDGET_MARGIN, _MOST_ANSWERS, _MOST_SKIPS = 20, 1_000_000, 5_000
-# The posterior is calibrated over the rates' prior as a whole, and errs more on faint oracles.
-_DOUBT_LEFT_WHEN_LEARNING = 2 / 3
+# A posterior is calibrated on average over its prior. Some roots and rates fare worse than the
+# average, so a search uses only this part of the doubt that `confidence` allows.
+_DOUBT_LEFT = 2 / 3
 # One rate everywhere points to lo if it is above this: so many false alarms would be unusual.
 _MOST_FALSE_ALARMS = 0.25
 
@@ -60,8 +62,7 @@ def _hidden(x: int, hiding: Hiding) -> Verdict:
 def decide(posterior: Posterior, confidence: float) -> Verdict | None:
     """What the answers settle at this confidence, if anything."""
     tally = posterior.tally
-    if posterior.rates.learned:
-        confidence = 1 - (1 - confidence) * _DOUBT_LEFT_WHEN_LEARNING
+    confidence = 1 - (1 - confidence) * _DOUBT_LEFT
     x, mass = posterior.leader(posterior.masses[:-1])
     if mass >= confidence:
         return _found(posterior, x, mass)
@@ -89,15 +90,23 @@ def out_of_calls(posterior: Posterior, confidence: float, maxfev: int | None) ->
     )
 
 
+def _past_skips(tally: Tally, first: int, last: int) -> tuple[int, int]:
+    """Moves each end that lies among skips outwards, to the nearest answer."""
+    left, right = tally.piece(tally.index_of(first)), tally.piece(tally.index_of(last))
+    first = left[0] if tally.blocked_between(*left) else first
+    last = right[1] if tally.blocked_between(*right) else last
+    return tally.hidden_with(first)[0], min(tally.hidden_with(last)[1], tally.hi)
+
+
 def best_so_far(posterior: Posterior, confidence: float) -> Verdict:
     """The likeliest candidate, in the central credible interval given a change in range."""
     tally, masses = posterior.tally, posterior.in_range()
     x, _ = posterior.leader(masses)
     first, last = (posterior.quantile(masses, (1 + side * confidence) / 2) for side in (-1, 1))
-    first, last = tally.hidden_with(min(first, x))[0], tally.hidden_with(max(last, x))[1]
+    first, last = _past_skips(tally, min(first, x), min(max(last, x), tally.hi))
     message = (
         f"undecided after {tally.calls:,} calls, {tally.skips:,} of them skipped: the likeliest "
         f"candidate is {brief(x)} ({_chance(posterior.mass(x, x))}), and no change at all has "
         f"{_chance(posterior.no_change)}"
     )
-    return Verdict(x, (first, min(last, tally.hi)), Status.BUDGET_EXHAUSTED, message)
+    return Verdict(x, (first, last), Status.BUDGET_EXHAUSTED, message)
