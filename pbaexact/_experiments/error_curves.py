@@ -40,11 +40,11 @@ def _log_tails(path: bytes, last_tail: float, log_factors: Sequence[float]) -> l
     return tails
 
 
-def _earlier_on_same_side(sides: NDArray[np.uint8]) -> Indices:
+def _earlier_on_same_side(sides: NDArray[np.bool_]) -> Indices:
     """Flat indices, within each row."""
     index = np.arange(sides.size).reshape(sides.shape)
     earlier = np.full(sides.shape, _NONE)
-    for side in (0, 1):
+    for side in (False, True):
         latest = np.maximum.accumulate(np.where(sides == side, index, _NONE), axis=1)
         np.copyto(earlier[:, 1:], latest[:, :-1], where=sides[:, 1:] == side)
     return earlier.ravel()
@@ -81,13 +81,13 @@ def log_errors(
     for row, count in np.argwhere(gaps < _NEAR_TIE):
         root, lies = runs[row]
         log_reach[row, count] = log_abs(chain.follow(root, lies[:count]).value - HALF)
-    lied = path >> 1
+    lied, below = path >> 1, (path & 1).astype(bool)
     lies_before = np.cumsum(lied, axis=1, dtype=np.int64) - lied
     log_reach -= (np.arange(path.shape[1]) - lies_before) * gain + lies_before * loss
 
     log_reach = log_reach.ravel()
     log_stretch = np.where(lied.ravel(), loss - gain, gain - loss)
-    earlier = _earlier_on_same_side(path & 1)
+    earlier = _earlier_on_same_side(below)
     nearer = _earlier_and_nearer(earlier, log_reach)
     wanted = (np.arange(len(runs))[:, None] * path.shape[1] + steps).ravel()
     result = log_reach[wanted]
@@ -104,4 +104,4 @@ def log_errors(
         distance[between] = np.logaddexp(inner, beyond)
         at = nearer[at]
         at[between] = earlier[crossed]
-    return result.reshape(len(runs), -1), (path[:, steps] & 1).astype(bool)
+    return result.reshape(len(runs), -1), below[:, steps]

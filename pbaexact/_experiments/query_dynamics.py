@@ -107,7 +107,7 @@ class Dynamics(Record):
 
 
 def dynamics(search: Search, root: Number, delta: Number) -> Dynamics:
-    """How the posterior and the queries of `search` moved about `root` and a point `delta` above it.
+    """How the posterior and the queries moved about `root` and a point `delta` above it.
 
     The values are those of the exact algorithm on the search's answers, whatever its backend.
 

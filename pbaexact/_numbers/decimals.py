@@ -30,12 +30,6 @@ def to_places(top: Any, bottom: Any, places: int) -> Decimal:
     return Decimal(f"{'-' if top < 0 else ''}{whole}E{-places}")
 
 
-def floor_to_places(top: Any, bottom: Any, places: int) -> tuple[Any, Any]:
-    """The greatest multiple of 10^−places at or below top/bottom, as a quotient."""
-    top, bottom = _scaled(top, bottom, places)
-    return _scaled(top // bottom, mpz(1), -places)
-
-
 def to_significant(top: Any, bottom: Any, count: int) -> Decimal:
     """top/bottom rounded to `count` significant digits, ties to even."""
     exponent = leading_exponent(top, bottom) if top else 0

@@ -5,8 +5,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from gmpy2 import mpz, remove
+
 from pbaexact._numbers.decimals import to_significant
-from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import MAX_DIGITS, Number, read_count, read_number
 
 
@@ -32,14 +34,22 @@ def brief(x: Number) -> str:
 
 
 def exact_text(x: Rational) -> str:
-    """Text that `read_number` reads back as `x`: a decimal where that is short, else a fraction."""
+    """The one text for `x` in state files: its shortest decimal if it has one, else a fraction."""
     top, bottom = x.reduced()
-    if bottom == 1 and top.bit_length() <= 64:
-        return str(top)
-    sign, figures, exponent = to_significant(top, bottom, 20).as_tuple()
-    kept = len(bytes(figures).rstrip(b"\0"))
-    short = format(Decimal((sign, figures[:kept], int(exponent) + len(figures) - kept)), "g")
-    return short if read_number(short, "x") == x else str(x)
+    odd, twos = remove(bottom, 2)
+    rest, fives = remove(odd, 5)
+    if rest != 1 or (bottom == 1 and top.bit_length() <= 64):
+        return str(x)
+    places = max(twos, fives)
+    figures, zeros = remove(top * (mpz(10) ** places // bottom), 10)
+    return format(Decimal(f"{figures}e{zeros - places}"), "g")
+
+
+def floored(x: Rational, places: int) -> Rational:
+    """The greatest multiple of 10^−places at or below x."""
+    top, bottom, _ = x.terms
+    up, down = mpz(10) ** max(places, 0), mpz(10) ** max(-places, 0)
+    return ratio(top * up // (bottom * down) * down, up, mpz(10))
 
 
 def log_abs(x: Number) -> float:

@@ -124,9 +124,9 @@ class Rational(Fraction):
     def _denominator(self) -> int:
         return self.as_integer_ratio()[1]
 
-    __eq__ = _comparison(operator.eq)  # type: ignore[assignment]
-    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)  # type: ignore[assignment]
-    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)  # type: ignore[assignment]
+    __eq__ = _comparison(operator.eq)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
     __hash__ = Fraction.__hash__
     __add__, __radd__ = _operators("add", _add)
     __sub__, __rsub__ = _operators("sub", _subtract)

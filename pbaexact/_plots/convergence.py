@@ -1,11 +1,11 @@
 """Pictures of errors and densities. Their axes carry logarithms, so that nothing underflows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pbaexact._plots.canvas import axes
+from pbaexact._plots.canvas import axes, pyplot
 
 
 def _label_as_powers(axis: Any) -> None:
@@ -28,7 +28,7 @@ def _funnel(axis: Any, signs: Any, sizes: Any) -> Any:
     finite = sizes[np.isfinite(sizes)]
     least, most = (np.floor(finite.min()), np.ceil(finite.max())) if len(finite) else (-1, 0)
     least -= 1
-    exponents = MaxNLocator(3, integer=True).tick_values(least, most)
+    exponents = np.array(MaxNLocator(3, integer=True).tick_values(least, most))
     exponents = exponents[(exponents > least + (most - least) / 7) & (exponents <= most)]
     ticks = [(0, "0")] + [
         (side * (e - least), f"${mark}10^{{{e + 0:g}}}$")
@@ -46,6 +46,23 @@ def draw_errors(steps: Any, mean: Any, median: Any, band: Any, ax: Any, **style:
     ax.fill_between(steps, *band, color=line.get_color(), alpha=0.15, linewidth=0)
     ax.legend(title="mean; median dotted; 10–90% shaded", fontsize="small", title_fontsize="small")
     return ax
+
+
+def draw_figure(panels: Sequence[Sequence[Callable[..., Any]]], kinds: int, title: str) -> Any:
+    """Each panel draws the same curves, in groups of `kinds`. All but the last are close-ups."""
+    figure = pyplot().figure(figsize=(3 + 4.5 * len(panels), 4.6), layout="constrained")
+    for ax, curves in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        for index, draw in enumerate(curves):
+            group, kind = divmod(index, kinds)
+            if len(curves) == kinds:
+                draw(ax)
+            else:
+                draw(ax, color=f"C{group}", linestyle=("-", "--", "-.")[(kinds - 1 - kind) % 3])
+        if curves is not panels[-1]:
+            ax.get_legend().remove()
+            ax.set(ylim=(max(-32, ax.get_ylim()[0]), 1), title="The first answers")
+    ax.set_title(title)
+    return figure
 
 
 def draw_mean_error(

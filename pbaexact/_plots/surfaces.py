@@ -15,7 +15,7 @@ def draw_boundary(
     floor, ceiling = sides[-1]
     if len(sides) == 2:
         ax = axes(ax)
-        x = np.linspace(*sides[0], 1000)
+        x = np.linspace(sides[0, 0], sides[0, 1], 1000)
         curve = heights(x[:, None])
         ax.fill_between(x, np.minimum(curve, ceiling), ceiling, alpha=0.15, label="oracle is true")
         ax.plot(x, curve, label="fitted boundary")
@@ -25,7 +25,7 @@ def draw_boundary(
         ax.legend()
         return ax
     ax = axes(ax, projection="3d", computed_zorder=False)
-    x, y = np.meshgrid(*(np.linspace(*side, 60) for side in sides[:2]))
+    x, y = np.meshgrid(*(np.linspace(lo, hi, 60) for lo, hi in sides[:2]))
     z = heights(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     ax.plot_surface(x, y, np.where((floor <= z) & (z <= ceiling), z, np.nan), cmap="viridis")
     if len(found) <= 200:

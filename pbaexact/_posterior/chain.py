@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """Where a value went. Step k's byte in `path` is 2·symbol, plus 1 if it took the right piece."""
+    """Where a value went. Step k's byte in `path` is 2·symbol, plus 1 for the right piece."""
 
     value: Rational
     path: bytearray

@@ -1,4 +1,4 @@
-"""Finds the median after any number of the answers, by the walk or the chain, whichever is faster."""
+"""Finds the median after any number of answers, by the walk or the chain, whichever is faster."""
 
 import copy
 import math

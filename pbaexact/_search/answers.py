@@ -58,6 +58,11 @@ class Answers(Sequence[int]):
         return f"Answers({list(self[:60])}{more})"
 
 
+def _plain_bits(answers: Any) -> bool:
+    listed = isinstance(answers, list | tuple)
+    return listed and {*map(type, answers)} <= {int, bool} and {*answers} <= {0, 1}
+
+
 def read_answers(answers: Iterable[Any]) -> bytes:
     """One byte for each answer."""
     if isinstance(answers, str) or not isinstance(answers, Iterable):
@@ -67,9 +72,8 @@ def read_answers(answers: Iterable[Any]) -> bytes:
     if isinstance(answers, np.ndarray) and answers.ndim == 1 and answers.dtype.kind in "biu":
         if np.all((answers == 0) | (answers == 1)):
             return answers.astype(np.uint8).tobytes()
-    elif isinstance(answers, list | tuple) and {*map(type, answers)} <= {int, bool}:
-        if {*answers} <= {0, 1}:
-            return bytes(answers)
+    elif _plain_bits(answers):
+        return bytes(answers)
     bits = bytearray()
     for answer in answers:
         bits.append(read_answer(answer))

@@ -156,5 +156,14 @@ class Posterior:
 
         return edge(dense[0] - 1, self._prior.lo), edge(dense[-1], self._prior.hi)
 
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._scale, self._tracker.noise, self._tracker.answers[: self._count]
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        scale, noise, answers = state
+        tracker = Tracker(noise, scale.backend, scale.prior.headroom)
+        tracker.answers += answers
+        Posterior.__init__(self, tracker, scale)
+
     def __repr__(self) -> str:
         return f"Posterior(after {self._count:,} answers)"

@@ -256,9 +256,9 @@ def read_prior(prior: Any, lo: Rational, hi: Rational) -> Prior:
         return LogUniform(lo, hi)
     if all(hasattr(prior, name) for name in ("cdf", "pdf", "support")):
         return Distribution(prior, lo, hi)
-    if isinstance(prior, tuple | list) and len(prior) == 2:
-        if all(isinstance(part, tuple | list | range | np.ndarray) for part in prior):
-            return _read_histogram(prior[0], prior[1], lo, hi)
+    pair = isinstance(prior, tuple | list) and len(prior) == 2
+    if pair and all(isinstance(part, tuple | list | range | np.ndarray) for part in prior):
+        return _read_histogram(prior[0], prior[1], lo, hi)
     raise (ValueError if isinstance(prior, str) else TypeError)(
         f"prior={shown(prior)} is not 'log', a pair (edges, weights) "
         "or a continuous SciPy distribution"

@@ -15,6 +15,9 @@ class Scale:
         self.prior, self.backend = prior, backend
         self._bound: tuple[float, Callable[[Any], Any]] = 0.0, float
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scale, (self.prior, self.backend)
+
     def placer(self, arithmetic: Arithmetic) -> Callable[[Any], Any]:
         """Takes a level to its point, both in this arithmetic."""
         bits, place = self._bound

@@ -30,8 +30,8 @@ def _message(run: Run, ending: Ending, confidence: Rational) -> str:
             return f"both ends of the interval are confirmed, at confidence {confidence:.12g}"
         case Ending.ROUNDING_ORACLE:
             return (
-                "the oracle rounds x, or a number made from it, to a float: its answer changes at a "
-                "midpoint of two floats, so only about 16 digits mean anything. Compute with "
+                "the oracle rounds x, or a number made from it, to a float: its answer changes at "
+                "a midpoint of two floats, so only about 16 digits mean anything. Compute with "
                 "Fraction or mpmath in the oracle, or ask for a wider tolerance"
             )
         case Ending.AT_BOUND:

@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from gmpy2 import mpz
-
-from pbaexact._numbers.decimals import floor_to_places, leading_exponent
-from pbaexact._numbers.printing import log_abs
-from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.decimals import leading_exponent
+from pbaexact._numbers.printing import floored, log_abs
+from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_positive
 from pbaexact._search.priors import LogUniform, Prior
 
@@ -51,10 +49,9 @@ class Tolerance:
         )
 
     def bracket(self, x: Rational, reach: Rational) -> tuple[Rational, Rational]:
-        """x ± reach, cut to the range, and drawn in a little so that its ends are short decimals."""
+        """x ± reach, cut to the range, and drawn in a little to ends that are short decimals."""
         places = 3 - leading_exponent(*reach.terms[:2])
-        left = -ratio(*floor_to_places(*(reach - x).terms[:2], places), mpz(10))
-        right = ratio(*floor_to_places(*(reach + x).terms[:2], places), mpz(10))
+        left, right = -floored(reach - x, places), floored(reach + x, places)
         return max(self.prior.lo, left), min(self.prior.hi, right)
 
 

@@ -59,8 +59,8 @@ def read_anchors(anchors: Any, box: Box) -> list[Point]:
         points.append(point)
     if pseudoinverse(points, box.dim) is None:
         raise ValueError(
-            f"the anchors are affinely dependent, so many hyperplanes fit them; give {box.dim} that "
-            "span the base, such as a corner and its neighbours, or leave anchors out"
+            f"the anchors are affinely dependent, so many hyperplanes fit them; give {box.dim} "
+            "that span the base, such as a corner and its neighbours, or leave anchors out"
         )
     return points
 

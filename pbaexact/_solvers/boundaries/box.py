@@ -50,7 +50,7 @@ def read_points(points: Any, width: int) -> tuple[Any, tuple[int, ...]]:
         array = array[..., None]
     if array.shape[-1:] != (width,) or array.dtype.kind not in "iufO":
         raise ValueError(
-            f"points must be numbers of shape (m, {width}), not {array.dtype} of shape {array.shape}"
+            f"points must be numbers of shape (m, {width}), not {array.dtype} of {array.shape}"
         )
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise ValueError("points must be finite, but some are NaN or infinite")

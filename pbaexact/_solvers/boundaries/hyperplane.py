@@ -127,10 +127,8 @@ def _flatness(
     weights = [Rational(1, 3 * k + 7) for k in range(len(anchors))]
     between = tuple(_dot(weights, axis) / sum(weights) for axis in zip(*anchors, strict=True))
     x, margin = predicted(between)
-    fits = map(predicted, anchors if len(anchors) > len(inverse) else [])
-    misfit = max(
-        (abs(h - line.x) - m - line.margin for (h, m), line in zip(fits, lines)), default=0
-    )  # noqa: B905
+    fits = zip(map(predicted, anchors), lines, strict=True) if len(anchors) > len(inverse) else ()
+    misfit = max((abs(h - line.x) - m - line.margin for (h, m), line in fits), default=0)
     blank = asker.setting.blank
     slack = _FLOAT_SLACK * max(-blank.lo, blank.hi)
     verdict = misfit <= 0 and _brackets(asker, between, x, margin, risk)
@@ -143,8 +141,8 @@ def _flatness(
         return Status.BUDGET_EXHAUSTED, "the budget ended before the fit was checked; raise it"
     if margin < slack and misfit < slack and _brackets(asker, between, x, slack, risk):
         return Status.PRECISION_EXHAUSTED, (
-            "the boundary is flat to about 13 digits but no further, as when the oracle computes in "
-            "floats; compute with Fraction in it, or use backend='float'"
+            "the boundary is flat to about 13 digits but no further, as when the oracle computes "
+            "in floats; compute with Fraction in it, or use backend='float'"
         )
     return Status.UNCONFIRMED, (
         f"the boundary is not flat: it misses the fit by more than {margin:.0e}; use fit_boundary"

@@ -86,20 +86,20 @@ def _chosen_grid(dim: int, smoothness: float, budget: int, blank: Search) -> Gri
     backend = blank._tracker.backend
     most_nats = math.inf if backend.unbounded else backend.exported_bits(0) * math.log(2)
 
-    def cost(cells: int) -> float:
+    def cost(cells: int) -> int:
         grid = Grid(dim - 1, cells, degree)
         # Interpolation errs by side^−α, or less if α undersells the boundary. Past degree 3 it
         # also about doubles the lines' errors with each degree.
         nats = (smoothness + min(1, smoothness / 3)) * math.log(grid.side) + 3
         nats += max(0, degree - 3) * (dim - 1) * math.log(2)
         searching = min(grid.size, 10**30) * min(max(nats, _LEAST_NATS), most_nats) / capacity
-        return survey.budget_with_checks(searching, capacity)
+        return math.ceil(survey.budget_with_checks(searching, capacity))
 
     cells = bisect.bisect_right(range(1, budget + 1), budget, key=cost)
     if not cells:
         raise ValueError(
             f"budget={budget:,} is too small for dim={dim}, smoothness={smoothness:g} and this "
-            f"noise; give at least {math.ceil(cost(1)):,}, or a lower smoothness"
+            f"noise; give at least {cost(1):,}, or a lower smoothness"
         )
     return Grid(dim - 1, cells, degree)
 
@@ -114,8 +114,8 @@ def _verdict(found: survey.Survey, nodes: list[Point], noise: float) -> tuple[St
     if any(found.outside):
         return Status.AT_BOUND, (
             f"the boundary reaches or leaves the box on {sum(found.outside):,} of {len(nodes):,} "
-            f"lines, first over {described(nodes[found.outside.index(True)])}, and the fit is wrong "
-            "near them. Widen the last pair of bounds, and check that the oracle is true above it"
+            f"lines, first over {described(nodes[found.outside.index(True)])}, and the fit is "
+            "wrong there. Widen the last pair of bounds, and check that the oracle is true above it"
         )
     return Status.CONVERGED, (
         f"searched {len(nodes):,} lines; {found.checks:,} spot checks agree with the declared noise"

@@ -16,7 +16,7 @@ _NATS_TO_EXPOSE_A_COIN = 25
 _FALSE_ALARM = 1e-4
 # At the declared noise, few estimates are this many bits further out than their posterior's width.
 _MARGIN_BITS = 9
-_SUSPECT_BITS, _PRESSED_BITS = 12, 3
+_SUSPECT_BITS, _PRESSED_BITS = 12, 1
 _EDGE_RISK = Rational(1, 100)
 
 
@@ -84,21 +84,24 @@ def survey(setting: Setting, batch: Batch) -> Survey:
         x, margin = search._median(), (hi - lo) / 2 ** max(1, int(search._depth()) - _MARGIN_BITS)
         return max(lo, x - margin), x, min(hi, x + margin)
 
-    def leaves_box(index: int) -> bool:
+    def leaving_box() -> list[bool]:
         # A search with no root to find presses its posterior against one end.
-        x, depth = searches[index]._median(), searches[index]._depth()
-        for side, edge in enumerate((lo, hi)):
-            bits_away = depth + (log_abs(x - edge) - log_abs(hi - lo)) / math.log(2)
+        suspects, outside = [], [False] * len(bases)
+        for index, search in enumerate(searches):
+            x, depth = search._median(), search._depth()
+            side = int(x - lo > hi - x)
+            bits_away = depth + (log_abs(x - (lo, hi)[side]) - log_abs(hi - lo)) / math.log(2)
             if bits_away < min(_SUSPECT_BITS, 0.6 * depth):
-                inside = asker.confirms(bases[index], edge, side, _EDGE_RISK)
-                if inside is False or (inside is None and bits_away < _PRESSED_BITS):
-                    return True
-        return False
+                suspects.append((bits_away, index, side))
+        for bits_away, index, side in sorted(suspects):
+            inside = asker.confirms(bases[index], (lo, hi)[side], side, _EDGE_RISK)
+            outside[index] = bits_away < _PRESSED_BITS if inside is None else not inside
+        return outside
 
     with setting.precision():
         # The ends are tested from the last part of the budget; the searches get what is left of it.
         asker.narrow(bases, searches, keep=asker.left // 5)
-        outside = [leaves_box(index) for index in range(len(bases))]
+        outside = leaving_box()
         inside = [index for index, out in enumerate(outside) if not out]
         asker.narrow([bases[i] for i in inside], [searches[i] for i in inside], keep=0)
         asker.left += batch.checks

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint verify bench figures packages
+
+demo: $(VENV)/.core
+	$(BIN)/pbaexact simulate --root 1/3 --noise 0.1 -n 1000000
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.test $(VENV)/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+verify: $(VENV)/.verify
+	$(BIN)/python -m verification
+
+# make bench ONLY="core scaling" runs some of the modules in benchmarks/.
+bench: $(VENV)/.bench $(VENV)/.verify
+	$(BIN)/python -m benchmarks $(ONLY)
+
+figures: $(VENV)/.plot
+	$(BIN)/python docs/figures.py
+
+packages: $(VENV)/.build
+	bash .ci/packages $(abspath $(BIN))/python
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[$*]'
+	@touch $@

@@ -1,0 +1,38 @@
+from fractions import Fraction
+
+import pbaexact as pba
+
+THIRD = Fraction(1, 3)
+BACKENDS = ["exact", "mpmath", pba.Mpmath(digits=60), "float"]
+
+
+def exactly(x):
+    """The plain Fraction that a backend's number stands for."""
+    if hasattr(x, "_mpf_"):
+        sign, mantissa, exponent, _ = x._mpf_
+        return (-1) ** sign * int(mantissa) * Fraction(2) ** exponent
+    return Fraction(x)
+
+
+def threshold(root, noise, rng=0):
+    return pba.noisy(lambda x: exactly(x) >= root, noise, rng=rng)
+
+
+def driven(search, oracle, count):
+    for _ in range(count):
+        search.tell(oracle(search.ask()))
+    return search
+
+
+class Recorded:
+    """An oracle that notes each call, and raises instead of call number `fail_at`."""
+
+    def __init__(self, oracle, fail_at=None, error=KeyboardInterrupt):
+        self.oracle, self.fail_at, self.error, self.calls = oracle, fail_at, error, []
+
+    def __call__(self, x):
+        if len(self.calls) == self.fail_at:
+            self.fail_at = None
+            raise self.error
+        self.calls.append(x)
+        return self.oracle(x)

@@ -1,0 +1,204 @@
+import copy
+import math
+import pickle
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+
+import pbaexact as pba
+from tests.helpers import BACKENDS, THIRD, Recorded, exactly, threshold
+
+CAPACITY = math.log(2) + 0.1 * math.log(0.1) + 0.9 * math.log(0.9)
+
+
+def holds(result, root):
+    return exactly(result.interval[0]) <= root <= exactly(result.interval[1])
+
+
+@pytest.mark.parametrize("backend", [*BACKENDS, "auto"], ids=str)
+@pytest.mark.parametrize("root", [THIRD, Fraction(1, 2), Fraction(1)], ids=str)
+def test_a_success_is_within_the_default_tolerance(backend, root):
+    oracle = Recorded(threshold(root, 0.1))
+    result = pba.bisect(oracle, noise=0.1, backend=backend)
+    assert (result.success, result.status) == (True, "converged")
+    assert holds(result, root)
+    assert all(abs(exactly(end) - exactly(result.x)) <= 1e-12 for end in result.interval)
+    assert len(result.search.answers) == result.nit < result.nfev == len(oracle.calls)
+
+
+def test_a_thousand_digits_of_the_square_root_of_two():
+    result = pba.bisect(pba.noisy(lambda x: x**2 >= 2, 0.1, rng=0), 1, 2, noise=0.1, xtol="1e-1000")
+    assert result.success
+    assert abs(result.x * 10**1000 - math.isqrt(2 * 10**2000)) <= 2
+
+
+@pytest.mark.parametrize(("noise", "runs"), [(0, 50), (0.1, 1500), (0.3, 300)])
+def test_at_the_declared_noise_99_percent_succeed_and_are_right(noise, runs):
+    roots = [random.Random(seed).random() for seed in range(runs)]
+    results = [
+        pba.bisect(pba.noisy(root.__le__, noise, rng=seed), noise=noise, xtol=1e-6)
+        for seed, root in enumerate(roots)
+    ]
+    right = sum(r.success and holds(r, root) for r, root in zip(results, roots, strict=True))
+    assert right >= 0.99 * runs
+
+
+@pytest.mark.parametrize("true_noise", [0.3, 0.45, 0.5])
+def test_a_worse_oracle_than_declared_rarely_gives_a_wrong_success(true_noise):
+    results = [
+        pba.bisect(pba.noisy((0.3).__le__, true_noise, rng=seed), noise=0.1, xtol=1e-3)
+        for seed in range(300)
+    ]
+    assert sum(result.success and not holds(result, 0.3) for result in results) <= 15
+
+
+def test_an_oracle_that_is_a_coin_on_one_side_only_rarely_gives_a_wrong_success():
+    rng = random.Random(0)
+    results = [
+        pba.bisect(lambda x: x >= 0.9 or rng.random() < 0.5, noise=0.05, xtol=0.01, confidence=0.8)
+        for _ in range(400)
+    ]
+    assert sum(result.success and not holds(result, 0.9) for result in results) <= 80
+
+
+def test_calls_are_close_to_capacity():
+    runs = [pba.bisect(threshold(THIRD, 0.1, seed), noise=0.1, xtol="1e-30") for seed in range(150)]
+    assert np.mean([run.nfev for run in runs]) <= 1.2 * math.log(0.5e30) / CAPACITY
+
+
+def test_a_coin_ends_unconfirmed_with_the_searchs_own_interval():
+    result = pba.bisect(threshold(THIRD, 0.5), noise=0.1, backend="exact")
+    assert (result.success, result.status) == (False, "unconfirmed")
+    assert (result.x, result.interval) == (result.search.ask(), result.search.interval())
+    assert "higher noise" in result.message
+
+
+def test_maxfev_bounds_all_calls():
+    needed = pba.bisect(threshold(THIRD, 0.1), noise=0.1).nfev
+    for maxfev in [0, 1, 50, *range(needed - 25, needed + 1)]:
+        oracle = Recorded(threshold(THIRD, 0.1))
+        result = pba.bisect(oracle, noise=0.1, maxfev=maxfev)
+        assert result.nfev == len(oracle.calls) == maxfev
+        assert result.status == ("converged" if maxfev == needed else "budget_exhausted")
+
+
+@pytest.mark.parametrize("predicate", [lambda x: x >= 2, lambda x: x >= -1, lambda x: x < 0.3])
+def test_no_root_or_a_reversed_oracle_is_at_bound(predicate):
+    result = pba.bisect(pba.noisy(predicate, 0.1, rng=0), noise=0.1)
+    assert result.status == "at_bound"
+    assert "no root" in result.message
+    assert "reversed" in result.message
+
+
+@pytest.mark.parametrize(
+    "root", [Fraction(-7, 10**120), Fraction(3, 7), Fraction(10**5)], ids=float
+)
+def test_rtol_is_relative_to_the_root(root):
+    result = pba.bisect(threshold(root, 0.1), -1, 10**6, noise=0.1, rtol=1e-9)
+    assert result.success
+    assert abs(exactly(result.x) - root) <= abs(root) / 10**9
+
+
+def test_rtol_alone_cannot_be_met_at_zero():
+    result = pba.bisect(lambda x: x >= 0, -1, 1, noise=0, rtol=1e-3)
+    assert result.status == "budget_exhausted"
+    assert "give xtol" in result.message
+
+
+@pytest.mark.parametrize(("backend", "error"), [("float", 1e-14), (pba.Mpmath(25), 1e-24)], ids=str)
+def test_a_fixed_precision_returns_its_last_good_estimate(backend, error):
+    result = pba.bisect(threshold(THIRD, 0.1), noise=0.1, xtol="1e-50", backend=backend)
+    assert result.status == "precision_exhausted"
+    assert abs(exactly(result.x) - THIRD) < error
+
+
+@pytest.mark.parametrize("xtol", ["1e-16", "1e-18", "1e-50"])
+@pytest.mark.parametrize(
+    ("predicate", "root", "backend"),
+    [
+        (lambda x: math.sin(x) <= 0, math.pi, "auto"),
+        (lambda x: math.sin(x) <= 0, math.pi, "mpmath"),
+        (lambda x: math.sin(x.numerator / x.denominator) <= 0, math.pi, "auto"),
+        (lambda x: x * x - 10.0 >= 0, math.sqrt(10), "auto"),
+        (lambda x: math.sin(x / 3) >= 0.9, 3 * math.asin(0.9), "auto"),
+    ],
+)
+def test_an_oracle_that_rounds_to_floats_is_exposed(predicate, root, backend, xtol):
+    result = pba.bisect(
+        pba.noisy(predicate, 0.1, rng=0), 3, 4, noise=0.1, xtol=xtol, backend=backend
+    )
+    assert result.status == "precision_exhausted"
+    assert "rounds x" in result.message
+    assert holds(result, root)
+
+
+@pytest.mark.parametrize("xtol", ["1e-16", "1e-50"])
+def test_harmless_rounding_is_no_alarm(xtol):
+    result = pba.bisect(
+        lambda x: float(x) > 0 and float(x * x - 10) >= 0, 3, 4, noise=0.1, xtol=xtol
+    )
+    assert result.success
+    assert result.interval[0] ** 2 < 10 < result.interval[1] ** 2
+
+
+def test_auto_gives_numpy_oracles_floats_throughout():
+    for seed in range(60):
+        oracle = Recorded(pba.noisy(lambda x: np.sin(x) >= 0, 0.1, rng=seed))
+        result = pba.bisect(oracle, 100, 101, noise=0.1)
+        assert result.success
+        assert {type(x) for x in [*oracle.calls, result.x, *result.interval]} == {float}
+
+
+@pytest.mark.parametrize("backend", ["auto", "mpmath"])
+def test_mpmath_oracles_get_the_precision_they_need_in_several_threads(backend):
+    started = threading.Barrier(3)
+
+    def solve(digits):
+        oracle = pba.noisy(lambda x: mpmath.sin(x) <= 0, 0.1, rng=digits)
+        started.wait()
+        return pba.bisect(oracle, 3, 4, noise=0.1, xtol=f"1e-{digits}", backend=backend)
+
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(solve, [30, 300, 100]))
+    assert mpmath.mp.prec == 53
+    with mpmath.workdps(400):
+        assert all(result.success and holds(result, exactly(+mpmath.pi)) for result in results)
+
+
+@pytest.mark.parametrize("backend", BACKENDS[:3], ids=str)
+def test_results_survive_pickle_and_deepcopy_to_the_bit(backend):
+    result = pba.bisect(threshold(THIRD, 0.1), noise=0.1, xtol="1e-50", backend=backend)
+    for twin in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
+        assert list(map(exactly, (twin.x, *twin.interval))) == list(
+            map(exactly, (result.x, *result.interval))
+        )
+        assert (twin, twin.search.answers) == (result, result.search.answers)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"xtol": 0}, "xtol=0 must be above 0"),
+        ({"rtol": -1}, "rtol=-1"),
+        ({"xtol": "1e-999999999"}, "xtol=.*limit"),
+        ({"maxfev": 1e13}, "maxfev=.*limit"),
+        ({"maxfev": 2.5}, "whole number"),
+        ({"confidence": 1}, "confidence=1"),
+        ({"noise": 0.49999}, "past the limit"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_call(options, cause):
+    oracle = Recorded(bool)
+    with pytest.raises(ValueError, match=cause):
+        pba.bisect(oracle, **{"noise": 0.1, **options})
+    assert oracle.calls == []
+
+
+def test_an_oracle_that_returns_a_value_is_refused():
+    with pytest.raises(TypeError, match=r"0\.2 is not an answer"):
+        pba.bisect(lambda x: x - 0.3, noise=0.1)
