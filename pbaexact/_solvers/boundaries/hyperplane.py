@@ -117,18 +117,19 @@ def _flatness(
     risk: Rational,
 ) -> tuple[Status, str]:
     """Holds the fit against every anchor, and against the oracle over one more point."""
-
-    def predicted(base: Point) -> tuple[Rational, Rational]:
-        shares = [_dot((*base, 1), column) for column in zip(*inverse, strict=True)]
-        height = _dot(shares, [line.x for line in lines])
-        return height, _dot(list(map(abs, shares)), [line.margin for line in lines])
+    heights, margins = [line.x for line in lines], [line.margin for line in lines]
+    terms = [_dot(row, heights) for row in inverse]
+    residual = max(
+        abs(_dot((*base, 1), terms) - x) for base, x in zip(anchors, heights, strict=True)
+    )
+    # Least squares is a projection, so no residual exceeds the length of the errors' vector.
+    misfit = residual - (math.isqrt(len(lines)) + 1) * max(margins)
 
     # Uneven weights, since a curved boundary often meets its chord at the middle.
-    weights = [Rational(1, 3 * k + 7) for k in range(len(anchors))]
+    weights = [Rational(3 * len(anchors) + 5 * k) for k in range(len(anchors))]
     between = tuple(_dot(weights, axis) / sum(weights) for axis in zip(*anchors, strict=True))
-    x, margin = predicted(between)
-    fits = zip(map(predicted, anchors), lines, strict=True) if len(anchors) > len(inverse) else ()
-    misfit = max((abs(h - line.x) - m - line.margin for (h, m), line in fits), default=0)
+    shares = [abs(_dot((*between, 1), column)) for column in zip(*inverse, strict=True)]
+    x, margin = _dot((*between, 1), terms), _dot(shares, margins)
     blank = asker.setting.blank
     slack = _FLOAT_SLACK * max(-blank.lo, blank.hi)
     verdict = misfit <= 0 and _brackets(asker, between, x, margin, risk)

@@ -1,0 +1,116 @@
+"""Search, simulate and bisect, against the textbook algorithm and pba-waeber2013."""
+
+import math
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+from unittest.mock import patch
+
+import mpmath
+import numpy as np
+
+import pbaexact as pba
+from benchmarks.harness import Row, at_least, at_most, seconds
+from benchmarks.textbook import Textbook
+
+THIRD = Fraction(1, 3)
+
+
+def third(noise, root=THIRD, rng=0):
+    return pba.noisy(lambda x: x >= root, noise, rng=rng)
+
+
+def drive(search, oracle, count):
+    for _ in range(count):
+        search.tell(oracle(search.ask()))
+
+
+def stepping(noise, count, backend="exact", root=THIRD):
+    return lambda: drive(pba.Search(noise=noise, backend=backend), third(noise, root), count)
+
+
+def fresh_python(code):
+    """What `code` prints in a new process, as a number."""
+    return float(
+        subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[1])
+    )
+
+
+def peak_megabytes(work):
+    report = "next(int(l.split()[1]) for l in open('/proc/self/status') if 'VmHWM' in l) / 1024"
+    return fresh_python(f"from benchmarks.core import *; {work}; print({report})")
+
+
+def float_speedup():
+    """Per answer, over 60 answers, which floats always resolve. No oracle is timed."""
+    from pba_waeber2013 import PosteriorDist
+
+    runs = [list(pba.simulate(THIRD, 0.1, 60, rng=seed).answers) for seed in range(200)]
+
+    def ours():
+        for answers in runs:
+            search = pba.Search(noise=0.1, backend="float")
+            for answer in answers:
+                search.ask()
+                search.tell(answer)
+
+    def theirs():
+        for answers in runs:
+            posterior = PosteriorDist.empty((0, 1), 60)
+            for answer in answers:
+                posterior.update(*posterior.median(), 2 * answer - 1, 0.9, 1)
+
+    with patch.object(np, "asfarray", lambda a: np.asarray(a, float), create=True):
+        return seconds(theirs, 5) / seconds(ours, 5)
+
+
+def rows(T):
+    short = seconds(stepping(0.1, 1000), 30)
+    yield at_least("exact `ask`/`tell`, 1,000 answers: faster than T by", T / short, 400, "×")
+    with mpmath.workdps(200):
+        noise, root = mpmath.mpf(1) / 10, mpmath.mpf(1) / 3
+        rounded = seconds(lambda: drive(Textbook(noise, number=mpmath.mpf), third(0.1, root), 1000))
+    yield at_least("… and than the textbook in mpmath at 200 digits", rounded / short, 100, "×")
+    yield at_most("the same, 100,000 answers", seconds(stepping(0.1, 100_000)) / T, 1.5, " T")
+    yield at_most("… peak memory", peak_megabytes("stepping(0.1, 100_000)()"), 150, " MB")
+    yield at_most(
+        "the same, 10,000 answers at noise 0.49", seconds(stepping(0.49, 10_000)) / T, 4, " T"
+    )
+    with mpmath.workdps(2000):
+        growing = seconds(stepping(0.1, 10_000, "mpmath", mpmath.mpf(1) / 3))
+    yield at_most("mpmath `ask`/`tell`, 10,000 answers", growing / T, 0.25, " T")
+    yield at_least("float `ask`/`tell`: faster than pba-waeber2013 by", float_speedup(), 4, "×")
+
+    for name, work in simulating(10**6).items():
+        million = seconds(work)
+        yield at_most(f"exact `{name}`, 1,000,000 answers", million / T, 0.6, " T")
+        yield at_most("… peak memory", peak_megabytes(f"simulating(10**6)['{name}']()"), 250, " MB")
+        longer = seconds(simulating(10**7)[name], 1)
+        yield at_most("… ten times the answers, in time", longer / million, 15, "×")
+
+    runs = [pba.bisect(third(0.1, rng=seed), noise=0.1, xtol="1e-30") for seed in range(2000)]
+    needed = math.log(0.5e30) / (math.log(2) + 0.1 * math.log(0.1) + 0.9 * math.log(0.9))
+    calls = np.mean([run.nfev for run in runs])
+    yield at_most(
+        f"`bisect` to 1e-30: {calls:.0f} calls, over capacity's", calls / needed, 1.2, "×"
+    )
+    right = np.mean([run.success and run.interval[0] <= THIRD <= run.interval[1] for run in runs])
+    yield Row("… runs that succeed and are right", f"{right:.2%}", "≥ 99%", right >= 0.99)
+    steps = pba.bisect(third(0.1), noise=0.1, xtol="1e-10000").nit
+    whole = seconds(lambda: pba.bisect(third(0.1), noise=0.1, xtol="1e-10000"))
+    yield at_most(
+        "`bisect` to 1e-10000, over its bare steps", whole / seconds(stepping(0.1, steps)), 2, "×"
+    )
+    timed_import = "from time import perf_counter as t; s = t(); import pbaexact; print(t() - s)"
+    yield at_most(
+        "`import pbaexact`", min(fresh_python(timed_import) for _ in range(5)), 0.25, " s"
+    )
+
+
+def simulating(n):
+    answers = list(pba.simulate(THIRD, 0.1, n, rng=0).answers)
+    return {
+        "simulate": lambda: pba.simulate(THIRD, 0.1, n, rng=0),
+        "replay": lambda: pba.Search.replay(answers, noise=0.1).ask(),
+    }
