@@ -230,3 +230,9 @@ def test_bad_arguments_are_refused_before_any_call(options, error, message):
 def test_a_bad_answer_is_refused_with_a_pointer_to_skip(answer):
     with pytest.raises((TypeError, ValueError), match=r"is not an answer.*SKIP"):
         bisect_integers(lambda k: answer, 0, 9)
+
+
+def test_a_skipped_stretch_that_starts_with_weightless_candidates_ends_the_run():
+    oracle = skipping(lambda k: k >= 3, lambda k: k < 4)
+    result = bisect_integers(oracle, 0, 7, prior=[0, 1, 0, 5, 1, 1, 1, 1])
+    assert (result.status, result.interval) == ("unconfirmed", (0, 4))

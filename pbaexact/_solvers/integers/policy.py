@@ -64,6 +64,7 @@ def _options(tally: Tally, index: int, share: float) -> Iterator[tuple[int, floa
         if right - left > 1:
             yield (left + right) // 2, 1 / len(blocked) ** 2
     yield from _stand_in(tally, last, end)
+    yield from _stand_in(tally, start, first - 1)
 
 
 def _stand_in(tally: Tally, first: int, last: int) -> Iterator[tuple[int, float]]:
