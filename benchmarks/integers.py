@@ -37,7 +37,7 @@ class Problem(NamedTuple):
 PROBLEMS = [
     Problem(128, 0.2, 0.8, runs=1000, tuned_to=True),
     Problem(1024, 0, 0.3, runs=400, tuned_to=True),
-    Problem(128, 0.1, 0.5, runs=300, tuned_to=True),
+    Problem(128, 0.1, 0.5, runs=1000, tuned_to=True),
     Problem(500, 0.15, 0.9, runs=400, tuned_to=False),
     Problem(64, 0, 0.5, runs=400, tuned_to=False),
     Problem(2000, 0.01, 0.7, runs=300, tuned_to=False),

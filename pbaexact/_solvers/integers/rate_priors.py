@@ -1,7 +1,7 @@
 """What is assumed about error rates that are not given.
 
 The shares and powers were chosen by simulation over two-sided, one-sided and nearly one-sided
-oracles, for the fewest calls at which about 95% of the runs or more are right on each.
+oracles, for the fewest calls at which about 95% of the runs are right on the hardest.
 """
 
 from functools import cache
