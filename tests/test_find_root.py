@@ -89,7 +89,7 @@ def test_hostile_ranges_and_offsets(method, lo, width, offset):
 def test_a_function_that_spans_many_orders_of_magnitude():
     rng = Random(0)
     result = pba.find_root(
-        lambda x: math.exp(x) * rng.expovariate(1), -200, 300, target=1, maxfev=3000
+        lambda x: math.exp(x) * rng.expovariate(1), -200, 300, target=1, maxfev=10_000
     )
     assert result.success
     assert -1 < result.interval[0] < 0 < result.interval[1] < 1

@@ -56,16 +56,14 @@ def log_wealth(
     `looks` evenly spaced ones, of which the last is now.
     """
     gains = np.log1p(clip(bets * values, STAKE))
-    periods = np.arange(len(bets)) * looks // len(bets)
-    totals = np.bincount((periods * sites + slots) * 2 + (bets > 0), gains, looks * sites * 2)
-    negative, positive = totals.reshape(looks, sites, 2).cumsum(axis=0).transpose(2, 0, 1)
-    wealth = np.zeros((2, looks, sites + 1))
-    rising, falling = wealth
-    # Passing a site from left to right takes on its positive bets and drops its negative ones.
-    rising[:, 1:] = (positive - negative).cumsum(axis=1)
-    rising += negative.sum(axis=1, keepdims=True)
-    falling += rising[:, :1] + rising[:, -1:] - rising
-    return wealth
+    periods = np.arange(0, len(bets) * looks, looks) // len(bets)
+    cells = periods * (sites + 1) + slots + 1
+    size = looks * (sites + 1)
+    # Moving the root rightwards past a site takes on its positive bets and drops its negative ones.
+    steps = np.bincount(cells, np.sign(bets) * gains, size).reshape(looks, -1)
+    steps[:, 0] = np.bincount(periods, gains * (bets < 0), looks)
+    rising = steps.cumsum(axis=0).cumsum(axis=1)
+    return np.array([rising, rising[:, :1] + rising[:, -1:] - rising])
 
 
 def unrefuted(wealth: Floats, sites: Floats, threshold: float) -> Finding:
@@ -76,6 +74,6 @@ def unrefuted(wealth: Floats, sites: Floats, threshold: float) -> Finding:
         return (sites.item(cells[0]), sites.item(cells[-1] + 1)) if len(cells) else None
 
     live = wealth.max(axis=1) < threshold
-    if not live.any():  # by bad luck or a false assumption; more samples tell which
+    if not np.count_nonzero(live):  # by bad luck or a false assumption; more samples tell which
         live = wealth[:, -1] < threshold
     return Finding(span(live[0]), span(live[1]), live.item(0, 0), live.item(0, -1))

@@ -2,39 +2,47 @@
 
 import math
 
-from pbaexact._solvers.roots.belief import HIGH, LOW, ROOT
+from pbaexact._solvers.roots.belief import HIGH, LOW
 from pbaexact._solvers.roots.problem import Problem
 from pbaexact._solvers.roots.survey import Survey
 
-_INNER = 0.42
-_OUTER = 0.2
-_NEAR = 0.95
-_FAR = 1.03
-_MIX = 0.7
-_WITHIN = 0.67  # of the way to the interval's end: a sample out there would refute nothing new
+_SMOOTH_SHARES = (0.35, 0.2)  # of the outer densities, left beyond each pair of points
+_STEEP_SHARES = (0.52, 0.28)
+_SPREAD = 0.03  # of the distance between the flanks: a second pair, in case the first is too near
+_LAG = 3.0
+_WITHIN = 0.65  # of the way to the interval's end: a sample out there would refute nothing new
+
+
+def _further(centre: float, x: float, end: float) -> float:
+    """`x`, or a point further out if the interval's `end` lags far behind it."""
+    lag = (end - centre) / (x - centre) if x != centre else 0
+    return centre + (x - centre) * math.sqrt(lag / _LAG) if lag > _LAG else x
 
 
 def straddle(problem: Problem, survey: Survey) -> list[float]:
     """The points to sample in turn during the next round."""
-    centre, belief = survey.centre, survey.belief
+    belief, gap = survey.belief, survey.gap
     left, right = survey.finding.hull(problem.lo, problem.hi)
-    lows = belief.quantiles(LOW, (_INNER, _OUTER))
-    highs = belief.quantiles(HIGH, (1 - _INNER, 1 - _OUTER))
-    if belief.line and left < belief.line.root < right:
-        centre, offset = belief.line
-        lows = [centre - _NEAR * offset, _MIX * (centre - _FAR * offset) + (1 - _MIX) * lows[1]]
-        highs = [centre + _NEAR * offset, _MIX * (centre + _FAR * offset) + (1 - _MIX) * highs[1]]
-    if left < centre < right:
-        lows = [max(x, centre - _WITHIN * (centre - left)) for x in lows]
-        highs = [min(x, centre + _WITHIN * (right - centre)) for x in highs]
+    if belief.flanks:
+        low, high = belief.flanks
+        centre, spread = (low + high) / 2, _SPREAD * (high - low)
+        outer = _further(centre, low - spread, left), _further(centre, high + spread, right)
+        pairs = [(low, high), outer]
+    else:
+        centre = belief.centre
+        shares = _SMOOTH_SHARES if belief.smooth else _STEEP_SHARES
+        pairs = [(belief.quantile(LOW, q), belief.quantile(HIGH, 1 - q)) for q in shares]
     points = []
-    for low, high in zip(lows, highs, strict=True):
+    for low, high in pairs:
+        if left < centre < right:
+            low = max(low, centre - _WITHIN * (centre - left))
+            high = min(high, centre + _WITHIN * (right - centre))
         if problem.integer:
-            below = min(math.floor(centre), problem.hi - 1)
-            gap = math.floor(survey.gap)
-            low, high = min(round(low), below - gap), max(round(high), below + 1 + gap)
+            below, skip = min(math.floor(centre), problem.hi - 1), math.floor(gap)
+            low, high = min(round(low), below - skip), max(round(high), below + 1 + skip)
         else:
-            low, high = min(low, centre - survey.gap), max(high, centre + survey.gap)
+            low, high = min(low, centre - gap), max(high, centre + gap)
         points += [max(low, problem.lo), min(high, problem.hi)]
-    # An end that the interval touches is where a missing root or a wrong direction shows.
-    return points + [problem.lo] * (left == problem.lo) + [problem.hi] * (right == problem.hi)
+    # The ends are where a missing root or a wrong direction shows.
+    unsure = not survey.finding.bracketed or (survey.finding.rising and survey.finding.falling)
+    return points + [end for end in (problem.lo, problem.hi) if unsure and end in (left, right)]

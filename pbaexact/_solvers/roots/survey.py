@@ -4,20 +4,21 @@ import math
 
 import numpy as np
 
-from pbaexact._solvers.roots.belief import HIGH, LOW, ROOT, Belief
-from pbaexact._solvers.roots.evidence import STAKE, Finding, log_wealth, unrefuted
+from pbaexact._solvers.roots.belief import HIGH, LOW, Belief
+from pbaexact._solvers.roots.evidence import STAKE, Finding, unrefuted
 from pbaexact._solvers.roots.problem import Floats, Goal, Problem, Span
+from pbaexact._solvers.roots.safeguards import guarded_wealth
 from pbaexact._solvers.roots.tails import clip
 from pbaexact._solvers.roots.tally import Tally
 
-_LEVEL = 5.0  # e·√calls, where e is the level of the belief
+_LEVEL = 5.6  # e·√calls, where e is the level of the belief
 _MAX_LEVEL = 0.33
 _HORIZON = 8.0  # e is set for at most this many times the calls made, in case of an early stop
-_FOCUS = 0.04
+_FOCUS = 0.01
 _GAP = 0.7  # samples keep this many tolerances from the root, to bound it at the tolerance
-_LOOKS = 128
-_ROUND_LOOKS = 1
-_GROWTH = 0.2
+_LOOKS = 64  # times at which a reported finding checks the wealth; a round checks it once
+_GROWTH = 0.33  # a round's size, as a share of the values near the root
+_STEEP_GROWTH = 0.15  # on a jump each value says much, so the belief is renewed sooner
 _LEAST_ROUND = 12
 _LEAST_GROWTH = 0.02  # keeps the total work linear in the calls
 
@@ -31,7 +32,7 @@ class Survey:
     def __init__(self, problem: Problem, goal: Goal, xs: Floats, ys: Floats, risk: float) -> None:
         self._problem, self._threshold = problem, -math.log(risk)
         self._focus: Span = (problem.lo, problem.hi)
-        self._sites = np.unique([*self._focus, *xs])
+        self._sites = {*self._focus, *xs.tolist()}
         self._wagers = np.zeros((2, len(xs)))
         self._outcomes: set[float] = set()
         self._bounds: Span | None = None
@@ -44,7 +45,7 @@ class Survey:
 
     def assess(self, xs: Floats, ys: Floats) -> tuple[Tally, Finding]:
         """The finding with the samples of the open round counted. Changes nothing."""
-        tally, _, _, finding = self._weigh(xs, ys, _LOOKS)
+        tally, _, finding = self._weigh(xs, ys, _LOOKS)
         return tally, finding
 
     def believe(self, goal: Goal, tally: Tally) -> Belief:
@@ -53,17 +54,18 @@ class Survey:
 
     def close_round(self, goal: Goal, xs: Floats, ys: Floats) -> None:
         known = self._wagers.shape[1] if self._outcomes else 0
-        tally, self._wagers, self._shock, self.finding = self._weigh(xs, ys, _ROUND_LOOKS)
-        self._sites, self._damping = tally.sites, tally.damping
+        tally, self._wagers, self.finding = self._weigh(xs, ys, looks=1)
+        self._tally = tally
+        self._sites.update(xs[known:].tolist())
         self._learn_bounds(tally.values[known:])
         self.belief = belief = self.believe(goal, tally)
-        (self.centre,) = belief.quantiles(ROOT, (0.5,))
-        self.gap = _GAP * self._problem.tolerance(goal, self.centre)
+        self.gap = _GAP * self._problem.tolerance(goal, belief.centre)
         self._focus = (
-            min(*belief.quantiles(LOW, (_FOCUS,)), self.centre - self.gap),
-            max(*belief.quantiles(HIGH, (1 - _FOCUS,)), self.centre + self.gap),
+            min(belief.quantile(LOW, _FOCUS), belief.centre - self.gap),
+            max(belief.quantile(HIGH, 1 - _FOCUS), belief.centre + self.gap),
         )
-        size = max(_LEAST_ROUND, _GROWTH * belief.near_count, _LEAST_GROWTH * len(xs))
+        growth = _GROWTH if belief.smooth else _STEEP_GROWTH
+        size = max(_LEAST_ROUND, growth * belief.near_count, _LEAST_GROWTH * len(xs))
         self.round_end = len(xs) + int(size)
 
     def _learn_bounds(self, values: Floats) -> None:
@@ -77,33 +79,31 @@ class Survey:
 
     def _wager(self, xs: Floats, values: Floats) -> Floats:
         """The bets at `xs`, and the values as they count towards them."""
-        least, most = self._bounds or (0.0, 0.0)
-        worst = max(self.belief.reach, self._shock, 1e-300)
-        damping = np.interp(xs, self._sites, self._damping)
+        tally = self._tally
+        worst = max(self.belief.reach, tally.shock, 1e-300)
+        damping = np.interp(xs, tally.sites, tally.damping) if tally.extreme else 1.0
         # No value that is known to occur may lose more than the stake.
         bets = clip(self.belief.bets(xs), STAKE / worst) * damping
         if self._bounds:
+            least, most = self._bounds
             bets = np.maximum(bets, -STAKE / max(most, 1e-300))
             bets = np.minimum(bets, STAKE / max(-least, 1e-300))
-        elif self.belief.heavy_tailed:
+        elif tally.heavy_tailed:
             values = clip(values * damping, worst) / damping
+        # A second loss beyond the stake shows the belief to be far off: sit out the round.
+        (ruinous,) = (bets * values < -1).nonzero()
+        if len(ruinous) > 1:
+            bets[ruinous[1] + 1 :] = 0
         return np.array([bets, values])
 
-    def _weigh(self, xs: Floats, ys: Floats, looks: int) -> tuple[Tally, Floats, float, Finding]:
+    @np.errstate(over="ignore")  # an infinite gain or loss is clipped like any other
+    def _weigh(self, xs: Floats, ys: Floats, looks: int) -> tuple[Tally, Floats, Finding]:
         values, known = ys - self._problem.target, self._wagers.shape[1]
         wagers = self._wagers
         if known < len(xs):
             wagers = np.concatenate((wagers, self._wager(xs[known:], values[known:])), axis=1)
-        sites = np.array(sorted({*self._sites.tolist(), *xs[known:].tolist()}))
+        sites = np.array(sorted(self._sites.union(xs[known:].tolist())))
         tally = Tally(sites, xs, values)
-        slots, shock = tally.slots, tally.shock
-        bets, counted = wagers
-        with np.errstate(over="ignore", divide="ignore"):
-            wealth = log_wealth(bets, counted, slots, len(sites), looks)
-            limits = (STAKE * tally.damping / shock)[slots]
-            if not self._problem.y_range and (np.abs(bets) > limits).any():
-                # Bets made before a spike showed itself won more than they should have. Taking
-                # the lesser wealth can only widen the interval.
-                wiser = log_wealth(clip(bets, limits), counted, slots, len(sites), looks)
-                wealth = np.minimum(wealth, wiser)
-        return tally, wagers, shock, unrefuted(wealth, sites, self._threshold)
+        shock = 0.0 if self._problem.y_range else tally.shock  # a declared range leaves no surprise
+        wealth = guarded_wealth(wagers[0], wagers[1], tally, shock, looks)
+        return tally, wagers, unrefuted(wealth, sites, self._threshold)

@@ -15,6 +15,11 @@ def clip(values: Floats, size: float | Floats) -> Floats:
     return np.minimum(np.maximum(values, -size), size)
 
 
+def largest(values: Floats) -> float:
+    """`np.max`, at a third of its fixed cost."""
+    return values.item(values.argmax())
+
+
 def reach(values: Floats) -> float:
     """The size at which `values` can be clipped without moving their mean noticeably.
 
@@ -24,12 +29,12 @@ def reach(values: Floats) -> float:
     sizes = np.abs(values)
     middle = len(sizes) // 2
     sizes.partition(middle)
-    largest, usual = float(sizes[middle:].max()), _OUTLIER * float(sizes[middle])
-    if largest <= usual or not usual:
-        return largest
+    top, usual = largest(sizes), _OUTLIER * float(sizes[middle])
+    if top <= usual or not usual:
+        return top
     outliers = values[np.abs(values) > usual]
     if min(outliers.max(), -outliers.min()) < _HEAVY * usual:
-        return largest
+        return top
     outliers = outliers[np.argsort(-np.abs(outliers))]
     fair = 2 * math.log(len(outliers)) * np.arange(1, len(outliers) + 1)
     lopsided = np.sign(outliers).cumsum() ** 2 > fair

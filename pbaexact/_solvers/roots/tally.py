@@ -3,7 +3,7 @@
 import numpy as np
 
 from pbaexact._solvers.roots.problem import Floats
-from pbaexact._solvers.roots.tails import reach
+from pbaexact._solvers.roots.tails import largest, reach
 
 # Both are multiples of the lower quartile of the values' sizes, which is 0.32σ for normal noise.
 _LOUD = 10.0
@@ -23,18 +23,19 @@ class Tally:
         self.slots = sites.searchsorted(xs)
         self.counts = np.bincount(self.slots, minlength=len(sites))
         self._divisors = np.maximum(self.counts, 1)
-        recent = slice(len(xs) // 4, None)  # the first calls may have been far from the root
+        recent = slice(len(xs) // 8, None)  # the first calls may have been far from the root
 
         sizes = np.abs(values)
         quiet = _lower_quartile(sizes[recent])
         self.damping, self.damped = np.ones(len(sites)), values
-        if extreme := sizes.max() > _EXTREME * quiet:
-            self.damping = self._damping(np.log(np.maximum(sizes, quiet)) - np.log(quiet))
+        self.extreme = largest(sizes) > _EXTREME * quiet
+        if self.extreme:
+            self.damping = self._damping(sizes, _LOUD * quiet)
             self.damped = values * self.damping[self.slots]
 
         noise = (self.damped - self.means(self.damped)[self.slots])[recent]
-        self.shock, self.heavy_tailed = float(np.abs(noise).max()), False
-        if extreme and self.shock > _EXTREME * quiet:
+        self.shock, self.heavy_tailed = largest(np.abs(noise)), False
+        if self.extreme and self.shock > _EXTREME * quiet:
             self._look_at_tails(recent)
 
     def sums(self, values: Floats) -> Floats:
@@ -45,28 +46,25 @@ class Tally:
 
     def reach(self, values: Floats) -> float:
         """The size at which to clip some of the values. It is never 0."""
-        return (reach(values) if self.heavy_tailed else float(np.abs(values).max())) or 1.0
+        return (reach(values) if self.heavy_tailed else largest(np.abs(values))) or 1.0
 
-    def _largest(self, values: Floats) -> Floats:
-        largest = np.full(len(self.sites), values.min())
-        np.maximum.at(largest, self.slots, values)
-        return largest
+    def _medians(self, values: Floats) -> Floats:
+        """The lower median at each site. Unlike a mean, it is not dragged by a spike."""
+        middles = self.counts.cumsum() - self.counts // 2 - 1
+        medians: Floats = values[np.lexsort((values, self.slots))[middles]]
+        return medians
 
-    def _damping(self, log_sizes: Floats) -> Floats:
-        # Without its largest value, since a lone spike does not make a site loud.
-        loudness = (self.sums(log_sizes) - self._largest(log_sizes)) / np.maximum(
-            self.counts - 1, 1
-        )
-        damping: Floats = np.minimum(_LOUD * np.exp(-loudness) + 1e-300, 1)
+    def _damping(self, sizes: Floats, loud: float) -> Floats:
+        usual = np.maximum(self._medians(sizes), loud)
+        # The lesser of two values may be far below what is usual at a loud site.
+        unsure = (usual > loud) & (self.counts < 3)
+        damping: Floats = loud / np.where(unsure, self.means(sizes), usual) + 1e-300
         return damping
 
     def _look_at_tails(self, recent: slice) -> None:
-        # About trimmed means: a spike would drag a plain mean, and fake a tail on the other side.
-        values, slots = self.damped, self.slots[recent]
-        trimmed = self.sums(values) - self._largest(values) + self._largest(-values)
-        noise = values[recent] - (trimmed / np.maximum(self.counts - 2, 1))[slots]
-        noise = noise[(self.counts[slots] >= 3) & (noise != 0)]
-        if len(noise) and (limit := reach(noise)) < np.abs(noise).max():
+        noise = (self.damped - self._medians(self.damped)[self.slots])[recent]
+        noise = noise[(self.counts[self.slots[recent]] >= 3) & (noise != 0)]
+        if len(noise) and (limit := reach(noise)) < largest(np.abs(noise)):
             self.shock, self.heavy_tailed = limit, True
 
 

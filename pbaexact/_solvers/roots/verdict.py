@@ -76,8 +76,8 @@ def _unbracketed(
         )
     if finding.rising and finding.falling:
         return Status.BUDGET_EXHAUSTED, (
-            f"f looks flat: {len(ys):,} calls do not show its mean rising or falling through the "
-            "target. Widen the range or raise maxfev."
+            f"f is flat, or too noisy for maxfev={goal.maxfev:,}: the values do not show its mean "
+            "rising or falling. Widen the range or raise maxfev."
         )
     end = "lo" if finding.above == bool(finding.rising) else "hi"
     if problem.is_narrow(goal, span):
