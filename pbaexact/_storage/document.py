@@ -67,12 +67,12 @@ def read_document(path: FilePath, *kinds: str) -> Document:
         raise ValueError(f"{path} is damaged, or is not a pbaexact state file: {error}") from error
     if not isinstance(document, dict) or document.get("format") != "pbaexact":
         raise ValueError(f"{path} is not a pbaexact state file")
-    if document.get("version") != VERSION:
+    if isinstance(version := document.get("version"), int) and version > VERSION:
         raise ValueError(
-            f"{path} has format version {shown(document.get('version'))}, and this release reads "
+            f"{path} has format version {shown(version)}, and this release reads "
             f"version {VERSION}; upgrade pbaexact"
         )
-    if document.pop("checksum", None) != _checksum(document):
+    if document.pop("checksum", None) != _checksum(document) or version != VERSION:
         raise ValueError(f"{path} is damaged or was edited: its checksum does not match")
     if document.get("kind") not in kinds:
         raise ValueError(

@@ -13,6 +13,8 @@ _BUDGET_MARGIN, _MOST_ANSWERS, _MOST_SKIPS = 20, 1_000_000, 5_000
 # A posterior is calibrated on average over its prior. Some roots and rates fare worse than the
 # average, so a search uses only this part of the doubt that `confidence` allows.
 _DOUBT_LEFT = 2 / 3
+# Learned rates that are close together are the likeliest to be flattered by luck.
+_FAINT_GAP, _DOUBT_LEFT_IF_FAINT = 0.5, 1 / 2
 # One rate everywhere points to lo if it is above this: so many false alarms would be unusual.
 _MOST_FALSE_ALARMS = 0.25
 
@@ -62,10 +64,14 @@ def _hidden(x: int, hiding: Hiding) -> Verdict:
 def decide(posterior: Posterior, confidence: float) -> Verdict | None:
     """What the answers settle at this confidence, if anything."""
     tally = posterior.tally
-    confidence = 1 - (1 - confidence) * _DOUBT_LEFT
     x, mass = posterior.leader(posterior.masses[:-1])
-    if mass >= confidence:
+    index = tally.index_of(x)
+    faint = (
+        posterior.rates.learned and posterior.after[index] - posterior.before[index] < _FAINT_GAP
+    )
+    if 1 - mass <= (1 - confidence) * (_DOUBT_LEFT_IF_FAINT if faint else _DOUBT_LEFT):
         return _found(posterior, x, mass)
+    confidence = 1 - (1 - confidence) * _DOUBT_LEFT
     # With unknown rates, no answer can tell a change at lo from none.
     flat = posterior.no_change + posterior.rates.learned * posterior.mass(tally.lo, tally.lo)
     if flat >= confidence:
