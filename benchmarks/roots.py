@@ -45,8 +45,10 @@ def peer_error(peer, problem, calls, runs):
 
 def problem_rows(name, problem, calls):
     many, few, some = RUNS[calls]
+    if problem.cramer_rao:  # these have the tightest targets
+        many, some = 2 * many, 3 * some
     label = f"{name}{' (held out)' * (name in HELD_OUT)}, {calls:,} calls"
-    own = run_method(problem, calls, many * (2 if problem.cramer_rao else 1), "auto")
+    own = run_method(problem, calls, many, "auto")
     cited = {m: run_method(problem, calls, few, m) for m in ("power-one", "batched")}
     peers = {"noisyopt": noisyopt_bisect, "pba-waeber2013": waeber, "Robbins–Monro": robbins_monro}
     errors = {

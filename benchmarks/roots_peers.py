@@ -33,11 +33,22 @@ def noisyopt_bisect(f, calls):
 
 
 def waeber(f, calls):
+    """It can fail an assertion of its own at an end of the range. Its last query then counts."""
     from pba_waeber2013 import pba_waeber2013
 
+    last = None
+
+    def watched(x):
+        nonlocal last
+        last = x
+        return f(x)
+
     removed_in_numpy_2 = patch.object(np, "asfarray", lambda a: np.asarray(a, float), create=True)
-    with removed_in_numpy_2, np.errstate(all="ignore"):
-        return pba_waeber2013(f, 0, 1, maxiter=calls, slope=1).x
+    try:
+        with removed_in_numpy_2, np.errstate(all="ignore"):
+            return pba_waeber2013(watched, 0, 1, maxiter=calls, slope=1).x
+    except AssertionError:
+        return last
 
 
 def robbins_monro(f, calls):

@@ -9,7 +9,7 @@ from pbaexact._solvers.roots.survey import Survey
 _SMOOTH_SHARES = (0.35, 0.2)  # of the outer densities, left beyond each pair of points
 _STEEP_SHARES = (0.52, 0.28)
 _SPREAD = 0.03  # of the distance between the flanks: a second pair, in case the first is too near
-_LAG = 3.0
+_LAG = 3.0  # an end this many times further out than the samples draws them outwards
 _WITHIN = 0.65  # of the way to the interval's end: a sample out there would refute nothing new
 
 

@@ -14,7 +14,7 @@ from pbaexact._solvers.roots.tally import Tally
 _LEVEL = 5.6  # e·√calls, where e is the level of the belief
 _MAX_LEVEL = 0.33
 _HORIZON = 8.0  # e is set for at most this many times the calls made, in case of an early stop
-_FOCUS = 0.01
+_FOCUS = 0.01  # of the outer densities, left out of the region whose values set the scale
 _GAP = 0.7  # samples keep this many tolerances from the root, to bound it at the tolerance
 _LOOKS = 64  # times at which a reported finding checks the wealth; a round checks it once
 _GROWTH = 0.33  # a round's size, as a share of the values near the root
@@ -34,6 +34,7 @@ class Survey:
         self._focus: Span = (problem.lo, problem.hi)
         self._sites = {*self._focus, *xs.tolist()}
         self._wagers = np.zeros((2, len(xs)))
+        self._closed = 0
         self._outcomes: set[float] = set()
         self._bounds: Span | None = None
         self.close_round(goal, xs, ys)
@@ -53,11 +54,11 @@ class Survey:
         return Belief(tally, self._focus, min(_LEVEL / math.sqrt(horizon), _MAX_LEVEL))
 
     def close_round(self, goal: Goal, xs: Floats, ys: Floats) -> None:
-        known = self._wagers.shape[1] if self._outcomes else 0
         tally, self._wagers, self.finding = self._weigh(xs, ys, looks=1)
         self._tally = tally
-        self._sites.update(xs[known:].tolist())
-        self._learn_bounds(tally.values[known:])
+        self._sites.update(tally.sites.tolist())
+        self._learn_bounds(tally.values[self._closed :])
+        self._closed = len(xs)
         self.belief = belief = self.believe(goal, tally)
         self.gap = _GAP * self._problem.tolerance(goal, belief.centre)
         self._focus = (
