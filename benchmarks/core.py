@@ -102,9 +102,14 @@ def rows(T):
     yield at_most(
         "`bisect` to 1e-10000, over its bare steps", whole / seconds(stepping(0.1, steps)), 2, "×"
     )
-    timed_import = "from time import perf_counter as t; s = t(); import pbaexact; print(t() - s)"
+    timed_import = (
+        "import time; t = time.perf_counter; s = t(); from pbaexact import bisect; print(t() - s)"
+    )
     yield at_most(
-        "`import pbaexact`", min(fresh_python(timed_import) for _ in range(5)), 0.25, " s"
+        "`import pbaexact`, and loading `bisect`",
+        min(fresh_python(timed_import) for _ in range(5)),
+        0.25,
+        " s",
     )
 
 

@@ -11,29 +11,35 @@ class Textbook:
         self.pieces = [tuple(map(number, piece)) for piece in pieces]
         self.half = number(1) / 2
 
+    def locate(self, level):
+        """The index of the piece that holds this quantile, and the quantile."""
+        below = 0
+        for index, (left, right, density) in enumerate(self.pieces):
+            through = below + (right - left) * density
+            if through >= level and density:
+                return index, left + (level - below) / density
+            below = through
+        raise ValueError(f"the pieces hold less than {level}")
+
     def quantile(self, level):
-        for left, right, density in self.pieces:
-            mass = (right - left) * density
-            if level <= mass and density:
-                return left + level / density
-            level -= mass
-        return self.pieces[-1][1]
+        return self.locate(level)[1]
 
     def ask(self):
-        self.query = self.quantile(self.half)
+        self.index, self.query = self.locate(self.half)
         return self.query
 
     def tell(self, answer):
         """Takes the answer at the query that `ask` last gave."""
-        query, likely, unlikely = self.query, 2 * (1 - self.noise), 2 * self.noise
+        likely, unlikely = 2 * (1 - self.noise), 2 * self.noise
         below, above = (likely, unlikely) if answer else (unlikely, likely)
-        pieces = []
-        for left, right, density in self.pieces:
-            if left < query:
-                pieces.append((left, min(right, query), density * below))
-            if right > query:
-                pieces.append((max(left, query), right, density * above))
-        self.pieces = pieces
+        left, right, density = self.pieces[self.index]
+        lower = [*self.pieces[: self.index], (left, self.query, density)]
+        upper = [(self.query, right, density)] * (self.query < right) + self.pieces[
+            self.index + 1 :
+        ]
+        self.pieces = [(a, b, f * below) for a, b, f in lower] + [
+            (a, b, f * above) for a, b, f in upper
+        ]
 
     def cdf(self, x):
         return sum((min(x, right) - left) * f for left, right, f in self.pieces if left < x)

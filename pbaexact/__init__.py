@@ -4,53 +4,9 @@
 function. `Search` is the algorithm itself, a step at a time.
 """
 
-from pbaexact._experiments.bound import ErrorBound, error_bound
-from pbaexact._experiments.enumeration import expected_error
-from pbaexact._experiments.mean_error import ErrorEstimate, estimate_error
-from pbaexact._experiments.oracles import noisy
-from pbaexact._experiments.query_dynamics import Dynamics, dynamics
-from pbaexact._experiments.simulation import Simulation, simulate
-from pbaexact._experiments.studies import Study, study
-from pbaexact._numbers.backends import Mpmath, PrecisionExhausted
-from pbaexact._numbers.printing import digits
-from pbaexact._search.posterior import Posterior
-from pbaexact._search.search import Search
-from pbaexact._solvers.bisection import bisect
-from pbaexact._solvers.boundaries import Boundary, Hyperplane, fit_boundary, fit_hyperplane
-from pbaexact._solvers.integers import SKIP, IntegerSearch, bisect_integers
-from pbaexact._solvers.result import Result, Status
-from pbaexact._solvers.roots import RootSearch, find_root
+import lazy_loader
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "SKIP",
-    "Boundary",
-    "Dynamics",
-    "ErrorBound",
-    "ErrorEstimate",
-    "Hyperplane",
-    "IntegerSearch",
-    "Mpmath",
-    "Posterior",
-    "PrecisionExhausted",
-    "Result",
-    "RootSearch",
-    "Search",
-    "Simulation",
-    "Status",
-    "Study",
-    "bisect",
-    "bisect_integers",
-    "digits",
-    "dynamics",
-    "error_bound",
-    "estimate_error",
-    "expected_error",
-    "find_root",
-    "fit_boundary",
-    "fit_hyperplane",
-    "noisy",
-    "simulate",
-    "study",
-]
+# The public names are listed in __init__.pyi. Each loads its module when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,5 @@
 import math
-import multiprocessing
+import multiprocessing.connection
 import os
 import signal
 import subprocess
@@ -14,7 +14,7 @@ import pbaexact as pba
 from benchmarks.textbook import Textbook
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._numbers.rational import Rational
-from pbaexact._parallel import task_mapper
+from pbaexact._parallel import run_tasks
 from pbaexact._posterior.weights import integer_weights
 from tests.helpers import BACKENDS, THIRD, driven, exactly, threshold
 
@@ -140,9 +140,20 @@ def test_a_study_runs_on_a_dask_cluster():
 
 def test_a_dead_worker_is_a_clear_error():
     before = set(multiprocessing.active_children())
-    with pytest.raises(RuntimeError, match="a worker died"), task_mapper(os._exit, 2) as mapper:
-        mapper([1, 1, 1], print)
+    with pytest.raises(RuntimeError, match="a worker died"):
+        run_tasks(os._exit, [1, 1, 1], 2, print)
     assert set(multiprocessing.active_children()) <= before
+
+
+def test_idle_workers_serve_the_next_study_and_then_leave():
+    def workers_of_a_study():
+        seeded_errors(5)
+        return set(multiprocessing.active_children()) - before
+
+    before = set(multiprocessing.active_children())
+    workers = workers_of_a_study()
+    assert workers <= workers_of_a_study()
+    assert all(multiprocessing.connection.wait([worker.sentinel], 30) for worker in workers)
 
 
 def test_an_interrupt_stops_every_worker():

@@ -12,8 +12,7 @@ import gmpy2
 import mpmath
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 import pbaexact as pba
 from pbaexact._numbers.printing import exact_text

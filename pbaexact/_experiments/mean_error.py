@@ -30,7 +30,7 @@ from pbaexact._numbers.printing import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, read_number
 from pbaexact._numbers.records import Record
-from pbaexact._parallel import Workers, read_workers, task_mapper
+from pbaexact._parallel import Workers, read_workers, run_tasks
 from pbaexact._plots.convergence import draw_mean_error
 from pbaexact._posterior import rule
 from pbaexact._posterior.weights import integer_weights
@@ -114,12 +114,9 @@ def estimate_error(
         raise ValueError("at noise=0 every run is the same: simulate gives its error")
     count, runs = read_count(n, "n", 1, MAX_STEPS), read_count(replicates, "replicates", 2)
     job = partial(_log_terms, point, chance, count, entropy(rng))
-    with (
-        task_mapper(job, read_workers(workers)) as mapper,
-        progress_bar(progress, runs, "runs") as advance,
-    ):
-        tasks = batches(runs, _BATCH_ANSWERS // count)
-        logs = np.concatenate(mapper(tasks, lambda done: advance(len(done))))
+    tasks, pool = batches(runs, _BATCH_ANSWERS // count), read_workers(workers)
+    with progress_bar(progress, runs, "runs") as advance:
+        logs = np.concatenate(run_tasks(job, tasks, pool, lambda done: advance(len(done))))
     exponent = math.floor(logs.max() / math.log(10)) if np.isfinite(logs).any() else 0
     terms = np.exp(logs - exponent * math.log(10))
     mean, spread = (

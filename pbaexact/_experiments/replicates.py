@@ -15,7 +15,7 @@ from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.printing import log_abs
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import Number, read_number
-from pbaexact._parallel import Workers, task_mapper
+from pbaexact._parallel import Workers, run_tasks
 from pbaexact._posterior.weights import integer_weights
 from pbaexact._progress import progress_bar
 from pbaexact._search.search import Search
@@ -65,11 +65,9 @@ class Experiment:
     def run(self, replicates: int, workers: Workers, progress: bool) -> Floats:
         """ln |error| by replicate and step."""
         tasks = batches(replicates, _BATCH_ANSWERS // int(self.steps[-1]))
-        with (
-            task_mapper(self._batch, workers) as mapper,
-            progress_bar(progress, replicates, "runs") as advance,
-        ):
-            return np.concatenate(mapper(tasks, lambda done: advance(len(done))))
+        with progress_bar(progress, replicates, "runs") as advance:
+            errors = run_tasks(self._batch, tasks, workers, lambda done: advance(len(done)))
+        return np.concatenate(errors)
 
     def _batch(self, replicates: range) -> Floats:
         generators = [np.random.default_rng([*self.seed, index]) for index in replicates]

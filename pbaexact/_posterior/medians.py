@@ -21,12 +21,13 @@ from pbaexact._posterior.chain import Map
 from pbaexact._posterior.walk import Crossing
 from pbaexact._posterior.weights import Weights
 
-Position = tuple[Any, ...]
+Position = tuple[Any, ...]  # starts with x and h
 
 
 class Median(Protocol):
     arithmetic: Arithmetic
     weights: Weights
+    floor: Any  # while a position's h is at least this, the precision is enough for another step
 
     def start(self, quantile_map: Map) -> Position:
         """The image of 1/2 under a product of the quantile chain."""
@@ -40,9 +41,6 @@ class Median(Protocol):
     def depth(self, at: Position) -> float:
         """−log2 h: the bits resolved."""
 
-    def resolved(self, at: Position) -> bool:
-        """Whether the precision is enough for another step."""
-
 
 class ExactMedian:
     """(x, h, bottom): two numerators and their denominator.
@@ -50,6 +48,8 @@ class ExactMedian:
     After n answers h = unit^n and bottom = 2·favoured^i·disfavoured^(n−i). A step multiplies and
     divides them by short numbers only.
     """
+
+    floor: Any = 0
 
     def __init__(self, arithmetic: Arithmetic, weights: Weights) -> None:
         self.arithmetic, self.weights = arithmetic, weights
@@ -98,9 +98,6 @@ class ExactMedian:
     def depth(self, at: Position) -> float:
         return log_quotient(at[2], at[1]) / math.log(2)
 
-    def resolved(self, at: Position) -> bool:
-        return True
-
 
 class RoundedMedian:
     """(x, h). Rounding errors stay absolute, so it is good while h is above a floor."""
@@ -111,7 +108,7 @@ class RoundedMedian:
             weights.favoured, weights.disfavoured, weights.favoured - weights.unit, weights.unit
         )
         self.weights, self._lead = Weights(favoured, disfavoured, unit), lead
-        self._floor = arithmetic.number(Rational(2) ** -max(0, math.floor(usable_bits)))
+        self.floor = arithmetic.number(Rational(2) ** -max(0, math.floor(usable_bits)))
 
     def start(self, quantile_map: Map) -> Position:
         slope, shift, unit = quantile_map
@@ -137,6 +134,3 @@ class RoundedMedian:
 
     def depth(self, at: Position) -> float:
         return -self.arithmetic.log2(at[1])
-
-    def resolved(self, at: Position) -> bool:
-        return bool(at[1] >= self._floor)

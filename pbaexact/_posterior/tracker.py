@@ -1,6 +1,5 @@
 """Finds the median after any number of answers, by the walk or the chain, whichever is faster."""
 
-import copy
 import math
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias
@@ -33,6 +32,11 @@ class Tracker:
     leaves it sound.
     """
 
+    __slots__ = (
+        "_chains_in_a_row", "_fence_bits", "_kept", "_latest", "_origin", "_seen",
+        "answers", "backend", "headroom", "noise", "weights",
+    )  # fmt: skip
+
     def __init__(self, noise: Rational, backend: Backend, headroom: float = 0.0) -> None:
         """`headroom` is the number of bits lost on the way from [0, 1] to the user's range."""
         self.answers = bytearray()
@@ -48,16 +52,22 @@ class Tracker:
 
     def fork(self) -> Self:
         """A tracker of the same answers, to look into the past without moving this one."""
-        other = copy.copy(self)
+        other = self._copied()
         other._kept = self._kept.copy()
         return other
 
     def truncated(self, count: int) -> Self:
-        other = copy.copy(self)
+        other = self._copied()
         other.answers = self.answers[:count]
         other._kept = {key: state for key, state in self._kept.items() if state[0] <= count}
         other._latest = other._seen = self._nearest(count)
         other._chains_in_a_row = self._chains_in_a_row + 1
+        return other
+
+    def _copied(self) -> Self:
+        other = object.__new__(type(self))
+        for name in self.__slots__:
+            setattr(other, name, getattr(self, name))
         return other
 
     def locate(self, count: int, advance: Callable[[int], object] | None = None) -> State:
@@ -129,7 +139,7 @@ class Tracker:
     def _step(self, state: State, count: int) -> State:
         index, median, position, stacks = state
         while index < count:
-            if not median.resolved(position):
+            if position[1] < median.floor:
                 if not self.backend.unbounded:
                     raise self.exhausted(index)
                 return self._step(self._rebuilt(count, median.depth(position)), count)

@@ -40,7 +40,10 @@ class Scale:
 
     def query(self, tracker: Tracker, state: State) -> Any:
         _, median, position, _ = state
-        x = self.placer(median.arithmetic)(median.value(position))
+        bits, place = self._bound
+        if bits != median.arithmetic.bits:
+            place = self.placer(median.arithmetic)
+        x = place(median.value(position))
         if self.backend.exports_unchanged:
             return x
         return self.backend.export(x, tracker.needed_bits(state))

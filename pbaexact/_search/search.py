@@ -1,10 +1,13 @@
 """The paper's algorithm, a step at a time."""
 
 from collections.abc import Callable, Iterable
+from fractions import Fraction
+from functools import lru_cache
 from typing import Any, Self
 
 from pbaexact._numbers.backends import Backend, read_backend
 from pbaexact._numbers.printing import brief, exact_text
+from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import (
     MAX_ANSWERS,
     Number,
@@ -23,6 +26,27 @@ from pbaexact._search.scale import Scale
 from pbaexact._storage.document import Document, FilePath, blamed_on, read_document, write_document
 
 MAX_NOISE_BITS = 3400  # a thousand digits
+
+
+def _prepared(
+    lo: Number, hi: Number, noise: Number, backend: str | Backend, prior: Any
+) -> tuple[Scale, Tracker]:
+    chosen = read_backend(backend)
+    belief = read_prior(prior, *read_range(lo, hi))
+    if reason := belief.refusal(chosen):
+        raise ValueError(reason)
+    chance = chosen.read_noise(noise)
+    if chosen.unbounded and chance.reduced()[1].bit_length() > MAX_NOISE_BITS:
+        raise ValueError(
+            f"noise={shown(noise)} is past the limit of 1,000 digits; round it, "
+            "or use backend=Mpmath(digits=...)"
+        )
+    return Scale(belief, chosen), Tracker(chance, chosen, belief.headroom)
+
+
+# Reading the arguments costs as much as twenty answers, and many searches often share them.
+_prepared_once = lru_cache(maxsize=16, typed=True)(_prepared)
+_PLAIN = frozenset({int, float, str, Fraction, Rational, type(None)})
 
 
 class Search:
@@ -50,21 +74,15 @@ class Search:
         prior: Any = None,
         increasing: bool = True,
     ) -> None:
-        chosen = read_backend(backend)
-        belief = read_prior(prior, *read_range(lo, hi))
-        if reason := belief.refusal(chosen):
-            raise ValueError(reason)
-        chance = chosen.read_noise(noise)
-        if chosen.unbounded and chance.reduced()[1].bit_length() > MAX_NOISE_BITS:
-            raise ValueError(
-                f"noise={shown(noise)} is past the limit of 1,000 digits; round it, "
-                "or use backend=Mpmath(digits=...)"
-            )
-        self._inverted = not read_flag(increasing, "increasing")
-        self._scale = Scale(belief, chosen)
-        self._tracker = Tracker(chance, chosen, belief.headroom)
-        self._limit = most_exact_answers(self._tracker.weights) if chosen.unbounded else MAX_ANSWERS
-        self._unbounded = chosen.unbounded
+        arguments = lo, hi, noise, backend, prior
+        plain = _PLAIN.issuperset(map(type, arguments))
+        scale, blank = (_prepared_once if plain else _prepared)(*arguments)
+        self._begin(scale, blank, not read_flag(increasing, "increasing"))
+
+    def _begin(self, scale: Scale, blank: Tracker, inverted: bool) -> None:
+        self._scale, self._tracker, self._inverted = scale, blank.truncated(0), inverted
+        self._unbounded = scale.backend.unbounded
+        self._limit = most_exact_answers(blank.weights) if self._unbounded else MAX_ANSWERS
         self._query: Any = None
 
     @property
@@ -98,7 +116,7 @@ class Search:
         if query is None:
             tracker = self._tracker
             state = tracker.locate(len(tracker.answers))
-            if not (self._unbounded or state[1].resolved(state[2])):
+            if not self._unbounded and state[2][1] < state[1].floor:
                 raise tracker.exhausted(state[0])
             query = self._query = self._scale.query(tracker, state)
         return query
@@ -205,7 +223,7 @@ class Search:
     def _emptied(self) -> Self:
         """A new search with the same arguments, at a fraction of the cost of reading them."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), _tracker=self._tracker.truncated(0), _query=None)
+        other._begin(self._scale, self._tracker, self._inverted)
         return other
 
     def _median(self) -> Any:

@@ -18,7 +18,7 @@ from pbaexact._numbers.reading import (
     read_number,
     require_callable,
 )
-from pbaexact._parallel import Workers, read_workers, task_mapper
+from pbaexact._parallel import Workers, read_workers, run_tasks
 from pbaexact._posterior import rule
 from pbaexact._progress import progress_bar
 from pbaexact._search.search import Search
@@ -205,8 +205,7 @@ def fit_hyperplane(
         points, outside = _scouted(asker, box, given)
         advance(spent := allowed - asker.left)
         job = partial(_measure, setting, risk, (calls - spent - reserve) // len(points), reserve)
-        with task_mapper(job, pool) as mapper:
-            lines: list[_Line] = mapper(points, lambda line: advance(line.calls))
+        lines = run_tasks(job, points, pool, lambda line: advance(line.calls), calls_user_code=True)
         asker.left = calls - spent - sum(line.calls for line in lines)
         inverse = pseudoinverse(points, box.dim)
         assert inverse is not None

@@ -20,7 +20,7 @@ from pbaexact._numbers.reading import (
     require_callable,
     shown,
 )
-from pbaexact._parallel import Workers, read_workers, task_mapper
+from pbaexact._parallel import Workers, read_workers, run_tasks
 from pbaexact._posterior import rule
 from pbaexact._progress import progress_bar
 from pbaexact._search.search import Search
@@ -163,12 +163,11 @@ def fit_boundary(
     setting = Setting(oracle, blank, 2 * calls // grid.size + 128)
     ticks = (survey.ticks(side, grid, setting) for side in box.sides[:-1])
     nodes = list(product(*ticks))
-    with (
-        task_mapper(partial(survey.survey, setting), read_workers(workers)) as mapper,
-        progress_bar(progress, calls, "calls") as advance,
-    ):
-        tasks = survey.shared_out(nodes, calls, rule.capacity(blank.noise))
-        found = survey.merged(mapper(tasks, lambda part: advance(part.calls)))
+    tasks = survey.shared_out(nodes, calls, rule.capacity(blank.noise))
+    job, pool = partial(survey.survey, setting), read_workers(workers)
+    with progress_bar(progress, calls, "calls") as advance:
+        parts = run_tasks(job, tasks, pool, lambda part: advance(part.calls), calls_user_code=True)
+    found = survey.merged(parts)
     return Boundary(
         *_verdict(found, nodes, float(blank.noise)),
         found.calls,

@@ -1,0 +1,30 @@
+from ._experiments.bound import ErrorBound as ErrorBound, error_bound as error_bound
+from ._experiments.enumeration import expected_error as expected_error
+from ._experiments.mean_error import (
+    ErrorEstimate as ErrorEstimate,
+    estimate_error as estimate_error,
+)
+from ._experiments.oracles import noisy as noisy
+from ._experiments.query_dynamics import Dynamics as Dynamics, dynamics as dynamics
+from ._experiments.simulation import Simulation as Simulation, simulate as simulate
+from ._experiments.studies import Study as Study, study as study
+from ._numbers.backends import Mpmath as Mpmath, PrecisionExhausted as PrecisionExhausted
+from ._numbers.printing import digits as digits
+from ._search.posterior import Posterior as Posterior
+from ._search.search import Search as Search
+from ._solvers.bisection import bisect as bisect
+from ._solvers.boundaries import (
+    Boundary as Boundary,
+    Hyperplane as Hyperplane,
+    fit_boundary as fit_boundary,
+    fit_hyperplane as fit_hyperplane,
+)
+from ._solvers.integers import (
+    SKIP as SKIP,
+    IntegerSearch as IntegerSearch,
+    bisect_integers as bisect_integers,
+)
+from ._solvers.result import Result as Result, Status as Status
+from ._solvers.roots import RootSearch as RootSearch, find_root as find_root
+
+__version__: str
