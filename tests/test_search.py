@@ -167,6 +167,14 @@ def test_any_mix_of_tell_and_undo_depends_on_the_answers_alone(backend, moves):
     assert agrees(backend, search.ask(), Textbook(Fraction(1, 5)).queries(answers)[-1])
 
 
+@pytest.mark.parametrize("reversal", [0, 2000])
+def test_a_long_replay_has_the_interval_that_stepping_gives(reversal):
+    search = driven(pba.Search(noise=0.1), threshold(THIRD, 0.1), 5000)
+    driven(search, lambda x: 1, reversal)
+    search.ask()
+    assert pba.Search.replay(search.answers, noise=0.1).interval() == search.interval()
+
+
 def test_a_posterior_and_answers_that_were_handed_out_do_not_change():
     search = pba.Search.replay([1, 1], noise=0.2)
     posterior, answers = search.posterior, search.answers

@@ -33,7 +33,7 @@ class Tracker:
     """
 
     __slots__ = (
-        "_chains_in_a_row", "_fence_bits", "_kept", "_latest", "_origin", "_seen",
+        "_chains_in_a_row", "_fence_bits", "_kept", "_last_chained", "_latest", "_origin", "_seen",
         "answers", "backend", "headroom", "noise", "weights",
     )  # fmt: skip
 
@@ -48,7 +48,7 @@ class Tracker:
         # By the lowest set bit of their count: undoing k answers then costs about k·log k steps.
         self._kept: dict[int, State] = {}
         self._fence_bits = _FIRST_FENCE_BITS
-        self._chains_in_a_row = 0
+        self._chains_in_a_row = self._last_chained = 0
 
     def fork(self) -> Self:
         """A tracker of the same answers, to look into the past without moving this one."""
@@ -61,7 +61,6 @@ class Tracker:
         other.answers = self.answers[:count]
         other._kept = {key: state for key, state in self._kept.items() if state[0] <= count}
         other._latest = other._seen = self._nearest(count)
-        other._chains_in_a_row = self._chains_in_a_row + 1
         return other
 
     def _copied(self) -> Self:
@@ -76,10 +75,11 @@ class Tracker:
             return self._step(self._latest, count)
         if self._seen[0] == count:
             return self._seen
-        if abs(count - self._seen[0]) <= 2:
-            self._chains_in_a_row += 1
+        near = abs(count - self._last_chained) <= 16
+        self._chains_in_a_row = self._chains_in_a_row + 1 if near else 0
         if self._worth_stepping(self._nearest(count), count) or self._chains_cost_more(count):
             return self.walked(count)
+        self._last_chained = count
         self._seen = self._started(count, self.quantile(HALF, count, advance).product, None)
         return self._seen
 
@@ -106,10 +106,7 @@ class Tracker:
             left, right = map(walk.indices, self._step(state, count)[3])
             if walk.FENCE not in left[-1:]:
                 return left[::-1] + right
-        stacks = walk.NO_QUERIES
-        for index, answer in enumerate(self.answers[:count]):
-            stacks, _ = walk.advance(stacks, index, answer, self.weights)
-        return walk.indices(stacks[0])[::-1] + walk.indices(stacks[1])
+        return walk.order(self.answers[:count], self.weights)
 
     def _nearest(self, count: int) -> State:
         if 0 <= count - self._latest[0] <= 1:
@@ -124,7 +121,7 @@ class Tracker:
     def _chains_cost_more(self, count: int) -> bool:
         """Whether single queries from the chain have by now cost as much as stacks would."""
         window = min(count, self._fence_bits / max(rule.capacity(self.noise), 1 / count))
-        return self._chains_in_a_row > 20 * window / count
+        return self._chains_in_a_row > 1 + 20 * window / count
 
     def _started(self, count: int, quantile_map: Map, stacks: Any, depth: float = 0.0) -> State:
         arithmetic = self.backend.arithmetic(max(depth, _depth(quantile_map)) + self.headroom)
@@ -167,7 +164,8 @@ class Tracker:
         the bulk those answers are one linear map. Walk from there, and fence the bulk in.
         """
         bits = self._fence_bits
-        anchor, tail = max(0, count - bits), HALF**bits
+        # Far enough back that a run of undos shares one rebuild.
+        anchor, tail = max(0, count - bits - count // 200), HALF**bits
         low, high = (self.quantile(level, anchor) for level in (tail, 1 - tail))
         differing = np.flatnonzero(np.frombuffer(low.path, "u1") != np.frombuffer(high.path, "u1"))
         recent = int(differing[-1]) + 1 if len(differing) else 0

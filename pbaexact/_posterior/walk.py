@@ -76,13 +76,37 @@ def indices(stack: Stack) -> list[int]:
 
 
 def fenced(stack: Stack, bits: int) -> Stack:
-    """`stack` cut off by a fence where the mass beyond falls to 2^−bits."""
+    """`stack` cut off by a fence where the mass beyond falls to 2^−bits, unless one is nearer."""
     kept = []
     for entry in entries(stack):
         if entry[0] * 2 ** (bits - 1) <= entry[1]:
             break
         kept.append(entry)
+    if not kept or kept[-1][2] != FENCE:
+        kept.append((1, 2 ** (bits - 1), FENCE, 0))
     stack = _EMPTY
-    for entry in [(1, 2 ** (bits - 1), FENCE, 0), *reversed(kept)]:
+    for entry in reversed(kept):
         stack = ((*entry, stack), 1, 1)
     return stack
+
+
+def order(answers: bytes | bytearray, weights: Weights, bits: int = 64) -> list[int]:
+    """The queries' indices from left to right. Those far out leave the stacks, to save memory."""
+    stacks = NO_QUERIES
+    outer: tuple[list[int], list[int]] = [], []
+    period = 32 * bits
+    try:
+        for start in range(0, len(answers), period):
+            if start:
+                whole, stacks = stacks, (fenced(stacks[0], bits), fenced(stacks[1], bits))
+                for far, before, after in zip(outer, whole, stacks, strict=True):
+                    far += _inward(before, skipping=len(indices(after)) - 1)
+            for index, answer in enumerate(answers[start : start + period], start):
+                stacks, _ = advance(stacks, index, answer, weights)
+    except FenceCrossed:
+        return order(answers, weights, 16 * bits)
+    return outer[0] + _inward(stacks[0]) + (outer[1] + _inward(stacks[1]))[::-1]
+
+
+def _inward(stack: Stack, skipping: int = 0) -> list[int]:
+    return [index for index in reversed(indices(stack)[skipping:]) if index != FENCE]

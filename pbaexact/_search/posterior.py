@@ -1,5 +1,6 @@
 """The belief about the root, as users see it."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from pbaexact._numbers.reading import Number, read_number, shown
 from pbaexact._plots.convergence import draw_posterior
 from pbaexact._posterior import shape
 from pbaexact._posterior.chain import Trace, cdf_chain
+from pbaexact._posterior.mean import exact_mean
 from pbaexact._posterior.tracker import State, Tracker
 from pbaexact._search.scale import Scale
 
@@ -91,7 +93,11 @@ class Posterior:
             yield self._exported(left), self._exported(right), self._exported(density)
 
     def mean(self) -> Any:
-        arithmetic = self._arithmetic
+        arithmetic, tracker = self._arithmetic, self._tracker
+        if math.isinf(arithmetic.bits) and tracker.noise and not self._prior.corners:
+            order = tracker.fork().order(self._count)
+            level = exact_mean(tracker.answers[: self._count], order, tracker.weights)
+            return self._scale.placer(arithmetic)(level)
         _, median, position, _ = self._state
         origin = self._scale.placer(arithmetic)(median.value(position))
         # Measured from the median, so that rounding in the narrow, dense pieces does no harm.
@@ -125,7 +131,7 @@ class Posterior:
                 stops.append(corners.pop())
             for stop in [*stops, end]:
                 right = number(self._prior.hi) if stop == 1 else place(stop)
-                if right > left:
+                if right - left > 0:  # for neighbouring fractions, cheaper than comparing
                     yield start, stop, left, right, gained
                     start, left = stop, right
 
