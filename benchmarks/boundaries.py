@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most, seconds
+from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
 
 NOISE = 0.1
 
@@ -133,7 +133,7 @@ def rows(T):
     calls = million().nfev
     yield at_most(
         "a million calls, over bare float `ask`/`tell`",
-        seconds(million) / seconds(lambda: bare_calls(calls)),
+        time_ratio(million, lambda: bare_calls(calls)),
         2,
         "×",
     )

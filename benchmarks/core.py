@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -11,7 +12,7 @@ import mpmath
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most, seconds
+from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
 from benchmarks.textbook import Textbook
 
 THIRD = Fraction(1, 3)
@@ -62,7 +63,7 @@ def float_speedup():
                 posterior.update(*posterior.median(), 2 * answer - 1, 0.9, 1)
 
     with patch.object(np, "asfarray", lambda a: np.asarray(a, float), create=True):
-        return seconds(theirs, 5) / seconds(ours, 5)
+        return time_ratio(theirs, ours)
 
 
 def rows(T):
@@ -98,9 +99,12 @@ def rows(T):
     right = np.mean([run.success and run.interval[0] <= THIRD <= run.interval[1] for run in runs])
     yield Row("… runs that succeed and are right", f"{right:.2%}", "≥ 99%", right >= 0.99)
     steps = pba.bisect(third(0.1), noise=0.1, xtol="1e-10000").nit
-    whole = seconds(lambda: pba.bisect(third(0.1), noise=0.1, xtol="1e-10000"))
+    whole = partial(pba.bisect, noise=0.1, xtol="1e-10000")
     yield at_most(
-        "`bisect` to 1e-10000, over its bare steps", whole / seconds(stepping(0.1, steps)), 2, "×"
+        "`bisect` to 1e-10000, over its bare steps",
+        time_ratio(lambda: whole(third(0.1)), stepping(0.1, steps), 3),
+        2,
+        "×",
     )
     timed_import = (
         "import time; t = time.perf_counter; s = t(); from pbaexact import bisect; print(t() - s)"

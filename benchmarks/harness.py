@@ -21,9 +21,19 @@ def seconds(work, repeats=3):
     return min(times)
 
 
+def time_ratio(work, baseline, repeats=7):
+    """Of their shortest times. They take turns, so that a busy spell slows both."""
+    pairs = [(seconds(work, 1), seconds(baseline, 1)) for _ in range(repeats)]
+    return min(ours for ours, _ in pairs) / min(theirs for _, theirs in pairs)
+
+
+def _figure(value):
+    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+
+
 def at_most(work, value, limit, unit=""):
-    return Row(work, f"{value:.3g}{unit}", f"≤ {limit:.3g}{unit}", value <= limit)
+    return Row(work, f"{_figure(value)}{unit}", f"≤ {_figure(limit)}{unit}", value <= limit)
 
 
 def at_least(work, value, limit, unit=""):
-    return Row(work, f"{value:.3g}{unit}", f"≥ {limit:.3g}{unit}", value >= limit)
+    return Row(work, f"{_figure(value)}{unit}", f"≥ {_figure(limit)}{unit}", value >= limit)

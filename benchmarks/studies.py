@@ -1,7 +1,7 @@
 """Studies, enumeration and dynamics."""
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most, seconds
+from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
 
 
 def four_curves(workers):
@@ -18,7 +18,9 @@ def all_dynamics(search):
 def rows(T):
     alone = seconds(four_curves(1), 5)
     yield at_most("four curves, n = 10,000, 20 exact replicates", alone / T, 4, " T")
-    yield at_least("… faster on two cores by", alone / seconds(four_curves(2), 5), 1.6, "×")
+    yield at_least(
+        "… faster on two cores by", time_ratio(four_curves(1), four_curves(2), 15), 1.6, "×"
+    )
     many = seconds(lambda: pba.study("1/3", 0.1, 100, replicates=10_000, rng=0))
     yield at_most("10,000 replicates of n = 100", many / T, 1.5, " T")
     yield at_most(

@@ -5,7 +5,7 @@ multiplies the mass beyond every query of a stack by one factor, so a stack only
 factor, and hands it down when its top is taken. No division or gcd is needed:
 
     stack = (top entry or None, scale, whole)      its masses await the factor scale/whole
-    entry = (mass, whole, index, answer, stack below)
+    entry = (mass, whole, index, answer, *stack below)
 
 where mass/whole is twice the posterior mass beyond the query: the median crosses it when that
 passes 1. The tuples are never changed, so keeping an old state costs nothing.
@@ -35,35 +35,36 @@ def advance(
 ) -> tuple[Stacks, list[Crossing]]:
     """The stacks after answer number `index`, and the queries that the median crossed."""
     favoured, disfavoured, unit = weights
-    top, scale, whole = stacks[answer]
-    below = _EMPTY if top is None else (top, scale * disfavoured, whole * unit)
-    behind: Stack = ((disfavoured, unit, index, answer, below), 1, 1)
+    behind, scale, whole = stacks[answer]
+    if behind is not None:
+        scale, whole = scale * disfavoured, whole * unit
+    behind = disfavoured, unit, index, answer, behind, scale, whole
 
     top, scale, whole = stacks[1 - answer]
     scale, whole = scale * favoured, whole * unit
     ahead, crossings = _EMPTY, []
     while top is not None:
-        mass, mass_whole, asked, told, below = top
+        mass, mass_whole, asked, told, below, its_scale, its_whole = top
         mass, mass_whole = mass * scale, mass_whole * whole
         if mass <= mass_whole:
-            ahead = (top, scale, whole)
+            ahead = top, scale, whole
             break
         if asked == FENCE:
             raise FenceCrossed
         excess = mass - mass_whole
         crossings.append((excess, mass_whole, asked, told == answer))
-        behind = ((mass_whole - excess, mass_whole, asked, told, behind), 1, 1)
-        top, scale, whole = below[0], scale * below[1], whole * below[2]
-    return ((ahead, behind) if answer else (behind, ahead)), crossings
+        behind = mass_whole - excess, mass_whole, asked, told, behind, 1, 1
+        top, scale, whole = below, scale * its_scale, whole * its_whole
+    return ((ahead, (behind, 1, 1)) if answer else ((behind, 1, 1), ahead)), crossings
 
 
 def entries(stack: Stack) -> Iterator[tuple[Any, Any, int, int]]:
     """(mass, whole, index, answer) from the median outward, with all factors applied."""
     top, scale, whole = stack
     while top is not None:
-        mass, mass_whole, asked, told, below = top
+        mass, mass_whole, asked, told, top, its_scale, its_whole = top
         yield mass * scale, mass_whole * whole, asked, told
-        top, scale, whole = below[0], scale * below[1], whole * below[2]
+        scale, whole = scale * its_scale, whole * its_whole
 
 
 def indices(stack: Stack) -> list[int]:
@@ -71,7 +72,7 @@ def indices(stack: Stack) -> list[int]:
     found, top = [], stack[0]
     while top is not None:
         found.append(top[2])
-        top = top[4][0]
+        top = top[4]
     return found
 
 
@@ -86,23 +87,24 @@ def fenced(stack: Stack, bits: int) -> Stack:
         kept.append((1, 2 ** (bits - 1), FENCE, 0))
     stack = _EMPTY
     for entry in reversed(kept):
-        stack = ((*entry, stack), 1, 1)
+        stack = ((*entry, *stack), 1, 1)
     return stack
 
 
-def order(answers: bytes | bytearray, weights: Weights, bits: int = 64) -> list[int]:
+def order(answers: bytes | bytearray, weights: Weights, bits: int = 24) -> list[int]:
     """The queries' indices from left to right. Those far out leave the stacks, to save memory."""
     stacks = NO_QUERIES
     outer: tuple[list[int], list[int]] = [], []
-    period = 32 * bits
+    next_cut = 64 * bits
     try:
-        for start in range(0, len(answers), period):
-            if start:
+        for index, answer in enumerate(answers):
+            if index == next_cut:
                 whole, stacks = stacks, (fenced(stacks[0], bits), fenced(stacks[1], bits))
                 for far, before, after in zip(outer, whole, stacks, strict=True):
-                    far += _inward(before, skipping=len(indices(after)) - 1)
-            for index, answer in enumerate(answers[start : start + period], start):
-                stacks, _ = advance(stacks, index, answer, weights)
+                    kept = len(indices(after)) - 1
+                    far += _inward(before, skipping=kept)
+                    next_cut += 32 * (bits + kept)  # a cut costs long products for each one kept
+            stacks, _ = advance(stacks, index, answer, weights)
     except FenceCrossed:
         return order(answers, weights, 16 * bits)
     return outer[0] + _inward(stacks[0]) + (outer[1] + _inward(stacks[1]))[::-1]

@@ -75,7 +75,7 @@ class Asker:
             ask, tell, told = search.ask, search.tell, search._tracker.answers
             before = len(told)
             try:
-                for _ in range(math.ceil((self.left - keep) / (2.5 * len(searches)))):
+                for _ in range(math.ceil((self.left - keep) / (1.25 * len(searches)))):
                     tell(oracle((*base, ask())))
                 heapq.heapreplace(waiting, (search._depth(), index))
             except PrecisionExhausted:

@@ -11,6 +11,7 @@ from pbaexact._solvers.boundaries.box import Point
 from pbaexact._solvers.boundaries.interpolation import Grid
 from pbaexact._solvers.boundaries.lines import Asker, Setting
 
+_LINES_IN_A_BATCH = 24  # enough to even out their luck, and few enough to stay in the cache
 _CHECKED_SHARE = 0.05
 _NATS_TO_EXPOSE_A_COIN = 25
 _FALSE_ALARM = 1e-4
@@ -60,7 +61,7 @@ def ticks(side: tuple[Rational, Rational], grid: Grid, setting: Setting) -> list
 def shared_out(bases: Sequence[Point], budget: int, capacity: float) -> list[Batch]:
     checks = math.floor(max(_CHECKED_SHARE * budget, _NATS_TO_EXPOSE_A_COIN / capacity))
     lines = len(bases)
-    count = max(1, min(lines // 24, 32), lines // 256)
+    count = max(1, lines // _LINES_IN_A_BATCH)
     return [
         Batch(bases[a:b], *(total * b // lines - total * a // lines for total in (budget, checks)))
         for a, b in pairwise(lines * index // count for index in range(count + 1))
