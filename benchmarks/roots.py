@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most, seconds
+from benchmarks.harness import Row, at_least, at_most, time_ratio
 from benchmarks.roots_peers import noisyopt_bisect, robbins_monro, waeber
 from benchmarks.roots_problems import HELD_OUT, ROUGH, SMOOTH, draw
 
@@ -87,7 +87,7 @@ def overhead_row(calls):
         for _ in range(searches):
             pba.find_root(f, -1, 1, maxfev=calls)
 
-    ratio = seconds(solved) / seconds(bare) - 1
+    ratio = time_ratio(solved, bare) - 1
     return at_most(f"overhead per call / cost of x + rng.normal(), {calls:,} calls", ratio, 10)
 
 

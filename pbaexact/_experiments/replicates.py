@@ -21,7 +21,7 @@ from pbaexact._progress import progress_bar
 from pbaexact._search.search import Search
 
 MAX_ERRORS = 100_000_000  # replicates × recorded steps
-_BATCH_ANSWERS = 50_000
+_BATCH_ANSWERS = 20_000
 
 
 def read_root_or_uniform(root: Number) -> Rational | None:

@@ -58,7 +58,7 @@ class Belief:
         self.direction = sign = 1 if min(splits[1:-1]) + max(splits[1:-1]) <= splits[-1] else -1
         splits = splits[first : last + 2]
         best = min(splits) if sign > 0 else max(splits)
-        contrast = sign * (splits[0] + splits[-1] - 2 * best) / len(near)
+        self.contrast = contrast = sign * (splits[0] + splits[-1] - 2 * best) / len(near)
         bet = max(_BET_PER_CONTRAST * contrast, _BET_PER_LEVEL * level)
         self._bet = sign * bet / size / max(self.reach, 1e-300)
 

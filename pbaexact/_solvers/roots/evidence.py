@@ -56,24 +56,32 @@ def log_wealth(
     `looks` evenly spaced ones, of which the last is now.
     """
     gains = np.log1p(clip(bets * values, STAKE))
-    periods = np.arange(0, len(bets) * looks, looks) // len(bets)
-    cells = periods * (sites + 1) + slots + 1
-    size = looks * (sites + 1)
     # Moving the root rightwards past a site takes on its positive bets and drops its negative ones.
-    steps = np.bincount(cells, np.sign(bets) * gains, size).reshape(looks, -1)
-    steps[:, 0] = np.bincount(periods, gains * (bets < 0), looks)
-    rising = steps.cumsum(axis=0).cumsum(axis=1)
-    return np.array([rising, rising[:, :1] + rising[:, -1:] - rising])
+    signed, falling = np.sign(bets) * gains, bets < 0
+    wealth = np.empty((2, looks, sites + 1))
+    steps = wealth[0]
+    if looks == 1:
+        steps[0, 0], steps[0, 1:] = gains.dot(falling), np.bincount(slots, signed, sites)
+    else:
+        periods = np.arange(0, len(bets) * looks, looks) // len(bets)
+        steps[:, 0] = np.bincount(periods, gains * falling, looks)
+        steps[:, 1:] = np.bincount(periods * sites + slots, signed, looks * sites).reshape(
+            looks, -1
+        )
+        steps.cumsum(axis=0, out=steps)
+    rising = steps.cumsum(axis=1, out=steps)
+    np.subtract(rising[:, :1] + rising[:, -1:], rising, out=wealth[1])
+    return wealth
+
+
+def _span(live: NDArray[np.bool_], sites: Floats) -> Span | None:
+    (cells,) = live[1:-1].nonzero()
+    return (sites.item(cells[0]), sites.item(cells[-1] + 1)) if len(cells) else None
 
 
 def unrefuted(wealth: Floats, sites: Floats, threshold: float) -> Finding:
     """The candidates whose log wealth has stayed below `threshold`. The sites include both ends."""
-
-    def span(live: NDArray[np.bool_]) -> Span | None:
-        (cells,) = live[1:-1].nonzero()
-        return (sites.item(cells[0]), sites.item(cells[-1] + 1)) if len(cells) else None
-
     live = wealth.max(axis=1) < threshold
     if not np.count_nonzero(live):  # by bad luck or a false assumption; more samples tell which
         live = wealth[:, -1] < threshold
-    return Finding(span(live[0]), span(live[1]), live.item(0, 0), live.item(0, -1))
+    return Finding(_span(live[0], sites), _span(live[1], sites), live.item(0, 0), live.item(0, -1))

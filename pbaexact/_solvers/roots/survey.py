@@ -17,9 +17,10 @@ _HORIZON = 8.0  # e is set for at most this many times the calls made, in case o
 _FOCUS = 0.01  # of the outer densities, left out of the region whose values set the scale
 _GAP = 0.7  # samples keep this many tolerances from the root, to bound it at the tolerance
 _LOOKS = 64  # times at which a reported finding checks the wealth; a round checks it once
-_GROWTH = 0.33  # a round's size, as a share of the values near the root
+_GROWTH = 0.45  # a round's size, as a share of the values near the root
 _STEEP_GROWTH = 0.15  # on a jump each value says much, so the belief is renewed sooner
 _LEAST_ROUND = 12
+_LEAST_FAINT_ROUND, _FAINT = 20, 0.75  # below this contrast, a few values change little
 _LEAST_GROWTH = 0.02  # keeps the total work linear in the calls
 
 
@@ -32,7 +33,7 @@ class Survey:
     def __init__(self, problem: Problem, goal: Goal, xs: Floats, ys: Floats, risk: float) -> None:
         self._problem, self._threshold = problem, -math.log(risk)
         self._focus: Span = (problem.lo, problem.hi)
-        self._sites = {*self._focus, *xs.tolist()}
+        self._sites = np.unique([*self._focus, *xs])
         self._wagers = np.zeros((2, len(xs)))
         self._closed = 0
         self._outcomes: set[float] = set()
@@ -56,7 +57,7 @@ class Survey:
     def close_round(self, goal: Goal, xs: Floats, ys: Floats) -> None:
         tally, self._wagers, self.finding = self._weigh(xs, ys, looks=1)
         self._tally = tally
-        self._sites.update(tally.sites.tolist())
+        self._sites = tally.sites
         self._learn_bounds(tally.values[self._closed :])
         self._closed = len(xs)
         self.belief = belief = self.believe(goal, tally)
@@ -66,7 +67,8 @@ class Survey:
             max(belief.quantile(HIGH, 1 - _FOCUS), belief.centre + self.gap),
         )
         growth = _GROWTH if belief.smooth else _STEEP_GROWTH
-        size = max(_LEAST_ROUND, growth * belief.near_count, _LEAST_GROWTH * len(xs))
+        least = _LEAST_FAINT_ROUND if belief.contrast < _FAINT else _LEAST_ROUND
+        size = max(least, growth * belief.near_count, _LEAST_GROWTH * len(xs))
         self.round_end = len(xs) + int(size)
 
     def _learn_bounds(self, values: Floats) -> None:
@@ -103,7 +105,9 @@ class Survey:
         wagers = self._wagers
         if known < len(xs):
             wagers = np.concatenate((wagers, self._wager(xs[known:], values[known:])), axis=1)
-        sites = np.array(sorted(self._sites.union(xs[known:].tolist())))
+        sites = np.concatenate((self._sites, list(set(xs[known:].tolist()))))
+        sites.sort()
+        sites = sites[np.concatenate(([True], sites[1:] != sites[:-1]))]  # np.unique, but cheaper
         tally = Tally(sites, xs, values)
         shock = 0.0 if self._problem.y_range else tally.shock  # a declared range leaves no surprise
         wealth = guarded_wealth(wagers[0], wagers[1], tally, shock, looks)
