@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from pbaexact._numbers.reading import read_flag
+
 
 @contextmanager
 def progress_bar(wanted: bool, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
     """Yields `advance(count)`, which moves a bar on standard error if one is wanted."""
-    if not wanted:
+    if not read_flag(wanted, "progress"):
         yield lambda _: None
         return
     from tqdm.auto import tqdm

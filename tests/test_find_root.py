@@ -204,7 +204,7 @@ class TestFailures:
         f = line(root=root, noise=noise)
         result = pba.find_root(f, 0, 1, maxfev=5000, method=method, increasing=increasing)
         assert (result.status, result.x) == ("at_bound", end)
-        assert re.match(f"No root in range.* {side} ", result.message)
+        assert re.match(f"no root in range.* {side} ", result.message)
         assert result.nfev < 1000
 
     def test_flat(self, method, noise):
@@ -220,7 +220,7 @@ class TestFailures:
             lambda x: sign * f(x), 0, 1, maxfev=5000, method=method, increasing=sign < 0
         )
         assert not result.success
-        assert re.match(f"Wrong direction.*increasing={sign > 0}", result.message)
+        assert re.match(f"wrong direction.*increasing={sign > 0}", result.message)
 
 
 def test_a_root_at_an_end_is_not_bracketed():

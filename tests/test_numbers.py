@@ -125,7 +125,13 @@ def test_exact_numbers_work_in_other_libraries():
     x = pba.Search.replay([1, 1], noise=0.2).ask()
     assert x == Fraction(25, 128) == gmpy2.mpq(x) == np.float64(x) == mpmath.mpf(1) * x
     assert statistics.mean([x, x]) == x
-    assert x + 0.5 == 0.6953125
+    assert x + 0.5 == 0.6953125 > x == 0.1953125
+    assert (x < math.inf, x == math.nan, x.from_float(0.5)) == (True, False, 0.5)
+    assert (round(x, 2), math.ceil(x), x.limit_denominator(9)) == (
+        Fraction(1, 5),
+        1,
+        Fraction(1, 5),
+    )
     assert pickle.loads(pickle.dumps(x)) == copy.deepcopy(x) == x
 
 

@@ -184,3 +184,22 @@ def test_any_field_under_a_valid_checksum_opens_or_is_a_clear_error(name, data, 
         OPENERS[name](path)
     except ValueError as error:
         assert name in str(error)  # noqa: PT017
+
+
+@pytest.mark.parametrize(
+    "solve",
+    [
+        lambda oracle: pba.bisect(oracle, 0, 1000, noise=0.1, progress=True),
+        lambda oracle: pba.bisect_integers(oracle, 0, 1000, progress=True),
+        lambda oracle: pba.find_root(oracle, 0, 1000, target=0.5, maxfev=99, progress=True),
+    ],
+)
+def test_without_a_checkpoint_an_exception_carries_the_answers(solve, capsys):
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        solve(Recorded(lambda x: x >= 300, fail_at=7))
+    assert "calls" in capsys.readouterr().err
+    search = interruption.value.search
+    for _ in range(7):
+        assert search.undo() in (0, 1)
+    with pytest.raises(ValueError, match="to undo"):
+        search.undo()

@@ -1,5 +1,6 @@
 """A `Fraction` that computes with GMP and reaches lowest terms only when they are asked for."""
 
+import math
 import operator
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -40,7 +41,9 @@ def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Rational", Any
     def method(self: "Rational", other: Any) -> Any:
         terms = _terms(other)
         if terms is None:
-            return inherited(self, other)
+            if not (isinstance(other, float) and math.isfinite(other)):
+                return inherited(self, other)
+            terms = *other.as_integer_ratio(), None
         top, bottom, _ = self.terms
         return compare(top * terms[1], bottom * terms[0])
 
@@ -115,7 +118,7 @@ class Rational(Fraction):
             self._lowest = int(top), int(bottom)
             return self._lowest
 
-    # Fraction's own methods read these two.
+    # Fraction's own methods rely on these three.
     @property
     def _numerator(self) -> int:
         return self.as_integer_ratio()[0]
@@ -123,6 +126,10 @@ class Rational(Fraction):
     @property
     def _denominator(self) -> int:
         return self.as_integer_ratio()[1]
+
+    @classmethod
+    def _from_coprime_ints(cls, numerator: int, denominator: int, /) -> Self:
+        return cls(numerator, denominator)
 
     __eq__ = _comparison(operator.eq)
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
@@ -133,12 +140,12 @@ class Rational(Fraction):
     __mul__, __rmul__ = _operators("mul", _multiply)
     __truediv__, __rtruediv__ = _operators("truediv", _divide)
 
-    def __pow__(self, exponent: Any, modulo: Any = None) -> Any:
+    def __pow__(self, exponent: Any) -> Any:
         if isinstance(exponent, int):
             top, bottom, radix = self.terms
             power = ratio(top ** abs(exponent), bottom ** abs(exponent), radix)
             return power if exponent >= 0 else 1 / power
-        return Fraction.__pow__(self, exponent)
+        return Fraction(self) ** exponent
 
     def __neg__(self) -> "Rational":
         top, bottom, radix = self.terms

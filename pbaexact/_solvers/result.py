@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pbaexact._numbers.records import Record
 
@@ -17,6 +17,15 @@ class Status(StrEnum):
     AT_BOUND = "at_bound"
     BUDGET_EXHAUSTED = "budget_exhausted"
     PRECISION_EXHAUSTED = "precision_exhausted"
+
+
+class Verdict(NamedTuple):
+    """The first fields of a `Result`."""
+
+    x: Any
+    interval: tuple[Any, Any]
+    status: Status
+    message: str
 
 
 @dataclass(frozen=True, repr=False)

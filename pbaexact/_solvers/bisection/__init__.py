@@ -1,5 +1,5 @@
 """Bisection on the reals to a tolerance, with a confirmed interval."""
 
-from pbaexact._solvers.bisection.solver import bisect
+from pbaexact._solvers.bisection.solve import bisect
 
 __all__ = ["bisect"]

@@ -115,12 +115,12 @@ class IntegerSearch:
         self._require_possible(candidate, outcome)
         self._answers.append((candidate, outcome))
 
-    def undo(self) -> None:
-        """Take back the last answer."""
+    def undo(self) -> Outcome:
+        """Take back the last answer, and return it."""
         if not self._answers:
             raise ValueError("there is no answer to undo")
         self._tally = self._posterior = None
-        self._answers.pop()
+        return self._answers.pop()[1]
 
     def probability(self, k: Number) -> float:
         """The posterior probability that the change is at `k`, given that it is in [lo, hi]."""

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from pbaexact._numbers.reading import Number, read_flag, require_callable
-from pbaexact._progress import progress_bar
+from pbaexact._numbers.reading import Number, require_callable
 from pbaexact._solvers.integers.search import KIND, IntegerSearch, read_goal
 from pbaexact._solvers.result import Result
-from pbaexact._storage.checkpoint import Checkpoint
+from pbaexact._solvers.session import session
 from pbaexact._storage.document import FilePath, blamed_on, read_resumable
 
 
@@ -46,17 +45,13 @@ def bisect_integers(
     """
     require_callable(oracle, "oracle")
     _, budget = read_goal(confidence, maxfev)
-    progress = read_flag(progress, "progress")
     fresh = IntegerSearch(lo, hi, noise=noise, prior=prior, increasing=increasing)
     search = _resumed(fresh, checkpoint)
-    with (
-        Checkpoint(checkpoint, search.to_document) as saved,
-        progress_bar(progress, budget, "calls") as advance,
-    ):
-        advance(len(search.answers))
+    calls = len(search.answers), budget
+    with session(lambda: search, search.to_document, checkpoint, progress, calls) as answered:
         while not search.finished(confidence, budget):
             candidate = search.ask()
             search.tell(oracle(candidate), candidate)
-            saved.changed()
-            advance(1)
+            if answered:
+                answered()
     return search.result(confidence)

@@ -1,13 +1,12 @@
 """Whether a search is over, and what it found."""
 
 import math
-from typing import NamedTuple
 
 from pbaexact._numbers.printing import brief
 from pbaexact._solvers.integers.hiding import Hiding, find_hiding
 from pbaexact._solvers.integers.posterior import Posterior
 from pbaexact._solvers.integers.tally import Tally
-from pbaexact._solvers.result import Status
+from pbaexact._solvers.result import Status, Verdict
 
 _BUDGET_MARGIN, _MOST_ANSWERS, _MOST_SKIPS = 20, 1_000_000, 5_000
 # A posterior is calibrated on average over its prior. Some roots and rates fare worse than the
@@ -17,13 +16,6 @@ _DOUBT_LEFT = 2 / 3
 _FAINT_GAP, _DOUBT_LEFT_IF_FAINT = 0.5, 1 / 2
 # One rate everywhere points to lo if it is above this: so many false alarms would be unusual.
 _MOST_FALSE_ALARMS = 0.25
-
-
-class Verdict(NamedTuple):
-    x: int
-    interval: tuple[int, int]
-    status: Status
-    message: str
 
 
 def _chance(probability: float) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from pbaexact._numbers.reading import Number, read_flag, require_callable
-from pbaexact._progress import progress_bar
+from pbaexact._numbers.reading import Number, require_callable
 from pbaexact._solvers.result import Result
 from pbaexact._solvers.roots.problem import LARGEST
 from pbaexact._solvers.roots.search import RootSearch
-from pbaexact._storage.checkpoint import Checkpoint
+from pbaexact._solvers.session import session
 from pbaexact._storage.document import FilePath
 
 _PLAIN = (float, int)
@@ -58,7 +57,6 @@ def find_root(
     (True, True)
     """
     require_callable(f, "f")
-    progress = read_flag(progress, "progress")
     search = RootSearch(
         lo,
         hi,
@@ -72,21 +70,9 @@ def find_root(
         method=method,
     )
     search.resume(checkpoint)
-    with (
-        Checkpoint(checkpoint, search.state.document) as saver,
-        progress_bar(progress, search.state.goals[-1].maxfev, "calls") as advance,
-    ):
-
-        def report() -> None:
-            saver.changed()
-            advance(1)
-
-        advance(search.nfev)
-        try:
-            _sample(f, search, report if progress or checkpoint is not None else None)
-        except BaseException as error:
-            vars(error)["search"] = search
-            raise
+    calls = search.nfev, search.state.goals[-1].maxfev
+    with session(lambda: search, search.state.document, checkpoint, progress, calls) as answered:
+        _sample(f, search, answered)
     return search.result()
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from pbaexact._numbers.backends import EXACT, FLOAT, GROWING, Backend, read_backend
@@ -17,7 +17,6 @@ from pbaexact._numbers.reading import (
 )
 from pbaexact._numbers.working_precision import oracle_precision
 from pbaexact._posterior import rule
-from pbaexact._progress import progress_bar
 from pbaexact._search.priors import read_prior
 from pbaexact._search.search import Search
 from pbaexact._solvers.bisection.attempt import Attempt
@@ -25,7 +24,7 @@ from pbaexact._solvers.bisection.report import result_of
 from pbaexact._solvers.bisection.run import Run
 from pbaexact._solvers.bisection.tolerance import Tolerance, read_tolerance
 from pbaexact._solvers.result import Result
-from pbaexact._storage.checkpoint import Checkpoint
+from pbaexact._solvers.session import session
 from pbaexact._storage.document import Document, FilePath, blamed_on, read_resumable
 
 _BUDGET_MULTIPLE = 4
@@ -90,17 +89,12 @@ def bisect(
                 steps = len(run.search.answers)
                 run.attempts = [Attempt.restored(one, steps) for one in saved["confirmations"]]
 
-    with ExitStack() as stack:
-        keeper = stack.enter_context(Checkpoint(checkpoint, lambda: _snapshot(run, problem)))
-        advance = stack.enter_context(progress_bar(progress, int(min(usual, budget)), "calls"))
-        advance(run.calls)
-        stack.enter_context(oracle_precision(numbers, run.bits))
-
-        def answered() -> None:
-            keeper.changed()
-            advance(1)
-
-        ending = run.finish(oracle, budget, answered)
+    snapshot, calls = partial(_snapshot, run, problem), (run.calls, int(min(usual, budget)))
+    with (
+        session(lambda: run.search, snapshot, checkpoint, progress, calls) as answered,
+        oracle_precision(numbers, run.bits),
+    ):
+        ending = run.finish(oracle, budget, answered or (lambda: None))
     return result_of(run, ending, certainty)
 
 
