@@ -75,10 +75,7 @@ def measure(problem, search, **options):
 def call_rows(problem):
     peer_calls, peer_right = measure(problem, peer_search)
     peer_mean = fmean(peer_calls)
-    yield Row(
-        f"{problem}: git-bayesect, {problem.runs:,} runs",
-        f"{peer_mean:.1f} calls, {peer_right:.1%} right",
-    )
+    yield Row(f"{problem}: git-bayesect", f"{peer_mean:.1f} calls, {peer_right:.1%} right")
     given = (problem.before, round(1 - problem.after, 12))
     for rates, noise, limit in [("given", given, 0.55), ("learned", None, 0.9)]:
         calls, right = measure(problem, our_search, noise=noise)
@@ -86,15 +83,14 @@ def call_rows(problem):
         residuals = [ours - ratio * theirs for ours, theirs in zip(calls, peer_calls, strict=True)]
         error = stdev(residuals) / peer_mean / problem.runs**0.5
         yield Row(
-            f"{problem}: calls, rates {rates}",
-            f"{fmean(calls):.1f}, or {ratio:.2f} ± {error:.2f} of the peer's",
-            f"≤ {limit}",
-            ratio <= limit,
+            f"… ours, rates {rates}",
+            f"{ratio:.2f} ± {error:.2f} of its calls, {right:.1%} right",
+            f"≤ {limit}, ≥ 95%",
+            ratio <= limit and right >= 0.95,
         )
-        yield at_least(f"{problem}: right, rates {rates}", 100 * right, 95, "%")
 
 
-def flat_rows(runs=40):
+def flat_rows(runs=100):
     for rate in (0.05, 0.3, 0.5):
         problem = Problem(128, rate, rate, runs, tuned_to=False)
         results = [our_search(problem.oracle(run)[1], problem.candidates) for run in range(runs)]

@@ -1,6 +1,7 @@
 """`find_root` against its peers, on problems with a known root. All but the overhead is seeded."""
 
 import math
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,14 @@ from benchmarks.roots_problems import HELD_OUT, ROUGH, SMOOTH, draw
 RUNS = {1000: (400, 50, 100), 10_000: (150, 12, 40)}
 SEED = 7_000_000  # clear of the seeds on which the constants were chosen
 RESOLUTION = 1e-15  # smaller errors are rounding, and count as this
+PEERS = [noisyopt_bisect, waeber, robbins_monro]
+TARGETS = {
+    "bound": ("RMS error over Cramér–Rao", 1.25),
+    "smooth": ("RMS error over the better peer's, smooth problems", 0.5),
+    "any": ("the same, other problems", 1.5),
+    "width": ("median width over Wald's", 3),
+    "jump": ("median error on the jump at 1,000 calls", 1e-9),
+}
 
 
 class Runs(NamedTuple):
@@ -43,35 +52,25 @@ def peer_error(peer, problem, calls, runs):
     return rms([peer(f, calls) - root for root, f in cases])
 
 
-def problem_rows(name, problem, calls):
+def measure(name, problem, calls):
+    """A row for the problem, and its figure for each target that applies to it."""
     many, few, some = RUNS[calls]
     if problem.cramer_rao:  # these have the tightest targets
         many, some = 2 * many, 3 * some
-    label = f"{name}{' (held out)' * (name in HELD_OUT)}, {calls:,} calls"
     own = run_method(problem, calls, many, "auto")
-    cited = {m: run_method(problem, calls, few, m) for m in ("power-one", "batched")}
-    peers = {"noisyopt": noisyopt_bisect, "pba-waeber2013": waeber, "Robbins–Monro": robbins_monro}
-    errors = {
-        "find_root": rms(own.errors),
-        **{method: rms(runs.errors) for method, runs in cited.items()},
-        **{key: peer_error(peer, problem, calls, some) for key, peer in peers.items()},
-    }
-    yield Row(f"{label}: RMS error", ", ".join(f"{key} {e:.2g}" for key, e in errors.items()))
-
-    against_peers = errors["find_root"] / min(errors["noisyopt"], errors["pba-waeber2013"])
-    limit = 0.5 if name in SMOOTH else 1.5
-    yield at_most(f"{label}: RMS error / the better peer's", against_peers, limit)
+    cited = [run_method(problem, calls, few, method) for method in ("power-one", "batched")]
+    peers = [peer_error(peer, problem, calls, some) for peer in PEERS]
+    errors = [rms(runs.errors) for runs in (own, *cited)] + peers
+    against_peers = "smooth" if name in SMOOTH else "any"
+    figures = {against_peers: errors[0] / min(peers[:2]), "coverage": 100 * own.coverage}
     if problem.cramer_rao:
         least = problem.cramer_rao / math.sqrt(calls)
-        yield at_most(f"{label}: RMS error / Cramér–Rao", errors["find_root"] / least, 1.25)
-        yield at_most(f"{label}: median width / Wald", np.median(own.widths) / (3.92 * least), 3)
+        figures |= {"bound": errors[0] / least, "width": np.median(own.widths) / (3.92 * least)}
     if (name, calls) == ("jump", 1000):
-        yield at_most(f"{label}: median error", np.median(own.errors), 1e-9)
-    yield at_least(f"{label}: coverage", 100 * own.coverage, 95, "%")
-    yield Row(
-        f"{label}: success; coverage of power-one, batched",
-        f"{own.successes:.1%}; " + ", ".join(f"{runs.coverage:.0%}" for runs in cited.values()),
-    )
+        figures["jump"] = np.median(own.errors)
+    shown = " / ".join(f"{error:.2g}" for error in errors)
+    label = f"{name}{' †' * (name in HELD_OUT)}, {calls:,}"
+    return Row(label, f"{shown}; {own.successes:.0%} succeed"), figures, cited
 
 
 def overhead_row(calls):
@@ -93,8 +92,19 @@ def overhead_row(calls):
 
 def rows(T):
     """No target here depends on the machine's speed `T`."""
+    figures, covered, runs = defaultdict(list), 0, 0
+    yield Row("Problem, calls", "RMS error: auto / power-one / batched / noisyopt / waeber / RM")
     for name, problem in {**SMOOTH, **ROUGH, **HELD_OUT}.items():
         for calls in RUNS:
-            yield from problem_rows(name, problem, calls)
+            row, found, cited = measure(name, problem, calls)
+            yield row
+            for key, figure in found.items():
+                figures[key].append(figure)
+            covered += sum(method.coverage * len(method.errors) for method in cited)
+            runs += sum(len(method.errors) for method in cited)
+    for key, (work, limit) in TARGETS.items():
+        yield at_most(f"{work}, at worst", max(figures[key]), limit)
+    yield at_least("coverage, at worst", min(figures["coverage"]), 95, "%")
+    yield at_least("coverage of power-one and batched, pooled", 100 * covered / runs, 95, "%")
     for calls in RUNS:
         yield overhead_row(calls)

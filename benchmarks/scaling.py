@@ -79,7 +79,7 @@ def search_cases(folder):
     yield "mpmath, log prior", small, stepping(0.15, lo=1e-9, hi=1e9, backend="mpmath", prior="log")
     yield "`Mpmath(100)`, noise 0.45", small, stepping(0.45, backend=pba.Mpmath(100))
     yield "float `ask`/`tell`, noise 0.49", middle, stepping(0.49, backend="float")
-    for noise, root in [(1e-6, ROOT), (0.45, 0), (1 / 3, "1/2")]:
+    for noise, root in [(0, ROOT), (1e-6, ROOT), (0.45, 0), (1 / 3, "1/2")]:
         yield (
             f"`simulate`, noise {noise:.3g}, root {root}",
             large,

@@ -124,6 +124,7 @@ def test_a_fixed_precision_returns_its_last_good_estimate(backend, error):
         (lambda x: math.sin(x) <= 0, math.pi, "auto"),
         (lambda x: math.sin(x) <= 0, math.pi, "mpmath"),
         (lambda x: math.sin(x.numerator / x.denominator) <= 0, math.pi, "auto"),
+        (lambda x: (x * 10) ** 0.5 >= 6, 3.6, "auto"),
         (lambda x: x * x - 10.0 >= 0, math.sqrt(10), "auto"),
         (lambda x: math.sin(x / 3) >= 0.9, 3 * math.asin(0.9), "auto"),
     ],

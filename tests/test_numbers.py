@@ -47,6 +47,7 @@ def test_numbers_are_read_exactly(given_as, value):
 def test_sympy_rationals_are_read_and_irrationals_refused():
     sympy = pytest.importorskip("sympy")
     assert pba.Search(noise=sympy.Rational(1, 7)).noise == Fraction(1, 7)
+    assert pba.Search.replay([sympy.pi > 3, sympy.pi > 4], noise=0.1).answers == [1, 0]
     with pytest.raises(TypeError, match="noise"):
         pba.Search(noise=sympy.sqrt(2) / 10)
 

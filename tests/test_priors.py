@@ -71,6 +71,12 @@ def test_a_good_prior_saves_calls(prior):
     assert calls(prior) < calls(None) - 15
 
 
+def test_a_prior_that_all_but_rules_the_root_out_is_outweighed():
+    result = pba.bisect(threshold(0.7, 0.1), noise=0.1, prior=([0, 0.5, 1], [1, 1e-25]))
+    assert result.success
+    assert result.x == pytest.approx(0.7, abs=1e-12)
+
+
 def test_a_decreasing_oracle_gives_the_mirror_answers():
     search = pba.Search.replay([0, 0], noise=0.2, increasing=False)
     assert (search.ask(), search.answers, search.undo()) == (Fraction(25, 128), [0, 0], 0)

@@ -145,7 +145,7 @@ class Rational(Fraction):
             top, bottom, radix = self.terms
             power = ratio(top ** abs(exponent), bottom ** abs(exponent), radix)
             return power if exponent >= 0 else 1 / power
-        return Fraction(self) ** exponent
+        return Fraction.__pow__(self, exponent)
 
     def __neg__(self) -> "Rational":
         top, bottom, radix = self.terms

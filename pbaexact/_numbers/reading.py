@@ -152,6 +152,8 @@ def read_answer(value: Any) -> int:
         return 1
     if value is False:
         return 0
+    if type(value).__name__ in ("BooleanTrue", "BooleanFalse"):  # SymPy's
+        return int(bool(value))
     whole = isinstance(value, np.bool_ | numbers.Integral)
     if whole and (value == 0 or value == 1):
         return int(value)

@@ -62,9 +62,9 @@ class Chain:
         self.float_steps = [tuple(map(_approximately, step)) for step in steps]
         # Bits of u that a step uses up: as a rule, and at worst.
         self.usual_growth = usual_growth
-        self.worst_growth = max(
-            log_quotient(*slope) / math.log(2) for step in steps for slope in step[1:] if all(slope)
-        )
+        slopes = [slope for step in steps for slope in (step.left_slope, step.right_slope)]
+        growths = (log_quotient(*slope) / math.log(2) for slope in slopes if all(slope))
+        self.worst_growth = max(0.0, *growths)
         self.float_run = 32 if usual_growth > 0.4 else 64
         self._short_product = lru_cache(maxsize=1 << 15)(self._multiplied)
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from pbaexact._numbers.backends import GROWING
 from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_number
@@ -56,9 +57,12 @@ def _message(run: Run, ending: Ending, confidence: Rational) -> str:
                 advice += f". A confirmation failed, so {noisier}"
             return f"no interval was confirmed within {run.calls:,} calls; {advice}"
         case Ending.NO_PRECISION:
+            advice = "backend='exact' or 'mpmath'"
+            if run.tolerance.prior.refusal(GROWING):
+                advice = "a wider prior, whose tail the root is not in"
             return (
                 f"backend={search.backend!r} ran out of precision before the tolerance was met; "
-                "use backend='exact' or 'mpmath', or a wider tolerance"
+                f"use a wider tolerance, or {advice}"
             )
 
 

@@ -19,7 +19,8 @@ from pbaexact._solvers.confirmation import SideTest
 MOST_FAILURES = 8
 _FAILURES_AT_BOUND = 2
 _MASS_OUTSIDE = 0.1  # of the bracket, at the first attempt; it halves with each later one
-_NATS_BETWEEN_ATTEMPTS = 2
+# Nats to search on after an attempt. They grow, since a misleading prior takes long to outweigh.
+_FIRST_PAUSE, _PAUSE_GROWTH = 2, 1.6
 
 
 class Ending(Enum):
@@ -137,7 +138,8 @@ class Run:
         stride = max(1, int(0.05 / self._capacity))
         earliest = 0
         if self.attempts:
-            earliest = self.attempts[-1].after + math.ceil(_NATS_BETWEEN_ATTEMPTS / self._capacity)
+            pause = _FIRST_PAUSE * _PAUSE_GROWTH ** (len(self.attempts) - 1)
+            earliest = self.attempts[-1].after + math.ceil(pause / self._capacity)
         widest = log_abs(self._reach(self.tolerance.size)) + self.tolerance.prior.log_peak
         least_depth = -widest / math.log(2) - 2
         for count in range(first, first + max(0, budget) + 1):
