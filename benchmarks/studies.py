@@ -1,5 +1,7 @@
 """Studies, enumeration and dynamics."""
 
+from concurrent.futures import ProcessPoolExecutor
+
 import pbaexact as pba
 from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
 
@@ -8,6 +10,16 @@ def four_curves(workers):
     return lambda: [
         pba.study("1/3", p, 10_000, rng=0, workers=workers) for p in (0.1, 0.2, 0.3, 0.4)
     ]
+
+
+def spin(count):
+    return sum(number * number for number in range(count))
+
+
+def two_core_ceiling():
+    work = [4_000_000] * 2
+    with ProcessPoolExecutor(2) as pool:
+        return time_ratio(lambda: list(map(spin, work)), lambda: list(pool.map(spin, work)), 15)
 
 
 def all_dynamics(search):
@@ -21,6 +33,7 @@ def rows(T):
     yield at_least(
         "… faster on two cores by", time_ratio(four_curves(1), four_curves(2), 15), 1.6, "×"
     )
+    yield Row("… as a plain Python loop is by", f"{two_core_ceiling():.2f}×")
     many = seconds(lambda: pba.study("1/3", 0.1, 100, replicates=10_000, rng=0))
     yield at_most("10,000 replicates of n = 100", many / T, 1.5, " T")
     yield at_most(
