@@ -175,6 +175,16 @@ def test_a_long_replay_has_the_interval_that_stepping_gives(reversal):
     assert pba.Search.replay(search.answers, noise=0.1).interval() == search.interval()
 
 
+@pytest.mark.parametrize("backend", ["exact", "mpmath"])
+def test_pieces_are_the_same_when_few_queries_fit_in_memory(backend, monkeypatch):
+    monkeypatch.setattr("pbaexact._search.posterior._BATCH_BITS", 20_000)
+    answers, book = pba.simulate(THIRD, 0.1, 250, rng=0).answers, Textbook(TENTH)
+    book.queries(answers)
+    pieces = pba.Search.replay(answers, noise=0.1, backend=backend).posterior.pieces()
+    for (_, right, _), (_, expected, _) in zip(pieces, book.pieces, strict=True):
+        assert agrees(backend, right, expected, book.pdf(book.query))
+
+
 def test_a_posterior_and_answers_that_were_handed_out_do_not_change():
     search = pba.Search.replay([1, 1], noise=0.2)
     posterior, answers = search.posterior, search.answers
