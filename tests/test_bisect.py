@@ -203,3 +203,16 @@ def test_bad_arguments_are_refused_before_any_call(options, cause):
 def test_an_oracle_that_returns_a_value_is_refused():
     with pytest.raises(TypeError, match=r"0\.2 is not an answer"):
         pba.bisect(lambda x: x - 0.3, noise=0.1)
+
+
+@pytest.mark.parametrize(
+    "solve",
+    [
+        lambda oracle: pba.bisect(oracle, noise=0.1),
+        lambda oracle: pba.bisect(oracle, noise=0.1, backend="float"),
+        lambda oracle: pba.fit_boundary(oracle, 2, noise=0.1, budget=999, smoothness=1),
+    ],
+)
+def test_an_oracle_that_runs_out_of_precision_itself_is_not_taken_for_the_search(solve):
+    with pytest.raises(pba.PrecisionExhausted):
+        solve(Recorded(lambda x: True, fail_at=5, error=pba.PrecisionExhausted))

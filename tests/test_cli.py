@@ -238,3 +238,10 @@ def test_the_commit_that_made_a_test_flaky_is_found(cli):
         [ $((luck % 100)) -ge "$(cat failure_percent)" ]"""
     status, found, _ = cli("run --items commits --confidence 0.999", flaky)
     assert (status, found["item"]) == (0, commits.split()[23])
+
+
+def test_a_value_that_is_refused_in_mid_run_loses_no_earlier_one(cli):
+    script = '[ -e once ] && echo 1e300 && exit; touch once; echo "$1"'
+    status, _, log = cli("run --value --lo -1 --hi 1 --maxfev 50", script)
+    assert status == 2
+    assert pba.RootSearch.load(re.search(r"--state (\S+)$", log)[1]).nfev == 1

@@ -61,10 +61,10 @@ def _state_file(path: str | None) -> Iterator[str]:
     try:
         with problems.locked(state, patience=2):
             yield state
-    except (ValueError, TypeError):
-        raise
     except BaseException as error:
-        if Path(state).exists():
+        # A solver's error carries its search once calls have begun.
+        refused = isinstance(error, ValueError | TypeError) and not hasattr(error, "search")
+        if Path(state).exists() and not refused:
             error.add_note(
                 f"The answers so far are saved; resume with --state {shlex.quote(state)}"
             )

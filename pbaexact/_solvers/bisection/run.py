@@ -70,14 +70,14 @@ class Run:
                     return Ending.NO_BUDGET
                 if ending := self._ending(last_chance=False):
                     return ending
-            try:
-                if not self._narrow(oracle, maxfev - self.calls, answered):
-                    return Ending.NO_BUDGET
-            except PrecisionExhausted:
+            stop = self._narrow(oracle, maxfev - self.calls, answered)
+            if stop is Ending.NO_BUDGET:
+                return stop
+            if stop is Ending.NO_PRECISION:
                 if self._may_outgrow:
                     self.search = self.search._on_backend(GROWING)
                 elif not self._last_attempt():
-                    return self._ending(last_chance=True) or Ending.NO_PRECISION
+                    return self._ending(last_chance=True) or stop
 
     def failed_end(self, number: int) -> End | None:
         test = self._test(number)
@@ -130,8 +130,8 @@ class Run:
 
     def _narrow(
         self, oracle: Callable[[Any], Any], budget: int, answered: Callable[[], object]
-    ) -> bool:
-        """Bisect until a bracket is worth an attempt. False if the budget ends first."""
+    ) -> Ending | None:
+        """Bisect until a bracket is worth an attempt, or say what ran out first."""
         search = self.search
         converts = str(self.numbers) != search.backend
         first = len(search.answers)
@@ -143,16 +143,19 @@ class Run:
         widest = log_abs(self._reach(self.tolerance.size)) + self.tolerance.prior.log_peak
         least_depth = -widest / math.log(2) - 2
         for count in range(first, first + max(0, budget) + 1):
-            x = search.ask()
+            try:
+                x = search.ask()
+            except PrecisionExhausted:
+                return Ending.NO_PRECISION
             if count % stride == 0 and count >= earliest:
                 allowed = _MASS_OUTSIDE / 2 ** len(self.attempts)
                 if search._depth() >= least_depth and self._attempt(x, allowed):
-                    return True
+                    return None
             if count - first >= budget:
                 break
             search.tell(oracle(float(x) if converts else x))
             answered()
-        return False
+        return Ending.NO_BUDGET
 
     def _last_attempt(self) -> bool:
         if self.attempts and self.attempts[-1].after == len(self.search.answers):

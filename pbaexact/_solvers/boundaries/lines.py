@@ -72,12 +72,14 @@ class Asker:
         while waiting and self.left > keep:
             index = waiting[0][1]
             search, base = searches[index], bases[index]
-            ask, tell, told = search.ask, search.tell, search._tracker.answers
-            before = len(told)
-            try:
-                for _ in range(math.ceil((self.left - keep) / (1.25 * len(searches)))):
-                    tell(oracle((*base, ask())))
+            ask, tell = search.ask, search.tell
+            for _ in range(math.ceil((self.left - keep) / (1.25 * len(searches)))):
+                try:
+                    height = ask()
+                except PrecisionExhausted:
+                    heapq.heappop(waiting)
+                    break
+                tell(oracle((*base, height)))
+                self.left -= 1
+            else:
                 heapq.heapreplace(waiting, (search._depth(), index))
-            except PrecisionExhausted:
-                heapq.heappop(waiting)
-            self.left -= len(told) - before
