@@ -2,6 +2,7 @@
 
 import math
 from argparse import Namespace
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,12 @@ _ANSWERS: dict[str, Any] = {
     **dict.fromkeys(["1", "yes", "true", "after"], 1),
     **dict.fromkeys(["0", "no", "false", "before"], 0),
     "skip": SKIP,
+}
+_READERS: dict[str, Any] = {
+    "search": Search,
+    "integers": Candidates,
+    "bisect": Search,
+    "find_root": RootSearch,
 }
 _PATIENCE = 30  # seconds, for another command to finish with the file
 
@@ -51,10 +58,10 @@ def add_commands(commands: Any) -> None:
     parsers[_status].add_argument("--confidence", default="0.95")
 
 
-def _opened(path: str, *other_kinds: str) -> Search | Candidates:
-    document = read_document(path, "search", "integers", *other_kinds)
+def _opened(path: str, kinds: Iterable[str] = ("search", "integers")) -> Any:
+    document = read_document(path, *kinds)
     with blamed_on(path):
-        return (Candidates if document["kind"] == "integers" else Search).from_document(document)
+        return _READERS[document["kind"]].from_document(document)
 
 
 def _question(opened: Search | Candidates) -> int | str:
@@ -122,12 +129,10 @@ def _undo(options: Namespace) -> Exit:
 
 
 def _status(options: Namespace) -> Exit:
-    if (
-        read_document(options.state, "search", "integers", "bisect", "find_root")["kind"]
-        == "find_root"
-    ):
-        fields = problems.result_fields(RootSearch.load(options.state).result())
-    elif isinstance(opened := _opened(options.state, "bisect"), Candidates):
+    opened = _opened(options.state, _READERS)
+    if isinstance(opened, RootSearch):
+        fields = problems.result_fields(opened.result())
+    elif isinstance(opened, Candidates):
         fields = problems.result_fields(opened.search.result(options.confidence), opened)
         if fields["status"] == "budget_exhausted":
             fields |= {"status": "searching", "message": "the answers do not decide yet"}

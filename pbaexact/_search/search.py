@@ -226,10 +226,6 @@ class Search:
         other._begin(self._scale, self._tracker, self._inverted)
         return other
 
-    def _median(self) -> Any:
-        """As `ask`, but good even where a fixed precision has just run out."""
-        return self._scale.query(self._tracker, self._tracker.locate(len(self._tracker.answers)))
-
     def _depth(self) -> float:
         """The bits resolved: log2 of twice the density at the median, over the prior's."""
         _, median, position, _ = self._tracker.locate(len(self._tracker.answers))

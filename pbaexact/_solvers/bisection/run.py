@@ -16,7 +16,7 @@ from pbaexact._solvers.bisection.rounding import TELLING_GAP, watched_call
 from pbaexact._solvers.bisection.tolerance import Tolerance
 from pbaexact._solvers.confirmation import SideTest
 
-MOST_FAILURES = 8
+_MOST_ATTEMPTS = 8
 _FAILURES_AT_BOUND = 2
 _MASS_OUTSIDE = 0.1  # of the bracket, at the first attempt; it halves with each later one
 # Nats to search on after an attempt. They grow, since a misleading prior takes long to outweigh.
@@ -99,7 +99,7 @@ class Run:
         recent = failed[-1:] if last_chance else [None, *failed][-_FAILURES_AT_BOUND:]
         if all(end and end.x == failed[-1].x and self._is_bound(end) for end in recent):
             return Ending.AT_BOUND
-        return Ending.UNCONFIRMED if last_chance or len(failed) >= MOST_FAILURES else None
+        return Ending.UNCONFIRMED if last_chance or len(failed) >= _MOST_ATTEMPTS else None
 
     def _is_bound(self, end: End) -> bool:
         return end.x in (self.search.lo, self.search.hi)

@@ -100,7 +100,7 @@ def _measure(setting: Setting, risk: Rational, budget: int, reserve: int, anchor
     asker, search = Asker(setting, budget), setting.blank._emptied()
     with setting.precision():
         asker.narrow([tuple(map(setting.exported, anchor))], [search], keep=reserve)
-        x, depth = read_number(search._median(), "x"), max(0, int(search._depth()))
+        x, depth = read_number(search.posterior.median(), "x"), max(0, int(search._depth()))
         margin = (search.hi - search.lo) / 2 ** (depth - min(_MARGIN_BITS, depth // 2))
         return _Line(x, margin, _brackets(asker, anchor, x, margin, risk), budget - asker.left)
 

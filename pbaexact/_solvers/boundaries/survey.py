@@ -82,14 +82,17 @@ def survey(setting: Setting, batch: Batch) -> Survey:
 
     def beside(index: int) -> tuple[Any, Any, Any]:
         search = searches[index]
-        x, margin = search._median(), (hi - lo) / 2 ** max(1, int(search._depth()) - _MARGIN_BITS)
+        x, margin = (
+            search.posterior.median(),
+            (hi - lo) / 2 ** max(1, int(search._depth()) - _MARGIN_BITS),
+        )
         return max(lo, x - margin), x, min(hi, x + margin)
 
     def leaving_box() -> list[bool]:
         # A search with no root to find presses its posterior against one end.
         suspects, outside = [], [False] * len(bases)
         for index, search in enumerate(searches):
-            x, depth = search._median(), search._depth()
+            x, depth = search.posterior.median(), search._depth()
             side = int(x - lo > hi - x)
             bits_away = depth + (log_abs(x - (lo, hi)[side]) - log_abs(hi - lo)) / math.log(2)
             if bits_away < min(_SUSPECT_BITS, 0.6 * depth):

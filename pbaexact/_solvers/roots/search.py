@@ -12,6 +12,7 @@ from pbaexact._solvers.roots.problem import Floats, read_goal, read_problem
 from pbaexact._solvers.roots.state import KIND, State, problem_fields
 from pbaexact._solvers.roots.verdict import judge
 from pbaexact._storage.document import (
+    Document,
     FilePath,
     blamed_on,
     read_document,
@@ -136,9 +137,13 @@ class RootSearch:
     def load(cls, path: FilePath) -> Self:
         """A search from `save`, or from a checkpoint of `find_root`."""
         document = read_document(path, KIND)
-        search = cls.__new__(cls)
         with blamed_on(path):
-            search.__setstate__(State.from_document(document))
+            return cls.from_document(document)
+
+    @classmethod
+    def from_document(cls, document: Document) -> Self:
+        search = cls.__new__(cls)
+        search.__setstate__(State.from_document(document))
         return search
 
     def resume(self, path: FilePath | None) -> None:
