@@ -67,7 +67,7 @@ def _opened(path: str, kinds: Iterable[str] = ("search", "integers")) -> Any:
 def _question(opened: Search | Candidates) -> int | str:
     if isinstance(opened, Candidates):
         return opened.name(opened.search.ask())
-    bits = opened._tracker.headroom + max(0, opened._depth())
+    bits = opened.engine.tracker.headroom + max(0, opened.engine.depth())
     return decimal(opened.ask(), max(17, math.ceil(bits * math.log10(2)) + 6))
 
 

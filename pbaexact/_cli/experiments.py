@@ -13,7 +13,8 @@ from pbaexact._cli.output import Exit, show
 from pbaexact._experiments.replicates import entropy
 from pbaexact._experiments.simulation import read_true_noise, simulate
 from pbaexact._experiments.studies import METHODS, Study, study
-from pbaexact._numbers.printing import digits, log_abs
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.printing import digits
 from pbaexact._numbers.reading import read_count
 from pbaexact._plots.canvas import pyplot
 from pbaexact._plots.convergence import draw_figure

@@ -7,7 +7,8 @@ from enum import IntEnum
 from typing import Any
 
 from pbaexact._numbers.decimals import to_significant
-from pbaexact._numbers.printing import floored, log_abs
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.printing import floored
 from pbaexact._numbers.reading import read_number
 
 

@@ -29,7 +29,7 @@ def expected_error(
     top, bottom = read_root(root).reduced()
     count = read_count(n, "n", 0, MAX_ENUMERATED)
     wrong, whole = read_true_noise(true_noise, model.noise).reduced()
-    weights = model._tracker.weights
+    weights = model.engine.tracker.weights
     median = ExactMedian(ExactArithmetic(), weights)
     # Estimates have only n + 1 different denominators, so the long sums stay in integers.
     sums: defaultdict[Any, Any] = defaultdict(int)

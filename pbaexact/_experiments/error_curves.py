@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pbaexact._experiments.rates import Floats
-from pbaexact._numbers.printing import log_abs, log_quotient
+from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior.chain import root_chain
 from pbaexact._posterior.tracker import HALF

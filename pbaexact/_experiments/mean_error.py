@@ -26,7 +26,7 @@ from pbaexact._experiments.replicates import (
     read_root_or_uniform,
 )
 from pbaexact._experiments.studies import study
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, read_number
 from pbaexact._numbers.records import Record

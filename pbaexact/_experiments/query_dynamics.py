@@ -8,7 +8,8 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from pbaexact._experiments.error_curves import log_errors
-from pbaexact._numbers.printing import brief, log_abs
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import Number, read_number, shown
 from pbaexact._numbers.records import Record
@@ -124,8 +125,8 @@ def dynamics(search: Search, root: Number, delta: Number) -> Dynamics:
         )
     if not search.noise:
         raise ValueError("dynamics needs a noise above 0: at noise=0 the ratio a3/a2 can be 0/0")
-    tracker, prior = search._tracker, search._scale.prior
-    levels = [search.posterior._level(point) for point in points]
+    tracker, prior = search.engine.tracker, search.engine.prior
+    levels = [search.engine.level(point) for point in points]
     at_root, at_delta = (cdf_chain(tracker.weights).follow(u, tracker.answers) for u in levels)
 
     # a1 ≥ 1/2 exactly when the next query is in I1. The chain counts a tie as left of the query.

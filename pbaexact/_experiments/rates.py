@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior import rule
 

@@ -12,7 +12,7 @@ from pbaexact._experiments.error_curves import Indices, log_errors
 from pbaexact._experiments.rates import Floats
 from pbaexact._experiments.simulation import answer_in_turn, lie_bytes, read_root
 from pbaexact._numbers.backends import PrecisionExhausted
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import Number, read_number
 from pbaexact._parallel import Workers, run_tasks

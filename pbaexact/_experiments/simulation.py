@@ -64,12 +64,12 @@ def answer_in_turn(search: Search, root: Rational, lies: bytes) -> None:
 def _answer_all(
     search: Search, root: Rational, lies: bytes, advance: Callable[[int], object]
 ) -> None:
-    tracker = search._tracker
+    tracker = search.engine.tracker
     if tracker.backend.unbounded:
         trace = root_chain(tracker.weights).follow(root, lies, advance)
         # A rounded query may fall on either side of a root that the exact query hits.
         if tracker.backend.exports_unchanged or not trace.ties:
-            search._extend(bytes(trace.path).translate(_ANSWER_OF_STEP), advance)
+            search.engine.extend(bytes(trace.path).translate(_ANSWER_OF_STEP), advance)
             return
     for start in range(0, len(lies), 100):
         answer_in_turn(search, root, lies[start : start + 100])
@@ -95,11 +95,9 @@ def simulate(
     True
     """
     search, point = Search(noise=noise, backend=backend), read_root(root)
-    count = read_count(n, "n", 0, search._limit)
+    count = read_count(n, "n", 0, search.engine.limit)
     lies = lie_bytes(np.random.default_rng(rng), read_true_noise(true_noise, search.noise), count)
     with progress_bar(progress, 2 * count, "steps") as advance:
         _answer_all(search, point, lies, advance)
     x = search.posterior.median()
-    return Simulation(
-        x, search._tracker.backend.export(abs(read_number(x, "x") - point), 0), search
-    )
+    return Simulation(x, search.engine.backend.export(abs(read_number(x, "x") - point), 0), search)

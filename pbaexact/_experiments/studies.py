@@ -119,7 +119,7 @@ def study(
     (0.37, 0.37)
     """
     point, model = read_root_or_uniform(root), Search(noise=noise, backend=backend)
-    count = read_count(n, "n", 1, model._limit)
+    count = read_count(n, "n", 1, model.engine.limit)
     steps = even_steps(count, _MOST_STEPS)
     runs = read_count(replicates, "replicates", 1, MAX_ERRORS // len(steps))
     if method not in METHODS:

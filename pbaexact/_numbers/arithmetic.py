@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from typing import Any, Protocol
 
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 
 

@@ -1,10 +1,11 @@
 """Backends: which arithmetic a search uses, and which numbers it hands out."""
 
 import math
+import numbers
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from pbaexact._numbers.arithmetic import (
     Arithmetic,
@@ -14,6 +15,12 @@ from pbaexact._numbers.arithmetic import (
 )
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import MAX_DIGITS, Number, read_count, read_noise, shown
+
+if TYPE_CHECKING:
+    from mpmath import mpf
+
+# What a backend hands out: a query, a quantile or a density.
+BackendNumber: TypeAlias = "Rational | float | mpf"
 
 
 class PrecisionExhausted(ArithmeticError):
@@ -126,7 +133,7 @@ class Mpmath(_Multiprecision):
         return round((self.digits + 1) * math.log2(10))
 
     def read_noise(self, value: Number) -> Rational:
-        if hasattr(value, "evalf") and not value.is_Rational:
+        if hasattr(value, "evalf") and not isinstance(value, numbers.Rational):
             value = value.evalf(self.digits + 10)
         return read_noise(value)
 

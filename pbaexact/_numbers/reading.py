@@ -5,15 +5,33 @@ import re
 import reprlib
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from gmpy2 import mpz
 
 from pbaexact._numbers.rational import Rational, ratio
 
-# int, float, Fraction, Decimal, mpf, a NumPy scalar, a SymPy rational, or text.
-Number: TypeAlias = Any
+
+class BinaryFloat(Protocol):
+    """mpmath's `mpf`, gmpy2's `mpfr` or SymPy's `Float`."""
+
+    @property
+    def _mpf_(self) -> tuple[int, int, int, int]: ...
+
+
+# What `read_number` takes. `numbers.Rational` covers gmpy2's and SymPy's fractions.
+Number: TypeAlias = (
+    int
+    | float
+    | str
+    | Fraction
+    | Decimal
+    | numbers.Rational
+    | np.integer
+    | np.floating
+    | BinaryFloat
+)
 
 MAX_ANSWERS = 100_000_000
 MAX_DIGITS = 10_000_000

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpz
 
-from pbaexact._numbers.printing import log_quotient
+from pbaexact._numbers.logarithms import log_quotient
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._posterior.weights import Weights, most_exact_answers
 

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 from gmpy2 import divexact
 
 from pbaexact._numbers.arithmetic import Arithmetic
-from pbaexact._numbers.printing import log_quotient
+from pbaexact._numbers.logarithms import log_quotient
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._posterior.chain import Map
 from pbaexact._posterior.walk import Crossing

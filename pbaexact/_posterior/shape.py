@@ -11,7 +11,7 @@ from itertools import accumulate
 
 from gmpy2 import divexact
 
-from pbaexact._numbers.printing import log_abs, log_quotient
+from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._posterior import walk
 from pbaexact._posterior.chain import Symbols

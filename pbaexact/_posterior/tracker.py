@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from pbaexact._numbers.backends import Backend, PrecisionExhausted
-from pbaexact._numbers.printing import log_abs, log_quotient
+from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior import rule, walk
 from pbaexact._posterior.chain import IDENTITY, Map, Trace, quantile_chain

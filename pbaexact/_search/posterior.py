@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from pbaexact._numbers.arithmetic import Arithmetic
-from pbaexact._numbers.printing import signed_log10
+from pbaexact._numbers.logarithms import signed_log10
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import Number, read_number, shown
 from pbaexact._plots.convergence import draw_posterior
@@ -74,12 +74,11 @@ class Posterior:
         gained = ratio(slope, unit, self._tracker.weights.unit)
         return self._exported(gained * self._prior.density(point, self._arithmetic))
 
-    def _level(self, point: Rational) -> Rational:
-        return min(max(self._prior.level(point, self._arithmetic), Rational(0)), Rational(1))
-
     def _trace(self, point: Rational) -> Trace:
         answers = self._tracker.answers[: self._count]
-        return cdf_chain(self._tracker.weights).follow(self._level(point), answers)
+        return cdf_chain(self._tracker.weights).follow(
+            self._scale.level(point, self._arithmetic), answers
+        )
 
     def pieces(self) -> Iterator[tuple[Any, Any, Any]]:
         """(left, right, density) from left to right. Under a curved prior, the mean density."""
@@ -147,20 +146,6 @@ class Posterior:
             # Adding to this arithmetic's zero brings an older, shorter number to its precision.
             yield from (number(Rational(0)) + levels.pop(index) for index in batch)
         yield number(Rational(1))
-
-    def _hull(self, level: Rational) -> tuple[Any, Any]:
-        """Of the points whose density has grown to more than `level` times the prior's."""
-        tracker = self._tracker.fork()
-        order = tracker.order(self._count)
-        least = shape.least_rank_above(level, self._count, tracker.weights)
-        dense = [i for i, rank in enumerate(shape.ranks(order, tracker.answers)) if rank >= least]
-
-        def edge(index: int, bound: Rational) -> Any:
-            if 0 <= index < len(order):
-                return self._scale.query(tracker, tracker.locate(order[index]))
-            return self._exported(bound)
-
-        return edge(dense[0] - 1, self._prior.lo), edge(dense[-1], self._prior.hi)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._scale, self._tracker.noise, self._tracker.answers[: self._count]

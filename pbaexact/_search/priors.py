@@ -5,15 +5,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from pbaexact._numbers.arithmetic import Arithmetic
 from pbaexact._numbers.backends import EXACT, FLOAT, Backend
-from pbaexact._numbers.printing import brief, exact_text, log_abs
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.printing import brief, exact_text
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import read_number, read_positive, shown
+from pbaexact._numbers.reading import Number, read_number, read_positive, shown
 
 MAX_BINS = 100_000
 
@@ -228,6 +229,17 @@ class Distribution(Prior):
 
     def refusal(self, backend: Backend) -> str | None:
         return None if backend == FLOAT else "a SciPy prior needs backend='float'"
+
+
+class SciPyDistribution(Protocol):
+    def cdf(self, x: float, /) -> object: ...
+    def pdf(self, x: float, /) -> object: ...
+    def support(self) -> object: ...
+
+
+Numbers: TypeAlias = Sequence[Number] | np.ndarray
+# None for uniform, "log", a histogram (edges, weights), or a SciPy distribution.
+PriorLike: TypeAlias = str | tuple[Numbers, Numbers] | SciPyDistribution | Prior | None
 
 
 def _read_histogram(edges: Any, weights: Any, lo: Rational, hi: Rational) -> Histogram:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from pbaexact._numbers.arithmetic import Arithmetic
-from pbaexact._numbers.backends import Backend
+from pbaexact._numbers.backends import Backend, BackendNumber
+from pbaexact._numbers.rational import Rational
 from pbaexact._posterior.tracker import State, Tracker
 from pbaexact._search.priors import Prior
 
@@ -37,6 +38,21 @@ class Scale:
             return lo if x < lo else hi if x > hi else x
 
         return within_range
+
+    def level(self, x: Rational, arithmetic: Arithmetic) -> Rational:
+        return min(max(self.prior.level(x, arithmetic), Rational(0)), Rational(1))
+
+    def arithmetic(self, tracker: Tracker, count: int) -> Arithmetic:
+        """That in use after `count` answers."""
+        if self.backend.exports_unchanged:  # there is only one, so the median need not be found
+            return self.backend.arithmetic(0)
+        return tracker.locate(count)[1].arithmetic
+
+    def exported(self, value: BackendNumber, tracker: Tracker, count: int) -> BackendNumber:
+        """`value` as the user receives it after `count` answers."""
+        if self.backend.exports_unchanged:
+            return self.backend.export(value, 0)
+        return self.backend.export(value, tracker.needed_bits(tracker.locate(count)))
 
     def query(self, tracker: Tracker, state: State) -> Any:
         _, median, position, _ = state

@@ -8,7 +8,7 @@ factor is at most 1. By Ville's inequality the ratio then ever reaches 1/β with
 import math
 from dataclasses import dataclass
 
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior import rule
 

@@ -42,7 +42,7 @@ def _message(run: Run, ending: Ending, confidence: Rational) -> str:
             return (
                 f"the answers put the root {where}={brief(end.x)}. There may be no root in the "
                 "range: widen it. Or the oracle is reversed: "
-                f"try increasing={search._inverted}"
+                f"try increasing={search.engine.inverted}"
             )
         case Ending.UNCONFIRMED:
             return (

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational, rounded_to_float
 
 # (the nearest float, ln of the distance to the nearest midpoint in spacings of floats)

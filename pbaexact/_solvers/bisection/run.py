@@ -6,10 +6,10 @@ from enum import Enum, auto
 from typing import Any
 
 from pbaexact._numbers.backends import GROWING, Backend, PrecisionExhausted
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_answer, read_number
-from pbaexact._posterior import rule, shape
+from pbaexact._posterior import rule
 from pbaexact._search.search import Search
 from pbaexact._solvers.bisection.attempt import Attempt, End
 from pbaexact._solvers.bisection.rounding import TELLING_GAP, watched_call
@@ -75,7 +75,7 @@ class Run:
                 return stop
             if stop is Ending.NO_PRECISION:
                 if self._may_outgrow:
-                    self.search = self.search._on_backend(GROWING)
+                    self.search = Search.of(self.search.engine.on_backend(GROWING))
                 elif not self._last_attempt():
                     return self._ending(last_chance=True) or stop
 
@@ -108,7 +108,7 @@ class Run:
         self, oracle: Callable[[Any], Any], budget: int, answered: Callable[[], object]
     ) -> bool:
         """Carry the last attempt to its verdict. False if the budget ends first."""
-        test, inverted = self._test(len(self.attempts) - 1), self.search._inverted
+        test, inverted = self._test(len(self.attempts) - 1), self.search.engine.inverted
         sides = list(enumerate(self.attempts[-1].ends))
         # An end of the range is the likelier to fail.
         for side, end in sorted(sides, key=lambda pair: not self._is_bound(pair[1])):
@@ -149,7 +149,7 @@ class Run:
                 return Ending.NO_PRECISION
             if count % stride == 0 and count >= earliest:
                 allowed = _MASS_OUTSIDE / 2 ** len(self.attempts)
-                if search._depth() >= least_depth and self._attempt(x, allowed):
+                if search.engine.depth() >= least_depth and self._attempt(x, allowed):
                     return None
             if count - first >= budget:
                 break
@@ -181,19 +181,7 @@ class Run:
         if reach <= 0 or not self.numbers.holds(reach):
             return False
         left, right = self.tolerance.bracket(x, reach)
-        if self._mass_outside(left, x, right) > allowed:
+        if self.search.engine.mass_outside(left, x, right) > allowed:
             return False
         self.attempts.append(Attempt(len(self.search.answers), (End(left), End(right))))
         return True
-
-    def _mass_outside(self, left: Rational, x: Rational, right: Rational) -> float:
-        tracker, prior = self.search._tracker, self.tolerance.prior
-        _, median, position, stacks = tracker.walked(len(tracker.answers))
-        log_width = -median.depth(position) * math.log(2)
-        odds = math.exp(min(700, log_abs(1 - tracker.noise) - log_abs(tracker.noise)))
-        outside = 0.0
-        for side, span in enumerate([(left, x), (x, right)]):
-            if span[side] != (prior.lo, prior.hi)[side]:
-                distance = math.exp(min(700, prior.log_mass(*span) - log_width))
-                outside += shape.mass_beyond(stacks[side], side, distance, odds)
-        return outside

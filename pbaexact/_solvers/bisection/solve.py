@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from pbaexact._numbers.backends import EXACT, FLOAT, GROWING, Backend, read_backend
-from pbaexact._numbers.printing import exact_text, log_abs
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.printing import exact_text
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import (
     Number,
@@ -72,12 +73,12 @@ def bisect(
     may_outgrow = automatic and not belief.refusal(GROWING)
     run = Run(search, [], tolerance, 1 - certainty, numbers, may_outgrow)
     usual = _usual_calls(run, certainty, bounded=not (numbers.unbounded or may_outgrow))
-    budget = _budget(maxfev, usual, search._limit)
+    budget = _budget(maxfev, usual, search.engine.limit)
 
     problem: Document = {}
     if checkpoint is not None:
         problem = {
-            **search._problem(),
+            **search.engine.problem(),
             "backend": "auto" if automatic else search.backend,
             "xtol": exact_text(tolerance.xtol),
             "rtol": exact_text(tolerance.rtol),

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 from pbaexact._numbers.decimals import leading_exponent
-from pbaexact._numbers.printing import floored, log_abs
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.printing import floored
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_positive
 from pbaexact._search.priors import LogUniform, Prior

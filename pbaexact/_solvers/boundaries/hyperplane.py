@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pbaexact._numbers.backends import Backend
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import (
     Number,
@@ -97,10 +97,10 @@ def _within(blank: Search, x: Rational, margin: Rational) -> list[Rational]:
 
 
 def _measure(setting: Setting, risk: Rational, budget: int, reserve: int, anchor: Point) -> _Line:
-    asker, search = Asker(setting, budget), setting.blank._emptied()
+    asker, search = Asker(setting, budget), Search.of(setting.blank.engine.blank())
     with setting.precision():
         asker.narrow([tuple(map(setting.exported, anchor))], [search], keep=reserve)
-        x, depth = read_number(search.posterior.median(), "x"), max(0, int(search._depth()))
+        x, depth = read_number(search.posterior.median(), "x"), max(0, int(search.engine.depth()))
         margin = (search.hi - search.lo) / 2 ** (depth - min(_MARGIN_BITS, depth // 2))
         return _Line(x, margin, _brackets(asker, anchor, x, margin, risk), budget - asker.left)
 
@@ -185,7 +185,7 @@ def fit_hyperplane(
     require_callable(oracle, "oracle")
     box, pool = read_box(dim, bounds), read_workers(workers)
     blank = Search(*box.sides[-1], noise=noise, backend=backend)
-    calls = read_count(budget, "budget", 0, blank._limit)
+    calls = read_count(budget, "budget", 0, blank.engine.limit)
     given = None if anchors is None else read_anchors(anchors, box)
     count, capacity = len(given or box.sides), rule.capacity(blank.noise)
     risk = (1 - read_confidence(confidence)) / count

@@ -26,7 +26,7 @@ class Setting:
 
     @property
     def backend(self) -> Backend:
-        return self.blank._tracker.backend
+        return self.blank.engine.backend
 
     def exported(self, value: Any) -> Any:
         return self.backend.export(value, self.bits)
@@ -67,7 +67,7 @@ class Asker:
         With equal shares, the few lines that met many lies would rule the mean error.
         """
         oracle = self.setting.oracle
-        waiting = [(search._depth(), index) for index, search in enumerate(searches)]
+        waiting = [(search.engine.depth(), index) for index, search in enumerate(searches)]
         heapq.heapify(waiting)
         while waiting and self.left > keep:
             index = waiting[0][1]
@@ -82,4 +82,4 @@ class Asker:
                 tell(oracle((*base, height)))
                 self.left -= 1
             else:
-                heapq.heapreplace(waiting, (search._depth(), index))
+                heapq.heapreplace(waiting, (search.engine.depth(), index))

@@ -55,8 +55,8 @@ class Boundary(Surface):
 
     def line(self, index: int) -> Search:
         """The search along one line, in the backend's own numbers."""
-        search = self._blank._emptied()
-        search._extend(self._answers[index])
+        search = Search.of(self._blank.engine.blank())
+        search.engine.extend(self._answers[index])
         return search
 
     @cached_property
@@ -83,7 +83,7 @@ class Boundary(Surface):
 def _chosen_grid(dim: int, smoothness: float, budget: int, blank: Search) -> Grid:
     """The finest grid whose lines can still be found somewhat better than it interpolates."""
     degree, capacity = int(smoothness), rule.capacity(blank.noise)
-    backend = blank._tracker.backend
+    backend = blank.engine.backend
     most_nats = math.inf if backend.unbounded else backend.exported_bits(0) * math.log(2)
 
     def cost(cells: int) -> int:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from itertools import chain, cycle, islice, pairwise
 from typing import Any, NamedTuple
 
-from pbaexact._numbers.printing import log_abs
+from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
+from pbaexact._search.search import Search
 from pbaexact._solvers.boundaries.box import Point
 from pbaexact._solvers.boundaries.interpolation import Grid
 from pbaexact._solvers.boundaries.lines import Asker, Setting
@@ -77,14 +78,17 @@ def merged(parts: Sequence[Survey]) -> Survey:
 
 def survey(setting: Setting, batch: Batch) -> Survey:
     blank, bases = setting.blank, batch.bases
-    asker, searches = Asker(setting, batch.budget - batch.checks), [blank._emptied() for _ in bases]
+    asker, searches = (
+        Asker(setting, batch.budget - batch.checks),
+        [Search.of(blank.engine.blank()) for _ in bases],
+    )
     lo, hi = setting.exported(blank.lo), setting.exported(blank.hi)
 
     def beside(index: int) -> tuple[Any, Any, Any]:
         search = searches[index]
         x, margin = (
             search.posterior.median(),
-            (hi - lo) / 2 ** max(1, int(search._depth()) - _MARGIN_BITS),
+            (hi - lo) / 2 ** max(1, int(search.engine.depth()) - _MARGIN_BITS),
         )
         return max(lo, x - margin), x, min(hi, x + margin)
 
@@ -92,7 +96,7 @@ def survey(setting: Setting, batch: Batch) -> Survey:
         # A search with no root to find presses its posterior against one end.
         suspects, outside = [], [False] * len(bases)
         for index, search in enumerate(searches):
-            x, depth = search.posterior.median(), search._depth()
+            x, depth = search.posterior.median(), search.engine.depth()
             side = int(x - lo > hi - x)
             bits_away = depth + (log_abs(x - (lo, hi)[side]) - log_abs(hi - lo)) / math.log(2)
             if bits_away < min(_SUSPECT_BITS, 0.6 * depth):
