@@ -1,3 +1,4 @@
+from ._core.result import Result as Result, Status as Status
 from ._experiments.bound import ErrorBound as ErrorBound, error_bound as error_bound
 from ._experiments.enumeration import expected_error as expected_error
 from ._experiments.mean_error import (
@@ -24,7 +25,7 @@ from ._solvers.integers import (
     IntegerSearch as IntegerSearch,
     bisect_integers as bisect_integers,
 )
-from ._solvers.result import Result as Result, Status as Status
+from ._solvers.loading import load as load
 from ._solvers.roots import RootSearch as RootSearch, find_root as find_root
 
 __version__: str

@@ -8,8 +8,8 @@ from typing import Any
 
 from pbaexact._cli.candidates import Candidates, read_items
 from pbaexact._cli.output import estimate_fields
+from pbaexact._core.result import Result
 from pbaexact._solvers.integers import IntegerSearch
-from pbaexact._solvers.result import Result
 
 
 def add_problem_options(parser: ArgumentParser) -> None:
@@ -76,7 +76,7 @@ def real_arguments(options: Namespace) -> dict[str, Any]:
     }
 
 
-def result_fields(result: Result[Any], candidates: Candidates | None = None) -> dict[str, Any]:
+def result_fields(result: Result[Any, Any], candidates: Candidates | None = None) -> dict[str, Any]:
     fields = estimate_fields(result.x, result.interval)
     if candidates:
         if candidates.items:

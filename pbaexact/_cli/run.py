@@ -22,7 +22,7 @@ from pbaexact._solvers.bisection import bisect
 from pbaexact._solvers.bisection.tolerance import read_tolerance
 from pbaexact._solvers.integers import SKIP
 from pbaexact._solvers.roots import find_root
-from pbaexact._storage.checkpoint import Checkpoint
+from pbaexact._solvers.saving import Checkpoint
 from pbaexact._storage.document import blamed_on, read_resumable
 
 _WORDS = {0: "before", 1: "after", SKIP: "skip"}

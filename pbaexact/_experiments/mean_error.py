@@ -30,12 +30,12 @@ from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, read_number
 from pbaexact._numbers.records import Record
-from pbaexact._parallel import Workers, read_workers, run_tasks
 from pbaexact._plots.convergence import draw_mean_error
 from pbaexact._posterior import rule
 from pbaexact._posterior.weights import integer_weights
 from pbaexact._progress import progress_bar
 from pbaexact._search.search import Search
+from pbaexact._workers.pool import Workers, read_workers, run_tasks
 
 MAX_STEPS = 1_000_000
 _BATCH_ANSWERS = 1_000_000

@@ -15,10 +15,10 @@ from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import Number, read_number
-from pbaexact._parallel import Workers, run_tasks
 from pbaexact._posterior.weights import integer_weights
 from pbaexact._progress import progress_bar
 from pbaexact._search.search import Search
+from pbaexact._workers.pool import Workers, run_tasks
 
 MAX_ERRORS = 100_000_000  # replicates × recorded steps
 _BATCH_ANSWERS = 20_000

@@ -22,10 +22,10 @@ from pbaexact._numbers.backends import Backend
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, shown
 from pbaexact._numbers.records import Record
-from pbaexact._parallel import Workers, read_workers
 from pbaexact._plots.convergence import draw_errors
 from pbaexact._posterior import rule
 from pbaexact._search.search import Search
+from pbaexact._workers.pool import Workers, read_workers
 
 METHODS = ("pba", "majority", "grid")
 _MOST_STEPS = 1000

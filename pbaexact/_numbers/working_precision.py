@@ -1,37 +1,57 @@
-"""mpmath's global precision, raised while oracles run."""
+"""The working precision of the libraries that oracles compute in, raised while they run."""
 
+import decimal
+import math
+import sys
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Protocol, Self
 
-from pbaexact._numbers.backends import FLOAT, Backend
+import gmpy2
+
+
+class _Context(Protocol):
+    prec: int
+
 
 _lock = threading.Lock()
-_wanted: list[int] = []  # the user's own setting, then one entry for each active run
+_wanted: dict[object, int] = {}  # by each active run
+_users_own: dict[int, tuple[_Context, int]] = {}  # by id, the settings to restore
 
 
-def oracle_precision(backend: Backend, bits: int) -> AbstractContextManager[None]:
-    """Lets an oracle that calls mpmath see `bits` of the backend's numbers, or all if fewer."""
-    if backend == FLOAT:
-        return nullcontext()
-    return _mpmath_precision_at_least(int(min(bits, backend.exported_bits(bits) + 64)))
+class WorkingPrecision:
+    """Raises the precision of mpmath, gmpy2, decimal and python-flint, and restores it on exit.
 
+    It never goes below the user's own. Threads share the setting of mpmath and of python-flint, so
+    that is the highest that any of them needs.
+    """
 
-@contextmanager
-def _mpmath_precision_at_least(bits: int) -> Iterator[None]:
-    """Threads share the setting, so it is the highest that any of them needs."""
-    from mpmath import mp
+    def __init__(self) -> None:
+        self.bits = 0
+        self._own: tuple[int, int] | None = None  # this thread's, in gmpy2 and in decimal
 
-    with _lock:
-        if not _wanted:
-            _wanted.append(mp.prec)
-        _wanted.append(bits)
-        mp.prec = max(_wanted)
-    try:
-        yield
-    finally:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.set(0)
+
+    def set(self, bits: int) -> None:
+        """0 restores."""
+        if bits == self.bits:
+            return
+        import mpmath  # an oracle may import it only as it runs
+
+        binary, denary = gmpy2.get_context(), decimal.getcontext()
+        self.bits, self._own = bits, self._own or (binary.precision, denary.prec)
+        binary.precision = max(self._own[0], bits)
+        denary.prec = max(self._own[1], math.ceil(bits * math.log10(2)))
+        flint = sys.modules.get("flint")
         with _lock:
-            del _wanted[_wanted.index(bits, 1)]
-            mp.prec = max(_wanted)
-            if len(_wanted) == 1:
-                _wanted.clear()
+            _wanted[self] = bits
+            for context in (mpmath.mp, mpmath.iv, *([flint.ctx] if flint else [])):
+                _, own = _users_own.setdefault(id(context), (context, context.prec))
+                context.prec = max(own, *_wanted.values())
+            if not bits:
+                del _wanted[self]
+                if not _wanted:
+                    _users_own.clear()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from pbaexact._progress import progress_bar
-from pbaexact._storage.checkpoint import Checkpoint
+from pbaexact._solvers.saving import Checkpoint
 from pbaexact._storage.document import Document, FilePath
 
 

@@ -2,56 +2,73 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Self
 
 from pbaexact._storage.document import Document, FilePath, write_document
+from pbaexact._storage.locking import locked
 
-_PERIOD = 0.25
+_PERIOD = 0.25  # seconds between saves, at least
+_RUN_PER_SAVE = 10  # so that saving a large file takes a tenth of the time at most
 
 
 class Checkpoint:
-    """Saves `snapshot()` on entry, on any exit, and within a second of each `changed()`.
+    """Holds a state file's lock. The path is fixed at the start, wherever an oracle may go."""
 
-    With no path it does nothing. `snapshot` is also called from another thread, at any moment,
-    so it must read the run's state without changing it.
-    """
-
-    def __init__(self, path: FilePath | None, snapshot: Callable[[], Document]) -> None:
-        self._path, self._snapshot = path, snapshot
-        self._lock, self._closing = threading.Lock(), threading.Event()
+    def __init__(self, path: FilePath) -> None:
+        self.path = Path(path).resolve()
+        self._saving, self._closing = threading.Lock(), threading.Event()
         self._unsaved, self._due = False, 0.0
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        if self._path is not None:
-            self._save()  # a path that cannot be written fails before the first call
-            self._watcher.start()
+        self._stack.enter_context(locked(self.path))
         return self
 
-    def changed(self) -> None:
-        if self._path is not None:
-            self._unsaved = True
-            if time.monotonic() >= self._due:
-                self._save()
-
     def __exit__(self, *_: object) -> None:
-        if self._path is not None:
-            self._closing.set()
+        self._closing.set()
+        self._stack.close()
+
+    def follow(self, fields: Document) -> None:
+        """Save these fields, whose log grows, now and soon after each `changed()`."""
+        self._fields = fields
+        self._save()  # a path that cannot be written fails before the first call
+        watcher = threading.Thread(target=self._watch, daemon=True)
+        watcher.start()
+        self._stack.callback(watcher.join)
+
+    def changed(self) -> None:
+        self._unsaved = True
+        if time.monotonic() >= self._due:
             self._save()
-            self._watcher.join()
+
+    def finish(self) -> None:
+        self._closing.set()
+        self._save()
+
+    def finish_after(self, error: BaseException) -> Path | None:
+        """The path, if the file now has every answer. If not, a note on the error says so."""
+        try:
+            self.finish()
+        except OSError as failure:
+            error.add_note(
+                f"{self.path} lacks the latest answers, since it could not be written "
+                f"({failure.strerror or failure})."
+            )
+            return None
+        return self.path
 
     def _save(self) -> None:
-        assert self._path is not None
-        with self._lock:
-            self._unsaved, self._due = False, 0.0
-            write_document(self._path, self._snapshot())
-            self._due = time.monotonic() + _PERIOD
+        with self._saving:
+            self._unsaved, self._due, began = False, 0.0, time.monotonic()
+            write_document(self.path, self._fields)
+            ended = time.monotonic()
+            self._due = ended + max(_PERIOD, _RUN_PER_SAVE * (ended - began))
 
     def _watch(self) -> None:
         # Quick answers may be followed by a call that hangs, with no `changed()` to save them.
         while not self._closing.wait(_PERIOD):
-            if self._unsaved:
+            if self._unsaved and time.monotonic() >= self._due:
                 with suppress(OSError):  # the save is still due, so the run's thread will raise
                     self._save()

@@ -11,34 +11,47 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pbaexact._numbers.reading import shown
+from pbaexact._storage.encoding import Encoded, encoded
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Document: TypeAlias = dict[str, Any]
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 500_000_000
 
 
-def _checksum(document: Document) -> str:
+def _checksum(fields: dict[str, Encoded]) -> str:
     # Of the content, not the bytes, so that an editor may change the layout or line endings.
-    content = json.dumps(document, sort_keys=True, separators=(",", ":"))
-    return f"{zlib.crc32(content.encode()):08x}"
+    crc, opening = 0, "{"
+    for name in sorted(fields):
+        for chunk in (f"{opening}{json.dumps(name)}:".encode(), *fields[name].chunks):
+            crc = zlib.crc32(chunk, crc)
+        opening = ","
+    return f"{zlib.crc32(b'}', crc):08x}"
+
+
+def _encoded_fields(document: Document) -> dict[str, Encoded]:
+    return {name: encoded(value) for name, value in document.items()}
 
 
 def write_document(path: FilePath, body: Document) -> None:
     """Replace `path` with `body`, which names its "kind". A crash leaves the old file whole."""
-    document = {"format": "pbaexact", "version": VERSION, **body}
-    document["checksum"] = _checksum(document)
-    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
+    fields = _encoded_fields({"format": "pbaexact", "version": VERSION, **body})
+    chunks = [b"{\n"]
+    for name, value in fields.items():
+        chunks += [f" {json.dumps(name)}: ".encode(), *value.chunks, b",\n"]
+    chunks.append(f' "checksum": "{_checksum(fields)}"\n}}\n'.encode())
+    if sum(map(len, chunks)) > MAX_BYTES:
+        raise OSError(f"cannot save {path}: a state file holds at most {MAX_BYTES:,} bytes")
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save {path}: the folder {target.parent} does not exist")
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
-        with draft.open("x", encoding="ascii") as file:
+        with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write("{\n" + ",\n".join(lines) + "\n}\n")
+            file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
@@ -70,9 +83,10 @@ def read_document(path: FilePath, *kinds: str) -> Document:
     if isinstance(version := document.get("version"), int) and version > VERSION:
         raise ValueError(
             f"{path} has format version {shown(version)}, and this release reads "
-            f"version {VERSION}; upgrade pbaexact"
+            f"up to version {VERSION}; upgrade pbaexact"
         )
-    if document.pop("checksum", None) != _checksum(document) or version != VERSION:
+    checksum = document.pop("checksum", None)
+    if checksum != _checksum(_encoded_fields(document)) or version not in range(1, VERSION + 1):
         raise ValueError(f"{path} is damaged or was edited: its checksum does not match")
     if document.get("kind") not in kinds:
         raise ValueError(

@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
+from pbaexact._core.result import Result, Status
 from pbaexact._numbers.backends import GROWING
 from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_number
 from pbaexact._search.search import Search
 from pbaexact._solvers.bisection.run import Ending, Run
-from pbaexact._solvers.result import Result, Status
 
 _STATUS = {
     Ending.CONFIRMED: Status.CONVERGED,
@@ -66,7 +66,7 @@ def _message(run: Run, ending: Ending, confidence: Rational) -> str:
             )
 
 
-def result_of(run: Run, ending: Ending, confidence: Rational) -> Result[Search]:
+def result_of(run: Run, ending: Ending, confidence: Rational) -> Result[Any, Search]:
     search = run.search
     x: Any = search.posterior.median()
     if ending is Ending.CONFIRMED:

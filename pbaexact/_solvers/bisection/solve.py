@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from pbaexact._core.result import Result
 from pbaexact._numbers.backends import EXACT, FLOAT, GROWING, Backend, read_backend
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.printing import exact_text
@@ -16,7 +17,6 @@ from pbaexact._numbers.reading import (
     read_range,
     require_callable,
 )
-from pbaexact._numbers.working_precision import oracle_precision
 from pbaexact._posterior import rule
 from pbaexact._search.priors import read_prior
 from pbaexact._search.search import Search
@@ -24,7 +24,7 @@ from pbaexact._solvers.bisection.attempt import Attempt
 from pbaexact._solvers.bisection.report import result_of
 from pbaexact._solvers.bisection.run import Run
 from pbaexact._solvers.bisection.tolerance import Tolerance, read_tolerance
-from pbaexact._solvers.result import Result
+from pbaexact._solvers.precision import oracle_precision
 from pbaexact._solvers.session import session
 from pbaexact._storage.document import Document, FilePath, blamed_on, read_resumable
 
@@ -47,7 +47,7 @@ def bisect(
     increasing: bool = True,
     checkpoint: FilePath | None = None,
     progress: bool = False,
-) -> Result[Search]:
+) -> Result[Any, Search]:
     """Find the root of an oracle that says True at or above it, and is wrong with chance `noise`.
 
     The chance of a success whose interval misses the root is at most 1 − `confidence`, whatever

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pbaexact._core.result import Status
 from pbaexact._numbers.backends import Backend
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
@@ -32,7 +33,6 @@ from pbaexact._solvers.boundaries.anchors import (
 from pbaexact._solvers.boundaries.box import Box, Point, described, read_box
 from pbaexact._solvers.boundaries.lines import Asker, Setting
 from pbaexact._solvers.boundaries.surface import Surface
-from pbaexact._solvers.result import Status
 
 _LEAST_NATS = 16
 _MARGIN_BITS = 16  # by which a line's interval is wider than its posterior, at most

@@ -10,10 +10,10 @@ from typing import Any
 from pbaexact._numbers.backends import Backend, PrecisionExhausted
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_answer
-from pbaexact._numbers.working_precision import oracle_precision
 from pbaexact._search.search import Search
 from pbaexact._solvers.boundaries.box import Point
 from pbaexact._solvers.confirmation import SideTest, Tally
+from pbaexact._solvers.precision import oracle_precision
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pbaexact._core.result import Status
 from pbaexact._numbers.backends import Backend
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import (
@@ -29,7 +30,6 @@ from pbaexact._solvers.boundaries.box import Point, described, read_box
 from pbaexact._solvers.boundaries.interpolation import Grid
 from pbaexact._solvers.boundaries.lines import Setting
 from pbaexact._solvers.boundaries.surface import Surface
-from pbaexact._solvers.result import Status
 
 MAX_SMOOTHNESS = 30
 _LEAST_NATS = 8

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
+from pbaexact._core.result import Status
 from pbaexact._numbers.records import Record
 from pbaexact._plots.surfaces import draw_boundary
 from pbaexact._solvers.boundaries.box import Box, read_points
-from pbaexact._solvers.result import Status
 
 
 @dataclass(frozen=True, repr=False, eq=False)

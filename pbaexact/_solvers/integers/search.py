@@ -3,6 +3,7 @@
 from fractions import Fraction
 from typing import Any, Self
 
+from pbaexact._core.result import Result
 from pbaexact._numbers.printing import brief, exact_text
 from pbaexact._numbers.reading import (
     Number,
@@ -21,7 +22,6 @@ from pbaexact._solvers.integers.rate_priors import prior_for_beliefs
 from pbaexact._solvers.integers.rates import GivenRates, LearnedRates, Rates, read_rates
 from pbaexact._solvers.integers.tally import Tally
 from pbaexact._solvers.integers.verdict import best_so_far, decide, out_of_calls
-from pbaexact._solvers.result import Result
 from pbaexact._storage.document import Document, FilePath, blamed_on, read_document, write_document
 
 KIND = "integers"
@@ -145,7 +145,7 @@ class IntegerSearch:
         belief = self._belief()
         return decide(belief, level) is not None or out_of_calls(belief, level, budget)
 
-    def result(self, confidence: Number = 0.95) -> "Result[Self]":
+    def result(self, confidence: Number = 0.95) -> "Result[Any, Self]":
         """What the answers show. While they do not decide, the status is `budget_exhausted`."""
         level, _ = read_goal(confidence, None)
         belief = self._belief()

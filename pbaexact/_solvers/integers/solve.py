@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from pbaexact._core.result import Result
 from pbaexact._numbers.reading import Number, require_callable
 from pbaexact._solvers.integers.search import KIND, IntegerSearch, read_goal
-from pbaexact._solvers.result import Result
 from pbaexact._solvers.session import session
 from pbaexact._storage.document import FilePath, blamed_on, read_resumable
 
@@ -29,7 +29,7 @@ def bisect_integers(
     increasing: bool = True,
     checkpoint: FilePath | None = None,
     progress: bool = False,
-) -> Result[IntegerSearch]:
+) -> Result[Any, IntegerSearch]:
     """The smallest integer in [lo, hi] whose true answer is 1, from answers that can be wrong.
 
     A success has posterior probability at least `confidence`, and every run ends. `oracle(k)`

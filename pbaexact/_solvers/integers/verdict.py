@@ -2,11 +2,11 @@
 
 import math
 
+from pbaexact._core.result import Status, Verdict
 from pbaexact._numbers.printing import brief
 from pbaexact._solvers.integers.hiding import Hiding, find_hiding
 from pbaexact._solvers.integers.posterior import Posterior
 from pbaexact._solvers.integers.tally import Tally
-from pbaexact._solvers.result import Status, Verdict
 
 _BUDGET_MARGIN, _MOST_ANSWERS, _MOST_SKIPS = 20, 1_000_000, 5_000
 # A posterior is calibrated on average over its prior. Some roots and rates fare worse than the

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from pbaexact._core.result import Result
 from pbaexact._numbers.reading import Number
-from pbaexact._solvers.result import Result
 from pbaexact._solvers.roots.course import Course
 from pbaexact._solvers.roots.problem import Floats, read_goal, read_problem
 from pbaexact._solvers.roots.state import KIND, State, problem_fields
@@ -114,7 +114,7 @@ class RootSearch:
         """Holds the root at all times at once, with probability `confidence` or more."""
         return self.result().interval
 
-    def result(self) -> Result[Self]:
+    def result(self) -> Result[Any, Self]:
         """The outcome so far. It is no success until the search is done."""
         state, course = self.state, self._current()
         standing = course.standing(state.xs, state.ys)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from pbaexact._core.result import Result
 from pbaexact._numbers.reading import Number, require_callable
-from pbaexact._solvers.result import Result
 from pbaexact._solvers.roots.problem import LARGEST
 from pbaexact._solvers.roots.search import RootSearch
 from pbaexact._solvers.session import session
@@ -28,7 +28,7 @@ def find_root(
     method: str = "auto",
     checkpoint: FilePath | None = None,
     progress: bool = False,
-) -> Result[RootSearch]:
+) -> Result[Any, RootSearch]:
     """Where the mean of the noisy function `f` crosses `target`, between `lo` and `hi`.
 
     If the mean crosses once and each call has fresh noise, the result's interval holds the root

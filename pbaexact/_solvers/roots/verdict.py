@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pbaexact._solvers.result import Status, Verdict
+from pbaexact._core.result import Status, Verdict
 from pbaexact._solvers.roots.course import Standing
 from pbaexact._solvers.roots.evidence import Finding
 from pbaexact._solvers.roots.problem import Floats, Goal, Problem, Span

@@ -1,0 +1,87 @@
+"""What counts as a success.
+
+A locator makes a claim, and then bets on fresh answers. Each bet multiplies the claim's wealth by
+a factor whose mean is at most 1 if the claim is false. All claims start from one purse of 1, so by
+Ville's inequality any false one ever reaches a wealth of 1/risk with chance at most `risk`.
+
+The factors use plain arithmetic, so that the proofs can run them on symbols.
+"""
+
+import hashlib
+import math
+from fractions import Fraction
+from typing import TypeVar
+
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._posterior import rule
+
+Chance = TypeVar("Chance", float, Fraction)
+
+_ROUNDING = 1e-9  # more than floats can add to a sum of logarithms
+
+
+def log_goal(risk: float | Fraction) -> float:
+    """ln of the wealth that confirms a claim."""
+    return _ROUNDING - log_abs(risk)
+
+
+class Wealth:
+    """One claim's. Once it has reached the goal, later losses change nothing."""
+
+    __slots__ = ("log", "log_peak", "log_start")
+
+    def __init__(self, log_start: float) -> None:
+        self.log = self.log_peak = self.log_start = log_start
+
+    def grow(self, log_factor: float) -> None:
+        self.log += log_factor
+        self.log_peak = max(self.log_peak, self.log)
+
+    def confirms(self, risk: float | Fraction) -> bool:
+        return self.log_peak >= log_goal(risk)
+
+
+class Purse:
+    """The starting wealth of all of a run's claims, which is 1."""
+
+    def __init__(self) -> None:
+        self._log_left = 0.0
+
+    def stake(self, share: float) -> Wealth:
+        """A new claim's wealth: this share of what is left, chosen before its first bet.
+
+        A claim with several parts, all of which must pass, may start each at this wealth.
+        """
+        if not 0 < share < 1:
+            raise ValueError(f"a claim's share of the risk must lie between 0 and 1, not {share}")
+        wealth = Wealth(self._log_left + math.log(share))
+        self._log_left += math.log1p(-share)
+        return wealth
+
+
+def side_factor(noise: Chance, as_expected: bool) -> Chance:
+    """For the claim that a point's true answer is the expected one.
+
+    If it is not, and the oracle is no worse than a coin, the mean is at most 1 for any `noise`.
+    """
+    factor: Chance = rule.factors(int(as_expected), noise)[0]
+    return factor
+
+
+def trial_factor(
+    leader_share: Chance, asked_leader: bool, if_leader: Chance, if_parent: Chance
+) -> Chance:
+    """For the claim that the oracle behaves differently at a leader and at its parent.
+
+    A toss chose the leader with chance `leader_share`. `if_leader` and `if_parent` are the
+    likelihoods that a forecast, made before the toss, gave the answer at each. If the two behave
+    alike, the answer is independent of the toss, and the mean is exactly 1 for any forecast.
+    """
+    mixture = leader_share * if_leader + (1 - leader_share) * if_parent
+    return (if_leader if asked_leader else if_parent) / mixture
+
+
+def toss(seed: str, number: int, chance: float) -> bool:
+    """Our own coin, True with this chance: a function of the problem and the toss's number."""
+    digest = hashlib.blake2b(f"{number} {seed}".encode(), digest_size=8).digest()
+    return int.from_bytes(digest) < chance * 2**64

@@ -1,0 +1,271 @@
+"""The one place that calls an oracle: in turn, in arrays or on workers."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pbaexact._core.ledger import Ledger, OpenBatch, Replies
+from pbaexact._core.solver import Solver
+from pbaexact._core.strategy import AnswerT, Array, Oracle, PointT, Questions
+from pbaexact._numbers.reading import read_flag, require_callable
+from pbaexact._numbers.working_precision import WorkingPrecision
+from pbaexact._progress import progress_bar
+from pbaexact._storage.checkpoint import Checkpoint
+from pbaexact._storage.document import FilePath
+from pbaexact._workers.pool import Crew, Workers, read_workers
+
+# Quick calls go in slices of about this many seconds: too short to mind losing, and long enough
+# to hide the cost of recording them or of sending them to a worker.
+_SLICE = 0.02
+# Points in a vectorized call, where a strategy would rather have one answer at a time. At 8, a
+# search takes a third to a fifth of the calls for about twice the points.
+_ARRAY_WIDTH = 8
+_LONGEST_ARRAY = 1 << 20
+# The share of a call's time to wait for others that end with it, so that all steer the next ones.
+_LINGER = 0.05
+
+
+def run(
+    solver: Solver[PointT, AnswerT, Any],
+    oracle: Oracle[Any],
+    *,
+    workers: Workers = 1,
+    vectorized: bool = False,
+    checkpoint: FilePath | None = None,
+    progress: bool = False,
+    heard: Callable[[PointT, AnswerT], object] | None = None,
+) -> None:
+    """Answer the solver's questions until it is done. `heard` sees each answer once it is recorded.
+
+    Any exception, Ctrl-C included, leaves with the solver as its attribute `search`, and with
+    `checkpoint`: the path if that file has every answer, else None. It does not wait for calls
+    that are running on the user's executor.
+    """
+    require_callable(oracle, "oracle")
+    in_arrays, pool = read_flag(vectorized, "vectorized"), read_workers(workers)
+    with ExitStack() as stack:
+        # Processes are forked first, so that they inherit no thread and no lock.
+        crew = None if pool == 1 else stack.enter_context(Crew(pool, oracle))
+        keeper = None
+        if checkpoint is not None:
+            keeper = stack.enter_context(Checkpoint(checkpoint))
+            solver.resume(keeper.path)
+            keeper.follow(solver.encoded_fields())
+        ledger = solver.ledger
+        expected = ledger.strategy.expected_calls
+        advance = stack.enter_context(progress_bar(progress, expected, "calls"))
+        advance(ledger.calls)
+
+        def report(questions: Questions[PointT], start: int, answers: Replies) -> None:
+            if keeper:
+                keeper.changed()
+            advance(len(answers))
+            if heard:
+                points = questions.listed(start, start + len(answers))
+                for x, answer in zip(points, answers, strict=True):
+                    heard(x, answer)  # type: ignore[arg-type]
+
+        listening = keeper or progress or heard
+        driver = _Driver(ledger, in_arrays, report if listening else None, 0 if heard else _SLICE)
+        try:
+            driver.on_workers(crew) if crew else driver.in_turn(oracle)
+            if keeper:
+                keeper.finish()
+        except BaseException as error:
+            vars(error).update(search=solver, checkpoint=keeper and keeper.finish_after(error))
+            raise
+
+
+class _Span(NamedTuple):
+    batch: OpenBatch
+    offsets: range
+
+
+class _Driver:
+    def __init__(
+        self,
+        ledger: Ledger[Any],
+        vectorized: bool,
+        report: Callable[[Questions[Any], int, Replies], None] | None,
+        slice_seconds: float,
+    ) -> None:
+        self._ledger, self._vectorized, self._report = ledger, vectorized, report
+        self._slice_seconds = slice_seconds
+        self._width, self._slice = (_ARRAY_WIDTH, _LONGEST_ARRAY) if vectorized else (1, 1)
+        self._queue = deque(_Span(batch, gap) for batch in ledger.open for gap in batch.gaps())
+
+    def in_turn(self, oracle: Oracle[Any]) -> None:
+        ledger, queue = self._ledger, self._queue
+        read, one_by_one = ledger.strategy.read_answer, not self._vectorized
+        with WorkingPrecision() as precision:
+            while room := ledger.room():
+                if one_by_one and not queue:
+                    batch = ledger.issue(1)
+                    assert batch, "a strategy that has not finished must have a plan"
+                    questions = batch.questions
+                    # Most of a bisection is lone questions, which need no slicing.
+                    if batch.missing == 1 and not questions.watcher:
+                        if questions.precision != precision.bits:
+                            precision.set(questions.precision)
+                        (x,) = questions.listed(0, 1)
+                        self._record(batch, 0, [read(oracle(x), x)])
+                        continue
+                    queue.append(_Span(batch, range(batch.missing)))
+                spans = self._next_task(1, room)
+                assert spans, "a strategy that has not finished must have a plan"
+                precision.set(_precision(spans))
+                if self._vectorized:
+                    self._take(spans, oracle(self._points(spans)))
+                else:
+                    self._call_each(oracle, *spans)
+
+    def _call_each(self, oracle: Oracle[Any], span: _Span) -> None:
+        questions, (start, stop) = span.batch.questions, (span.offsets.start, span.offsets.stop)
+        call, read = _watched(oracle, questions.watcher), self._ledger.strategy.read_answer
+        answers: list[object] = []
+        add, began = answers.append, perf_counter()
+        try:
+            for x in questions.listed(start, stop):
+                add(read(call(x), x))
+        finally:
+            if answers:
+                self._pace(len(answers), perf_counter() - began)
+                self._record(span.batch, start, answers)
+
+    def on_workers(self, crew: Crew) -> None:
+        running: dict[Future[Any], list[_Span]] = {}
+        try:
+            while True:
+                while len(running) < crew.size:
+                    flying = sum(len(span.offsets) for spans in running.values() for span in spans)
+                    room = self._ledger.room() - flying
+                    if not (spans := self._next_task(crew.size - len(running), room)):
+                        break
+                    watcher, points = spans[0].batch.questions.watcher, self._points(spans)
+                    running[crew.submit(_work, points, _precision(spans), watcher)] = spans
+                if not running:
+                    return
+                ended, others = wait(running, return_when=FIRST_COMPLETED)
+                if others and not (first := ended.pop()).exception():
+                    wait(others, _LINGER * first.result()[1])
+                self._collect(running)
+        except BaseException:
+            for future in running:
+                future.cancel()
+            self._collect(running, quietly=True)
+            raise
+
+    def _collect(self, running: dict[Future[Any], list[_Span]], *, quietly: bool = False) -> None:
+        for future in [future for future in running if future.done() and not future.cancelled()]:
+            spans = running.pop(future)
+            try:
+                if error := future.exception():
+                    if values := vars(error).pop("values_before", None):
+                        self._take([_Span(spans[0].batch, spans[0].offsets[: len(values)])], values)
+                    error.add_note("This happened in a worker, or on the way to one.")
+                    raise error
+                values, seconds = future.result()
+                self._take(spans, values)
+                self._pace(len(values), seconds)
+            except BaseException:
+                if not quietly:
+                    raise
+
+    def _next_task(self, idle: int, room: float) -> list[_Span]:
+        """One worker's next points, leaving the other idle ones their share."""
+        queue, spans, size = self._queue, [], 0
+        while size < min(self._width, room):
+            if not queue:
+                if not (batch := self._ledger.issue(int(min(idle * self._width, room)) - size)):
+                    break
+                queue.append(_Span(batch, range(batch.missing)))
+            batch, offsets = queue.popleft()
+            count = int(min(self._slice, math.ceil(len(offsets) / idle), room - size))
+            if count < len(offsets):
+                queue.appendleft(_Span(batch, offsets[count:]))
+            spans.append(_Span(batch, offsets[:count]))
+            size += count
+        return spans
+
+    def _pace(self, calls: int, seconds: float) -> None:
+        if not self._vectorized:
+            # It grows by steps, since a few quick calls say little about the next.
+            fitting = calls * self._slice_seconds / max(seconds, 1e-9)
+            self._slice = max(1, int(min(fitting, max(self._slice, 16 * calls))))
+
+    def _points(self, spans: list[_Span]) -> Replies:
+        if not self._vectorized:
+            ((batch, offsets),) = spans
+            return batch.questions.listed(offsets.start, offsets.stop)
+        parts = [batch.questions.stacked(offsets.start, offsets.stop) for batch, offsets in spans]
+        if any(part.dtype == object for part in parts):
+            raise ValueError(
+                "vectorized=True needs points that are floats or 64-bit integers; "
+                "give a tolerance that floats resolve, use backend='float', or leave it out"
+            )
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _take(self, spans: list[_Span], values: Any) -> None:
+        if self._vectorized:
+            values = _one_for_each(values, sum(len(span.offsets) for span in spans))
+        strategy = self._ledger.strategy
+        for batch, offsets in spans:
+            own, values = values[: len(offsets)], values[len(offsets) :]
+            try:
+                answers = strategy.read_answers(own, batch.questions, offsets.start)
+            except (TypeError, ValueError):
+                # Keep the good ones before the first bad one.
+                points = batch.questions.listed(offsets.start, offsets.stop)
+                for offset, value, x in zip(offsets, own, points, strict=True):
+                    self._record(batch, offset, [strategy.read_answer(value, x)])
+                raise
+            self._record(batch, offsets.start, answers)
+
+    def _record(self, batch: OpenBatch, start: int, answers: Replies) -> None:
+        self._ledger.record(batch, start, answers)
+        if self._report:
+            self._report(batch.questions, start, answers)
+
+
+def _precision(spans: list[_Span]) -> int:
+    return max(span.batch.questions.precision for span in spans)
+
+
+def _watched(oracle: Oracle[PointT], watcher: Callable[..., object] | None) -> Oracle[PointT]:
+    return oracle if watcher is None else lambda x: watcher(oracle, x)
+
+
+def _one_for_each(values: object, count: int) -> Array:
+    # A copy, since the oracle may reuse its array. A mask survives, to be refused.
+    array: Array = np.array(values, subok=np.ma.isMaskedArray(values))
+    if array.shape not in ((count,), (count, 1)):
+        raise ValueError(
+            f"with vectorized=True the oracle must return one answer for each point, but for "
+            f"{count:,} points it gave the shape {array.shape}"
+        )
+    return array.reshape(count)
+
+
+def _work(
+    oracle: Oracle[Any], points: Replies, bits: int, watcher: Callable[..., object] | None
+) -> tuple[object, float]:
+    """A worker's task: the oracle's values, and the seconds that they took."""
+    values: list[object] = []
+    with WorkingPrecision() as precision:
+        precision.set(bits)
+        began, call = perf_counter(), _watched(oracle, watcher)
+        if isinstance(points, np.ndarray):
+            return oracle(points), perf_counter() - began
+        try:
+            for x in points:
+                values.append(call(x))
+        except BaseException as error:
+            vars(error)["values_before"] = values
+            raise
+        return values, perf_counter() - began

@@ -1,0 +1,90 @@
+"""A state file's values as JSON, in the one spelling that its checksum is taken of."""
+
+import base64
+import json
+from collections.abc import Sequence
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_ARRAY_TYPES = frozenset(
+    {"|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8"}
+)
+_SHORTEST_ARRAY = 32  # shorter lists stay readable
+
+
+class Encoded(NamedTuple):
+    """JSON that is ready to write."""
+
+    chunks: list[bytes]
+
+
+def _special(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        if value.dtype == object:
+            return value.tolist()
+        array = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
+        text = base64.b64encode(array.data).decode()
+        return {"array": array.dtype.str, "shape": array.shape, "base64": text}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Enum):
+        return value.value
+    raise TypeError(f"{type(value).__name__} cannot be saved in a state file")
+
+
+_dumps = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_special).encode
+
+
+class GrowingList:
+    """Events that another thread may append to. Each is encoded once, however often it is saved."""
+
+    def __init__(self, events: Sequence[tuple[Any, ...]]) -> None:
+        self._events, self._count = events, 0
+        self._chunks: list[bytes] = []
+
+    def encoded(self) -> Encoded:
+        if fresh := self._events[self._count :]:
+            text = _dumps(list(map(_compact, fresh)))[1:-1]
+            self._chunks, self._count = (
+                [*self._chunks, b"," * bool(self._count), text.encode()],
+                self._count + len(fresh),
+            )
+        return Encoded([b"[", *self._chunks, b"]"])
+
+
+def _compact(event: tuple[Any, ...]) -> tuple[Any, ...]:
+    """An event ends with its answers, if it has any. Many plain ones go as an array."""
+    last = event[-1]
+    if type(last) is not list or len(last) < _SHORTEST_ARRAY or type(last[0]) not in (float, int):
+        return event
+    array = np.array(last)
+    if array.dtype.kind == "i" and not (array >> 1).any():
+        array = array.astype(np.uint8)
+    return *event[:-1], array
+
+
+def encoded(value: object) -> Encoded:
+    if isinstance(value, GrowingList):
+        return value.encoded()
+    return value if isinstance(value, Encoded) else Encoded([_dumps(value).encode()])
+
+
+def plain(fields: dict[str, Any]) -> dict[str, Any]:
+    """As they would be read back from a file."""
+    return {name: json.loads(b"".join(encoded(value).chunks)) for name, value in fields.items()}
+
+
+def _array_or_dict(fields: dict[str, Any]) -> object:
+    if fields.keys() != {"array", "shape", "base64"}:
+        return fields
+    if fields["array"] not in _ARRAY_TYPES:
+        raise ValueError("it has an array of an unknown type")
+    content = base64.b64decode(fields["base64"], validate=True)
+    return np.frombuffer(content, fields["array"]).reshape(fields["shape"])
+
+
+def with_arrays(value: object) -> Any:
+    """Plain JSON with its arrays unpacked."""
+    return json.loads(json.dumps(value), object_hook=_array_or_dict)

@@ -1,0 +1,1 @@
+"""Other threads, processes and machines."""
