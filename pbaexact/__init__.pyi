@@ -11,6 +11,7 @@ from ._experiments.simulation import Simulation as Simulation, simulate as simul
 from ._experiments.studies import Study as Study, study as study
 from ._numbers.backends import Mpmath as Mpmath, PrecisionExhausted as PrecisionExhausted
 from ._numbers.printing import digits as digits
+from ._numbers.reading import to_fraction as to_fraction
 from ._search.posterior import Posterior as Posterior
 from ._search.search import Search as Search
 from ._solvers.bisection import bisect as bisect

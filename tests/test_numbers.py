@@ -62,6 +62,8 @@ def test_sympy_rationals_are_read_and_irrationals_refused():
         ("1/0", "divides by zero"),
         (math.nan, "finite"),
         (mpmath.inf, "finite"),
+        (gmpy2.mpfr("nan"), "finite"),
+        (gmpy2.mpfr("inf"), "finite"),
         ("", "not a finite number"),
         (True, "boolean"),
         (None, "not a number"),
@@ -159,3 +161,18 @@ def test_numbers_print_past_the_interpreters_limit():
     assert len(repr(run)) < 300
     assert f"{Rational(1, 10**400):.2e} {Rational(1, 10**5):.2e}" == "1.00e-400 1.00e-05"
     assert pba.digits("2/3", 10**6) == "0." + "6" * (10**6 - 1) + "7"
+
+
+def test_numpys_print_options_do_not_cut_an_argument():
+    with np.printoptions(legacy="1.13"):
+        assert read_number(np.float64(0.1234567890123456), "x") == Fraction("0.1234567890123456")
+        assert read_number(np.float32(0.12345678), "x") == Fraction("0.12345678")
+
+
+def test_to_fraction_gives_the_value_that_is_stored():
+    for x in (0.1, np.float64(0.1), mpmath.mpf(0.1), gmpy2.mpfr(0.1), Decimal.from_float(0.1)):
+        assert pba.to_fraction(x) == Fraction(3602879701896397, 2**55)
+    assert pba.to_fraction(np.float32(0.1)) == Fraction(13421773, 2**27)
+    assert pba.to_fraction(gmpy2.mpfr(0)) == 0
+    with pytest.raises(ValueError, match="not a finite number"):
+        pba.to_fraction(math.inf)

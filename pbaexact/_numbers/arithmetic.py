@@ -62,7 +62,7 @@ class MpmathArithmetic:
         self.functions.prec = bits
 
     def number(self, value: Rational) -> Any:
-        return self.functions.make_mpf(value._mpmath_(self.functions.prec, "n")._mpf_)
+        return self.functions.make_mpf(value.to_mpf(self.functions.prec)._mpf_)
 
     def proportion(self, *integers: Any) -> tuple[Any, ...]:
         # Whole numbers keep short mantissas, and mpmath's exponents cannot overflow.

@@ -90,7 +90,7 @@ class _Multiprecision(Backend):
 
         bits = int(self.exported_bits(needed))
         if isinstance(value, Rational):
-            return value._mpmath_(bits, "n")
+            return value.to_mpf(bits)
         return mpmath.mp.make_mpf(mpmath.libmp.mpf_pos(value._mpf_, bits, "n"))
 
 

@@ -6,17 +6,37 @@ from fractions import Fraction
 from gmpy2 import mpz, remove
 
 from pbaexact._numbers.decimals import to_significant
-from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.rational import Rational, note_conversion, ratio
 from pbaexact._numbers.reading import MAX_DIGITS, Number, read_count, read_number
 
 
 def digits(x: Number, n: int) -> str:
     """`x` as text, correctly rounded to `n` significant digits, at any size.
 
+    Parameters
+    ----------
+    x : int, float, Fraction, Decimal, mpf or str
+        A finite number. A float means its shortest decimal.
+    n : int
+        The number of digits, from 1 to 10^7. Ties go to the even digit.
+
+    Returns
+    -------
+    str
+
+    Raises
+    ------
+    ValueError
+        If `x` is not finite, or `n` is out of range.
+
+    Examples
+    --------
     >>> digits("2/3", 5), digits("1e-1000", 3)
     ('0.66667', '1.00e-1000')
     """
-    top, bottom, _ = read_number(x, "x").terms
+    number = read_number(x, "x")
+    note_conversion(number, 0)
+    top, bottom, _ = number.terms
     return format(to_significant(top, bottom, read_count(n, "n", 1, MAX_DIGITS)), "g")
 
 

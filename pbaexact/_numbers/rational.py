@@ -2,20 +2,42 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
+from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from gmpy2 import divexact, gcd, lcm, mpq, mpz
+import numpy as np
+from gmpy2 import divexact, gcd, mpfr, mpq, mpz
 
-from pbaexact._numbers.decimals import formatted
+from pbaexact._numbers import foreign, quotients, ufuncs
+from pbaexact._numbers.formats import formatted, is_decimal
+from pbaexact._numbers.quotients import Terms, times
 
-# While this holds a list, every Rational that is rounded to a float is added to it.
-rounded_to_float: ContextVar[list["Rational"] | None] = ContextVar("rounded", default=None)
+if TYPE_CHECKING:
+    from mpmath import mpf
+
+# Python offers an operator every kind of object, and what comes back depends on the kind.
+Operand: TypeAlias = Any
+Operator: TypeAlias = Callable[["Rational", Operand], Operand]
+
+# While this holds a list, it gets (value, bits) for every Rational that leaves exact arithmetic:
+# 53 for a float, the precision for an mpf, and 0 where its integers or its text are read.
+conversions: ContextVar[list[tuple["Rational", int]] | None] = ContextVar(
+    "conversions", default=None
+)
+
+_ONE = mpz(1)
 
 
-def ratio(top: Any, bottom: Any, radix: Any) -> "Rational":
+def note_conversion(value: "Rational", bits: int) -> None:
+    if (noted := conversions.get()) is not None:
+        noted.append((value, bits))
+
+
+def ratio(top: mpz, bottom: mpz, radix: mpz) -> "Rational":
     """top/bottom from gmpy2 integers, where bottom > 0 has no prime factor that `radix` lacks.
 
     A short radix lets lowest terms be found in linear time, with no gcd of long numbers.
@@ -25,82 +47,92 @@ def ratio(top: Any, bottom: Any, radix: Any) -> "Rational":
     return value
 
 
-def _terms(value: Any) -> tuple[Any, Any, Any] | None:
+def _terms(value: Operand) -> Terms | None:
     kind = type(value)
     if kind is Rational:
         return value.terms  # type: ignore[no-any-return]
-    if kind is int or kind is Fraction or isinstance(value, int | Fraction):
-        bottom = value.denominator
-        return value.numerator, bottom, bottom
+    if kind is int:
+        return mpz(value), _ONE, _ONE
+    if isinstance(value, (int, Fraction, np.integer, mpz, mpq)):
+        bottom = mpz(value.denominator)
+        return mpz(value.numerator), bottom, bottom
     return None
 
 
-def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Rational", Any], Any]:
+def _far_exponent(value: "Rational", other: foreign.Floating) -> int:
+    """With an exponent past this, either way, `other` is nowhere near `value` in size."""
+    top, bottom, _ = value.terms
+    return int(top.bit_length() + bottom.bit_length() + other.mantissa.bit_length() + 2)
+
+
+def _stand_in(value: "Rational", other: Operand) -> "Rational | float":
+    """A number that compares with `value` as `other` does, and is not much longer than they."""
+    if (parts := foreign.floating(other)) is None:
+        return float(other)
+    far = _far_exponent(value, parts)
+    return ratio(*quotients.scaled(parts.mantissa, parts.base, max(-far, min(parts.exponent, far))))
+
+
+def _comparison(compare: Callable[[Operand, Operand], bool]) -> Operator:
     inherited = getattr(Fraction, f"__{compare.__name__}__")
 
-    def method(self: "Rational", other: Any) -> Any:
-        terms = _terms(other)
-        if terms is None:
-            if not (isinstance(other, float) and math.isfinite(other)):
-                return inherited(self, other)
-            terms = *other.as_integer_ratio(), None
-        top, bottom, _ = self.terms
-        return compare(top * terms[1], bottom * terms[0])
+    def method(self: "Rational", other: Operand) -> Operand:
+        if (terms := _terms(other)) is not None:
+            top, bottom, _ = self.terms
+            return compare(times(top, terms[1]), times(terms[0], bottom))
+        if isinstance(other, (float, np.floating)):
+            if not np.isfinite(other):
+                return compare(0.0, float(other))
+            top, bottom = other.as_integer_ratio()
+            return method(self, ratio(mpz(top), mpz(bottom), mpz(2)))
+        if isinstance(other, (mpfr, Decimal)) or foreign.is_mpf(other):
+            return method(self, _stand_in(self, other))
+        if foreign.is_arb(other):  # as in Arb, true only if true of the whole ball
+            ends = other.lower(), other.upper()
+            return all(compare(self, _stand_in(self, end)) for end in ends)
+        return inherited(self, other)
 
     return method
 
 
-def _operators(name: str, combine: Callable[..., "Rational"]) -> tuple[Any, Any]:
-    inherited, reflected = getattr(Fraction, f"__{name}__"), getattr(Fraction, f"__r{name}__")
+def _operators(name: str, combine: Callable[..., Terms]) -> tuple[Operator, Operator]:
+    plain, cancels = getattr(operator, name), name in ("add", "sub")
 
-    def forward(self: "Rational", other: Any) -> Any:
-        terms = _terms(other)
-        return inherited(self, other) if terms is None else combine(*self.terms, *terms)
+    def mixed(self: "Rational", other: Operand, inherited: str, order: int) -> Operand:
+        if not (cancels and foreign.is_mpf(other)):
+            return getattr(Fraction, inherited)(self, other)
+        # Exact first and rounded once, wherever the two could cancel.
+        parts, context = foreign.floating(other), other.context
+        if parts is None or abs(parts.exponent) > _far_exponent(self, parts):
+            return plain(*(context.convert(self), other)[::order])
+        return context.mpf(plain(*(self, ratio(*quotients.scaled(*parts)))[::order]))
 
-    def reverse(self: "Rational", other: Any) -> Any:
-        terms = _terms(other)
-        return reflected(self, other) if terms is None else combine(*terms, *self.terms)
+    def forward(self: "Rational", other: Operand) -> Operand:
+        if (terms := _terms(other)) is None:
+            return mixed(self, other, f"__{name}__", 1)
+        return ratio(*combine(*self.terms, *terms))
+
+    def reverse(self: "Rational", other: Operand) -> Operand:
+        if (terms := _terms(other)) is None:
+            return mixed(self, other, f"__r{name}__", -1)
+        return ratio(*combine(*terms, *self.terms))
 
     return forward, reverse
-
-
-def _add(a: Any, b: Any, r: Any, c: Any, d: Any, s: Any) -> "Rational":
-    shared = gcd(b, d)
-    if shared != 1:
-        b = divexact(b, shared)
-        return ratio(a * divexact(d, shared) + c * b, b * d, lcm(r, s))
-    return ratio(a * d + c * b, b * d, r * s)
-
-
-def _subtract(a: Any, b: Any, r: Any, c: Any, d: Any, s: Any) -> "Rational":
-    return _add(a, b, r, -c, d, s)
-
-
-def _multiply(a: Any, b: Any, r: Any, c: Any, d: Any, s: Any) -> "Rational":
-    return ratio(a * c, b * d, lcm(r, s))
-
-
-def _divide(a: Any, b: Any, r: Any, c: Any, d: Any, _: Any) -> "Rational":
-    if 0 < c.bit_length() <= 64:
-        return _multiply(a, b, r, d if c > 0 else -d, abs(c), abs(c))
-    # Reduced at once: unreduced quotients would grow exponentially in, say, Gaussian elimination.
-    quotient = mpq(a * d, b * c)
-    return ratio(quotient.numerator, quotient.denominator, quotient.denominator)
 
 
 class Rational(Fraction):
     """The exact backend's numbers. They behave as `Fraction` does, and print at any size."""
 
     __slots__ = ("_lowest", "terms")
-    terms: tuple[Any, Any, Any]
+    terms: Terms
     _lowest: tuple[int, int]
 
-    def __new__(cls, numerator: Any = 0, denominator: Any = None) -> Self:
+    def __new__(cls, numerator: Operand = 0, denominator: Operand = None) -> Self:
         value = Fraction(numerator, denominator)
         bottom = mpz(value.denominator)
         return ratio(mpz(value.numerator), bottom, bottom)  # type: ignore[return-value]
 
-    def reduced(self) -> tuple[Any, Any]:
+    def reduced(self) -> tuple[mpz, mpz]:
         """Numerator and denominator in lowest terms, as gmpy2 integers."""
         top, bottom, radix = self.terms
         common = gcd(gcd(top, radix), bottom)
@@ -110,7 +142,7 @@ class Rational(Fraction):
         self.terms = top, bottom, radix
         return top, bottom
 
-    def as_integer_ratio(self) -> tuple[int, int]:
+    def _integers(self) -> tuple[int, int]:
         try:
             return self._lowest
         except AttributeError:
@@ -118,14 +150,27 @@ class Rational(Fraction):
             self._lowest = int(top), int(bottom)
             return self._lowest
 
-    # Fraction's own methods rely on these three.
+    def as_integer_ratio(self) -> tuple[int, int]:
+        note_conversion(self, 0)
+        return self._integers()
+
     @property
-    def _numerator(self) -> int:
+    def numerator(self) -> int:
+        foreign.refuse_reduction(sys._getframe(1))
         return self.as_integer_ratio()[0]
 
     @property
-    def _denominator(self) -> int:
+    def denominator(self) -> int:
         return self.as_integer_ratio()[1]
+
+    # Fraction's own methods rely on these three.
+    @property
+    def _numerator(self) -> int:
+        return self._integers()[0]
+
+    @property
+    def _denominator(self) -> int:
+        return self._integers()[1]
 
     @classmethod
     def _from_coprime_ints(cls, numerator: int, denominator: int, /) -> Self:
@@ -135,17 +180,18 @@ class Rational(Fraction):
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
     __hash__ = Fraction.__hash__
-    __add__, __radd__ = _operators("add", _add)
-    __sub__, __rsub__ = _operators("sub", _subtract)
-    __mul__, __rmul__ = _operators("mul", _multiply)
-    __truediv__, __rtruediv__ = _operators("truediv", _divide)
+    __add__, __radd__ = _operators("add", quotients.add)
+    __sub__, __rsub__ = _operators("sub", quotients.subtract)
+    __mul__, __rmul__ = _operators("mul", quotients.multiply)
+    __truediv__, __rtruediv__ = _operators("truediv", quotients.divide)
+    __mod__, __rmod__ = _operators("mod", quotients.remainder)
 
-    def __pow__(self, exponent: Any) -> Any:
-        if isinstance(exponent, int):
-            top, bottom, radix = self.terms
-            power = ratio(top ** abs(exponent), bottom ** abs(exponent), radix)
-            return power if exponent >= 0 else 1 / power
-        return Fraction.__pow__(self, exponent)
+    def __pow__(self, exponent: Operand) -> Operand:
+        if (terms := _terms(exponent)) is None or terms[0] % terms[1]:
+            return Fraction.__pow__(self, exponent)
+        (top, bottom, radix), count = self.terms, int(terms[0] // terms[1])
+        power = ratio(top ** abs(count), bottom ** abs(count), radix)
+        return power if count >= 0 else 1 / power
 
     def __neg__(self) -> "Rational":
         top, bottom, radix = self.terms
@@ -160,42 +206,60 @@ class Rational(Fraction):
     def __bool__(self) -> bool:
         return bool(self.terms[0])
 
-    def __float__(self) -> float:
-        watched = rounded_to_float.get()
-        if watched is not None:
-            watched.append(self)
-        top, bottom, _ = self.terms
-        if bottom.bit_length() > 512:
-            # 64 bits of quotient and a sticky bit round as the whole would.
-            shift = max(0, 64 + bottom.bit_length() - top.bit_length())
-            quotient, rest = divmod(top << shift, bottom)
-            top, bottom = 2 * quotient + bool(rest), 2 << shift
-        return int(top) / int(bottom)
+    def __floor__(self) -> int:
+        return int(self.terms[0] // self.terms[1])
 
-    def __mpq__(self) -> Any:
+    def __ceil__(self) -> int:
+        return -math.floor(-self)
+
+    def __float__(self) -> float:
+        note_conversion(self, 53)
+        return quotients.nearest_float(*self.terms[:2])
+
+    def __mpq__(self) -> mpq:
+        note_conversion(self, 0)
         return mpq(*self.reduced())
 
-    def _mpmath_(self, precision: int, rounding: str) -> Any:
-        from mpmath import libmp, mp
+    def to_mpf(self, precision: int, rounding: str = "n") -> "mpf":
+        """Correctly rounded to `precision` bits, in time that follows the precision."""
+        import mpmath
 
-        top, bottom, _ = self.terms
-        return mp.make_mpf(libmp.from_rational(top, bottom, precision, rounding))
+        note_conversion(self, precision)
+        mantissa, exponent = quotients.leading_bits(*self.terms[:2], precision)
+        return mpmath.mp.make_mpf(
+            mpmath.libmp.from_man_exp(mantissa, exponent, precision, rounding)
+        )
+
+    @property
+    def _mpmath_(self) -> Callable[[int, str], "mpf"]:
+        foreign.refuse_rounding(sys._getframe(1))
+        return self.to_mpf
+
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: object, **options: object
+    ) -> object:
+        return ufuncs.applied(ufunc, method, *inputs, **options)
 
     def __str__(self) -> str:
-        top, bottom = self.reduced()
-        return str(top) if bottom == 1 else f"{top}/{bottom}"
+        return format(self, "")
 
     def __repr__(self) -> str:
+        note_conversion(self, 0)
         return "Fraction({!s}, {!s})".format(*self.reduced())
 
     def __format__(self, spec: str, /) -> str:
-        return formatted(*self.terms[:2], spec) or format(str(self), spec)
+        note_conversion(self, 0)
+        return formatted(*(self.terms[:2] if is_decimal(spec) else self.reduced()), spec)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return ratio, self.terms
 
     def __copy__(self) -> Self:
         return self
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+for _name in ufuncs.BY_METHOD:
+    setattr(Rational, _name, ufuncs.float_method(_name))

@@ -5,11 +5,12 @@ import re
 import reprlib
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from gmpy2 import mpz
 
+from pbaexact._numbers import foreign, quotients
 from pbaexact._numbers.rational import Rational, ratio
 
 
@@ -40,7 +41,7 @@ _FRACTION = re.compile(r"([+-]?\d+) */ *(\d+)", re.ASCII)
 _DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?", re.ASCII)
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     """A value as an error message should quote it: short, whatever its size."""
     if isinstance(value, int | Fraction):
         top, bottom = value.numerator, value.denominator
@@ -48,7 +49,7 @@ def shown(value: Any) -> str:
     return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
 
 
-def _too_long(value: Any, name: str) -> ValueError:
+def _too_long(value: object, name: str) -> ValueError:
     return ValueError(f"{name}={shown(value)} is past the limit of {MAX_DIGITS:,} digits")
 
 
@@ -66,8 +67,8 @@ def _read_text(text: str, name: str) -> Rational:
         power = mpz(exponent.lstrip("+") or 0)
         if abs(power) > MAX_DIGITS:
             raise _too_long(text, name)
-        top, power = mpz(sign.lstrip("+") + whole + places), power - len(places)
-        return ratio(top * mpz(10) ** max(power, 0), mpz(10) ** max(-power, 0), mpz(10))
+        top = mpz(sign.lstrip("+") + whole + places)
+        return ratio(*quotients.scaled(top, 10, power - len(places)))
     advice = "use a point for decimals and no commas" if "," in text else "write it like 0.1 or 1/3"
     raise ValueError(f"{name}={shown(text)} is not a finite number; {advice}")
 
@@ -78,29 +79,63 @@ def read_number(value: Number, name: str) -> Rational:
         return value
     if isinstance(value, bool | np.bool_):
         raise TypeError(f"{name}={shown(value)} is a boolean, not a number")
-    if isinstance(value, str | float | np.floating | Decimal):
+    if isinstance(value, float):
+        return _read_text(float.__repr__(value), name)
+    if isinstance(value, np.floating):  # its `str` follows NumPy's print options
+        return _read_text(np.format_float_scientific(value), name)
+    if isinstance(value, str | Decimal):
         return _read_text(str(value), name)
     if isinstance(value, numbers.Rational):
         bottom = mpz(int(value.denominator))
         return ratio(mpz(int(value.numerator)), bottom, bottom)
-    if type(value).__module__.startswith(("mpmath", "gmpy2", "sympy.core.numbers")):
-        parts = getattr(value, "_mpf_", None)
-        if parts is not None:
-            return _read_binary(parts, value, name)
+    binary = type(value).__module__.startswith(("mpmath", "gmpy2", "sympy.core.numbers"))
+    if binary and hasattr(value, "_mpf_"):
+        return _read_binary(value, name)
     raise TypeError(
         f"{name}={shown(value)} is not a number that can be read exactly; "
         "give an int, float, Fraction, Decimal, mpf or text such as '1/3'"
     )
 
 
-def _read_binary(parts: tuple[Any, ...], value: Any, name: str) -> Rational:
-    negative, mantissa, exponent, bits = parts
-    if bits < 0:
+def _read_binary(value: Number, name: str) -> Rational:
+    if (parts := foreign.floating(value)) is None:
         raise ValueError(f"{name}={shown(value)} is not a finite number")
-    if abs(exponent + bits) > 4 * MAX_DIGITS:
+    if abs(parts.exponent + parts.mantissa.bit_length()) > 4 * MAX_DIGITS:
         raise ValueError(f"{name} is past the limit of {MAX_DIGITS:,} digits")
-    top = mpz(-mantissa if negative else mantissa)
-    return ratio(top << max(exponent, 0), mpz(1) << max(-exponent, 0), mpz(2))
+    return ratio(*quotients.scaled(*parts))
+
+
+def to_fraction(x: Number) -> Rational:
+    """The exact value of any backend's number, as a `Fraction` that prints at any size.
+
+    Nothing is rounded, so differences and comparisons across backends are exact. A float gives its
+    binary value here, although as an argument elsewhere it means its shortest decimal.
+
+    Parameters
+    ----------
+    x : int, float, Fraction, Decimal, mpf, mpfr, NumPy scalar or str
+        A finite number.
+
+    Returns
+    -------
+    Fraction
+
+    Raises
+    ------
+    ValueError
+        If `x` is infinite or not a number.
+    TypeError
+        If `x` is of another type.
+
+    Examples
+    --------
+    >>> to_fraction(0.375), to_fraction(0.1) - to_fraction("0.1")
+    (Fraction(3, 8), Fraction(1, 180143985094819840))
+    """
+    if isinstance(x, float | np.floating) and np.isfinite(x):
+        top, bottom = x.as_integer_ratio()
+        return ratio(mpz(top), mpz(bottom), mpz(2))
+    return read_number(x, "x")
 
 
 def read_positive(value: Number, name: str) -> Rational:
@@ -153,18 +188,18 @@ def read_range(lo: Number, hi: Number) -> tuple[Rational, Rational]:
     return low, high
 
 
-def read_flag(value: Any, name: str) -> bool:
+def read_flag(value: object, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name}={shown(value)} must be True or False")
     return bool(value)
 
 
-def require_callable(value: Any, name: str) -> None:
+def require_callable(value: object, name: str) -> None:
     if not callable(value):
         raise TypeError(f"{name}={shown(value)} must be a function")
 
 
-def read_answer(value: Any) -> int:
+def read_answer(value: object) -> int:
     """0 or 1. Anything else is refused, since truthiness would misread -1, 0.3 or "no"."""
     if value is True:
         return 1

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.rational import Rational, rounded_to_float
+from pbaexact._numbers.rational import Rational, conversions
 
 # (the nearest float, ln of the distance to the nearest midpoint in spacings of floats)
 Reading = tuple[float, float]
@@ -35,13 +35,13 @@ def _reading(value: Rational) -> Reading:
 
 def watched_call(oracle: Callable[[Any], Any], x: Any, end: Rational) -> tuple[Any, list[Reading]]:
     """The oracle's answer at x, which stands for `end`, and readings of what it rounded."""
-    rounded = [end]
-    token = rounded_to_float.set(rounded)
+    rounded = [(end, 53)]
+    token = conversions.set(rounded)
     try:
         answer = oracle(x)
     finally:
-        rounded_to_float.reset(token)
-    return answer, [_reading(value) for value in rounded[:_MOST_READINGS]]
+        conversions.reset(token)
+    return answer, [_reading(value) for value, bits in rounded[:_MOST_READINGS] if bits == 53]
 
 
 def log_gap(left: list[Reading], right: list[Reading]) -> float | None:
