@@ -1,7 +1,8 @@
 """The mean error of a short run, exactly."""
 
 from collections import defaultdict
-from typing import Any
+
+from gmpy2 import mpz
 
 from pbaexact._experiments.simulation import read_root, read_true_noise
 from pbaexact._numbers.arithmetic import ExactArithmetic
@@ -32,12 +33,13 @@ def expected_error(
     weights = model.engine.tracker.weights
     median = ExactMedian(ExactArithmetic(), weights)
     # Estimates have only n + 1 different denominators, so the long sums stay in integers.
-    sums: defaultdict[Any, Any] = defaultdict(int)
+    sums: defaultdict[mpz, mpz] = defaultdict(int)
 
-    def visit(index: int, stacks: walk.Stacks, position: Position, chance: Any) -> None:
-        error = position[0] * bottom - top * position[2]
+    def visit(index: int, stacks: walk.Stacks, position: Position, chance: mpz) -> None:
+        x, _, below = position
+        error = x * bottom - top * below
         if index == count:
-            sums[position[2]] += chance * abs(error)
+            sums[below] += chance * abs(error)
             return
         truth = int(error >= 0)
         for answer, odds in (truth, whole - wrong), (1 - truth, wrong):

@@ -11,13 +11,11 @@ from pbaexact._numbers.backends import Backend
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, read_noise, read_number, shown
 from pbaexact._numbers.records import Record
-from pbaexact._posterior.chain import root_chain
+from pbaexact._posterior.known_root import known_run
 from pbaexact._progress import progress_bar
 from pbaexact._search.answers import Answers
 from pbaexact._search.search import Search
 
-# A step of the root's chain is 2·(it is a lie) + (the root is right of the query).
-_ANSWER_OF_STEP = bytes.maketrans(b"\0\1\2\3", b"\1\0\0\1")
 _BATCH = 1 << 20
 
 
@@ -64,16 +62,17 @@ def answer_in_turn(search: Search, root: Rational, lies: bytes) -> None:
 def _answer_all(
     search: Search, root: Rational, lies: bytes, advance: Callable[[int], object]
 ) -> None:
-    tracker = search.engine.tracker
-    if tracker.backend.unbounded:
-        trace = root_chain(tracker.weights).follow(root, lies, advance)
+    engine = search.engine
+    if engine.backend.unbounded:
+        run = known_run(engine.tracker.weights, root, lies, advance)
         # A rounded query may fall on either side of a root that the exact query hits.
-        if tracker.backend.exports_unchanged or not trace.ties:
-            search.engine.extend(bytes(trace.path).translate(_ANSWER_OF_STEP), advance)
+        if engine.backend.exports_unchanged or not run.hit_root:
+            engine.extend(run.answers)
+            engine.tracker.adopt(len(lies), run.quantile_map)
             return
     for start in range(0, len(lies), 100):
         answer_in_turn(search, root, lies[start : start + 100])
-        advance(200)
+        advance(100)
 
 
 def simulate(
@@ -97,7 +96,7 @@ def simulate(
     search, point = Search(noise=noise, backend=backend), read_root(root)
     count = read_count(n, "n", 0, search.engine.limit)
     lies = lie_bytes(np.random.default_rng(rng), read_true_noise(true_noise, search.noise), count)
-    with progress_bar(progress, 2 * count, "steps") as advance:
+    with progress_bar(progress, count, "steps") as advance:
         _answer_all(search, point, lies, advance)
     x = search.posterior.median()
     return Simulation(x, search.engine.backend.export(abs(read_number(x, "x") - point), 0), search)

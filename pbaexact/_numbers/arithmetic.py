@@ -2,35 +2,46 @@
 
 import math
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
+
+from gmpy2 import mpz
 
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 
+# A number of one arithmetic: a Rational, a float or an mpf. Which it is shows only at run time.
+Scalar: TypeAlias = Any
+
+
+class Functions(Protocol):
+    def exp(self, x: Scalar, /) -> Scalar: ...
+    def expm1(self, x: Scalar, /) -> Scalar: ...
+    def log(self, x: Scalar, /) -> Scalar: ...
+
 
 class Arithmetic(Protocol):
-    """Numbers with the usual operators. `functions` has exp, expm1 and log, where they round."""
+    """Numbers with the usual operators. Exact numbers have no `functions`."""
 
     bits: float
-    functions: Any
+    functions: Functions
 
-    def number(self, value: Rational) -> Any: ...
+    def number(self, value: Rational) -> Scalar: ...
 
-    def proportion(self, *integers: Any) -> tuple[Any, ...]:
+    def proportion(self, *integers: mpz) -> tuple[Scalar, ...]:
         """Numbers in the same proportion as these integers, cheap to multiply by."""
 
-    def log2(self, value: Any) -> float:
+    def log2(self, value: Scalar) -> float:
         """log2 of a positive number, to float precision."""
 
 
 class ExactArithmetic:
     bits = math.inf
-    functions: Any = None
+    functions: Functions
 
     def number(self, value: Rational) -> Rational:
         return value
 
-    def proportion(self, *integers: Any) -> tuple[Any, ...]:
+    def proportion(self, *integers: mpz) -> tuple[Scalar, ...]:
         return integers
 
     def log2(self, value: Rational) -> float:
@@ -39,12 +50,12 @@ class ExactArithmetic:
 
 class FloatArithmetic:
     bits = 53.0
-    functions: Any = math
+    functions: Functions = math
 
     def number(self, value: Rational) -> float:
         return float(value)
 
-    def proportion(self, *integers: Any) -> tuple[Any, ...]:
+    def proportion(self, *integers: mpz) -> tuple[Scalar, ...]:
         return tuple(int(integer) / int(integers[-1]) for integer in integers)
 
     def log2(self, value: float) -> float:
@@ -58,17 +69,18 @@ class MpmathArithmetic:
         import mpmath
 
         self.bits = float(bits)
-        self.functions: Any = mpmath.mp.clone()
-        self.functions.prec = bits
+        self._context = mpmath.mp.clone()
+        self._context.prec = bits
+        self.functions: Functions = self._context
 
-    def number(self, value: Rational) -> Any:
-        return self.functions.make_mpf(value.to_mpf(self.functions.prec)._mpf_)
+    def number(self, value: Rational) -> Scalar:
+        return self._context.make_mpf(value.to_mpf(self._context.prec)._mpf_)
 
-    def proportion(self, *integers: Any) -> tuple[Any, ...]:
+    def proportion(self, *integers: mpz) -> tuple[Scalar, ...]:
         # Whole numbers keep short mantissas, and mpmath's exponents cannot overflow.
-        return tuple(self.functions.mpf(int(integer)) for integer in integers)
+        return tuple(self._context.mpf(int(integer)) for integer in integers)
 
-    def log2(self, value: Any) -> float:
+    def log2(self, value: Scalar) -> float:
         _, mantissa, exponent, length = value._mpf_
         cut = max(0, length - 53)
         return float(math.log2(int(mantissa >> cut)) + cut + exponent)

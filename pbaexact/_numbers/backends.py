@@ -5,12 +5,13 @@ import numbers
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from pbaexact._numbers.arithmetic import (
     Arithmetic,
     ExactArithmetic,
     FloatArithmetic,
+    Scalar,
     mpmath_arithmetic,
 )
 from pbaexact._numbers.rational import Rational
@@ -24,7 +25,20 @@ BackendNumber: TypeAlias = "Rational | float | mpf"
 
 
 class PrecisionExhausted(ArithmeticError):
-    """A backend of fixed precision cannot tell the next query from the last."""
+    """A backend of fixed precision cannot tell the next query from the last.
+
+    `Search.ask` and `Search.tell` raise it. No answer is lost: `posterior` and `undo` still work,
+    and `Search.replay` takes the answers to a backend that goes on.
+
+    Examples
+    --------
+    >>> import pbaexact as pba
+    >>> try:
+    ...     pba.Search.replay([1, 0] * 30, noise=0, backend="float")
+    ... except pba.PrecisionExhausted as error:
+    ...     print(str(error)[:40])
+    backend='float' has run out of precision
+    """
 
 
 class Backend(ABC):
@@ -39,7 +53,7 @@ class Backend(ABC):
     def arithmetic(self, needed: float) -> Arithmetic: ...
 
     @abstractmethod
-    def export(self, value: Any, needed: float) -> Any:
+    def export(self, value: Scalar, needed: float) -> BackendNumber:
         """A number of its arithmetic, or a Rational, as the user receives it."""
 
     def exported_bits(self, needed: float) -> float:
@@ -64,7 +78,7 @@ class Exact(Backend):
     def arithmetic(self, needed: float) -> Arithmetic:
         return ExactArithmetic()
 
-    def export(self, value: Any, needed: float) -> Any:
+    def export(self, value: Scalar, needed: float) -> BackendNumber:
         return value
 
 
@@ -75,7 +89,7 @@ class Float(Backend):
     def arithmetic(self, needed: float) -> Arithmetic:
         return FloatArithmetic()
 
-    def export(self, value: Any, needed: float) -> float:
+    def export(self, value: Scalar, needed: float) -> float:
         return float(value)
 
     def holds(self, size: Rational) -> bool:
@@ -85,7 +99,7 @@ class Float(Backend):
 class _Multiprecision(Backend):
     exports_unchanged = False
 
-    def export(self, value: Any, needed: float) -> Any:
+    def export(self, value: Scalar, needed: float) -> BackendNumber:
         import mpmath
 
         bits = int(self.exported_bits(needed))
@@ -118,6 +132,23 @@ class Mpmath(_Multiprecision):
     """The mpmath backend at a fixed number of significant digits.
 
     Its cost per answer is flat, and it takes an irrational noise: an `mpf` or a SymPy expression.
+
+    Parameters
+    ----------
+    digits : int, default 50
+        From 1 to 10^7, counted from the larger end of the range. ``"mpmath:50"`` says the same.
+
+    Raises
+    ------
+    ValueError
+        If `digits` is not a whole number in that range.
+
+    Examples
+    --------
+    >>> import pbaexact as pba
+    >>> search = pba.Search.replay([1], noise=0.1, backend=pba.Mpmath(digits=30))
+    >>> pba.digits(search.ask(), 25)
+    '0.2777777777777777777777778'
     """
 
     digits: int = 50

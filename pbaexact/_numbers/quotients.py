@@ -11,14 +11,14 @@ from gmpy2 import bit_scan1, divexact, gcd, lcm, mpq, mpz, t_div
 
 Terms: TypeAlias = tuple[mpz, mpz, mpz]
 
-_SHORT_BITS = 512  # multiplying by a number this short costs no more than looking into it
+_SHORT_BITS = 512  # multiplying by a number this short costs no more than shifting
 _GUARD_BITS = 64
 
 
 def times(value: mpz, bottom: mpz) -> mpz:
-    if bottom.bit_length() <= _SHORT_BITS:
-        return value * bottom
     twos = bit_scan1(bottom)
+    if twos <= _SHORT_BITS:
+        return value * bottom
     odd = bottom >> twos
     return (value if odd == 1 else value * odd) << twos
 

@@ -3,22 +3,22 @@
 import dataclasses
 from enum import Enum
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pbaexact._numbers.printing import brief
 
 
 class _PackedMpf(NamedTuple):
-    parts: tuple[Any, ...]
+    parts: tuple[int, int, int, int]
 
 
-def _packed(value: Any) -> Any:
+def _packed(value: object) -> object:
     if type(value) is tuple:
         return tuple(map(_packed, value))
     return _PackedMpf(value._mpf_) if hasattr(value, "_mpf_") else value
 
 
-def _unpacked(value: Any) -> Any:
+def _unpacked(value: object) -> object:
     if isinstance(value, _PackedMpf):
         from mpmath import mp
 
@@ -26,7 +26,7 @@ def _unpacked(value: Any) -> Any:
     return tuple(map(_unpacked, value)) if type(value) is tuple else value
 
 
-def _described(value: Any) -> str:
+def _described(value: object) -> str:
     if type(value) is tuple:
         items = [_described(item) for item in value[:6]] + ["..."] * (len(value) > 6)
         return f"({', '.join(items)}{',' * (len(items) == 1)})"
@@ -46,8 +46,8 @@ class Record:
         shown = ", ".join(f"{f.name}={_described(getattr(self, f.name))}" for f in fields)
         return f"{type(self).__name__}({shown})"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: _packed(value) for name, value in vars(self).items()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update({name: _unpacked(value) for name, value in state.items()})

@@ -10,7 +10,7 @@ longer one, and at last to the exact value.
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpz
 
@@ -19,8 +19,8 @@ from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._posterior.weights import Weights, most_exact_answers
 
 # (slope, shift, unit) is u ↦ (slope·u + shift)/unit.
-Map: TypeAlias = tuple[Any, Any, Any]
-Quotient: TypeAlias = tuple[Any, Any]
+Map: TypeAlias = tuple[mpz, mpz, mpz]
+Quotient: TypeAlias = tuple[mpz, mpz]
 Symbols: TypeAlias = bytes | bytearray
 
 IDENTITY: Map = (mpz(1), mpz(0), mpz(1))
@@ -43,8 +43,10 @@ class Trace(NamedTuple):
     ties: list[int]  # the steps at which it was exactly on the threshold
 
 
-def _then(first: Map, second: Map) -> Map:
-    return first[0] * second[0], first[1] * second[0] + first[2] * second[1], first[2] * second[2]
+def composed(first: Map, second: Map) -> Map:
+    """The map that applies `first` and then `second`."""
+    (slope, shift, unit), (next_slope, next_shift, next_unit) = first, second
+    return slope * next_slope, shift * next_slope + unit * next_shift, unit * next_unit
 
 
 def _approximately(quotient: Quotient) -> float:
@@ -70,22 +72,36 @@ class Chain:
 
     def product(self, path: bytes) -> Map:
         """The linear map that these steps amount to."""
-        return self._short_product(path) if len(path) <= 8 else self._multiplied(path)
+        if len(path) > 64:
+            half = len(path) // 2
+            return composed(self.product(path[:half]), self.product(path[half:]))
+        product = self._short_product(path[:8])
+        for start in range(8, len(path), 8):
+            product = composed(product, self._short_product(path[start : start + 8]))
+        return product
 
     def _multiplied(self, path: bytes) -> Map:
         if len(path) > 1:
-            half = 1 << (len(path) - 1).bit_length() - 1 if len(path) <= 64 else len(path) // 2
-            return _then(self.product(path[:half]), self.product(path[half:]))
+            half = len(path) // 2
+            return composed(self._short_product(path[:half]), self._short_product(path[half:]))
         if not path:
             return IDENTITY
         symbol, right = divmod(path[0], 2)
-        top, bottom = self.steps[symbol][1 + right]
+        step = self.steps[symbol]
+        top, bottom = step.right_slope if right else step.left_slope
         return top, (bottom - top) * right, bottom
 
     def follow(
-        self, value: Rational, symbols: Symbols, advance: Callable[[int], object] | None = None
+        self,
+        value: Rational,
+        symbols: Symbols,
+        advance: Callable[[int], object] | None = None,
+        within: int | None = None,
     ) -> Trace:
-        """Take `value`, in [0, 1], through all the steps. `advance` hears of the steps settled."""
+        """Take `value`, in [0, 1], through all the steps. `advance` hears of the steps settled.
+
+        With `within`, stop at the first step that parts two points within 2^−within of `value`.
+        """
         if len(symbols) > self.limit:
             raise ValueError(
                 f"{len(symbols):,} answers are past the limit of {self.limit:,} for exact work at "
@@ -93,7 +109,11 @@ class Chain:
             )
         top, bottom, radix = value.terms
         run = _Run(self, symbols, advance)
-        slope, shift, unit = product = run.settle(len(symbols), top, 0, bottom)
+        if within is None:
+            enclosure = top, 0, bottom
+        else:
+            enclosure = (top << within) - bottom, 2 * bottom, bottom << within
+        slope, shift, unit = product = run.settle(len(symbols), *enclosure)
         image = ratio(slope * top + shift * bottom, unit * bottom, radix * self.radix)
         return Trace(image, run.path, product, run.ties)
 
@@ -106,7 +126,7 @@ class _Run:
         self.path = bytearray()
         self.ties: list[int] = []
 
-    def settle(self, stop: int, low: Any, width: Any, unit: Any) -> Map:
+    def settle(self, stop: int, low: mpz, width: mpz, unit: mpz) -> Map:
         """Extend the path toward `stop`, as far as u in [low, low + width]/unit decides it."""
         path, chain = self.path, self.chain
         run = chain.float_run
@@ -123,13 +143,13 @@ class _Run:
                 if not self._settle_one(low, width, unit):
                     break
                 part = chain.product(bytes(path[-1:]))
-            product = part if product is None else _then(product, part)
+            product = part if product is None else composed(product, part)
             if len(path) < stop:
                 slope, shift, scale = part
                 low, width, unit = slope * low + shift * unit, slope * width, scale * unit
         return product or IDENTITY
 
-    def _truncated(self, steps: int, low: Any, width: Any, unit: Any) -> tuple[Any, Any, Any]:
+    def _truncated(self, steps: int, low: mpz, width: mpz, unit: mpz) -> tuple[mpz, mpz, mpz]:
         # A value close to 0 or 1 may be about to leave it, and then needs its small part.
         closeness = unit.bit_length() - min(low, unit - low).bit_length()
         chain = self.chain
@@ -139,7 +159,7 @@ class _Run:
             return low, width, unit
         return (low >> cut) - 2, (width >> cut) + 6, unit >> cut
 
-    def _settle_in_floats(self, stop: int, low: Any, width: Any, unit: Any) -> Map:
+    def _settle_in_floats(self, stop: int, low: mpz, width: mpz, unit: mpz) -> Map:
         if width >= unit:
             return IDENTITY
         u = int((low << 60) // unit) * 2.0**-60
@@ -160,7 +180,7 @@ class _Run:
             self.advance(len(path) - start)
         return self.chain.product(bytes(path[start:]))
 
-    def _settle_one(self, low: Any, width: Any, unit: Any) -> bool:
+    def _settle_one(self, low: mpz, width: mpz, unit: mpz) -> bool:
         symbol = self.symbols[len(self.path)]
         top, bottom = self.chain.steps[symbol].threshold
         beyond = low * bottom - top * unit

@@ -6,7 +6,8 @@ nearly the same powers. So they are added pairwise, as a tree, padding by the di
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+
+from gmpy2 import mpz
 
 from pbaexact._numbers.arithmetic import ExactArithmetic
 from pbaexact._numbers.rational import Rational, ratio
@@ -15,7 +16,7 @@ from pbaexact._posterior.chain import IDENTITY, Symbols
 from pbaexact._posterior.medians import ExactMedian
 from pbaexact._posterior.weights import Weights
 
-Term = tuple[Any, int, int]  # value·favoured^u·disfavoured^v
+Term = tuple[mpz, int, int]  # value·favoured^u·disfavoured^v
 
 
 def _terms(answers: Symbols, lower_ranks: dict[int, int], weights: Weights) -> Iterator[Term]:
@@ -23,7 +24,8 @@ def _terms(answers: Symbols, lower_ranks: dict[int, int], weights: Weights) -> I
     stacks, position = walk.NO_QUERIES, median.start(IDENTITY)
     favoured = 0  # the power of that weight in the query's denominator
     for index, answer in enumerate(answers):
-        square, rank = position[0] ** 2, lower_ranks[index]
+        top, _, _ = position
+        square, rank = top**2, lower_ranks[index]
         powers = rank - 2 * favoured, len(answers) - 1 - rank - 2 * (index - favoured)
         yield (square if answer else -square), *powers
         stacks, crossings = walk.advance(stacks, index, answer, weights)

@@ -10,24 +10,23 @@ the same answer and q/p if not.
 """
 
 import math
-from typing import Any, Protocol
+from typing import Protocol, TypeAlias
 
-from gmpy2 import divexact
+from gmpy2 import divexact, gcd
 
-from pbaexact._numbers.arithmetic import Arithmetic
+from pbaexact._numbers.arithmetic import Arithmetic, Scalar
 from pbaexact._numbers.logarithms import log_quotient
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._posterior.chain import Map
 from pbaexact._posterior.walk import Crossing
 from pbaexact._posterior.weights import Weights
 
-Position = tuple[Any, ...]  # starts with x and h
+Position: TypeAlias = tuple[Scalar, ...]  # each kind of median has its own, and alone reads it
 
 
 class Median(Protocol):
     arithmetic: Arithmetic
-    weights: Weights
-    floor: Any  # while a position's h is at least this, the precision is enough for another step
+    weights: tuple[Scalar, Scalar, Scalar]  # as in `Weights`; a plain tuple unpacks faster
 
     def start(self, quantile_map: Map) -> Position:
         """The image of 1/2 under a product of the quantile chain."""
@@ -36,67 +35,77 @@ class Median(Protocol):
         self, at: Position, index: int, answer: int, crossings: list[Crossing]
     ) -> Position: ...
 
-    def value(self, at: Position) -> Any: ...
+    def value(self, at: Position) -> Scalar: ...
 
     def depth(self, at: Position) -> float:
         """−log2 h: the bits resolved."""
 
+    def spent(self, at: Position) -> bool:
+        """Whether the precision is too low for another step."""
+
 
 class ExactMedian:
-    """(x, h, bottom): two numerators and their denominator.
+    """(x, stride, bottom): the median is x/bottom, and stride is lead·h·bottom.
 
-    After n answers h = unit^n and bottom = 2·favoured^i·disfavoured^(n−i). A step multiplies and
-    divides them by short numbers only.
+    Here lead = favoured − unit. After n answers, stride = lead·unit^n and
+    bottom = 2·favoured^i·disfavoured^(n−i). A step multiplies and divides them by short numbers
+    only.
     """
 
-    floor: Any = 0
-
     def __init__(self, arithmetic: Arithmetic, weights: Weights) -> None:
-        self.arithmetic, self.weights = arithmetic, weights
+        self.arithmetic, self.weights = arithmetic, (*weights,)
         self._lead = weights.favoured - weights.unit
         self._radix = 2 * weights.favoured * (weights.disfavoured or 1)
 
     def start(self, quantile_map: Map) -> Position:
         slope, shift, unit = quantile_map
-        return slope + 2 * shift, slope, 2 * unit
+        return slope + 2 * shift, self._lead * slope, 2 * unit
 
     def move(self, at: Position, index: int, answer: int, crossings: list[Crossing]) -> Position:
-        x, h, bottom = at
+        x, stride, bottom = at
         favoured, disfavoured, unit = self.weights
         if not crossings:
-            travel = h * self._lead
             x *= favoured
-            return x - travel if answer else x + travel, h * unit, bottom * favoured
+            return x - stride if answer else x + stride, stride * unit, bottom * favoured
 
         # Scaled by `under`, every h_k/h_0 is a whole number: `over`.
         under = 1
-        for crossing in crossings:
-            under *= favoured if crossing[3] else disfavoured
-        over, terms = under, [(index, self._lead * under, unit)]
+        for _, _, _, agrees in crossings:
+            under *= favoured if agrees else disfavoured
+        over, terms = under, [(index, under, unit)]
         for excess, whole, asked, agrees in crossings:
-            beyond = over // favoured * disfavoured if agrees else over // disfavoured * favoured
-            terms.append((asked, excess * (beyond - over), whole))
-            over = beyond
+            # The two weights differ by 2·lead, and the stride brings the lead.
+            part = over // (favoured if agrees else disfavoured)
+            terms.append((asked, excess * part * (-2 if agrees else 2), whole))
+            over = part * (disfavoured if agrees else favoured)
         # An excess is over unit^(its age): sum from young to old, padding as little as possible.
         terms.sort(reverse=True)
-        travel, later = 0, index
-        for asked, term, _ in terms:
-            travel, later = travel * unit ** (later - asked) + term, asked
-        h *= unit
-        travel *= divexact(h, terms[-1][2])
+        travel, later, oldest = 0, index, unit
+        for asked, term, whole in terms:
+            travel, later, oldest = travel * unit ** (later - asked) + term, asked, whole
+        # Cancel among the short numbers, so that the long ones are seldom divided.
         under *= favoured
-        x *= under
-        return (
-            divexact(x - travel if answer else x + travel, over),
-            h,
-            divexact(bottom * under, over),
-        )
+        common = gcd(under, over)
+        under, over, travel = under // common, over // common, travel // common
+        stride *= unit
+        travel *= divexact(stride, oldest)
+        if under != 1:
+            x, bottom = x * under, bottom * under
+        x = x - travel if answer else x + travel
+        if over != 1:
+            x, bottom = divexact(x, over), divexact(bottom, over)
+        return x, stride, bottom
 
-    def value(self, at: Position) -> Any:
-        return ratio(at[0], at[2], self._radix)
+    def value(self, at: Position) -> Rational:
+        x, _, bottom = at
+        return ratio(x, bottom, self._radix)
 
     def depth(self, at: Position) -> float:
-        return log_quotient(at[2], at[1]) / math.log(2)
+        _, stride, bottom = at
+        return log_quotient(bottom, stride) / math.log(2) + math.log2(int(self._lead))
+
+    def spent(self, at: Position) -> bool:
+        return False
 
 
 class RoundedMedian:
@@ -107,8 +116,8 @@ class RoundedMedian:
         favoured, disfavoured, lead, unit = arithmetic.proportion(
             weights.favoured, weights.disfavoured, weights.favoured - weights.unit, weights.unit
         )
-        self.weights, self._lead = Weights(favoured, disfavoured, unit), lead
-        self.floor = arithmetic.number(Rational(2) ** -max(0, math.floor(usable_bits)))
+        self.weights, self._lead = (favoured, disfavoured, unit), lead
+        self._floor = arithmetic.number(Rational(2) ** -max(0, math.floor(usable_bits)))
 
     def start(self, quantile_map: Map) -> Position:
         slope, shift, unit = quantile_map
@@ -129,8 +138,14 @@ class RoundedMedian:
             h = beyond
         return x - travel if answer else x + travel, h
 
-    def value(self, at: Position) -> Any:
-        return at[0]
+    def value(self, at: Position) -> Scalar:
+        x, _ = at
+        return x
 
     def depth(self, at: Position) -> float:
-        return -self.arithmetic.log2(at[1])
+        _, h = at
+        return -self.arithmetic.log2(h)
+
+    def spent(self, at: Position) -> bool:
+        _, h = at
+        return h < self._floor  # type: ignore[no-any-return]

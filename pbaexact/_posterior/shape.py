@@ -5,7 +5,6 @@ A piece's rank is the number of the n answers that favoured it, so that its dens
 """
 
 import bisect
-import math
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
@@ -60,19 +59,20 @@ def least_rank_above(level: Rational, count: int, weights: Weights) -> int:
     return bisect.bisect_left(range(count), True, key=above)
 
 
-def mass_beyond(stack: walk.Stack, inward: int, distance: float, odds: float) -> float:
-    """Roughly, the mass past `distance` on the side of `stack`, counted in half-widths h.
+def mass_within(stack: walk.Stack, inward: int, distance: float, odds: float) -> float:
+    """The mass within `distance` of the median on the side of `stack`, to float precision.
 
-    `inward` is the answer that favours the median's side of this stack's queries; odds is q/p.
+    The distance is counted in half-widths h. `inward` is the answer that favours the median's
+    side of this stack's queries, and `odds` is q/p.
     """
-    doubled, width = 1.0, 1.0
+    doubled, width = 0.0, 1.0
     for mass, whole, _, told in walk.entries(stack):
-        next_doubled = float(mass / whole)
-        length = (doubled - next_doubled) * width
+        next_doubled = float((whole - mass) / whole)
+        length = (next_doubled - doubled) * width
         if length >= distance:
             break
         distance, doubled = distance - length, next_doubled
-        if doubled < 1e-9 or math.isinf(odds):
+        if doubled > 1 - 1e-9:  # the rest may be a million queries, and holds next to nothing
             return doubled / 2
         width = width * odds if told == inward else width / odds
-    return max(0.0, doubled - distance / width) / 2
+    return min(1.0, doubled + distance / width) / 2

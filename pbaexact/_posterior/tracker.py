@@ -2,27 +2,41 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from pbaexact._numbers.backends import Backend, PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.rational import Rational
-from pbaexact._posterior import rule, walk
+from pbaexact._posterior import rule, shape, walk
 from pbaexact._posterior.chain import IDENTITY, Map, Trace, quantile_chain
 from pbaexact._posterior.medians import ExactMedian, Median, Position, RoundedMedian
 from pbaexact._posterior.weights import integer_weights
 
-# (answers taken, the median's arithmetic, its position, the stacks). The chain gives no stacks.
-State: TypeAlias = tuple[int, Median, Position, Any]
-
 HALF = Rational(1, 2)
 _FIRST_FENCE_BITS = 16
+_LARGEST_LOG = 700  # that a float can raise e to
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """The posterior after `count` answers. It is never changed."""
+
+    count: int
+    median: Median
+    position: Position
+    stacks: walk.Stacks  # empty if the chain found the position; `walked` always gives them
+    spent: bool  # whether the median's precision is too low for another step
+
+    def depth(self) -> float:
+        return self.median.depth(self.position)
 
 
 def _depth(quantile_map: Map) -> float:
-    return log_quotient(quantile_map[2], quantile_map[0]) / math.log(2)
+    slope, _, unit = quantile_map
+    return log_quotient(unit, slope) / math.log(2)
 
 
 class Tracker:
@@ -33,8 +47,8 @@ class Tracker:
     """
 
     __slots__ = (
-        "_chains_in_a_row", "_fence_bits", "_kept", "_last_chained", "_latest", "_origin", "_seen",
-        "answers", "backend", "headroom", "noise", "weights",
+        "_chains_in_a_row", "_fence_bits", "_kept", "_last_chained", "_latest", "_odds", "_origin",
+        "_seen", "answers", "backend", "headroom", "noise", "weights",
     )  # fmt: skip
 
     def __init__(self, noise: Rational, backend: Backend, headroom: float = 0.0) -> None:
@@ -44,9 +58,10 @@ class Tracker:
         self.weights = integer_weights(noise)
         # A step is 1 − 2p times the posterior's width, and must still be resolved.
         self.headroom = headroom - log_abs(1 - 2 * noise) / math.log(2)
-        self._origin = self._latest = self._seen = self._started(0, IDENTITY, walk.NO_QUERIES)
+        self._odds = math.exp(min(_LARGEST_LOG, log_abs(1 - noise) - log_abs(noise)))
+        self._origin = self._latest = self._seen = self._started(0, IDENTITY)
         # By the lowest set bit of their count: undoing k answers then costs about k·log k steps.
-        self._kept: dict[int, State] = {}
+        self._kept: dict[int, Snapshot] = {}
         self._fence_bits = _FIRST_FENCE_BITS
         self._chains_in_a_row = self._last_chained = 0
 
@@ -57,9 +72,10 @@ class Tracker:
         return other
 
     def truncated(self, count: int) -> Self:
+        """A tracker of the first `count` answers."""
         other = self._copied()
         other.answers = self.answers[:count]
-        other._kept = {key: state for key, state in self._kept.items() if state[0] <= count}
+        other._kept = {key: state for key, state in self._kept.items() if state.count <= count}
         other._latest = other._seen = self._nearest(count)
         return other
 
@@ -69,21 +85,25 @@ class Tracker:
             setattr(other, name, getattr(self, name))
         return other
 
-    def locate(self, count: int, advance: Callable[[int], object] | None = None) -> State:
+    def locate(self, count: int, advance: Callable[[int], object] | None = None) -> Snapshot:
         """The state after `count` answers, which may lack stacks."""
-        if 0 <= count - self._latest[0] <= 1:
+        if 0 <= count - self._latest.count <= 1:
             return self._step(self._latest, count)
-        if self._seen[0] == count:
+        if self._seen.count == count:
             return self._seen
         near = abs(count - self._last_chained) <= 16
         self._chains_in_a_row = self._chains_in_a_row + 1 if near else 0
         if self._worth_stepping(self._nearest(count), count) or self._chains_cost_more(count):
             return self.walked(count)
         self._last_chained = count
-        self._seen = self._started(count, self.quantile(HALF, count, advance).product, None)
+        self.adopt(count, self.quantile(HALF, count, advance).product)
         return self._seen
 
-    def walked(self, count: int) -> State:
+    def adopt(self, count: int, quantile_map: Map) -> None:
+        """Remember the median after `count` answers, from the map that takes 1/2 to it."""
+        self._seen = self._started(count, quantile_map)
+
+    def walked(self, count: int) -> Snapshot:
         """The state after `count` answers, with stacks."""
         self._chains_in_a_row = 0
         state = self._nearest(count)
@@ -96,34 +116,41 @@ class Tracker:
     ) -> Trace:
         return quantile_chain(self.weights).follow(level, self.answers[:count][::-1], advance)
 
-    def needed_bits(self, state: State) -> float:
-        return state[1].depth(state[2]) + self.headroom
+    def needed_bits(self, state: Snapshot) -> float:
+        return state.depth() + self.headroom
+
+    def mass_within(self, state: Snapshot, side: int, log_distance: float) -> float:
+        """Of the posterior within a distance left (0) or right (1) of a walked state's median."""
+        widths = math.exp(min(_LARGEST_LOG, log_distance + state.depth() * math.log(2)))
+        return shape.mass_within(state.stacks[side], side, widths, self._odds)
 
     def order(self, count: int) -> list[int]:
         """The indices of the first `count` queries, from left to right."""
         state = self._nearest(count)
         if self._worth_stepping(state, count):
-            left, right = map(walk.indices, self._step(state, count)[3])
+            left, right = map(walk.indices, self._step(state, count).stacks)
             if walk.FENCE not in left[-1:]:
                 return left[::-1] + right
         return walk.order(self.answers[:count], self.weights)
 
-    def _nearest(self, count: int) -> State:
-        if 0 <= count - self._latest[0] <= 1:
+    def _nearest(self, count: int) -> Snapshot:
+        if 0 <= count - self._latest.count <= 1:
             return self._latest
         states = (self._origin, self._latest, *self._kept.values())
-        return max((state for state in states if state[0] <= count), key=lambda state: state[0])
+        return max(
+            (state for state in states if state.count <= count), key=lambda state: state.count
+        )
 
-    def _worth_stepping(self, state: State, count: int) -> bool:
+    def _worth_stepping(self, state: Snapshot, count: int) -> bool:
         # A fixed precision has no other way: it must notice where it runs out.
-        return not self.backend.unbounded or count - state[0] <= 16 + count // 500
+        return not self.backend.unbounded or count - state.count <= 16 + count // 500
 
     def _chains_cost_more(self, count: int) -> bool:
         """Whether single queries from the chain have by now cost as much as stacks would."""
         window = min(count, self._fence_bits / max(rule.capacity(self.noise), 1 / count))
         return self._chains_in_a_row > 1 + 20 * window / count
 
-    def _started(self, count: int, quantile_map: Map, stacks: Any, depth: float = 0.0) -> State:
+    def _started(self, count: int, quantile_map: Map, depth: float = 0.0) -> Snapshot:
         arithmetic = self.backend.arithmetic(max(depth, _depth(quantile_map)) + self.headroom)
         usable = arithmetic.bits - self.backend.spare_bits - self.headroom
         median: Median = (
@@ -131,24 +158,25 @@ class Tracker:
             if math.isinf(usable)
             else RoundedMedian(arithmetic, self.weights, usable)
         )
-        return count, median, median.start(quantile_map), stacks
+        position = median.start(quantile_map)
+        return Snapshot(count, median, position, walk.NO_QUERIES, median.spent(position))
 
-    def _step(self, state: State, count: int) -> State:
-        index, median, position, stacks = state
-        while index < count:
-            if position[1] < median.floor:
+    def _step(self, state: Snapshot, count: int) -> Snapshot:
+        while (index := state.count) < count:
+            if state.spent:
                 if not self.backend.unbounded:
                     raise self.exhausted(index)
-                return self._step(self._rebuilt(count, median.depth(position)), count)
-            answer = self.answers[index]
+                return self._step(self._rebuilt(count, state.depth()), count)
+            answer, median = self.answers[index], state.median
             try:
-                stacks, crossings = walk.advance(stacks, index, answer, median.weights)
+                stacks, crossings = walk.advance(state.stacks, index, answer, median.weights)
             except walk.FenceCrossed:
                 self._fence_bits *= 2
                 return self._step(self._rebuilt(count), count)
-            position = median.move(position, index, answer, crossings)
+            position = median.move(state.position, index, answer, crossings)
             index += 1
-            self._latest = self._kept[index & -index] = state = index, median, position, stacks
+            state = Snapshot(index, median, position, stacks, median.spent(position))
+            self._latest = self._kept[index & -index] = state
         return state
 
     def exhausted(self, count: int) -> PrecisionExhausted:
@@ -157,7 +185,7 @@ class Tracker:
             "backend='exact' and backend='mpmath' go on"
         )
 
-    def _rebuilt(self, count: int, depth: float = 0.0) -> State:
+    def _rebuilt(self, count: int, depth: float = 0.0) -> Snapshot:
         """A state with stacks shortly before `count`, without walking through all the answers.
 
         Queries that are older than some `start` all lie outside the bulk of the posterior, so on
@@ -172,10 +200,11 @@ class Tracker:
         start = anchor - recent
         old = quantile_chain(self.weights).product(bytes(low.path[recent:]))
         depth = max(depth, _depth(low.product))
-        _, median, position, stacks = self._started(start, old, walk.NO_QUERIES, depth)
+        first = self._started(start, old, depth)
+        median, position, stacks = first.median, first.position, first.stacks
         for index in range(start, anchor):
             stacks, crossings = walk.advance(stacks, index, self.answers[index], median.weights)
             position = median.move(position, index, self.answers[index], crossings)
         if start:
             stacks = walk.fenced(stacks[0], bits), walk.fenced(stacks[1], bits)
-        return anchor, median, position, stacks
+        return Snapshot(anchor, median, position, stacks, median.spent(position))

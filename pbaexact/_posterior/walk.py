@@ -12,14 +12,17 @@ passes 1. The tuples are never changed, so keeping an old state costs nothing.
 """
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+from pbaexact._numbers.arithmetic import Scalar
 from pbaexact._posterior.weights import Weights
 
-Stack: TypeAlias = tuple[Any, Any, Any]
+# These are made for every answer, so they are plain tuples, which only this module opens.
+Entry: TypeAlias = "tuple[Scalar, Scalar, int, int, Entry | None, Scalar, Scalar]"
+Stack: TypeAlias = "tuple[Entry | None, Scalar, Scalar]"
 Stacks: TypeAlias = tuple[Stack, Stack]
 # (how far the mass passed 1, its denominator, the query's index, whether it had this answer too)
-Crossing: TypeAlias = tuple[Any, Any, int, bool]
+Crossing: TypeAlias = tuple[Scalar, Scalar, int, bool]
 
 _EMPTY: Stack = (None, 1, 1)
 NO_QUERIES: Stacks = (_EMPTY, _EMPTY)
@@ -31,7 +34,7 @@ class FenceCrossed(Exception):
 
 
 def advance(
-    stacks: Stacks, index: int, answer: int, weights: Weights
+    stacks: Stacks, index: int, answer: int, weights: tuple[Scalar, Scalar, Scalar]
 ) -> tuple[Stacks, list[Crossing]]:
     """The stacks after answer number `index`, and the queries that the median crossed."""
     favoured, disfavoured, unit = weights
@@ -58,7 +61,7 @@ def advance(
     return ((ahead, (behind, 1, 1)) if answer else ((behind, 1, 1), ahead)), crossings
 
 
-def entries(stack: Stack) -> Iterator[tuple[Any, Any, int, int]]:
+def entries(stack: Stack) -> Iterator[tuple[Scalar, Scalar, int, int]]:
     """(mass, whole, index, answer) from the median outward, with all factors applied."""
     top, scale, whole = stack
     while top is not None:
@@ -69,25 +72,26 @@ def entries(stack: Stack) -> Iterator[tuple[Any, Any, int, int]]:
 
 def indices(stack: Stack) -> list[int]:
     """The queries' indices from the median outward."""
-    found, top = [], stack[0]
+    found, (top, _, _) = [], stack
     while top is not None:
-        found.append(top[2])
-        top = top[4]
+        _, _, asked, _, top, _, _ = top
+        found.append(asked)
     return found
 
 
 def fenced(stack: Stack, bits: int) -> Stack:
     """`stack` cut off by a fence where the mass beyond falls to 2^−bits, unless one is nearer."""
-    kept = []
-    for entry in entries(stack):
-        if entry[0] * 2 ** (bits - 1) <= entry[1]:
+    kept, last = [], None
+    for mass, whole, asked, told in entries(stack):
+        if mass * 2 ** (bits - 1) <= whole:
             break
-        kept.append(entry)
-    if not kept or kept[-1][2] != FENCE:
+        kept.append((mass, whole, asked, told))
+        last = asked
+    if last != FENCE:
         kept.append((1, 2 ** (bits - 1), FENCE, 0))
     stack = _EMPTY
-    for entry in reversed(kept):
-        stack = ((*entry, *stack), 1, 1)
+    for mass, whole, asked, told in reversed(kept):
+        stack = (mass, whole, asked, told, *stack), 1, 1
     return stack
 
 

@@ -1,8 +1,8 @@
 """The update rule's two factors as integers over one denominator."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gmpy2 import mpq
+from gmpy2 import mpq, mpz
 
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import MAX_ANSWERS
@@ -14,9 +14,9 @@ MAX_EXACT_BITS = 1_000_000_000
 class Weights(NamedTuple):
     """2q = favoured/unit and 2p = disfavoured/unit."""
 
-    favoured: Any
-    disfavoured: Any
-    unit: Any
+    favoured: mpz
+    disfavoured: mpz
+    unit: mpz
 
 
 def integer_weights(noise: Rational) -> Weights:

@@ -1,13 +1,11 @@
 """The paper's algorithm, a step at a time, for the rest of the package. `Search` is its face."""
 
-import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self, TypedDict
 
 from pbaexact._numbers.backends import Backend, BackendNumber, read_backend
-from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.printing import brief, exact_text
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import (
@@ -23,12 +21,12 @@ from pbaexact._posterior import shape
 from pbaexact._posterior.tracker import Tracker
 from pbaexact._posterior.weights import most_exact_answers
 from pbaexact._search.answers import Answers, opposite
+from pbaexact._search.computed import Computed
 from pbaexact._search.posterior import Posterior
 from pbaexact._search.priors import Prior, PriorLike, read_prior
 from pbaexact._search.scale import Scale
 
 MAX_NOISE_BITS = 3400  # a thousand digits
-_LARGEST_LOG = 700  # that a float can raise e to
 
 
 class Arguments(TypedDict):
@@ -47,13 +45,14 @@ class Engine:
     opposites. It takes at most `limit` of them.
     """
 
-    __slots__ = ("_query", "_scale", "_unbounded", "inverted", "limit", "tracker")
+    __slots__ = ("_past", "_query", "_scale", "_unbounded", "inverted", "limit", "tracker")
 
     def __init__(self, scale: Scale, tracker: Tracker, inverted: bool) -> None:
         self._scale, self.tracker, self.inverted = scale, tracker, inverted
         self._unbounded = scale.backend.unbounded
         self.limit = most_exact_answers(tracker.weights) if self._unbounded else MAX_ANSWERS
         self._query: BackendNumber | None = None
+        self._past: Tracker | None = None
 
     @property
     def prior(self) -> Prior:
@@ -72,6 +71,13 @@ class Engine:
         return Answers(self.tracker.answers, len(self.tracker.answers), self.inverted)
 
     @property
+    def queries(self) -> Computed[BackendNumber]:
+        # The fork is kept, so that `queries[i]` for one i after another steps on.
+        if self._past is None or self._past.answers is not self.tracker.answers:
+            self._past = self.tracker.fork()
+        return Computed(partial(self._scale.query_after, self._past), len(self.tracker.answers))
+
+    @property
     def posterior(self) -> Posterior:
         return Posterior(self.tracker, self._scale)
 
@@ -81,8 +87,8 @@ class Engine:
         if query is None:
             tracker = self.tracker
             state = tracker.locate(len(tracker.answers))
-            if not self._unbounded and state[2][1] < state[1].floor:
-                raise tracker.exhausted(state[0])
+            if state.spent and not self._unbounded:
+                raise tracker.exhausted(state.count)
             query = self._query = self._scale.query(tracker, state)
         return query
 
@@ -132,8 +138,7 @@ class Engine:
 
     def depth(self) -> float:
         """The bits resolved: log2 of twice the density at the median, over the prior's."""
-        _, median, position, _ = self.tracker.locate(len(self.tracker.answers))
-        return median.depth(position)
+        return self.tracker.locate(len(self.tracker.answers)).depth()
 
     def level(self, x: Rational) -> Rational:
         """The prior's mass at or below x, to the precision that the answers call for."""
@@ -149,23 +154,19 @@ class Engine:
 
         def edge(index: int, bound: Rational) -> BackendNumber:
             if 0 <= index < len(order):
-                return scale.query(tracker, tracker.locate(order[index]))
+                return scale.query_after(tracker, order[index])
             return scale.exported(bound, self.tracker, count)
 
         return edge(dense[0] - 1, self.prior.lo), edge(dense[-1], self.prior.hi)
 
     def mass_outside(self, left: Rational, x: Rational, right: Rational) -> float:
         """Roughly, the posterior's mass outside [left, right], where x is the median."""
-        tracker, prior = self.tracker, self.prior
-        _, median, position, stacks = tracker.walked(len(tracker.answers))
-        log_width = -median.depth(position) * math.log(2)
-        odds = math.exp(min(_LARGEST_LOG, log_abs(1 - tracker.noise) - log_abs(tracker.noise)))
-        outside = 0.0
-        for side, span in enumerate([(left, x), (x, right)]):
-            if span[side] != (prior.lo, prior.hi)[side]:
-                distance = math.exp(min(_LARGEST_LOG, prior.log_mass(*span) - log_width))
-                outside += shape.mass_beyond(stacks[side], side, distance, odds)
-        return outside
+        prior, state = self.prior, self.tracker.walked(len(self.tracker.answers))
+        return sum(
+            0.5 - self.tracker.mass_within(state, side, prior.log_mass(*span))
+            for side, span in enumerate([(left, x), (x, right)])
+            if span[side] != (prior.lo, prior.hi)[side]
+        )
 
     def problem(self) -> dict[str, object]:
         """The arguments as JSON. `read_engine(**problem)` reads them back."""

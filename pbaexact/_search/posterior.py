@@ -13,7 +13,7 @@ from pbaexact._plots.convergence import draw_posterior
 from pbaexact._posterior import shape
 from pbaexact._posterior.chain import Trace, cdf_chain
 from pbaexact._posterior.mean import exact_mean
-from pbaexact._posterior.tracker import State, Tracker
+from pbaexact._posterior.tracker import Snapshot, Tracker
 from pbaexact._search.scale import Scale
 
 _BATCH_BITS = 500_000_000  # of past queries held at once
@@ -30,7 +30,7 @@ class Posterior:
         self._scale, self._prior = scale, scale.prior
 
     @cached_property
-    def _state(self) -> State:
+    def _state(self) -> Snapshot:
         moved_on = len(self._tracker.answers) > self._count
         return (self._tracker.fork() if moved_on else self._tracker).locate(self._count)
 
@@ -38,7 +38,7 @@ class Posterior:
     def _arithmetic(self) -> Arithmetic:
         backend = self._scale.backend
         # The exact and float backends have one arithmetic, so the median need not be found.
-        return backend.arithmetic(0) if backend.exports_unchanged else self._state[1].arithmetic
+        return backend.arithmetic(0) if backend.exports_unchanged else self._state.median.arithmetic
 
     def _exported(self, value: Any) -> Any:
         backend = self._scale.backend
@@ -97,8 +97,7 @@ class Posterior:
             order = tracker.fork().order(self._count)
             level = exact_mean(tracker.answers[: self._count], order, tracker.weights)
             return self._scale.placer(arithmetic)(level)
-        _, median, position, _ = self._state
-        origin = self._scale.placer(arithmetic)(median.value(position))
+        origin = self._scale.placer(arithmetic)(self._state.median.value(self._state.position))
         # Measured from the median, so that rounding in the narrow, dense pieces does no harm.
         offset = sum(
             arithmetic.number(gained)
@@ -142,7 +141,7 @@ class Posterior:
         for first in range(0, len(order), size):
             batch = order[first : first + size]
             states = map(tracker.locate, sorted(batch))
-            levels = {count: median.value(position) for count, median, position, _ in states}
+            levels = {state.count: state.median.value(state.position) for state in states}
             # Adding to this arithmetic's zero brings an older, shorter number to its precision.
             yield from (number(Rational(0)) + levels.pop(index) for index in batch)
         yield number(Rational(1))

@@ -2,24 +2,23 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
-from pbaexact._numbers.arithmetic import Arithmetic
+from pbaexact._numbers.arithmetic import Arithmetic, Scalar
 from pbaexact._numbers.backends import Backend, BackendNumber
 from pbaexact._numbers.rational import Rational
-from pbaexact._posterior.tracker import State, Tracker
+from pbaexact._posterior.tracker import Snapshot, Tracker
 from pbaexact._search.priors import Prior
 
 
 class Scale:
     def __init__(self, prior: Prior, backend: Backend) -> None:
         self.prior, self.backend = prior, backend
-        self._bound: tuple[float, Callable[[Any], Any]] = 0.0, float
+        self._bound: tuple[float, Callable[[Scalar], Scalar]] = 0.0, float
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Scale, (self.prior, self.backend)
 
-    def placer(self, arithmetic: Arithmetic) -> Callable[[Any], Any]:
+    def placer(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
         """Takes a level to its point, both in this arithmetic."""
         bits, place = self._bound
         if bits != arithmetic.bits:
@@ -27,13 +26,13 @@ class Scale:
             self._bound = arithmetic.bits, place
         return place
 
-    def _placer(self, arithmetic: Arithmetic) -> Callable[[Any], Any]:
+    def _placer(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
         quantile = self.prior.quantile_function(arithmetic)
         if math.isinf(arithmetic.bits):
             return quantile
         lo, hi = arithmetic.number(self.prior.lo), arithmetic.number(self.prior.hi)
 
-        def within_range(u: Any) -> Any:
+        def within_range(u: Scalar) -> Scalar:
             x = quantile(u)
             return lo if x < lo else hi if x > hi else x
 
@@ -46,7 +45,7 @@ class Scale:
         """That in use after `count` answers."""
         if self.backend.exports_unchanged:  # there is only one, so the median need not be found
             return self.backend.arithmetic(0)
-        return tracker.locate(count)[1].arithmetic
+        return tracker.locate(count).median.arithmetic
 
     def exported(self, value: BackendNumber, tracker: Tracker, count: int) -> BackendNumber:
         """`value` as the user receives it after `count` answers."""
@@ -54,12 +53,14 @@ class Scale:
             return self.backend.export(value, 0)
         return self.backend.export(value, tracker.needed_bits(tracker.locate(count)))
 
-    def query(self, tracker: Tracker, state: State) -> Any:
-        _, median, position, _ = state
-        bits, place = self._bound
+    def query(self, tracker: Tracker, state: Snapshot) -> BackendNumber:
+        median, (bits, place) = state.median, self._bound
         if bits != median.arithmetic.bits:
             place = self.placer(median.arithmetic)
-        x = place(median.value(position))
+        x: BackendNumber = place(median.value(state.position))
         if self.backend.exports_unchanged:
             return x
         return self.backend.export(x, tracker.needed_bits(state))
+
+    def query_after(self, tracker: Tracker, count: int) -> BackendNumber:
+        return self.query(tracker, tracker.locate(count))
