@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
+import gmpy2
 import mpmath
 import numpy as np
 
@@ -66,6 +67,48 @@ def float_speedup():
         return time_ratio(theirs, ours)
 
 
+def over_bare_loop(count):
+    """Stepping, over a loop that scales three numbers as long and compares two."""
+
+    def bare():
+        # At noise 0.1 the query's two integers gain a factor of 9 an answer, and its width 5.
+        x, width, bottom = map(gmpy2.mpz, (1, 1, 2))
+        for _ in range(count):
+            x, width, bottom = x * 9, width * 5, bottom * 9
+            _ = x >= bottom
+
+    return time_ratio(stepping(0.1, count), bare, 3)
+
+
+def in_multiplications(count):
+    """`simulate`, over one multiplication of its estimate's numerator and denominator."""
+    top, bottom = map(gmpy2.mpz, pba.simulate(THIRD, 0.1, count, rng=0).x.as_integer_ratio())
+    return time_ratio(lambda: pba.simulate(THIRD, 0.1, count, rng=0), lambda: top * bottom, 5)
+
+
+def over_mpfr(oracle, bits=33_220):
+    """An oracle on a binary fraction of 10,000 digits, over the same on an `mpfr`."""
+    with gmpy2.context(precision=bits):
+        rounded = gmpy2.cbrt(gmpy2.mpfr(3))
+        exact = pba.to_fraction(rounded)
+        return time_ratio(
+            lambda: [oracle(exact) for _ in range(500)],
+            lambda: [oracle(rounded) for _ in range(500)],
+        )
+
+
+def floor_rows():
+    yield at_most("exact steps, 100,000 answers, over a bare loop", over_bare_loop(10**5), 2.5, "×")
+    yield at_most(
+        "`simulate`, 1,000,000 answers, in multiplications", in_multiplications(10**6), 60
+    )
+    for name, oracle in [
+        ("x*x >= 2", lambda x: x * x >= 2),
+        ("x**3 - x >= 1", lambda x: x**3 - x >= 1),
+    ]:
+        yield Row(f"`{name}` at 10,000 digits, over `mpfr`", f"{over_mpfr(oracle):.2f}×")
+
+
 def rows(T):
     short = seconds(stepping(0.1, 1000), 30)
     yield at_least("exact `ask`/`tell`, 1,000 answers: faster than T by", T / short, 400, "×")
@@ -89,6 +132,8 @@ def rows(T):
         yield at_most("… peak memory", peak_megabytes(f"simulating(10**6)['{name}']()"), 250, " MB")
         longer = seconds(simulating(10**7)[name], 1)
         yield at_most("… ten times the answers, in time", longer / million, 15, "×")
+
+    yield from floor_rows()
 
     runs = [pba.bisect(third(0.1, rng=seed), noise=0.1, xtol="1e-30") for seed in range(2000)]
     needed = math.log(0.5e30) / (math.log(2) + 0.1 * math.log(0.1) + 0.9 * math.log(0.9))

@@ -1,5 +1,6 @@
 from ._core.result import Result as Result, Status as Status
 from ._experiments.bound import ErrorBound as ErrorBound, error_bound as error_bound
+from ._experiments.comparison import Comparison as Comparison, compare as compare
 from ._experiments.enumeration import expected_error as expected_error
 from ._experiments.mean_error import (
     ErrorEstimate as ErrorEstimate,

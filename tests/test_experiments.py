@@ -39,6 +39,15 @@ def test_simulate_is_a_search_driven_by_noisy(backend, root, noise, true_noise):
     )
 
 
+@pytest.mark.parametrize("spare_bits", [64, 0, -20])
+def test_simulate_is_right_however_far_the_last_median_strays(spare_bits, monkeypatch):
+    monkeypatch.setattr("pbaexact._posterior.known_root._SPARE_BITS", spare_bits)
+    for seed in range(20):
+        run = pba.simulate(Fraction(seed, 19), 0.2, 400, rng=seed)
+        search = driven(pba.Search(noise=0.2), threshold(Fraction(seed, 19), 0.2, seed), 400)
+        assert (run.answers, run.x) == (search.answers, search.ask())
+
+
 def test_a_long_run_gains_digits_at_capacity():
     run = pba.simulate(THIRD, 0.1, 200_000, rng=0)
     assert -ln(run.error) / 200_000 == pytest.approx(0.3681, abs=0.008)
@@ -98,6 +107,38 @@ def test_the_rate_follows_the_true_noise_down_to_the_threshold(true_noise, rate)
     assert result.breakdown_noise == pytest.approx(0.2675, abs=1e-4)
     assert result.predicted_rate == pytest.approx(rate, abs=1e-4)
     assert result.rate == pytest.approx(rate, abs=0.025)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"backend": "float"}, {"method": "majority"}, {"method": "grid"}, {"workers": 2}],
+    ids=str,
+)
+def test_a_constant_function_as_the_true_noise_is_that_number(options):
+    fixed, varying = (
+        pba.study("uniform", 0.1, 150, replicates=4, true_noise=chance, rng=3, **options)
+        for chance in (0.15, lambda query, root: 0.15)
+    )
+    assert varying.log10_error == pytest.approx(fixed.log10_error, abs=1e-7)
+    assert math.isnan(varying.predicted_rate)
+
+
+def test_a_true_noise_by_side_lies_on_that_side_alone():
+    run = pba.simulate(THIRD, 0.2, 3000, true_noise=lambda x, root: 0.25 * (x < root), rng=0)
+    told = list(zip(run.search.queries, run.answers, strict=True))
+    assert all(answer for x, answer in told if x >= THIRD)
+    below = [answer for x, answer in told if x < THIRD]
+    assert np.mean(below) == pytest.approx(0.25, abs=5 * math.sqrt(3 / 16 / len(below)))
+
+
+def test_noise_that_rises_near_the_root_slows_the_search_there():
+    def rising(x, root):
+        return 0.2 if abs(x - root) < Fraction(1, 10**100) else 0.05
+
+    result = pba.study(THIRD, 0.1, 1500, replicates=10, true_noise=rising, rng=0)
+    slopes = np.diff(result.median[[0, 199, 299, 749]]) / [398, 200, 900] * -math.log(10)
+    assert slopes[[0, 2]] == pytest.approx([0.4779, 0.1483], abs=0.06)
+    assert result.label == "noise 0.1, truly rising, exact"
 
 
 def test_uniform_roots_differ_and_are_never_exhausted():
@@ -242,6 +283,9 @@ def test_dynamics_are_the_papers_definitions(root, delta, backend):
         (lambda: pba.study("normal", 0.1, 10), "root="),
         (lambda: pba.study(THIRD, 0.1, 10, replicates=0), "replicates=0"),
         (lambda: pba.study(THIRD, 0.1, 10, true_noise=0.7), "true_noise=0.7"),
+        (lambda: pba.study(THIRD, 0.1, 10, true_noise=lambda x, r: r - x), "true_noise gave -1/6"),
+        (lambda: pba.study(THIRD, 0.1, 10, true_noise=lambda x, r: None), "true_noise gave None"),
+        (lambda: pba.dynamics([1, 0], 0.3, 0.4), "not a Search"),
         (lambda: pba.study(THIRD, 0.1, 10, workers="2"), "workers="),
         (lambda: pba.study(THIRD, 0.1, 10, method="majority", votes=4), "odd"),
         (lambda: pba.dynamics(pba.Search(noise=0.1), 0.5, 0.4), "root < delta"),

@@ -46,6 +46,13 @@ def test_the_queries_are_drawn_on_their_side_of_the_root():
     assert np.sign(heights[:3]).tolist() == [1, -1, 1]
 
 
+def test_a_comparison_marks_the_divergence():
+    result = pba.compare([0.5, 5 / 18, 0.4], [1, 0, 0], noise=0.1)
+    ax = result.plot()
+    assert ax.lines[-1].get_xdata() == [2, 2]
+    assert ax.lines[0].get_ydata()[2] == pytest.approx(np.log10(65 / 162 - 0.4))
+
+
 def test_the_mean_is_drawn_between_the_typical_error_and_the_bound():
     ax = pba.estimate_error("1/3", 0.1, 300, replicates=200, rng=0).plot()
     bound, mean, typical = (line.get_ydata()[-1] for line in ax.lines)

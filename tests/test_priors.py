@@ -13,6 +13,10 @@ HISTOGRAM = ([0, 1, "3/2", 10], [6, 3, 1])
 ANSWERS = [0, 0, 1, 0, 1, 1, 0, 1, 0, 0, 1, 1]
 
 
+def two_uniforms(start, stop):
+    return stats.Mixture([stats.Uniform(a=1, b=start), stats.Uniform(a=stop, b=2)])
+
+
 @pytest.mark.parametrize("backend", BACKENDS, ids=str)
 def test_a_histogram_prior_gives_the_textbooks_posterior(backend):
     pieces = [(0, 1, "6/10"), (1, "3/2", "6/10"), ("3/2", 10, "1/85")]
@@ -49,6 +53,22 @@ def test_a_scipy_prior_is_cut_to_the_range(lo, hi):
     search.tell(1)
     assert search.ask() == pytest.approx(cut.ppf(5 / 16))
     assert search.posterior.pdf(lo) == pytest.approx(1.6 * cut.pdf(lo))
+
+
+@pytest.mark.parametrize(
+    ("prior", "lo", "hi"),
+    [
+        (stats.uniform(0.1, 0.7), 0.1, 0.8),  # whose support ends at 0.7999999999999999
+        (stats.beta(0.5, 0.5), 0, 1),
+        (stats.dweibull(3), -1, 1),  # whose density is 0 at one point
+        (stats.norm(0, 0.001), -50, 50),
+        (stats.Normal(), -3, 3),
+        (two_uniforms(1.5, 1.5), 1, 2),
+    ],
+)
+def test_a_scipy_prior_that_covers_the_range_is_taken(prior, lo, hi):
+    search = pba.Search(lo, hi, noise=0.1, prior=prior, backend="float")
+    assert search.ask() == pytest.approx((lo + hi) / 2, abs=1e-4)
 
 
 @pytest.mark.parametrize("root", [3e-25, 7.0, 2e28])
@@ -95,6 +115,13 @@ def test_a_decreasing_oracle_gives_the_mirror_answers():
         ({"prior": stats.norm(), "checkpoint": "state.json"}, "cannot be saved"),
         ({"prior": stats.uniform(0, 1.5)}, "rules out part"),
         ({"prior": stats.poisson(3)}, "continuous"),
+        ({"prior": stats.Binomial(n=9, p=0.2)}, "discrete"),
+        ({"prior": two_uniforms(1.3, 1.6)}, "rules out part of the range, around 1.3"),
+        ({"prior": two_uniforms(1.3, 1.3000001)}, "around 1.3000000"),
+        (
+            {"prior": stats.rv_histogram(([1] * 700 + [0] + [2] * 299, np.linspace(1, 2, 1001)))},
+            "1.700",
+        ),
         ({"prior": ([1, 1.5, 2], [1, 0])}, "above 0"),
         ({"prior": ([1, 3, 2], [1, 1])}, "must increase"),
         ({"prior": ([1, 1.5, 3], [1, 1])}, "but the range is"),

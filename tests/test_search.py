@@ -167,6 +167,17 @@ def test_any_mix_of_tell_and_undo_depends_on_the_answers_alone(backend, moves):
     assert agrees(backend, search.ask(), Textbook(Fraction(1, 5)).queries(answers)[-1])
 
 
+@pytest.mark.parametrize("noise", [Fraction(1, 10**6), TENTH, Fraction(2, 5)], ids=str)
+def test_the_mass_outside_a_bracket_is_the_textbooks(noise):
+    answers, book = STRINGS["random"][:30], Textbook(noise, [(-1, 2, THIRD)])
+    book.queries(answers)
+    search = pba.Search.replay(answers, -1, 2, noise=noise)
+    for low, high in [("1/100", "7/10"), ("49/100", "99/100"), ("0", "6/10")]:
+        left, right = (search.posterior.quantile(level) for level in (low, high))
+        expected = book.cdf(left) + 1 - book.cdf(right)
+        assert search.engine.mass_outside(left, search.ask(), right) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("reversal", [0, 2000])
 def test_a_long_replay_has_the_interval_that_stepping_gives(reversal):
     search = driven(pba.Search(noise=0.1), threshold(THIRD, 0.1), 5000)
@@ -183,6 +194,22 @@ def test_pieces_are_the_same_when_few_queries_fit_in_memory(backend, monkeypatch
     pieces = pba.Search.replay(answers, noise=0.1, backend=backend).posterior.pieces()
     for (_, right, _), (_, expected, _) in zip(pieces, book.pieces, strict=True):
         assert agrees(backend, right, expected, book.pdf(book.query))
+
+
+@each_backend
+def test_queries_are_those_at_which_the_answers_were_given(backend):
+    search, asked = pba.Search(-1, 2, noise=0.2, backend=backend, increasing=False), []
+    for answer in STRINGS["random"][:70]:
+        asked.append(search.ask())
+        search.tell(answer)
+        assert search.queries[-1] == asked[-1]
+    earlier = search.queries
+    assert (earlier[40], earlier[3], earlier[-5::2]) == (asked[40], asked[3], asked[-5::2])
+    search.tell(1 - search.undo())
+    last = search.ask()
+    search.tell(0)
+    assert (earlier, search.queries) == (asked, [*asked, last])
+    assert search.ask() == copy.copy(search).ask()
 
 
 def test_a_posterior_and_answers_that_were_handed_out_do_not_change():

@@ -1,21 +1,26 @@
-"""`pbaexact simulate` and `pbaexact study`."""
+"""`pbaexact simulate`, `study` and `compare`."""
 
 import csv
 import math
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace, _SubParsersAction
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from pbaexact._cli.output import Exit, show
+from pbaexact._experiments.comparison import compare
+from pbaexact._experiments.lies import read_true_noise
+from pbaexact._experiments.rates import typical_rate
 from pbaexact._experiments.replicates import entropy
-from pbaexact._experiments.simulation import read_true_noise, simulate
+from pbaexact._experiments.simulation import simulate
 from pbaexact._experiments.studies import METHODS, Study, study
+from pbaexact._experiments.traces import read_trace, require_room, write_trace
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.printing import digits
-from pbaexact._numbers.reading import read_count
+from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.reading import read_count, read_noise
 from pbaexact._plots.canvas import pyplot
 from pbaexact._plots.convergence import draw_figure
 from pbaexact._posterior import rule
@@ -25,7 +30,7 @@ _DIGITS_SHOWN = 60
 _CLOSE_UP = 400  # answers
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: "_SubParsersAction[ArgumentParser]") -> None:
     one = commands.add_parser("simulate", help="one run with a known root")
     one.set_defaults(act=_simulate)
     many = commands.add_parser(
@@ -40,6 +45,7 @@ def add_commands(commands: Any) -> None:
         add("--true-noise", nargs=several, help="the oracle's real noise, if not the declared one")
         add("--backend", nargs=several, help="exact (the default), mpmath, mpmath:DIGITS or float")
         add("--seed", help="a whole number, for a run that repeats")
+    one.add_argument("--trace", metavar="FILE", help="write every query and answer")
     add = many.add_argument
     add("--method", nargs="+", default=["pba"], choices=METHODS)
     add("--replicates", default="20")
@@ -47,12 +53,36 @@ def add_commands(commands: Any) -> None:
     add("--plot", metavar="FILE", help="draw the error curves")
     add("--csv", metavar="FILE", help="write the error curves")
 
+    judge = commands.add_parser("compare", help="hold a trace against the exact algorithm")
+    judge.set_defaults(act=_compare)
+    add = judge.add_argument
+    add("file", metavar="FILE", help="a table with the columns query and answer")
+    add("--noise", help="the declared noise, if the file has no line '# noise = ...'")
+    add("--lo", help="the lower end of the range; by default the file's, or 0")
+    add("--hi", help="the upper end of the range; by default the file's, or 1")
+    add("--tol", default="1e-6", help="the posterior mass by which a query may miss the median")
+    add("--plot", metavar="FILE", help="draw each query's error")
+
+
+def _require_folders(*paths: str | None) -> None:
+    for path in filter(None, paths):
+        if not Path(path).resolve().parent.is_dir():
+            raise FileNotFoundError(f"the folder of {path} does not exist")
+
 
 def _seed(options: Namespace) -> int | None:
     return None if options.seed is None else read_count(options.seed, "--seed", 0, 2**128)
 
 
 def _simulate(options: Namespace) -> Exit:
+    if options.trace:
+        _require_folders(options.trace)
+        noise = read_noise(options.noise)
+        # A search that has lost the root still narrows, at about its capacity.
+        rate = max(
+            typical_rate(noise, read_true_noise(options.true_noise, noise)), rule.capacity(noise)
+        )
+        require_room(read_count(options.n, "n"), rate)
     run = simulate(
         options.root,
         options.noise,
@@ -62,6 +92,8 @@ def _simulate(options: Namespace) -> Exit:
         rng=_seed(options),
         progress=sys.stderr.isatty(),
     )
+    if options.trace:
+        write_trace(options.trace, run.search.engine)
     n, nats, capacity = len(run.answers), -log_abs(run.error), rule.capacity(run.search.noise)
     correct = math.floor(nats / math.log(10)) if run.error else math.inf
     rate = nats / n if n else math.nan
@@ -80,6 +112,32 @@ def _simulate(options: Namespace) -> Exit:
     return Exit.SUCCESS
 
 
+def _compare(options: Namespace) -> Exit:
+    _require_folders(options.plot)
+    trace = read_trace(options.file)
+    given = {name: value for name in ("lo", "hi", "noise") if (value := getattr(options, name))}
+    settings = trace.settings | given
+    if "noise" not in settings:
+        raise ValueError(f"{options.file} has no line such as '# noise = 0.1'; give --noise")
+    result = compare(trace.queries, trace.answers, tol=options.tol, **settings)
+    index = result.diverged_at
+    if options.plot:
+        figure = result.plot().figure
+        figure.savefig(options.plot, dpi=110)
+        pyplot().close(figure)
+    fields: dict[str, object] = {"queries": len(trace.queries), "tol": result.tol}
+    if options.json:
+        fields |= {"diverged_at": index, "log10_error": result.log10_error.tolist()}
+    elif index is None:
+        fields["verdict"] = "every query is within tol of the exact median"
+    else:
+        error, width = result.log10_error[index], result.log10_width[index]
+        fields["verdict"] = f"diverged at query {index:,}, counting from 0"
+        fields["error_there"] = f"10^{error:.1f}, where the posterior's width is 10^{width:.1f}"
+    show(fields, options.json)
+    return Exit.SUCCESS if index is None else Exit.NO_SUCCESS
+
+
 def _study(options: Namespace) -> Exit:
     backends = options.backend or ["exact"]
     kinds = [
@@ -91,13 +149,11 @@ def _study(options: Namespace) -> Exit:
     # Whatever can be refused is refused before the work.
     for noise, true_noise, (backend, _) in cases:
         read_true_noise(true_noise, Search(noise=noise, backend=backend).noise)
-    for path in filter(None, (options.plot, options.csv)):
-        if not Path(path).resolve().parent.is_dir():
-            raise FileNotFoundError(f"the folder of {path} does not exist")
+    _require_folders(options.plot, options.csv)
     plt = pyplot() if options.plot else None
     seed = entropy(_seed(options))
 
-    def studies(n: Any) -> list[Study]:
+    def studies(n: int | str) -> list[Study]:
         shared = {"replicates": options.replicates, "rng": seed, "workers": options.workers}
         return [
             study(options.root, noise, n, true_noise=true_noise, backend=backend, method=method,
@@ -120,10 +176,10 @@ def _study(options: Namespace) -> Exit:
     return Exit.SUCCESS
 
 
-def _identity(result: Study) -> dict[str, Any]:
+def _identity(result: Study) -> dict[str, object]:
     return {
         "noise": float(result.noise),
-        "true_noise": float(result.true_noise),
+        "true_noise": float(cast(Rational, result.true_noise)),
         "backend": result.backend,
         "method": result.method,
     }
@@ -141,10 +197,13 @@ def _print_rates(results: Sequence[Study], as_json: bool) -> None:
         show(rows, as_json)
         return
     width = max(len(one.label) for one in results)
-    print(f"{'':{width}}  median error  fitted rate  capacity")
+    print(f"{'':{width}}  mean error  its rate  median error  its rate  capacity")
     for one in results:
-        error = f"10^{one.median[-1]:.1f}"
-        print(f"{one.label:{width}}  {error:>12}  {one.rate:11.4f}  {one.capacity:8.4f}")
+        mean, median = (f"10^{curve[-1]:.1f}" for curve in (one.mean, one.median))
+        print(
+            f"{one.label:{width}}  {mean:>10}  {one.mean_rate:8.4f}"
+            f"  {median:>12}  {one.rate:8.4f}  {one.capacity:8.4f}"
+        )
 
 
 def _write_csv(results: Sequence[Study], path: str) -> None:

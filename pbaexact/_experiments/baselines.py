@@ -5,7 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from pbaexact._experiments.lies import Liar
 from pbaexact._experiments.rates import Floats
+from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 
@@ -28,10 +30,19 @@ def wrong_majorities(lies: bytes, votes: int) -> bytes:
     return bytes((2 * ballots.sum(axis=1, dtype=np.int64) > votes).tobytes())
 
 
+def majority(liar: Liar, votes: int) -> Liar:
+    """`wrong_majorities`, for lies that depend on the query."""
+
+    def wrong(index: int, query: BackendNumber) -> bool:
+        return 2 * sum(liar(index * votes + vote, query) for vote in range(votes)) > votes
+
+    return wrong
+
+
 def grid_log_errors(
     root: Rational,
     noise: float,
-    lies: bytes,
+    liar: Liar,
     steps: NDArray[np.int64],
     cells: int,
     generator: np.random.Generator,
@@ -42,17 +53,17 @@ def grid_log_errors(
     of the query 1/2 on average, and updates by Bayes' rule.
     """
     masses, first_at_or_above = np.full(cells, 1 / cells), math.ceil(root * cells)
-    wanted, errors = set(steps.tolist()), []
-    for count, chance in enumerate(generator.random(len(lies) + 1)):
+    wanted, last, errors = set(steps.tolist()), int(steps[-1]), []
+    for count, chance in enumerate(generator.random(last + 1)):
         sums = masses.cumsum()
         cell = int(sums.searchsorted(sums[-1] / 2))
         share = 1 - (sums[cell] - sums[-1] / 2) / masses[cell]  # of the cell, left of the median
         if count in wanted:
             errors.append(log_abs(Rational((cell + share) / cells) - root))
-        if count == len(lies):
+        if count == last:
             break
         query = cell + (chance < share)
-        answer = (query >= first_at_or_above) != lies[count]
+        answer = (query >= first_at_or_above) != liar(count, query / cells)
         left, right = (1 - noise, noise) if answer else (noise, 1 - noise)
         below = sums[query - 1] if query else 0.0
         if total := left * below + right * (sums[-1] - below):

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from gmpy2 import mpz
 
-from pbaexact._experiments.simulation import read_root, read_true_noise
+from pbaexact._experiments.lies import read_true_noise
+from pbaexact._experiments.simulation import read_root
 from pbaexact._numbers.arithmetic import ExactArithmetic
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import Number, read_count
@@ -21,8 +22,29 @@ def expected_error(
 ) -> Rational:
     """E|X_{n+1} − root| on [0, 1] as an exact fraction, from all 2^n strings of answers.
 
-    `n` is at most 24; `estimate_error` goes on from there.
+    Parameters
+    ----------
+    root : number
+        In [0, 1].
+    noise : number
+        The chance of a wrong answer that the search is given.
+    n : int
+        The number of answers, at most 24. The time doubles with each; `estimate_error` goes on
+        from there.
+    true_noise : number, optional
+        The real chance, by default `noise`.
 
+    Returns
+    -------
+    Fraction
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
     >>> expected_error("1/3", 0.1, 2)
     Fraction(811, 8100)
     """

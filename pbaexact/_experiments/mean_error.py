@@ -10,13 +10,14 @@ import math
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pbaexact._experiments import rates
 from pbaexact._experiments.bound import error_bound
 from pbaexact._experiments.error_curves import log_errors
+from pbaexact._experiments.lies import Seed
 from pbaexact._experiments.rates import Floats
 from pbaexact._experiments.replicates import (
     batches,
@@ -30,6 +31,7 @@ from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, read_number
 from pbaexact._numbers.records import Record
+from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_mean_error
 from pbaexact._posterior import rule
 from pbaexact._posterior.weights import integer_weights
@@ -43,7 +45,21 @@ _BATCH_ANSWERS = 1_000_000
 
 @dataclass(frozen=True, repr=False)
 class ErrorEstimate(Record):
-    """The `mean` error after `n` answers and its `standard_error`, as fractions."""
+    """The result of `estimate_error`.
+
+    Attributes
+    ----------
+    mean, standard_error : Fraction
+        The estimate of the mean error, and its own error. Either may be too small for a float.
+    root, noise, n
+        As given.
+
+    Examples
+    --------
+    >>> estimate = estimate_error("1/3", 0.1, 10, rng=0)
+    >>> estimate.standard_error < estimate.mean / 10
+    True
+    """
 
     root: Rational | str
     noise: Rational
@@ -54,8 +70,18 @@ class ErrorEstimate(Record):
     def __repr__(self) -> str:
         return f"ErrorEstimate(mean={self.mean:.3e}, standard_error={self.standard_error:.1e})"
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the typical error, the mean error and the proved bound, up to `n` answers."""
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the typical error, the mean error and the proved bound, up to `n` answers.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         steps = even_steps(self.n, 8)
         earlier = [
             estimate_error(self.root, self.noise, n, replicates=200, rng=0) for n in steps[:-1]
@@ -68,7 +94,7 @@ class ErrorEstimate(Record):
         )
 
 
-def _unlucky_lies(noise: Rational, draws: Floats) -> tuple[Any, Floats]:
+def _unlucky_lies(noise: Rational, draws: Floats) -> tuple[NDArray[np.bool_], Floats]:
     """Lies by step and run, from uniform draws, and ln of each run's weight."""
     gain, loss = map(log_abs, rule.factors(1, noise))
     tilted, swing = rates.breakdown_noise(noise), gain - loss
@@ -88,7 +114,7 @@ def _unlucky_lies(noise: Rational, draws: Floats) -> tuple[Any, Floats]:
 
 def _log_terms(
     root: Rational | None, noise: Rational, n: int, seed: list[int], batch: range
-) -> Any:
+) -> Floats:
     generator = np.random.default_rng([*seed, batch.start])
     lies, log_weights = _unlucky_lies(noise, generator.random((n, len(batch))))
     runs = [(drawn_root(root, n, generator), column.tobytes()) for column in lies.T]
@@ -101,13 +127,45 @@ def estimate_error(
     n: int,
     *,
     replicates: int = 2000,
-    rng: Any = None,
+    rng: Seed = None,
     workers: Workers = 1,
     progress: bool = False,
 ) -> ErrorEstimate:
     """An unbiased estimate of E|X_{n+1} − root| on [0, 1], with its standard error.
 
-    Plain replicates miss the rare runs that rule this mean. `root` may be "uniform".
+    Plain replicates miss the rare runs that rule this mean. So lies are drawn more often than
+    `noise` says, and each run is weighted by its likelihood ratio.
+
+    Parameters
+    ----------
+    root : number or "uniform"
+        In [0, 1]. ``"uniform"`` draws a root for each replicate.
+    noise : number
+        The chance of a wrong answer, above 0.
+    n : int
+        The number of answers, at most 10^6.
+    replicates : int, default 2000
+        The number of runs.
+    rng : optional
+        Anything that `numpy.random.default_rng` takes.
+    workers : int or Executor, default 1
+        A count of processes, −1 for one on each core, or a `concurrent.futures.Executor`.
+    progress : bool, default False
+        Show a progress bar on standard error.
+
+    Returns
+    -------
+    ErrorEstimate
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
+    >>> f"{estimate_error('1/3', 0.1, 100, rng=0).mean:.0e}"
+    '6e-08'
     """
     point, chance = read_root_or_uniform(root), Search(noise=noise).noise
     if not chance:

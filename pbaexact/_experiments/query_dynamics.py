@@ -1,11 +1,11 @@
 """The quantities of the paper's section 2.3."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, overload
 
 import numpy as np
+from gmpy2 import mpz
 
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._numbers.logarithms import log_abs
@@ -13,40 +13,19 @@ from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.reading import Number, read_number, shown
 from pbaexact._numbers.records import Record
+from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_queries
 from pbaexact._posterior.chain import cdf_chain
 from pbaexact._posterior.tracker import HALF
 from pbaexact._posterior.weights import Weights
-from pbaexact._search.search import Search
+from pbaexact._search.computed import Computed
+from pbaexact._search.engine import HasEngine, engine_of
 
-T = TypeVar("T")
 Masses = tuple[Rational, Rational, Rational]
 
 # A step of the cdf's chain is 2·answer + (the point is right of the query).
 _LIE_OF_STEP = bytes.maketrans(b"\0\1\2\3", b"\1\0\0\1")
 _MOST_DRAWN = 2000
-
-
-class _Computed(Sequence[T]):
-    """Items made on demand, since all of them would take memory quadratic in their number."""
-
-    def __init__(self, item: Callable[[int], T], length: int) -> None:
-        self._item, self._indices = item, range(length)
-
-    def __len__(self) -> int:
-        return len(self._indices)
-
-    @overload
-    def __getitem__(self, where: int) -> T: ...
-    @overload
-    def __getitem__(self, where: slice) -> list[T]: ...
-    def __getitem__(self, where: int | slice) -> T | list[T]:
-        if isinstance(where, slice):
-            return [self._item(index) for index in self._indices[where]]
-        return self._item(self._indices[where])
-
-    def __eq__(self, other: object) -> bool:
-        return list(self) == list(other) if isinstance(other, Sequence) else NotImplemented
 
 
 class _Orbits:
@@ -58,8 +37,10 @@ class _Orbits:
         self._radix = b * d * weights.unit
         self._start = self._latest = 0, a * d, c * b, b * d
 
-    def _at(self, count: int) -> tuple[Any, Any, Any]:
-        done, low, high, whole = self._latest if self._latest[0] <= count else self._start
+    def _at(self, count: int) -> tuple[mpz, mpz, mpz]:
+        done, low, high, whole = self._latest
+        if done > count:
+            done, low, high, whole = self._start
         product = cdf_chain(self.weights).product
         (a, b, unit), (c, d, _) = (product(path[done:count]) for path in self.paths)
         low, high, whole = a * low + b * whole, c * high + d * whole, unit * whole
@@ -78,11 +59,26 @@ class _Orbits:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Dynamics(Record):
-    """With I1 = [lo, root], I2 = (root, delta) and I3 = [delta, hi]:
+    """The result of `dynamics`, with I1 = [lo, root], I2 = (root, delta) and I3 = [delta, hi].
 
-    `masses[i]` are their posterior masses (a1, a2, a3) after i answers, and `ratio[i]` is
-    M_i = a3/a2. `counts` are the queries that fell in each, (N1, N2, N3). `crossings` are the
-    times τ_1, τ_2, … at which a1 passed 1/2, and `T` is their number.
+    Attributes
+    ----------
+    masses : sequence of (Fraction, Fraction, Fraction)
+        Their posterior masses (a1, a2, a3) after each number of answers, computed on demand.
+    ratio : sequence of Fraction
+        M_i = a3/a2, likewise.
+    counts : (int, int, int)
+        The queries that fell in each interval, (N1, N2, N3).
+    crossings : tuple of int
+        The times τ_1, τ_2, … at which a1 passed 1/2.
+    T : int
+        The number of crossings.
+
+    Examples
+    --------
+    >>> import pbaexact as pba
+    >>> pba.dynamics(pba.Search.replay([1, 0], noise=0.1), "1/3", "2/3")
+    Dynamics(counts=(1, 1, 0), crossings=(1, 2))
     """
 
     masses: Sequence[Masses] = field(repr=False)
@@ -96,8 +92,18 @@ class Dynamics(Record):
     def T(self) -> int:
         return len(self.crossings)
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the queries swinging round the root as they close in."""
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the queries swinging round the root as they close in.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         orbits = self._orbits
         lies = orbits.paths[0].translate(_LIE_OF_STEP)
         steps = np.arange(0, len(lies) + 1, len(lies) // _MOST_DRAWN + 1)
@@ -107,26 +113,46 @@ class Dynamics(Record):
         return draw_queries(steps, np.where(below[0], -1, 1), sizes, name, ax)
 
 
-def dynamics(search: Search, root: Number, delta: Number) -> Dynamics:
+def dynamics(search: HasEngine, root: Number, delta: Number) -> Dynamics:
     """How the posterior and the queries moved about `root` and a point `delta` above it.
 
     The values are those of the exact algorithm on the search's answers, whatever its backend.
 
-    >>> dynamics(Search.replay([1, 0], noise=0.1), "1/3", "2/3").masses[1]
+    Parameters
+    ----------
+    search : Search or Bisection
+        With a noise above 0. A `Bisection`, such as the `search` of a result, must have been given
+        a backend other than ``"auto"``.
+    root, delta : number
+        With lo ≤ root < delta ≤ hi.
+
+    Returns
+    -------
+    Dynamics
+        The quantities of the paper's section 2.3.
+
+    Raises
+    ------
+    ValueError
+        If the points are out of order, or the search is not of that kind.
+
+    Examples
+    --------
+    >>> import pbaexact as pba
+    >>> pba.dynamics(pba.Search.replay([1, 0], noise=0.1), "1/3", "2/3").masses[1]
     (Fraction(3, 5), Fraction(1, 3), Fraction(1, 15))
     """
-    if not isinstance(search, Search):
-        raise TypeError(f"search={shown(search)} is not a Search; a result has one as .search")
+    engine = engine_of(search)
+    tracker, prior = engine.tracker, engine.prior
     points = read_number(root, "root"), read_number(delta, "delta")
-    if not search.lo <= points[0] < points[1] <= search.hi:
+    if not prior.lo <= points[0] < points[1] <= prior.hi:
         raise ValueError(
             f"root={shown(root)} and delta={shown(delta)} must be points with "
-            f"{brief(search.lo)} <= root < delta <= {brief(search.hi)}"
+            f"{brief(prior.lo)} <= root < delta <= {brief(prior.hi)}"
         )
-    if not search.noise:
+    if not engine.noise:
         raise ValueError("dynamics needs a noise above 0: at noise=0 the ratio a3/a2 can be 0/0")
-    tracker, prior = search.engine.tracker, search.engine.prior
-    levels = [search.engine.level(point) for point in points]
+    levels = [engine.level(point) for point in points]
     at_root, at_delta = (cdf_chain(tracker.weights).follow(u, tracker.answers) for u in levels)
 
     # a1 ≥ 1/2 exactly when the next query is in I1. The chain counts a tie as left of the query.
@@ -136,10 +162,10 @@ def dynamics(search: Search, root: Number, delta: Number) -> Dynamics:
     first, third = int(in_first[:-1].sum()), n - int(np.sum(np.frombuffer(at_delta.path, "u1") & 1))
     orbits = _Orbits(tracker.weights, levels, [bytes(at_root.path), bytes(at_delta.path)])
     return Dynamics(
-        _Computed(orbits.masses, n + 1),
-        _Computed(orbits.ratio, n + 1),
+        Computed(orbits.masses, n + 1),
+        Computed(orbits.ratio, n + 1),
         (first, n - first - third, third),
         tuple((np.flatnonzero(in_first[1:] != in_first[:-1]) + 1).tolist()),
         orbits,
-        log_abs(search.hi - search.lo) if prior.flat and not prior.corners else None,
+        log_abs(prior.hi - prior.lo) if prior.flat and not prior.corners else None,
     )

@@ -2,22 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from gmpy2 import mpz
 
 from pbaexact._experiments import baselines
 from pbaexact._experiments.error_curves import Indices, log_errors
+from pbaexact._experiments.lies import Liar, Seed, VaryingNoise, fixed_liar, lie_bytes
 from pbaexact._experiments.rates import Floats
-from pbaexact._experiments.simulation import answer_in_turn, lie_bytes, read_root
+from pbaexact._experiments.simulation import answer_in_turn, read_root
 from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational, ratio
-from pbaexact._numbers.reading import Number, read_number
+from pbaexact._numbers.reading import Number, to_fraction
 from pbaexact._posterior.weights import integer_weights
 from pbaexact._progress import progress_bar
-from pbaexact._search.search import Search
+from pbaexact._search.engine import read_engine
 from pbaexact._workers.pool import Workers, run_tasks
 
 MAX_ERRORS = 100_000_000  # replicates × recorded steps
@@ -32,7 +32,7 @@ def even_steps(n: int, most: int) -> Indices:
     return np.arange(n, 0, -math.ceil(n / most))[::-1].copy()
 
 
-def entropy(rng: Any) -> list[int]:
+def entropy(rng: Seed) -> list[int]:
     return list(map(int, np.random.default_rng(rng).integers(1 << 32, size=4)))
 
 
@@ -55,7 +55,7 @@ class Experiment:
 
     root: Rational | None
     noise: Rational
-    true_noise: Rational
+    true_noise: Rational | VaryingNoise
     steps: Indices
     seed: list[int]
     backend: str = "exact"
@@ -71,43 +71,46 @@ class Experiment:
 
     def _batch(self, replicates: range) -> Floats:
         generators = [np.random.default_rng([*self.seed, index]) for index in replicates]
-        runs = [self._draw(generator) for generator in generators]
-        if self.cells:
-            errors = [
-                baselines.grid_log_errors(
-                    root, float(self.noise), lies, self.steps, self.cells, generator
-                )
-                for (root, lies), generator in zip(runs, generators, strict=True)
-            ]
-        elif self.votes:
-            # Classical bisection is the search at noise 0.
-            halvings = self.steps // self.votes
-            errors = [
-                self._stepped(0, root, baselines.wrong_majorities(lies, self.votes), halvings)
-                for root, lies in runs
-            ]
-        elif self.backend == "exact" and self.noise:
+        exact = self.backend == "exact" and self.noise and not (self.cells or self.votes)
+        if exact and isinstance(self.true_noise, Rational):
+            runs = [self._fixed_run(self.true_noise, generator) for generator in generators]
             return log_errors(runs, integer_weights(self.noise), self.steps)[0]
-        else:
-            errors = [self._stepped(self.noise, root, lies, self.steps) for root, lies in runs]
-        return np.array(errors)
+        return np.array([self._replicate(generator) for generator in generators])
 
-    def _draw(self, generator: np.random.Generator) -> tuple[Rational, bytes]:
+    def _fixed_run(
+        self, chance: Rational, generator: np.random.Generator
+    ) -> tuple[Rational, bytes]:
         n = int(self.steps[-1])
-        lies = lie_bytes(generator, self.true_noise, n)
+        lies = lie_bytes(generator, chance, n)
         return drawn_root(self.root, n, generator), lies
 
-    def _stepped(self, noise: Number, root: Rational, lies: bytes, steps: Indices) -> Floats:
+    def _replicate(self, generator: np.random.Generator) -> Floats:
+        if isinstance(self.true_noise, VaryingNoise):
+            draws = generator.random(self.steps[-1])
+            root = drawn_root(self.root, len(draws), generator)
+            liar = self.true_noise.liar(draws, root)
+            liar = baselines.majority(liar, self.votes) if self.votes else liar
+        else:
+            root, lies = self._fixed_run(self.true_noise, generator)
+            liar = fixed_liar(baselines.wrong_majorities(lies, self.votes) if self.votes else lies)
+        if self.cells:
+            noise = float(self.noise)
+            return baselines.grid_log_errors(root, noise, liar, self.steps, self.cells, generator)
+        if self.votes:  # classical bisection is the search at noise 0
+            return self._stepped(0, root, liar, self.steps // self.votes)
+        return self._stepped(self.noise, root, liar, self.steps)
+
+    def _stepped(self, noise: Number, root: Rational, liar: Liar, steps: Indices) -> Floats:
         """Where a fixed precision runs out, the last estimate stands."""
-        search = Search(noise=noise, backend=self.backend)
+        engine = read_engine(0, 1, noise, self.backend)
         errors, done, nearest = np.empty(len(steps)), 0, float(root)
         for index, step in enumerate(steps.tolist()):
             try:
-                answer_in_turn(search, root, lies[done:step])
-                x, done = search.ask(), step
+                answer_in_turn(engine, root, liar, range(done, step))
+                x, done = engine.ask(), step
             except PrecisionExhausted:
-                errors[index:] = log_abs(read_number(search.posterior.median(), "x") - root)
+                errors[index:] = log_abs(to_fraction(engine.posterior.median()) - root)
                 break
             far = type(x) is float and abs(x - nearest) > 1e-6
-            errors[index] = log_abs(x - nearest if far else read_number(x, "x") - root)
+            errors[index] = log_abs(x - nearest if far else to_fraction(x) - root)
         return errors

@@ -2,29 +2,52 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from pbaexact._experiments.oracles import draw_lies
-from pbaexact._numbers.backends import Backend
+from pbaexact._experiments.lies import (
+    Liar,
+    NoiseFunction,
+    Seed,
+    VaryingNoise,
+    fixed_liar,
+    lie_bytes,
+    read_any_true_noise,
+)
+from pbaexact._numbers.backends import Backend, BackendNumber
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_count, read_noise, read_number, shown
+from pbaexact._numbers.reading import Number, read_count, read_number, shown, to_fraction
 from pbaexact._numbers.records import Record
 from pbaexact._posterior.known_root import known_run
 from pbaexact._progress import progress_bar
 from pbaexact._search.answers import Answers
+from pbaexact._search.engine import Engine, read_engine
 from pbaexact._search.search import Search
 
-_BATCH = 1 << 20
+_STRIDE = 100  # answers between two reports of progress
 
 
 @dataclass(frozen=True, repr=False)
 class Simulation(Record):
-    """The estimate `x`, its `error` |x − root|, and the `search` that made it."""
+    """The result of `simulate`.
 
-    x: Any
-    error: Any
+    Attributes
+    ----------
+    x, error : the backend's numbers
+        The estimate, and |x − root|.
+    search : Search
+        The search that made it, which can go on.
+    answers : sequence of int
+
+    Examples
+    --------
+    >>> run = simulate("1/3", 0, 2)
+    >>> run.x, run.error, list(run.answers)
+    (Fraction(3, 8), Fraction(1, 24), [1, 0])
+    """
+
+    x: BackendNumber
+    error: BackendNumber
     search: Search = field(compare=False)
 
     @property
@@ -39,40 +62,27 @@ def read_root(root: Number) -> Rational:
     return point
 
 
-def read_true_noise(true_noise: Number | None, declared: Rational) -> Rational:
-    return declared if true_noise is None else read_noise(true_noise, "true_noise", coin=True)
-
-
-def lie_bytes(generator: np.random.Generator, noise: Rational, count: int) -> bytes:
-    sizes = (min(_BATCH, count - start) for start in range(0, count, _BATCH))
-    return b"".join(draw_lies(generator, noise, size).tobytes() for size in sizes)
-
-
-def answer_in_turn(search: Search, root: Rational, lies: bytes) -> None:
-    """Answer the search's next queries about `root`, one at a time."""
+def answer_in_turn(engine: Engine, root: Rational, liar: Liar, indices: range) -> None:
+    """Answer the engine's next queries about `root`, one at a time."""
     nearest = float(root)
-    for lie in lies:
-        query = search.ask()
-        if type(query) is float and query != nearest:
-            search.tell((query > nearest) != lie)
-        else:
-            search.tell((read_number(query, "query") >= root) != lie)
+    for index in indices:
+        query = engine.ask()
+        # Any other float is on the same side of the root as of the float nearest to it.
+        truth = query > nearest if type(query) is float and query != nearest else root <= query
+        engine.tell(truth != liar(index, query))
 
 
-def _answer_all(
-    search: Search, root: Rational, lies: bytes, advance: Callable[[int], object]
+def _answer_at_once(
+    engine: Engine, root: Rational, lies: bytes, advance: Callable[[int], object]
 ) -> None:
-    engine = search.engine
-    if engine.backend.unbounded:
-        run = known_run(engine.tracker.weights, root, lies, advance)
-        # A rounded query may fall on either side of a root that the exact query hits.
-        if engine.backend.exports_unchanged or not run.hit_root:
-            engine.extend(run.answers)
-            engine.tracker.adopt(len(lies), run.quantile_map)
-            return
-    for start in range(0, len(lies), 100):
-        answer_in_turn(search, root, lies[start : start + 100])
-        advance(100)
+    """Give all the answers, or none if they can be found only in turn."""
+    if not engine.backend.unbounded:
+        return
+    run = known_run(engine.tracker.weights, root, lies, advance)
+    # A rounded query may fall on either side of a root that the exact query hits.
+    if engine.backend.exports_unchanged or not run.hit_root:
+        engine.extend(run.answers)
+        engine.tracker.adopt(len(lies), run.quantile_map)
 
 
 def simulate(
@@ -80,23 +90,57 @@ def simulate(
     noise: Number,
     n: int,
     *,
-    true_noise: Number | None = None,
+    true_noise: Number | NoiseFunction | None = None,
     backend: str | Backend = "exact",
-    rng: Any = None,
+    rng: Seed = None,
     progress: bool = False,
 ) -> Simulation:
     """The run of a `Search` on `noisy(lambda x: x >= root, true_noise, rng=rng)`, but far faster.
 
-    `true_noise` is `noise` unless given. A fixed precision that runs out raises
-    `PrecisionExhausted`.
+    Parameters
+    ----------
+    root : number
+        In [0, 1], which is the range.
+    noise : number
+        The chance of a wrong answer that the search is given.
+    n : int
+        The number of answers.
+    true_noise : number or function, optional
+        The real chance, by default `noise`. A function takes the query and the root, and the run
+        is then computed an answer at a time.
+    backend : str or Mpmath, default "exact"
+    rng : optional
+        Anything that `numpy.random.default_rng` takes.
+    progress : bool, default False
+        Show a progress bar on standard error.
 
+    Returns
+    -------
+    Simulation
+
+    Raises
+    ------
+    PrecisionExhausted
+        If a backend of fixed precision runs out.
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
     >>> simulate("1/3", 0.1, 10_000, rng=0).error < 10**-300
     True
     """
-    search, point = Search(noise=noise, backend=backend), read_root(root)
-    count = read_count(n, "n", 0, search.engine.limit)
-    lies = lie_bytes(np.random.default_rng(rng), read_true_noise(true_noise, search.noise), count)
-    with progress_bar(progress, count, "steps") as advance:
-        _answer_all(search, point, lies, advance)
-    x = search.posterior.median()
-    return Simulation(x, search.engine.backend.export(abs(read_number(x, "x") - point), 0), search)
+    engine, point = read_engine(0, 1, noise, backend), read_root(root)
+    count, generator = read_count(n, "n", 0, engine.limit), np.random.default_rng(rng)
+    chance = read_any_true_noise(true_noise, engine.noise)
+    with progress_bar(progress, count, "answers") as advance:
+        if isinstance(chance, VaryingNoise):
+            liar = chance.liar(generator.random(count), point)
+        else:
+            liar = fixed_liar(lies := lie_bytes(generator, chance, count))
+            _answer_at_once(engine, point, lies, advance)
+        for start in range(len(engine.answers), count, _STRIDE):
+            answer_in_turn(engine, point, liar, indices := range(count)[start : start + _STRIDE])
+            advance(len(indices))
+    x = engine.posterior.median()
+    return Simulation(x, engine.backend.export(abs(to_fraction(x) - point), 0), Search.of(engine))

@@ -1,5 +1,6 @@
 """Every number and answer that a user gives is read here, and bad ones are refused here."""
 
+import math
 import numbers
 import re
 import reprlib
@@ -37,6 +38,7 @@ Number: TypeAlias = (
 MAX_ANSWERS = 100_000_000
 MAX_DIGITS = 10_000_000
 
+_TWO = mpz(2)
 _FRACTION = re.compile(r"([+-]?\d+) */ *(\d+)", re.ASCII)
 _DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?", re.ASCII)
 
@@ -53,10 +55,14 @@ def _too_long(value: object, name: str) -> ValueError:
     return ValueError(f"{name}={shown(value)} is past the limit of {MAX_DIGITS:,} digits")
 
 
+def _not_finite(value: object, name: str) -> ValueError:
+    return ValueError(f"{name}={shown(value)} is not a finite number")
+
+
 def _read_text(text: str, name: str) -> Rational:
     if len(text) > 10 * MAX_DIGITS:
         raise _too_long(text, name)
-    plain = re.sub(r"(?<=\d)_(?=\d)", "", text.strip().replace("−", "-"))
+    plain = re.sub(r"_(?<=\d_)(?=\d)", "", text.strip().replace("−", "-"))
     if fraction := _FRACTION.fullmatch(plain):
         top, bottom = mpz(fraction[1].lstrip("+")), mpz(fraction[2])
         if not bottom:
@@ -77,6 +83,8 @@ def read_number(value: Number, name: str) -> Rational:
     """The exact value of `value`. A float means its shortest decimal, so 0.1 is 1/10."""
     if type(value) is Rational:
         return value
+    if foreign.is_mpf(value):
+        return _read_binary(value, name)
     if isinstance(value, bool | np.bool_):
         raise TypeError(f"{name}={shown(value)} is a boolean, not a number")
     if isinstance(value, float):
@@ -88,7 +96,7 @@ def read_number(value: Number, name: str) -> Rational:
     if isinstance(value, numbers.Rational):
         bottom = mpz(int(value.denominator))
         return ratio(mpz(int(value.numerator)), bottom, bottom)
-    binary = type(value).__module__.startswith(("mpmath", "gmpy2", "sympy.core.numbers"))
+    binary = type(value).__module__.startswith(("gmpy2", "sympy.core.numbers"))
     if binary and hasattr(value, "_mpf_"):
         return _read_binary(value, name)
     raise TypeError(
@@ -99,7 +107,7 @@ def read_number(value: Number, name: str) -> Rational:
 
 def _read_binary(value: Number, name: str) -> Rational:
     if (parts := foreign.floating(value)) is None:
-        raise ValueError(f"{name}={shown(value)} is not a finite number")
+        raise _not_finite(value, name)
     if abs(parts.exponent + parts.mantissa.bit_length()) > 4 * MAX_DIGITS:
         raise ValueError(f"{name} is past the limit of {MAX_DIGITS:,} digits")
     return ratio(*quotients.scaled(*parts))
@@ -132,10 +140,24 @@ def to_fraction(x: Number) -> Rational:
     >>> to_fraction(0.375), to_fraction(0.1) - to_fraction("0.1")
     (Fraction(3, 8), Fraction(1, 180143985094819840))
     """
-    if isinstance(x, float | np.floating) and np.isfinite(x):
-        top, bottom = x.as_integer_ratio()
-        return ratio(mpz(top), mpz(bottom), mpz(2))
-    return read_number(x, "x")
+    if (value := read_exactly(x, "x")) is None:
+        raise _not_finite(x, "x")
+    return value
+
+
+def read_exactly(value: Number, name: str) -> Rational | None:
+    """As `read_number`, but a float means its binary value, and what is not finite gives None."""
+    if isinstance(value, (float, np.floating)):
+        if not abs(float(value)) < math.inf:
+            return None
+        top, bottom = value.as_integer_ratio()
+        return ratio(mpz(top), mpz(bottom), _TWO)
+    try:
+        return read_number(value, name)
+    except ValueError:
+        if str(value).strip().lstrip("+-").lower() in ("nan", "inf", "infinity"):
+            return None
+        raise
 
 
 def read_positive(value: Number, name: str) -> Rational:

@@ -1,9 +1,15 @@
 """Access to matplotlib, which is optional."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+# Of matplotlib, which cannot be imported to name them: two- or three-dimensional axes.
+Axes: TypeAlias = Any
 
 
-def pyplot() -> Any:
+def pyplot() -> "ModuleType":
     try:
         import matplotlib.pyplot
     except ImportError as error:
@@ -13,7 +19,7 @@ def pyplot() -> Any:
     return matplotlib.pyplot
 
 
-def axes(ax: Any = None, **options: Any) -> Any:
+def axes(ax: Axes | None = None, **options: object) -> Axes:
     """`ax`, or the axes of a new figure."""
     if ax is not None:
         return ax

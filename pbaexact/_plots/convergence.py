@@ -1,19 +1,30 @@
 """Pictures of errors and densities. Their axes carry logarithms, so that nothing underflows."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pbaexact._plots.canvas import axes, pyplot
+from pbaexact._plots.canvas import Axes, axes, pyplot
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+Curve: TypeAlias = NDArray[np.number]
+
+_MOST_DOTS = 300  # that can be told apart at full size
 
 
-def _label_as_powers(axis: Any) -> None:
-    axis.get_major_locator().set_params(integer=True)
+def _label_as_powers(axis: "Axis") -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], integer=True))
     axis.set_major_formatter(lambda exponent, _: f"$10^{{{exponent + 0:g}}}$")
 
 
-def _error_axes(ax: Any) -> Any:
+def _error_axes(ax: Axes | None) -> Axes:
     ax = axes(ax)
     ax.set(xlabel="answers", ylabel="|estimate − root|")
     ax.grid(alpha=0.25)
@@ -21,7 +32,7 @@ def _error_axes(ax: Any) -> Any:
     return ax
 
 
-def _funnel(axis: Any, signs: Any, sizes: Any) -> Any:
+def _funnel(axis: "Axis", signs: Curve, sizes: Curve) -> Curve:
     """Places ±10^size on an axis whose middle is the smallest of them, and labels it."""
     from matplotlib.ticker import MaxNLocator
 
@@ -36,10 +47,17 @@ def _funnel(axis: Any, signs: Any, sizes: Any) -> Any:
         for side, mark in ((-1, "-"), (1, "+"))
     ]
     axis.set_ticks(*zip(*ticks, strict=True))
-    return signs * np.maximum(sizes - least, 0)
+    return np.asarray(signs * np.maximum(sizes - least, 0))
 
 
-def draw_errors(steps: Any, mean: Any, median: Any, band: Any, ax: Any, **style: Any) -> Any:
+def draw_errors(
+    steps: Curve,
+    mean: Curve,
+    median: Curve,
+    band: tuple[Curve, Curve],
+    ax: Axes | None,
+    **style: object,
+) -> Axes:
     ax = _error_axes(ax)
     (line,) = ax.plot(steps, mean, **style)
     ax.plot(steps, median, color=line.get_color(), linestyle=":", linewidth=1)
@@ -48,9 +66,11 @@ def draw_errors(steps: Any, mean: Any, median: Any, band: Any, ax: Any, **style:
     return ax
 
 
-def draw_figure(panels: Sequence[Sequence[Callable[..., Any]]], kinds: int, title: str) -> Any:
+def draw_figure(
+    panels: Sequence[Sequence[Callable[..., Axes]]], kinds: int, title: str
+) -> "Figure":
     """Each panel draws the same curves, in groups of `kinds`. All but the last are close-ups."""
-    figure = pyplot().figure(figsize=(3 + 4.5 * len(panels), 4.6), layout="constrained")
+    figure: Figure = pyplot().figure(figsize=(3 + 4.5 * len(panels), 4.6), layout="constrained")
     for ax, curves in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         for index, draw in enumerate(curves):
             group, kind = divmod(index, kinds)
@@ -66,8 +86,13 @@ def draw_figure(panels: Sequence[Sequence[Callable[..., Any]]], kinds: int, titl
 
 
 def draw_mean_error(
-    steps: Any, typical: Any, proved: Any, means: Any, noise: float, ax: Any
-) -> Any:
+    steps: Curve,
+    typical: Curve,
+    proved: Curve,
+    means: tuple[Curve, Curve],
+    noise: float,
+    ax: Axes | None,
+) -> Axes:
     ax = _error_axes(ax)
     ax.plot(steps, proved, "--", label="proved bound on the mean")
     ax.plot(*means, "o-", markersize=3, label="mean, by importance sampling")
@@ -77,19 +102,39 @@ def draw_mean_error(
     return ax
 
 
-def draw_queries(steps: Any, signs: Any, sizes: Any, name: str, ax: Any) -> Any:
+def draw_comparison(
+    errors: Curve, widths: Curve, tol: float, diverged_at: int | None, ax: Axes | None
+) -> Axes:
+    ax = _error_axes(ax)
+    ax.plot(errors, ".", markersize=4 if len(errors) < _MOST_DOTS else 1.5, label="error")
+    ax.plot(widths, color="gray", linewidth=1, label="the posterior's width")
+    if tol:
+        ax.plot(widths + np.log10(tol), ":", color="gray", label=f"{tol:g} of the width")
+    title = "No query leaves the exact algorithm"
+    if diverged_at is not None:
+        ax.axvline(diverged_at, color="C3", linewidth=1)
+        title = f"Query {diverged_at:,} is the first to leave the exact algorithm"
+    ax.set(ylabel="|query − exact query|", title=title)
+    ax.legend()
+    return ax
+
+
+def draw_queries(steps: Curve, signs: Curve, sizes: Curve, name: str, ax: Axes | None) -> Axes:
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.8)
     heights = _funnel(ax.yaxis, signs, sizes)
     ax.plot(steps, heights, color="C0", linewidth=0.6, alpha=0.5)
-    ax.plot(steps, heights, ".", color="C0", markersize=4 if len(steps) < 300 else 1.5)
+    ax.plot(steps, heights, ".", color="C0", markersize=4 if len(steps) < _MOST_DOTS else 1.5)
     ax.set(xlabel="answers", ylabel=name, title="Queries close in on the root from both sides")
     return ax
 
 
 def draw_posterior(
-    start: tuple[int, float], pieces: Sequence[tuple[tuple[int, float], float]], count: int, ax: Any
-) -> Any:
+    start: tuple[int, float],
+    pieces: Sequence[tuple[tuple[int, float], float]],
+    count: int,
+    ax: Axes | None,
+) -> Axes:
     """An offset from the median is (sign, log10 size). A piece is (right end, log10 density)."""
     ax = axes(ax)
     signs, sizes = np.array([start, *(end for end, _ in pieces)]).T

@@ -28,14 +28,14 @@ _GUARD_BITS = 72
 _FLOAT_ERROR = 2.0**-48  # more than one step's rounding can add to a number in [0, 1]
 
 
-class Step(NamedTuple):
+class TwoPieces(NamedTuple):
     threshold: Quotient
     left_slope: Quotient
     right_slope: Quotient
 
 
-class Trace(NamedTuple):
-    """Where a value went. Step k's byte in `path` is 2·symbol, plus 1 for the right piece."""
+class Passage(NamedTuple):
+    """Where a value went. TwoPieces k's byte in `path` is 2·symbol, plus 1 for the right piece."""
 
     value: Rational
     path: bytearray
@@ -57,7 +57,7 @@ def _approximately(quotient: Quotient) -> float:
 class Chain:
     """Applies `steps[symbol]` for each symbol in turn."""
 
-    def __init__(self, weights: Weights, steps: Sequence[Step], usual_growth: float) -> None:
+    def __init__(self, weights: Weights, steps: Sequence[TwoPieces], usual_growth: float) -> None:
         self.limit = most_exact_answers(weights)
         self.radix = 2 * weights.favoured * (weights.disfavoured or 1) * weights.unit
         self.steps = steps
@@ -97,7 +97,7 @@ class Chain:
         symbols: Symbols,
         advance: Callable[[int], object] | None = None,
         within: int | None = None,
-    ) -> Trace:
+    ) -> Passage:
         """Take `value`, in [0, 1], through all the steps. `advance` hears of the steps settled.
 
         With `within`, stop at the first step that parts two points within 2^−within of `value`.
@@ -115,7 +115,7 @@ class Chain:
             enclosure = (top << within) - bottom, 2 * bottom, bottom << within
         slope, shift, unit = product = run.settle(len(symbols), *enclosure)
         image = ratio(slope * top + shift * bottom, unit * bottom, radix * self.radix)
-        return Trace(image, run.path, product, run.ties)
+        return Passage(image, run.path, product, run.ties)
 
 
 class _Run:
@@ -200,7 +200,7 @@ def _usual_forward_growth(weights: Weights) -> float:
 def cdf_chain(weights: Weights) -> Chain:
     """Takes F_0(x) to F_n(x). Its symbols are the answers; its product's slope is the density."""
     up, down = (weights.favoured, weights.unit), (weights.disfavoured, weights.unit)
-    steps = [Step((1, mpz(2)), down, up), Step((1, mpz(2)), up, down)]
+    steps = [TwoPieces((1, mpz(2)), down, up), TwoPieces((1, mpz(2)), up, down)]
     return Chain(weights, steps, _usual_forward_growth(weights))
 
 
@@ -208,7 +208,7 @@ def cdf_chain(weights: Weights) -> Chain:
 def root_chain(weights: Weights) -> Chain:
     """Takes F_0(root) to F_n(root). Its symbols are 1 for a wrong answer and 0 for a right one."""
     up, down = (weights.favoured, weights.unit), (weights.disfavoured, weights.unit)
-    steps = [Step((1, mpz(2)), up, up), Step((1, mpz(2)), down, down)]
+    steps = [TwoPieces((1, mpz(2)), up, up), TwoPieces((1, mpz(2)), down, down)]
     return Chain(weights, steps, _usual_forward_growth(weights))
 
 
@@ -217,5 +217,8 @@ def quantile_chain(weights: Weights) -> Chain:
     """Takes a level to its quantile. Its symbols are the answers, last first. It contracts."""
     favoured, disfavoured, unit = weights
     up, down = (unit, disfavoured), (unit, favoured)
-    steps = [Step((disfavoured, 2 * unit), up, down), Step((favoured, 2 * unit), down, up)]
+    steps = [
+        TwoPieces((disfavoured, 2 * unit), up, down),
+        TwoPieces((favoured, 2 * unit), down, up),
+    ]
     return Chain(weights, steps, 0.0)

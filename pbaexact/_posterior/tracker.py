@@ -11,7 +11,7 @@ from pbaexact._numbers.backends import Backend, PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior import rule, shape, walk
-from pbaexact._posterior.chain import IDENTITY, Map, Trace, quantile_chain
+from pbaexact._posterior.chain import IDENTITY, Map, Passage, quantile_chain
 from pbaexact._posterior.medians import ExactMedian, Median, Position, RoundedMedian
 from pbaexact._posterior.weights import integer_weights
 
@@ -113,7 +113,7 @@ class Tracker:
 
     def quantile(
         self, level: Rational, count: int, advance: Callable[[int], object] | None = None
-    ) -> Trace:
+    ) -> Passage:
         return quantile_chain(self.weights).follow(level, self.answers[:count][::-1], advance)
 
     def needed_bits(self, state: Snapshot) -> float:

@@ -91,7 +91,8 @@ def fenced(stack: Stack, bits: int) -> Stack:
         kept.append((1, 2 ** (bits - 1), FENCE, 0))
     stack = _EMPTY
     for mass, whole, asked, told in reversed(kept):
-        stack = (mass, whole, asked, told, *stack), 1, 1
+        below, scale, its_whole = stack
+        stack = (mass, whole, asked, told, below, scale, its_whole), 1, 1
     return stack
 
 

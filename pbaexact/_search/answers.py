@@ -2,9 +2,10 @@
 
 import base64
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, overload
+from typing import TypedDict, overload
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from pbaexact._numbers.reading import MAX_ANSWERS, read_answer, read_count, shown
 
@@ -42,7 +43,7 @@ class Answers(Sequence[int]):
     def __iter__(self) -> Iterator[int]:
         return iter(bytes(self))
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: object = None) -> NDArray[np.generic]:
         return np.frombuffer(bytes(self), np.uint8).astype(dtype or int)
 
     def __eq__(self, other: object) -> bool:
@@ -58,12 +59,11 @@ class Answers(Sequence[int]):
         return f"Answers({list(self[:60])}{more})"
 
 
-def _plain_bits(answers: Any) -> bool:
-    listed = isinstance(answers, list | tuple)
-    return listed and {*map(type, answers)} <= {int, bool} and {*answers} <= {0, 1}
+def _plain_bits(answers: Sequence[object]) -> bool:
+    return {*map(type, answers)} <= {int, bool} and {*answers} <= {0, 1}
 
 
-def read_answers(answers: Iterable[Any]) -> bytes:
+def read_answers(answers: Iterable[object]) -> bytes:
     """One byte for each answer."""
     if isinstance(answers, str) or not isinstance(answers, Iterable):
         raise TypeError(f"answers={shown(answers)} must be a sequence such as [1, 0, 1]")
@@ -72,7 +72,7 @@ def read_answers(answers: Iterable[Any]) -> bytes:
     if isinstance(answers, np.ndarray) and answers.ndim == 1 and answers.dtype.kind in "biu":
         if np.all((answers == 0) | (answers == 1)):
             return answers.astype(np.uint8).tobytes()
-    elif _plain_bits(answers):
+    elif isinstance(answers, list | tuple) and _plain_bits(answers):
         return bytes(answers)
     bits = bytearray()
     for answer in answers:
@@ -82,12 +82,17 @@ def read_answers(answers: Iterable[Any]) -> bytes:
     return bytes(bits)
 
 
-def packed(bits: bytes) -> dict[str, Any]:
+class PackedAnswers(TypedDict):
+    count: int
+    base64: str
+
+
+def packed(bits: bytes) -> PackedAnswers:
     eights = np.packbits(np.frombuffer(bits, np.uint8)).tobytes()
     return {"count": len(bits), "base64": base64.b64encode(eights).decode()}
 
 
-def unpacked(field: dict[str, Any]) -> bytes:
+def unpacked(field: PackedAnswers) -> bytes:
     count = read_count(field["count"], "count")
     eights = base64.b64decode(field["base64"], validate=True)
     if len(eights) != (count + 7) // 8:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache, partial
-from typing import Self, TypedDict
+from typing import Protocol, Self, TypedDict
 
 from pbaexact._numbers.backends import Backend, BackendNumber, read_backend
 from pbaexact._numbers.printing import brief, exact_text
@@ -18,7 +18,7 @@ from pbaexact._numbers.reading import (
     shown,
 )
 from pbaexact._posterior import shape
-from pbaexact._posterior.tracker import Tracker
+from pbaexact._posterior.tracker import Snapshot, Tracker
 from pbaexact._posterior.weights import most_exact_answers
 from pbaexact._search.answers import Answers, opposite
 from pbaexact._search.computed import Computed
@@ -136,6 +136,10 @@ class Engine:
         arguments["backend"] = backend
         return replayed(arguments, bytes(self.answers))
 
+    def query_of(self, state: Snapshot) -> BackendNumber:
+        """The query in a state of `tracker`."""
+        return self._scale.query(self.tracker, state)
+
     def depth(self) -> float:
         """The bits resolved: log2 of twice the density at the median, over the prior's."""
         return self.tracker.locate(len(self.tracker.answers)).depth()
@@ -193,6 +197,26 @@ class Engine:
 
     def __reduce__(self) -> tuple[object, ...]:
         return replayed, (self.arguments(), bytes(self.answers))
+
+
+class HasEngine(Protocol):
+    """A `Search`, or a `Bisection`, which has none if its queries are not the paper's."""
+
+    @property
+    def engine(self) -> Engine | None: ...
+
+
+def engine_of(search: HasEngine) -> Engine:
+    if not hasattr(search, "engine"):
+        raise TypeError(
+            f"search={shown(search)} is not a Search or a Bisection; a result has one as .search"
+        )
+    if search.engine is None:
+        raise ValueError(
+            "this search ran with backend='auto', whose queries are not the paper's medians; "
+            "run bisect with a noise and with backend='exact', 'mpmath' or 'float'"
+        )
+    return search.engine
 
 
 def replayed(arguments: Arguments, bits: bytes) -> Engine:

@@ -5,18 +5,21 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from pbaexact._numbers.arithmetic import Arithmetic
+from pbaexact._numbers.arithmetic import Arithmetic, Scalar
 from pbaexact._numbers.backends import EXACT, FLOAT, Backend
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.printing import brief, exact_text
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_number, read_positive, shown
+from pbaexact._search.distributions import RandomVariable, require_continuous_on
 
 MAX_BINS = 100_000
+
+SavedPrior: TypeAlias = str | list[list[str]] | None
 
 
 class Prior(ABC):
@@ -31,7 +34,7 @@ class Prior(ABC):
     flat = False  # whether the density is constant between corners
 
     @abstractmethod
-    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Any], Any]: ...
+    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]: ...
 
     @abstractmethod
     def level(self, x: Rational, arithmetic: Arithmetic) -> Rational: ...
@@ -43,11 +46,13 @@ class Prior(ABC):
     def log_mass(self, left: Rational, right: Rational) -> float: ...
 
     @abstractmethod
-    def centre(self, start: Any, stop: Any, left: Any, right: Any, arithmetic: Arithmetic) -> Any:
+    def centre(
+        self, start: Scalar, stop: Scalar, left: Scalar, right: Scalar, arithmetic: Arithmetic
+    ) -> Scalar:
         """The mean between two levels with no corner between them, at points left and right."""
 
     @abstractmethod
-    def saved(self) -> Any:
+    def saved(self) -> SavedPrior:
         """JSON that `read_prior` reads back."""
 
     def refusal(self, backend: Backend) -> str | None:
@@ -77,7 +82,7 @@ class Histogram(Prior):
         sizes = (log_abs(max(-a, b)) for (a, b), _ in bins)
         self.headroom = max(0.0, *(s - t for s, t in zip(sizes, logs, strict=True))) / math.log(2)
 
-    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Any], Any]:
+    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
         edges, levels, stretches = (
             list(map(arithmetic.number, values))
             for values in (self._edges, self._levels[:-1], self._stretches)
@@ -86,7 +91,7 @@ class Histogram(Prior):
             lo, width = edges[0], stretches[0]
             return (lambda u: u) if (lo, width) == (0, 1) else (lambda u: lo + width * u)
 
-        def quantile(u: Any) -> Any:
+        def quantile(u: Scalar) -> Scalar:
             index = bisect.bisect_left(levels, u, 1) - 1
             return edges[index] + stretches[index] * (u - levels[index])
 
@@ -109,10 +114,12 @@ class Histogram(Prior):
             return log_abs(self.level(right) - self.level(left))
         return log_abs(right - left) + self.log_peak
 
-    def centre(self, start: Any, stop: Any, left: Any, right: Any, arithmetic: Arithmetic) -> Any:
+    def centre(
+        self, start: Scalar, stop: Scalar, left: Scalar, right: Scalar, arithmetic: Arithmetic
+    ) -> Scalar:
         return (left + right) / 2
 
-    def saved(self) -> Any:
+    def saved(self) -> SavedPrior:
         if not self.corners:
             return None
         return [list(map(exact_text, values)) for values in (self._edges, self._weights)]
@@ -135,11 +142,11 @@ class LogUniform(Prior):
         excess = log_abs(right - left) - log_abs(left)
         return excess if excess < -40 else math.log(np.logaddexp(0, excess))
 
-    def _logs(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+    def _logs(self, arithmetic: Arithmetic) -> tuple[Scalar, Scalar]:
         start, stop = (arithmetic.functions.log(arithmetic.number(x)) for x in (self.lo, self.hi))
         return start, stop - start
 
-    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Any], Any]:
+    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
         (start, span), exp = self._logs(arithmetic), arithmetic.functions.exp
         return lambda u: exp(start + span * u)
 
@@ -153,12 +160,14 @@ class LogUniform(Prior):
     def log_mass(self, left: Rational, right: Rational) -> float:
         return self._log_of_log_ratio(left, right) - self._log_span if left < right else -math.inf
 
-    def centre(self, start: Any, stop: Any, left: Any, right: Any, arithmetic: Arithmetic) -> Any:
+    def centre(
+        self, start: Scalar, stop: Scalar, left: Scalar, right: Scalar, arithmetic: Arithmetic
+    ) -> Scalar:
         # (right − left)/ln(right/left), in a form that survives a narrow piece.
         log_ratio = arithmetic.functions.log(right) - arithmetic.functions.log(left)
         return -right * arithmetic.functions.expm1(-log_ratio) / log_ratio if log_ratio else right
 
-    def saved(self) -> Any:
+    def saved(self) -> SavedPrior:
         return "log"
 
     def refusal(self, backend: Backend) -> str | None:
@@ -174,10 +183,11 @@ class Distribution(Prior):
 
     log_peak = math.inf
 
-    def __init__(self, distribution: Any, lo: Rational, hi: Rational) -> None:
+    def __init__(self, distribution: RandomVariable, lo: Rational, hi: Rational) -> None:
         self.lo, self.hi, self._distribution = lo, hi, distribution
         if reason := super().refusal(FLOAT):
             raise ValueError(reason)
+        require_continuous_on(distribution, float(lo), float(hi))
         # The upper tail is accurate only when it is measured from above.
         upper = distribution.cdf(float(lo)) > 0.5
         frozen = hasattr(distribution, "ppf")
@@ -187,11 +197,6 @@ class Distribution(Prior):
         self._span = float(self._tail(float(hi))) - self._start
         if not abs(self._span) > 1e-300:
             raise ValueError(f"prior gives no probability to the range {brief(lo)} to {brief(hi)}")
-        if distribution.support()[0] > float(lo) or distribution.support()[1] < float(hi):
-            raise ValueError(
-                f"prior rules out part of the range {brief(lo)} to {brief(hi)}, where a root could "
-                "never be found; narrow the range to the prior's support"
-            )
         points = self._inverse(self._start + self._span * np.linspace(0.05, 0.95, 19))
         stiffness = max(np.max(np.abs(points) * distribution.pdf(points)), self._start)
         self.headroom = math.log2(max(1.0, stiffness / abs(self._span)))
@@ -199,7 +204,7 @@ class Distribution(Prior):
     def _quantile(self, u: float) -> float:
         return float(self._inverse(min(max(self._start + self._span * u, 0.0), 1.0)))
 
-    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Any], Any]:
+    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
         return self._quantile
 
     def _level(self, x: Rational) -> float:
@@ -214,14 +219,16 @@ class Distribution(Prior):
     def log_mass(self, left: Rational, right: Rational) -> float:
         return log_abs(self._level(right) - self._level(left))
 
-    def centre(self, start: Any, stop: Any, left: Any, right: Any, arithmetic: Arithmetic) -> Any:
+    def centre(
+        self, start: Scalar, stop: Scalar, left: Scalar, right: Scalar, arithmetic: Arithmetic
+    ) -> Scalar:
         if stop - start < 1e-7:
             return (left + right) / 2
         from scipy.integrate import quad
 
         return quad(lambda t: self._quantile(start + (stop - start) * t), 0, 1)[0]
 
-    def saved(self) -> Any:
+    def saved(self) -> SavedPrior:
         raise ValueError(
             "a search with a SciPy prior cannot be saved or checkpointed; "
             "give the prior as a histogram, (edges, weights)"
@@ -242,7 +249,7 @@ Numbers: TypeAlias = Sequence[Number] | np.ndarray
 PriorLike: TypeAlias = str | tuple[Numbers, Numbers] | SciPyDistribution | Prior | None
 
 
-def _read_histogram(edges: Any, weights: Any, lo: Rational, hi: Rational) -> Histogram:
+def _read_histogram(edges: Numbers, weights: Numbers, lo: Rational, hi: Rational) -> Histogram:
     if len(edges) != len(weights) + 1 or not 0 < len(weights) <= MAX_BINS:
         raise ValueError(
             f"prior=(edges, weights) needs one edge more than weights, and 1 to {MAX_BINS:,} "
@@ -259,7 +266,7 @@ def _read_histogram(edges: Any, weights: Any, lo: Rational, hi: Rational) -> His
     return Histogram(points, [read_positive(weight, "prior weight") for weight in weights])
 
 
-def read_prior(prior: Any, lo: Rational, hi: Rational) -> Prior:
+def read_prior(prior: PriorLike, lo: Rational, hi: Rational) -> Prior:
     if prior is None:
         return Histogram([lo, hi], [Rational(1)])
     if isinstance(prior, Prior):
@@ -268,9 +275,10 @@ def read_prior(prior: Any, lo: Rational, hi: Rational) -> Prior:
         return LogUniform(lo, hi)
     if all(hasattr(prior, name) for name in ("cdf", "pdf", "support")):
         return Distribution(prior, lo, hi)
-    pair = isinstance(prior, tuple | list) and len(prior) == 2
-    if pair and all(isinstance(part, tuple | list | range | np.ndarray) for part in prior):
-        return _read_histogram(prior[0], prior[1], lo, hi)
+    if isinstance(prior, tuple | list) and len(prior) == 2:
+        edges, weights = prior
+        if all(isinstance(part, tuple | list | range | np.ndarray) for part in (edges, weights)):
+            return _read_histogram(edges, weights, lo, hi)
     raise (ValueError if isinstance(prior, str) else TypeError)(
         f"prior={shown(prior)} is not 'log', a pair (edges, weights) "
         "or a continuous SciPy distribution"
