@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Sequence
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,17 @@ class Encoded(NamedTuple):
     """JSON that is ready to write."""
 
     chunks: list[bytes]
+
+
+class Noted(int):
+    """A whole number with a note of plain JSON, which is saved as [number, note]."""
+
+    note: Sequence[object]
+
+    def __new__(cls, number: int, note: Sequence[object] = ()) -> Self:
+        noted = super().__new__(cls, number)
+        noted.note = note
+        return noted
 
 
 def _special(value: object) -> object:
@@ -57,7 +68,11 @@ class GrowingList:
 def _compact(event: tuple[Any, ...]) -> tuple[Any, ...]:
     """An event ends with its answers, if it has any. Many plain ones go as an array."""
     last = event[-1]
-    if type(last) is not list or len(last) < _SHORTEST_ARRAY or type(last[0]) not in (float, int):
+    if type(last) is not list:
+        return event
+    if last and type(last[0]) is Noted:
+        return *event[:-1], [[int(answer), answer.note] for answer in last]
+    if len(last) < _SHORTEST_ARRAY or type(last[0]) not in (float, int):
         return event
     array = np.array(last)
     if array.dtype.kind == "i" and not (array >> 1).any():
