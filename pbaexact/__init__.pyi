@@ -15,7 +15,7 @@ from ._numbers.printing import digits as digits
 from ._numbers.reading import to_fraction as to_fraction
 from ._search.posterior import Posterior as Posterior
 from ._search.search import Search as Search
-from ._solvers.bisection import bisect as bisect
+from ._solvers.bisection import Bisection as Bisection, bisect as bisect
 from ._solvers.boundaries import (
     Boundary as Boundary,
     Hyperplane as Hyperplane,

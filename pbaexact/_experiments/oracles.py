@@ -1,13 +1,22 @@
 """Oracles that lie at random."""
 
-from collections.abc import Callable
-from typing import Any
+import os
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_answer, read_noise, require_callable
+
+Seed: TypeAlias = (
+    "int | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator"
+    " | None"
+)
+
+_DRAWN_AT_ONCE = 256
 
 
 def draw_lies(generator: np.random.Generator, noise: Rational, count: int) -> NDArray[np.bool_]:
@@ -16,29 +25,75 @@ def draw_lies(generator: np.random.Generator, noise: Rational, count: int) -> ND
 
 
 class _Noisy:
-    def __init__(self, predicate: Callable[[Any], Any], noise: Rational, rng: Any) -> None:
+    def __init__(self, predicate: Callable[[Any], object], noise: Rational, rng: Seed) -> None:
         self._predicate, self._noise = predicate, noise
+        self.reseed(rng)
+        _alive.add(self)
+
+    def reseed(self, rng: Seed = None) -> None:
         self._generator = np.random.default_rng(rng)
         self._lies: list[bool] = []
 
-    def __call__(self, x: Any) -> bool:
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Noisy, (self._predicate, self._noise, None)
+
+    def __call__(self, x: object) -> bool | NDArray[np.bool_]:
         truth = self._predicate(x)
         if truth is not True and truth is not False:
+            if isinstance(truth, np.ndarray) and truth.ndim and truth.dtype == bool:
+                lies = draw_lies(self._generator, self._noise, truth.size)
+                return truth ^ lies.reshape(truth.shape)
             truth = read_answer(truth)
         try:
-            return truth != self._lies.pop()  # type: ignore[no-any-return]
+            return truth != self._lies.pop()
         except IndexError:
-            first, *rest = draw_lies(self._generator, self._noise, 256).tolist()
+            first, *rest = draw_lies(self._generator, self._noise, _DRAWN_AT_ONCE).tolist()
             self._lies = rest[::-1]
             return bool(truth != first)
 
 
-def noisy(
-    predicate: Callable[[Any], Any], noise: Number, *, rng: Any = None
-) -> Callable[[Any], bool]:
-    """An oracle that flips `predicate(x)` with probability `noise`, from 0 to 1/2 (a coin).
+_alive: weakref.WeakSet[_Noisy] = weakref.WeakSet()
 
-    `rng` is anything that `numpy.random.default_rng` takes.
+
+def _reseed_all() -> None:
+    for oracle in _alive:
+        oracle.reseed()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reseed_all)
+
+
+def noisy(
+    predicate: Callable[[Any], object], noise: Number, rng: Seed = None
+) -> Callable[[Any], Any]:
+    """An oracle that gives `predicate(x)`, and the opposite with chance `noise`.
+
+    A copy of it, pickled or forked, tells lies of its own, so it is safe to send to workers.
+
+    Parameters
+    ----------
+    predicate
+        Returns True or False. With `vectorized=True` it returns an array of them.
+    noise
+        From 0 to 1/2, which is a coin.
+    rng
+        Anything that `numpy.random.default_rng` takes.
+
+    Returns
+    -------
+    callable
+
+    Raises
+    ------
+    ValueError, TypeError
+        If `noise` is out of range, or `predicate` is not a function.
+
+    Examples
+    --------
+    >>> oracle = noisy(lambda x: x >= 0.5, 0.1, rng=0)
+    >>> sum(oracle(0.7) for _ in range(1000))
+    911
     """
     require_callable(predicate, "predicate")
     return _Noisy(predicate, read_noise(noise, coin=True), rng)

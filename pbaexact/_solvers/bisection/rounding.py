@@ -1,56 +1,152 @@
-"""Notices an oracle whose answer changes where a float's rounding does.
+"""Notices an oracle whose answer changes where a rounding does.
 
-Such an oracle has a sharp threshold, and a search would confirm it to any number of digits, but
-it lies at a midpoint of two floats and not at the root. The sign is a number, x or one that the
-oracle made from x, that is far closer at the bracket's two ends than floats are, and yet rounds
-to two neighbouring floats.
+Such an oracle has a sharp threshold, and a search would confirm it to any number of digits. But it
+lies on the grid of the rounded numbers, or halfway between two of them, and not at the root. The
+sign is a number, x or one that the oracle made from x, that crosses such a point within a bracket
+far narrower than the grid.
 """
 
 import math
-from collections.abc import Callable
-from fractions import Fraction
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import numpy as np
+from gmpy2 import mpz
 
-from pbaexact._numbers.logarithms import log_abs
+from pbaexact._core.strategy import Oracle
+from pbaexact._numbers.backends import BackendNumber
+from pbaexact._numbers.decimals import leading_exponent
+from pbaexact._numbers.logarithms import log_abs, log_quotient
+from pbaexact._numbers.printing import floored
 from pbaexact._numbers.rational import Rational, conversions
+from pbaexact._numbers.reading import read_answer
+from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude, rounded_down
+from pbaexact._solvers.bisection.locators import Bracket
+from pbaexact._storage.encoding import Noted
 
-# (the nearest float, ln of the distance to the nearest midpoint in spacings of floats)
-Reading = tuple[float, float]
+TELLING_BITS = 20  # a root falls this near a point of a grid by chance once in a million
+FLOAT_BITS, SINGLE_BITS = 53, 24
 
-# A root falls this near a midpoint by chance once in a million.
-TELLING_GAP = -20 * math.log(2)
 _MOST_READINGS = 32
+_CELLS = 1 << 52  # cells are numbered modulo this, which JSON holds anywhere
+_FLOAT_DIGITS = 16
 
 
-def _reading(value: Rational) -> Reading:
-    if abs(value) >= 10**308:
-        return 0.0, 0.0
-    nearest = float(value)
-    other = math.nextafter(nearest, math.inf if value >= nearest else -math.inf)
-    midpoint = (Fraction(nearest) + Fraction(other)) / 2
-    return nearest, max(-1e9, log_abs(value - midpoint) - log_abs(other - nearest))
+class Reading(NamedTuple):
+    """Where a number lay when it was rounded to `bits`; 0 bits is a conversion that we cannot see.
+
+    The grid's half-steps are numbered. The number was in `cell`, and these are the logarithms of
+    its distances, in cells, to the cell's two ends.
+    """
+
+    bits: int
+    cell: int = 0
+    log_below: float = 0.0
+    log_above: float = 0.0
 
 
-def watched_call(oracle: Callable[[Any], Any], x: Any, end: Rational) -> tuple[Any, list[Reading]]:
-    """The oracle's answer at x, which stands for `end`, and readings of what it rounded."""
-    rounded = [(end, 53)]
-    token = conversions.set(rounded)
+class Rounding(NamedTuple):
+    """The grid has `bits` and the step `spacing` in x. Its point lies at about `where`."""
+
+    bits: int
+    spacing: Rational
+    where: Rational
+
+
+def reading(value: Rational, bits: int) -> Reading:
+    if not (bits and value):
+        return Reading(bits)
+    top, bottom, _ = value.terms
+    size = magnitude(value) - (abs(value) < Dyadic(mpz(1), magnitude(value)).exact())
+    shift = bits - size
+    whole = bottom << max(0, -shift)
+    cell, rest = divmod(top << max(0, shift), whole)
+    distances = (log_quotient(part, whole) if part else -1e9 for part in (rest, whole - rest))
+    return Reading(bits, int((cell + (size << bits) * (1 if top > 0 else -1)) % _CELLS), *distances)
+
+
+def watched_call(working_bits: int, oracle: Oracle[BackendNumber], x: BackendNumber) -> Noted:
+    """The oracle's answer at x, with readings of what it rounded below the working precision."""
+    seen: list[tuple[Rational, int]] = [] if isinstance(x, Rational) else [(Rational(0), 0)]
+    token = conversions.set(seen)
     try:
         answer = oracle(x)
     finally:
         conversions.reset(token)
-    return answer, [_reading(value) for value, bits in rounded[:_MOST_READINGS] if bits == 53]
+    lossy = [(value, bits) for value, bits in seen if bits < working_bits]
+    return Noted(read_answer(answer), [reading(*pair) for pair in lossy[:_MOST_READINGS]])
 
 
-def log_gap(left: list[Reading], right: list[Reading]) -> float | None:
-    """ln of the least gap, in spacings, across which a rounding changes; None if none does."""
-    return min(
-        (
-            float(np.logaddexp(from_a, from_b))
-            for (a, from_a), (b, from_b) in zip(left, right, strict=False)
-            if a != b and math.nextafter(a, b) == b
-        ),
-        default=None,
-    )
+def _crossing(left: Reading, right: Reading, bracket: Bracket) -> Iterator[tuple[int, Rounding]]:
+    """The half-step that lies between two readings, if just one does."""
+    rising = (right.cell - left.cell) % _CELLS == 1
+    if not (left.bits == right.bits > 0 and (rising or (left.cell - right.cell) % _CELLS == 1)):
+        return
+    near, far = (left.log_above, right.log_below) if rising else (left.log_below, right.log_above)
+    top = max(near, far)
+    log_gap = top + math.log(math.exp(near - top) + math.exp(far - top))
+    width = bracket.right - bracket.left
+    spacing = width * 2 ** (2 + math.floor(-log_gap / math.log(2)))
+    where = bracket.left + width * Rational(math.exp(near - log_gap))
+    yield (right if rising else left).cell, Rounding(left.bits, spacing, where)
+
+
+def _shortest_binary(bracket: Bracket) -> Dyadic:
+    grid = magnitude(bracket.right - bracket.left) - 2
+    low, high = (rounded_down(end, grid).mantissa for end in bracket)
+    if low < 0 <= high:
+        return Dyadic(mpz(0), 0)
+    cut = int((low ^ high).bit_length() - 1)
+    return Dyadic(high >> cut, grid + cut)
+
+
+def short_number(bracket: Bracket) -> Rounding | None:
+    """A number in the bracket that is tellingly short, yet longer than people type, such as 3/8."""
+    shortest = _shortest_binary(bracket)
+    bits, spacing = shortest.mantissa.bit_length(), Dyadic(mpz(1), shortest.exponent).exact()
+    if bits <= TELLING_BITS or spacing < (bracket.right - bracket.left) * 2**TELLING_BITS:
+        return None
+    return Rounding(bits, spacing, shortest.exact())
+
+
+def _short_decimal(bracket: Bracket) -> Rounding | None:
+    """As `short_number`, for an oracle that rounds in decimal."""
+    width = bracket.right - bracket.left
+    places = -leading_exponent(*(width * 2**TELLING_BITS).terms[:2]) - 1
+    number = floored(bracket.right, places)
+    if number <= bracket.left or not number:
+        return None
+    text = str(abs((number * Rational(10) ** places).reduced()[0]))
+    digits = len(text.rstrip("0"))
+    if digits < _FLOAT_DIGITS:
+        return None
+    spacing = Rational(10) ** (len(text) - digits - places)
+    return Rounding(math.floor(digits * math.log2(10)), spacing, number)
+
+
+def suspected(
+    bracket: Bracket, left: Sequence[Reading], right: Sequence[Reading]
+) -> Rounding | None:
+    """The coarsest rounding that changes within a bracket, given the readings at its ends."""
+    found = [
+        rounding
+        for pair in zip(left, right, strict=False)
+        for cell, rounding in _crossing(*pair, bracket)
+        if cell % 2**TELLING_BITS  # else a number such as 3/8, which any grid has
+    ]
+    # The oracle may round x itself unseen. A threshold on the grid may as well be its constant,
+    # and a whole number too, but no other halfway point is.
+    for bits in (SINGLE_BITS, FLOAT_BITS):
+        for cell, rounding in _crossing(*(reading(end, bits) for end in bracket), bracket):
+            if cell % 2 and math.floor(bracket.right) <= bracket.left:
+                found.append(rounding)
+    if any(not one.bits for one in left):
+        found += [one for one in (short_number(bracket), _short_decimal(bracket)) if one]
+        found = [one for one in found if one.where.denominator != 1]
+    # A grid no coarser than the bracket does no harm.
+    harmful = [one for one in found if one.spacing > 2 * (bracket.right - bracket.left)]
+    return max(harmful, key=lambda one: one.spacing, default=None)
+
+
+def is_telling(rounding: Rounding, bracket: Bracket) -> bool:
+    log_odds = log_abs(rounding.spacing) - log_abs(bracket.right - bracket.left)
+    return log_odds >= TELLING_BITS * math.log(2)

@@ -1,137 +1,124 @@
 """`bisect`, the main job."""
 
-import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
+from pbaexact._core import driver
+from pbaexact._core.arguments import NoiseLike
 from pbaexact._core.result import Result
-from pbaexact._numbers.backends import EXACT, FLOAT, GROWING, Backend, read_backend
-from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.printing import exact_text
-from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import (
-    Number,
-    read_confidence,
-    read_count,
-    read_range,
-    require_callable,
-)
-from pbaexact._posterior import rule
-from pbaexact._search.priors import read_prior
-from pbaexact._search.search import Search
-from pbaexact._solvers.bisection.attempt import Attempt
-from pbaexact._solvers.bisection.report import result_of
-from pbaexact._solvers.bisection.run import Run
-from pbaexact._solvers.bisection.tolerance import Tolerance, read_tolerance
-from pbaexact._solvers.precision import oracle_precision
-from pbaexact._solvers.session import session
-from pbaexact._storage.document import Document, FilePath, blamed_on, read_resumable
-
-_BUDGET_MULTIPLE = 4
-_NATS_FOR_BAD_LUCK = 10
+from pbaexact._numbers.backends import Backend, BackendNumber
+from pbaexact._numbers.reading import Number
+from pbaexact._search.priors import PriorLike
+from pbaexact._solvers.bisection.search import Bisection
+from pbaexact._storage.document import FilePath
+from pbaexact._workers.pool import Workers
 
 
 def bisect(
-    oracle: Callable[[Any], Any],
+    oracle: Callable[[Any], object],
     lo: Number = 0,
     hi: Number = 1,
     *,
-    noise: Number,
+    noise: NoiseLike = None,
     xtol: Number | None = None,
     rtol: Number | None = None,
-    maxfev: int | None = None,
+    maxfev: Number | None = None,
     confidence: Number = 0.95,
     backend: str | Backend = "auto",
-    prior: Any = None,
+    prior: PriorLike = None,
     increasing: bool = True,
+    workers: Workers = 1,
+    vectorized: bool = False,
     checkpoint: FilePath | None = None,
     progress: bool = False,
-) -> Result[Any, Search]:
-    """Find the root of an oracle that says True at or above it, and is wrong with chance `noise`.
+) -> Result[BackendNumber, Bisection]:
+    """Find where an unreliable yes/no test of a real number turns true, to any number of digits.
 
-    The chance of a success whose interval misses the root is at most 1 − `confidence`, whatever
-    noise was declared, for any oracle no worse than a coin.
+    A success is wrong with chance at most 1 − `confidence`, whatever `noise` says. If `noise` is a
+    number, that holds for any oracle that is no worse than a coin at each answer. Otherwise a
+    success means that a true answer is likelier at the interval's right end than at its left.
 
-    The estimate comes within `xtol` of the root (1e-12 of the range by default) or `rtol` times
-    its size. `maxfev` bounds all calls, and defaults to four times what capacity needs.
-    `backend="auto"` gives the oracle floats if they resolve the tolerance, and fractions if not.
-    With `checkpoint`, a path, the run is saved as it goes and a rerun resumes it.
+    Parameters
+    ----------
+    oracle
+        Takes x, and says True if x is at or above the root.
+    lo, hi
+        The range. Either end may be infinite.
+    noise
+        The chance of a wrong answer, a pair (chance of a false True, chance of a false False), or
+        None to learn both.
+    xtol, rtol
+        The estimate comes within `xtol` of the root, or `rtol` times its size. The default is
+        1e-12 × min(hi − lo, max(1, |x|)).
+    maxfev
+        The most calls. The default is four times what the tolerance should take.
+    confidence
+        The least chance that a success is right.
+    backend
+        "auto" gives the oracle floats if they resolve the tolerance, and short fractions if not.
+        "exact", "mpmath", "float" and `Mpmath` ask at the paper's queries, in their own numbers.
+    prior
+        "log", a histogram (edges, weights) or a SciPy distribution: where to look first.
+    increasing
+        False for an oracle that says True below the root.
+    workers
+        A number of processes, or an `Executor`, to make several calls at once.
+    vectorized
+        The oracle takes an array of floats and returns an array of answers.
+    checkpoint
+        A file that keeps every answer. The same call resumes from it.
+    progress
+        Show a progress bar.
 
+    Returns
+    -------
+    Result
+        Its `search` is the `Bisection`.
+
+    Raises
+    ------
+    ValueError, TypeError
+        For a bad argument, before any call, or for an answer that is not True, False, 0 or 1.
+        Any exception in mid-run carries the answers so far as its attribute `search`.
+
+    References
+    ----------
+    M. Horstein, "Sequential transmission using noiseless feedback", 1963.
+
+    Examples
+    --------
     >>> import pbaexact as pba
     >>> oracle = pba.noisy(lambda x: x**2 >= 2, noise=0.1, rng=0)
-    >>> result = pba.bisect(oracle, 1, 2, noise=0.1, xtol="1e-40")
+    >>> result = pba.bisect(oracle, 1, 2, xtol="1e-40")
     >>> result.success, pba.digits(result.x, 30)
     (True, '1.41421356237309504880168872421')
     """
-    require_callable(oracle, "oracle")
-    belief = read_prior(prior, *read_range(lo, hi))
-    tolerance, certainty = read_tolerance(xtol, rtol, belief), read_confidence(confidence)
-    automatic = isinstance(backend, str) and backend == "auto"
-    numbers = _automatic_backend(tolerance) if automatic else read_backend(backend)
-    search = Search(lo, hi, noise=noise, backend=numbers, prior=belief, increasing=increasing)
-    may_outgrow = automatic and not belief.refusal(GROWING)
-    run = Run(search, [], tolerance, 1 - certainty, numbers, may_outgrow)
-    usual = _usual_calls(run, certainty, bounded=not (numbers.unbounded or may_outgrow))
-    budget = _budget(maxfev, usual, search.engine.limit)
-
-    problem: Document = {}
-    if checkpoint is not None:
-        problem = {
-            **search.engine.problem(),
-            "backend": "auto" if automatic else search.backend,
-            "xtol": exact_text(tolerance.xtol),
-            "rtol": exact_text(tolerance.rtol),
-            "confidence": exact_text(certainty),
-        }
-        if saved := read_resumable(checkpoint, "bisect", problem):
-            with blamed_on(checkpoint):
-                run.search = Search.from_document(saved)
-                steps = len(run.search.answers)
-                run.attempts = [Attempt.restored(one, steps) for one in saved["confirmations"]]
-
-    snapshot, calls = partial(_snapshot, run, problem), (run.calls, int(min(usual, budget)))
-    with (
-        session(lambda: run.search, snapshot, checkpoint, progress, calls) as answered,
-        oracle_precision(numbers, run.bits),
-    ):
-        ending = run.finish(oracle, budget, answered or (lambda: None))
-    return result_of(run, ending, certainty)
-
-
-def _automatic_backend(tolerance: Tolerance) -> Backend:
-    choices = [FLOAT, EXACT, GROWING] if tolerance.suits_floats() else [EXACT, GROWING, FLOAT]
-    return next((backend for backend in choices if not tolerance.prior.refusal(backend)), FLOAT)
-
-
-def _usual_calls(run: Run, confidence: Rational, *, bounded: bool) -> float:
-    """What capacity needs to narrow the posterior and to confirm both ends."""
-    nats = run.tolerance.nats()
-    if bounded:
-        nats = min(nats, run.numbers.exported_bits(0) * math.log(2))
-    nats += 2 * (math.log(2) - log_abs(1 - confidence)) + _NATS_FOR_BAD_LUCK
-    return nats / max(rule.capacity(run.search.noise), 1e-300)
-
-
-def _budget(maxfev: int | None, usual: float, limit: int) -> int:
-    if maxfev is not None:
-        return read_count(maxfev, "maxfev", 0, limit)
-    if usual > limit:
-        raise ValueError(
-            f"this tolerance takes about {usual:.2g} calls at this noise, past the limit of "
-            f"{limit:,}; give a wider xtol or rtol, or set maxfev"
+    search = Bisection(
+        lo,
+        hi,
+        noise=noise,
+        xtol=xtol,
+        rtol=rtol,
+        maxfev=maxfev,
+        confidence=confidence,
+        backend=backend,
+        prior=prior,
+        increasing=increasing,
+    )
+    try:
+        driver.run(
+            search,
+            oracle,
+            workers=workers,
+            vectorized=vectorized,
+            checkpoint=checkpoint,
+            progress=progress,
         )
-    return min(limit, math.ceil(_BUDGET_MULTIPLE * usual))
-
-
-def _snapshot(run: Run, problem: Document) -> Document:
-    # Attempts first: the search may move on meanwhile, and they must not be ahead of it.
-    confirmations = [attempt.saved() for attempt in run.attempts[:]]
-    search = run.search
-    return {
-        **search.to_document(),
-        "kind": "bisect",
-        "problem": problem,
-        "backend": search.backend,
-        "confirmations": confirmations,
-    }
+    except TypeError as error:
+        if hasattr(error, "search") and not isinstance(search.result().x, float):
+            error.add_note(
+                "Floats cannot resolve this tolerance or are not this backend's, so the oracle gets "
+                "longer numbers. If it needs floats, give a wider xtol, or backend='float'."
+            )
+        raise
+    return search.result()

@@ -1,0 +1,202 @@
+"""A posterior that takes answers at any binary fraction, to any depth, in constant time.
+
+It only steers, so its masses are floats. Its pieces lie in two stacks, on either side of a cursor.
+An answer at the cursor scales one whole stack, which `_tilt` notes. Each piece keeps its width,
+which is short, and only the cursor's place is a long number.
+"""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import exp, log, log1p
+from typing import Self
+
+import numpy as np
+from gmpy2 import mpz
+from numpy.typing import NDArray
+
+from pbaexact._solvers.bisection.dyadic import Dyadic
+
+# A quantile is rounded to this many bits of its piece. Missing the median by 2⁻⁹ of the mass costs
+# under 1e-5 of an answer's worth.
+_GRID_BITS = 9
+_RESCALE_BITS = 64  # the cursor is lengthened seldom, by this much
+_LN2 = math.log(2)
+LEFT, RIGHT = 0, 1
+
+
+class Piece:
+    """Its width is `width`·2^`exponent`, and `zeros` and `ones` were answered at its right end.
+
+    `log_total` is of its own mass and all that lies beyond it.
+    """
+
+    __slots__ = ("exponent", "log_mass", "log_prior", "log_total", "ones", "width", "zeros")
+
+    def __init__(self, width: mpz, exponent: int, log_prior: float, log_mass: float) -> None:
+        zeros = width.bit_scan1() or 0
+        self.width, self.exponent = width >> zeros, exponent + zeros
+        self.log_prior, self.log_mass, self.log_total = log_prior, log_mass, log_mass
+        self.zeros = self.ones = 0
+
+
+def _log_sum(a: float, b: float) -> float:
+    return a + log1p(exp(b - a)) if a > b else b + log1p(exp(a - b))
+
+
+def _nothing() -> Piece:
+    """The bottom of a stack. The left one holds the answers at the range's lower end."""
+    return Piece(mpz(0), 0, -math.inf, -math.inf)
+
+
+class Belief:
+    """`log2_width` is of the mass's reciprocal density at the last quantile."""
+
+    def __init__(self, edges: Sequence[Dyadic], log_masses: Sequence[float]) -> None:
+        pieces = []
+        for (left, right), log_mass in zip(pairwise(edges), log_masses, strict=True):
+            finer = min(left.exponent, right.exponent)
+            pieces.append(Piece(right.at(finer) - left.at(finer), finer, log_mass, log_mass))
+        self._scale = min(edge.exponent for edge in edges)
+        self._cursor = edges[0].at(self._scale)
+        self._stacks = [_nothing()], [_nothing(), *reversed(pieces)]
+        self._tilt = self.log2_width = 0.0
+        self.reweigh(np.array(log_masses))
+
+    def pieces(self) -> list[Piece]:
+        """From left to right, after one of no width."""
+        left, right = self._stacks
+        return left + right[:0:-1]
+
+    def reweigh(self, log_masses: NDArray[np.float64]) -> None:
+        """Replace the masses of all pieces that have a width."""
+        (left, right), self._tilt = self._stacks, 0.0
+        cut = len(left) - 1
+        for stack, logs in (left, log_masses[:cut]), (right, log_masses[cut:][::-1]):
+            totals = np.logaddexp.accumulate(logs).tolist()
+            for piece, log_mass, total in zip(stack[1:], logs.tolist(), totals, strict=True):
+                piece.log_mass, piece.log_total = log_mass, total
+
+    def quantile(self, level: float) -> Dyadic:
+        """A short point near where the mass reaches `level`, which is in (0, 1)."""
+        (left, right), tilt = self._stacks, self._tilt
+        total = _log_sum(left[-1].log_total + tilt, right[-1].log_total)
+        while (before := exp(left[-1].log_total + tilt - total)) > level or len(right) == 1:
+            self._cross(LEFT)
+        while before + (mass := exp(right[-1].log_mass - total)) <= level and len(right) > 2:
+            self._cross(RIGHT)
+            before += mass
+        piece = right[-1]
+        length = piece.width.bit_length()
+        grid = piece.exponent + length - _GRID_BITS
+        cells = int((piece.width << _GRID_BITS) >> length)
+        self.log2_width = grid + (log(cells) + total - piece.log_mass) / _LN2
+        steps = min(max(round((level - before) / (mass or 1) * cells), 1), cells - 1)
+        shift = grid - self._scale
+        return Dyadic(
+            (self._cursor >> shift if shift > 0 else self._cursor << -shift) + steps, grid
+        )
+
+    def add(self, x: Dyadic, answer: int, log_odds: float) -> None:
+        """An answer at x, which multiplies the mass at or left of x by exp(`log_odds`)."""
+        self._cut(x)
+        piece = self._stacks[LEFT][-1]
+        if answer:
+            piece.ones += 1
+        else:
+            piece.zeros += 1
+        self._tilt += log_odds
+
+    def log_mass_beyond(self, x: Dyadic, side: int) -> float:
+        """ln of the share of the mass that lies on one side of x."""
+        gap, (left, right) = self._seek(x), self._stacks
+        logs = [left[-1].log_total + self._tilt, right[-1].log_total]
+        total = _log_sum(*logs)
+        if gap > 0 and len(right) > 1:
+            near, far = self._log_shares(right[-1], gap)
+            logs = [
+                _log_sum(logs[LEFT], right[-1].log_mass + near),
+                _log_sum(right[-2].log_total, right[-1].log_mass + far),
+            ]
+        return logs[side] - total
+
+    def forget(self, start: Dyadic, stop: Dyadic) -> None:
+        """Drop the answers strictly between two points. The masses then need `reweigh`."""
+        self._cut(stop)
+        (left, right), stop_at = self._stacks, self._cursor
+        last, scale = left[-1], self._scale
+        self._cut(start)
+        width = (stop_at << scale - self._scale) - self._cursor
+        merged = Piece(width, self._scale, -math.inf, 0.0)
+        merged.zeros, merged.ones, piece = last.zeros, last.ones, None
+        while piece is not last:
+            piece = right.pop()
+            merged.log_prior = _log_sum(merged.log_prior, piece.log_prior)
+        right.append(merged)
+
+    def spans(self) -> Iterator[tuple[Dyadic, Dyadic, float]]:
+        """Each piece's two ends and ln of its share of the mass, from left to right."""
+        (left, right), scale = self._stacks, self._scale
+        total = _log_sum(left[-1].log_total + self._tilt, right[-1].log_total)
+        edge = self._cursor - sum(piece.width << piece.exponent - scale for piece in left[1:])
+        for pieces, offset in (left[1:], self._tilt - total), (right[:0:-1], -total):
+            for piece in pieces:
+                start, edge = edge, edge + (piece.width << piece.exponent - scale)
+                yield Dyadic(start, scale), Dyadic(edge, scale), piece.log_mass + offset
+
+    def snapshot(self) -> Self:
+        twin = copy.copy(self)
+        left, right = (list(map(copy.copy, stack)) for stack in self._stacks)
+        twin._stacks = left, right
+        return twin
+
+    def _cross(self, side: int) -> None:
+        """Move the cursor over the nearest piece on one side."""
+        piece, behind = self._stacks[side].pop(), self._stacks[1 - side]
+        step = piece.width << piece.exponent - self._scale
+        if side == LEFT:
+            piece.log_mass += self._tilt
+            self._cursor -= step
+        else:
+            piece.log_mass -= self._tilt
+            self._cursor += step
+        piece.log_total = _log_sum(piece.log_mass, behind[-1].log_total)
+        behind.append(piece)
+
+    def _seek(self, x: Dyadic) -> mpz:
+        """Move the cursor to the last edge at or left of x, and give the distance that is left."""
+        mantissa, exponent = x
+        if exponent < self._scale:
+            self._cursor <<= self._scale - exponent + _RESCALE_BITS
+            self._scale = exponent - _RESCALE_BITS
+        (left, right), scale = self._stacks, self._scale
+        target = mantissa << exponent - scale
+        while target < self._cursor and len(left) > 1:
+            self._cross(LEFT)
+        gap = target - self._cursor
+        while len(right) > 1 and gap >= (width := right[-1].width << right[-1].exponent - scale):
+            self._cross(RIGHT)
+            gap -= width
+        return gap
+
+    def _log_shares(self, piece: Piece, gap: mpz) -> tuple[float, float]:
+        width = piece.width << piece.exponent - self._scale
+        whole = log(int(width))
+        return log(int(gap)) - whole, log(int(width - gap)) - whole
+
+    def _cut(self, x: Dyadic) -> None:
+        """Put an edge at x, and the cursor on it."""
+        gap, (left, right) = self._seek(x), self._stacks
+        if gap <= 0 or len(right) == 1:
+            return
+        old, scale = right[-1], self._scale
+        near, far = self._log_shares(old, gap)
+        first = Piece(gap, scale, old.log_prior + near, old.log_mass + near - self._tilt)
+        first.log_total = _log_sum(first.log_mass, left[-1].log_total)
+        rest = (old.width << old.exponent - scale) - gap
+        second = right[-1] = Piece(rest, scale, old.log_prior + far, old.log_mass + far)
+        second.log_total = _log_sum(second.log_mass, right[-2].log_total)
+        second.zeros, second.ones = old.zeros, old.ones
+        left.append(first)
+        self._cursor += gap

@@ -1,0 +1,120 @@
+"""A run's attempts, and what they call for: an ending, more tests, or more searching."""
+
+import math
+from enum import Enum, auto
+
+from pbaexact._core.confirm import Purse, Wealth
+from pbaexact._numbers.rational import Rational
+from pbaexact._solvers.bisection.attempt import Attempt, Purpose
+from pbaexact._solvers.bisection.locators import Bracket
+from pbaexact._solvers.bisection.rounding import Rounding, is_telling, suspected
+from pbaexact._solvers.bisection.tolerance import Tolerance
+
+# A claim's share of the risk that is left. A real oracle's answers oppose a wrong end, so side
+# tests use far less than they may. A trial of a wrong bracket uses nearly all, and is the cheaper.
+_SIDES_SHARE, _TRIAL_SHARE = 0.5, 0.1
+_MOST_FAILURES = 8
+_MOST_RESTARTS = 4  # by then the oracle has had 16 times the digits of its argument
+_NOISIER_ODDS = 20
+
+
+class Ending(Enum):
+    CONFIRMED = auto()
+    ROUNDING_ORACLE = auto()
+    AT_BOUND = auto()
+    NO_CHANGE = auto()
+    UNCONFIRMED = auto()
+    NO_BUDGET = auto()
+    NO_PRECISION = auto()
+
+
+class History:
+    """After `review`, at most one of `ending` and `open` is set.
+
+    `open` is the index of an attempt that needs more answers. `rounding` is what the last claim
+    suggests; with no ending and nothing open, it needs a probe.
+    """
+
+    def __init__(self, ends: Bracket) -> None:
+        self.attempts: list[Attempt] = []
+        self._ends, self._purse = ends, Purse()
+        self.ending: Ending | None = None
+        self.open: int | None = None
+        self.claim: Attempt | None = None
+        self.rounding: Rounding | None = None
+        self.failures: list[Attempt] = []
+
+    def stake(self, purpose: Purpose, *, trial: bool) -> Wealth:
+        if purpose is not Purpose.CLAIM:
+            return Wealth(0.0)
+        return self._purse.stake(_TRIAL_SHARE if trial else _SIDES_SHARE)
+
+    @property
+    def restarts(self) -> int:
+        return sum(attempt.purpose is Purpose.CHECK for attempt in self.failures)
+
+    def review(self, tolerance: Tolerance, risk: Rational) -> None:
+        self.ending = self.open = self.claim = self.rounding = None
+        attempts = self.attempts
+        tested = [attempt for attempt in attempts if attempt.purpose is not Purpose.PROBE]
+        self.failures = [attempt for attempt in tested if attempt.verdict(risk) is False]
+        if not tested:
+            return
+        last, verdict = tested[-1], tested[-1].verdict(risk)
+        if verdict is False:
+            self.ending = self._ending_after_failure(last, tested)
+        elif last.purpose is Purpose.CHECK:
+            self.open = attempts.index(last) if verdict is None else None
+        elif last.bracket.right - last.bracket.left > 2 * tolerance.at(last.centre):
+            return  # a resumed run wants more digits
+        elif verdict is None:
+            self.open = attempts.index(last)
+        else:
+            self.claim = last
+            self._review_rounding(last, risk)
+
+    def _review_rounding(self, claim: Attempt, risk: Rational) -> None:
+        rounding = suspected(claim.bracket, *(end.readings or [] for end in claim.ends))
+        probe = self.attempts[-1]
+        rounds = bool(rounding) and (
+            is_telling(rounding, claim.bracket) if probe is claim else probe.verdict(risk)  # type: ignore[arg-type]
+        )
+        if rounds is None:
+            self.open = len(self.attempts) - 1
+        elif rounds:
+            self.ending, self.rounding = Ending.ROUNDING_ORACLE, rounding
+        elif rounding and probe is claim:
+            self.rounding = rounding
+        else:
+            self.ending = Ending.CONFIRMED
+
+    def _ending_after_failure(self, last: Attempt, tested: list[Attempt]) -> Ending | None:
+        side = last.failed_at(self._ends)
+        # A check gives up as seldom as two claims in a row do.
+        twice = (
+            self.failures[-2:] == tested[-2:] != [last] and tested[-2].failed_at(self._ends) == side
+        )
+        if side is not None and (twice or last.purpose is Purpose.CHECK):
+            return Ending.AT_BOUND
+        if len(self.failures) >= _MOST_FAILURES or self.restarts > _MOST_RESTARTS:
+            return Ending.UNCONFIRMED
+        return None
+
+    def confirmed_ends(self, risk: Rational) -> Bracket:
+        """The tightest that have passed a test, or else the range's own."""
+        left, right = self._ends
+        for attempt in self.attempts:
+            if attempt.purpose is not Purpose.PROBE and attempt.verdict(risk):
+                left, right = attempt.bracket
+        return Bracket(left, right)
+
+    def noisier_than(self, noise: float) -> bool:
+        """Whether repeated answers at one point disagree more often than that explains."""
+        counts = [end.answers for attempt in self.attempts for end in attempt.ends]
+        odd, total = sum(map(min, counts)), sum(map(sum, counts))
+        if odd <= noise * total:
+            return False
+        share = odd / total
+        return not noise or odd * math.log(share / noise) + (total - odd) * math.log(
+            (1 - share) / (1 - noise)
+        ) > math.log(_NOISIER_ODDS)

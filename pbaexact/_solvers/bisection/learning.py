@@ -1,0 +1,106 @@
+"""The chances of a true answer below the root and above it: given, or learned from the answers."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pbaexact._solvers.bisection.belief import Piece
+
+# A locator never takes an answer for certain, so that it can recover from any.
+_SUREST = 1e-9
+_STEPS = 30  # of the grid of rates: the nearest is then within 0.0014 nats an answer of any other
+_LEAST_GAP = 3  # steps; fainter oracles are served by the faintest pair that is left
+
+
+def _entropy(chance: float) -> float:
+    return -chance * math.log(chance) - (1 - chance) * math.log1p(-chance)
+
+
+@dataclass
+class Channel:
+    """An oracle as a locator sees it.
+
+    `log_odds[answer]` favours the mass at or left of the query. An answer tells most, `capacity`
+    nats, when that mass is `level`.
+    """
+
+    below: float
+    above: float
+    log_odds: tuple[float, float] = field(init=False)
+    level: float = field(init=False)
+    capacity: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        below, above = max(self.below, _SUREST), min(self.above, 1 - _SUREST)
+        gap, low, high = above - below, _entropy(below), _entropy(above)
+        self.log_odds = math.log((1 - above) / (1 - below)), math.log(above / below)
+        # The information H(below + s·gap) − low − s·(high − low) is concave in the level s.
+        best = 1 / (1 + math.exp((high - low) / gap))
+        self.level = min(max((best - below) / gap, 1 / math.e), 1 - 1 / math.e)
+        mixed = _entropy(below + self.level * gap)
+        self.capacity = max(mixed - low - self.level * (high - low), gap * gap / 2)
+
+
+class _Grid(NamedTuple):
+    rates: NDArray[np.float64]
+    log_chances: NDArray[np.float64]  # of a 0 and of a 1, at each rate
+    pairs: NDArray[np.float64]  # the prior of (below, above)
+
+
+@cache
+def _grid() -> _Grid:
+    # Equal steps of arcsin √rate are equally hard to tell apart.
+    steps = np.arange(_STEPS + 1)
+    rates = np.clip(np.sin(steps * np.pi / (2 * _STEPS)) ** 2, _SUREST, 1 - _SUREST)
+    below, above = np.meshgrid(steps, steps, indexing="ij")
+    gaps = np.where(above - below >= _LEAST_GAP, rates[above] - rates[below], 0)
+    # A third each for the oracles that people have: one noise, errors of one kind, and any rates.
+    families = below + above == _STEPS, (below == 0) | (above == _STEPS), gaps > 0
+    pairs = sum(gaps * members / (gaps * members).sum() for members in families) / 3
+    return _Grid(rates, np.log([1 - rates, rates]), pairs)
+
+
+def _counts(pieces: list[Piece]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """For each piece with a width: the (zeros, ones) that were answered below it, and above."""
+    running = np.array([(piece.zeros, piece.ones) for piece in pieces], float).cumsum(axis=0)
+    return running[:-1], running[-1] - running[:-1]
+
+
+def _log_priors(pieces: list[Piece]) -> NDArray[np.float64]:
+    return np.array([piece.log_prior for piece in pieces[1:]])
+
+
+def log_masses_at(channel: Channel, pieces: list[Piece]) -> NDArray[np.float64]:
+    return _log_priors(pieces) + _counts(pieces)[1] @ channel.log_odds
+
+
+class Learned(NamedTuple):
+    log_masses: NDArray[np.float64]  # of the pieces, averaged over all rates
+    channel: Channel  # the rates' posterior means
+    log_odds_of_no_change: float  # one rate everywhere, against a root in the range
+
+
+def learned(pieces: list[Piece]) -> Learned:
+    rates, log_chances, pairs = _grid()
+    below, above = (counts @ log_chances for counts in _counts(pieces))
+    logs = _log_priors(pieces)
+    logs -= np.logaddexp.reduce(logs)
+    no_change = np.logaddexp.reduce(below[0] + above[0]) - math.log(len(rates))
+    with np.errstate(under="ignore"):
+        for side in (below, above):
+            top = side.max(axis=1)
+            logs += top
+            np.exp(side - top[:, None], out=side)
+        by_below, by_above = below * (above @ pairs.T), above * (below @ pairs)
+        # Many answers that fall across a piece fit no rising pair, and its row underflows.
+        totals = by_below.sum(axis=1) + 1e-300
+        logs += np.log(totals)
+        masses = np.exp(logs - logs.max())
+        weights = masses / masses.sum() / totals
+        means = float(weights @ by_below @ rates), float(weights @ by_above @ rates)
+    log_odds = float(no_change - logs.max()) - math.log(masses.sum())
+    return Learned(logs, Channel(means[0], max(means[1], means[0] + _SUREST)), log_odds)

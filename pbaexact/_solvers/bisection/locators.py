@@ -1,0 +1,182 @@
+"""Two ways to find a bracket. A locator decides what a run costs, and never if it is a success.
+
+A true answer here always means that the root is at or below the query.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cache
+from typing import NamedTuple
+
+from pbaexact._numbers.backends import BackendNumber, PrecisionExhausted
+from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.reading import to_fraction
+from pbaexact._search.answers import Answers
+from pbaexact._search.engine import Engine
+from pbaexact._solvers.bisection.belief import LEFT, RIGHT, Belief
+from pbaexact._solvers.bisection.bins import FARTHEST, Bins
+from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude, rounded_down, rounded_up
+from pbaexact._solvers.bisection.learning import Channel, learned, log_masses_at
+
+_REFIT_GROWTH = 1.08  # learned rates are fitted anew each time that the answers grow by this much
+_FINE_BITS = 40  # below a bracket's width, to which a point that is no binary fraction is rounded
+# A root very near one end looks like no root at all, until the ends themselves are asked. Their
+# answers alone then take the odds from the first figure to the second, by luck once in a thousand.
+_LOG_ODDS_TO_LOOK_AT_THE_ENDS, _LOG_ODDS_OF_NO_CHANGE = math.log(3), math.log(3000)
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Bracket(NamedTuple):
+    left: Rational
+    right: Rational
+
+
+class Locator(ABC):
+    channel: Channel
+
+    @property
+    def sees_no_change(self) -> bool:
+        return False
+
+    @abstractmethod
+    def median(self) -> Rational: ...
+
+    @abstractmethod
+    def log2_width(self) -> float:
+        """Roughly, of the bulk of the posterior."""
+
+    @abstractmethod
+    def mass_outside(self, bracket: Bracket) -> float: ...
+
+    @abstractmethod
+    def hear(self, x: Rational, answer: int, log2_width: float) -> None:
+        """An answer away from its own queries, where lengths of 2^`log2_width` matter."""
+
+    @abstractmethod
+    def forget(self, kept: Bracket, steps: int) -> None:
+        """Go back to what was known when this bracket passed a check, after so many steps."""
+
+
+class PaperLocator(Locator):
+    """The paper's algorithm: one query at a time, at the median."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.channel = Channel(float(engine.noise), 1 - float(engine.noise))
+        prior = engine.prior
+        self._log2_span = -prior.log_peak / math.log(2)
+        if not math.isfinite(self._log2_span):
+            self._log2_span = magnitude(prior.hi - prior.lo) - 64.0
+
+    def query(self) -> "BackendNumber | None":
+        """None once a fixed precision is spent."""
+        try:
+            return self.engine.ask()
+        except PrecisionExhausted:
+            return None
+
+    def median(self) -> Rational:
+        return to_fraction(self.engine.posterior.median())
+
+    def log2_width(self) -> float:
+        return self._log2_span - self.engine.depth()
+
+    def mass_outside(self, bracket: Bracket) -> float:
+        return self.engine.mass_outside(bracket.left, self.median(), bracket.right)
+
+    def hear(self, x: Rational, answer: int, log2_width: float) -> None:
+        """The paper's posterior has no use for it."""
+
+    def forget(self, kept: Bracket, steps: int) -> None:
+        answers, self.engine = bytes(self.engine.answers[:steps]), self.engine.blank()
+        self.engine.extend(answers)
+
+
+@cache
+def _spread_levels(width: int) -> list[float]:
+    """Evenly spaced about 0, in an order in which any run of them is spread out too."""
+    order = sorted(range(width), key=lambda index: index * _GOLDEN % 1)
+    return [(order.index(index) + 1) / (width + 1) - 0.5 for index in range(width)]
+
+
+class ShortLocator(Locator):
+    """Asks at short binary fractions, any number at once. Without a `channel` it learns one."""
+
+    def __init__(self, bins: Bins, channel: Channel | None, ends: Bracket) -> None:
+        self.belief, self.ends = Belief(*bins), ends
+        self._finite = FARTHEST not in map(abs, ends)  # an oracle may overflow out there
+        self.learning, self._answers, self._next_fit = channel is None, 0, 0.0
+        self._bits, self._log_odds_of_no_change = bytearray(), 0.0
+        self._outermost = bins.edges[0], bins.edges[-1]
+        if channel:
+            self.channel = channel
+        else:
+            self._reweigh()
+
+    def steps(self, inverted: bool) -> Answers:
+        return Answers(self._bits, len(self._bits), inverted)
+
+    def query(self, number: int, width: int) -> Dyadic:
+        """The point for question `number`, where `width` of them are out at once."""
+        if self._log_odds_of_no_change > _LOG_ODDS_TO_LOOK_AT_THE_ENDS and self._finite:
+            return self._outermost[number % 2]
+        level = self.channel.level
+        if width > 1:
+            # Answers at one point repeat one another only once they add up to about a nat.
+            spread = min(1.0, math.sqrt(width * self.channel.capacity / 2))
+            offset = _spread_levels(width)[number % width] * spread
+            level += 2 * offset * (1 - level if offset > 0 else level)
+        return self.belief.quantile(level)
+
+    @property
+    def sees_no_change(self) -> bool:
+        return self._log_odds_of_no_change > _LOG_ODDS_OF_NO_CHANGE and self._finite
+
+    def step(self, x: Dyadic, answer: int) -> None:
+        self._bits.append(answer)
+        self._add(x, answer)
+
+    def hear(self, x: Rational, answer: int, log2_width: float) -> None:
+        self._add(rounded_up(x, int(log2_width) - _FINE_BITS), answer)
+
+    def _add(self, x: Dyadic, answer: int) -> None:
+        self.belief.add(x, answer, self.channel.log_odds[answer])
+        self._answers += 1
+        if self.learning and self._answers >= self._next_fit:
+            self._reweigh()
+
+    def start_learning(self) -> None:
+        self.learning = True
+        self._reweigh()
+
+    def _reweigh(self) -> None:
+        pieces = self.belief.pieces()
+        if self.learning:
+            log_masses, self.channel, self._log_odds_of_no_change = learned(pieces)
+            self._next_fit = self._answers * _REFIT_GROWTH
+        else:
+            log_masses = log_masses_at(self.channel, pieces)
+        self.belief.reweigh(log_masses)
+
+    def median(self) -> Rational:
+        return min(max(self.belief.quantile(0.5).exact(), self.ends.left), self.ends.right)
+
+    def log2_width(self) -> float:
+        self.belief.quantile(0.5)
+        return self.belief.log2_width
+
+    def _outward(self, bracket: Bracket) -> tuple[Dyadic, Dyadic]:
+        grid = magnitude(bracket.right - bracket.left) - _FINE_BITS
+        return rounded_down(bracket.left, grid), rounded_up(bracket.right, grid)
+
+    def mass_outside(self, bracket: Bracket) -> float:
+        edges = self._outward(bracket)
+        return sum(
+            math.exp(self.belief.log_mass_beyond(edges[side], side))
+            for side in (LEFT, RIGHT)
+            if bracket[side] != self.ends[side]
+        )
+
+    def forget(self, kept: Bracket, steps: int) -> None:
+        self.belief.forget(*self._outward(kept))
+        self._reweigh()

@@ -1,0 +1,165 @@
+"""The ask/tell form of `bisect`."""
+
+from typing import NamedTuple, Self
+
+from pbaexact._core.arguments import NoiseLike, NoisePair
+from pbaexact._core.result import Result
+from pbaexact._core.solver import Solver
+from pbaexact._numbers.backends import Backend, BackendNumber
+from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.reading import Number, read_confidence
+from pbaexact._search.answers import Answers
+from pbaexact._search.engine import Engine
+from pbaexact._search.posterior import Posterior
+from pbaexact._search.priors import PriorLike
+from pbaexact._solvers.bisection import report
+from pbaexact._solvers.bisection.locators import PaperLocator, ShortLocator
+from pbaexact._solvers.bisection.posterior import SteeringPosterior
+from pbaexact._solvers.bisection.problem import RealProblem, read_goal, read_real_problem
+from pbaexact._solvers.bisection.strategy import Narrowing
+from pbaexact._storage.document import Document
+
+_FLOAT_DIGITS = 17
+_SPARE_DIGITS = 14  # a probe for rounding is this much finer than the tolerance, at most
+
+
+class _RealSpecification(NamedTuple):
+    problem: RealProblem
+
+    def strategy(self) -> Narrowing:
+        return Narrowing(self.problem)
+
+    def saved(self) -> Document:
+        return self.problem.saved()
+
+
+class Bisection(Solver[BackendNumber, int, Narrowing]):
+    """`bisect` one answer at a time, confirmation included, with the same guarantee.
+
+    Parameters
+    ----------
+    lo, hi, noise, xtol, rtol, maxfev, confidence, backend, prior, increasing
+        As in `bisect`.
+
+    Raises
+    ------
+    ValueError, TypeError
+        If an argument is out of range or of the wrong kind.
+
+    Examples
+    --------
+    >>> search = Bisection(0, 10, noise=0.1, xtol=0.01)
+    >>> while not search.done:
+    ...     search.tell(search.ask() >= 7.3)
+    >>> search.result().success, round(search.result().x, 1)
+    (True, 7.3)
+    """
+
+    KIND = "bisect"
+
+    def __init__(
+        self,
+        lo: Number = 0,
+        hi: Number = 1,
+        *,
+        noise: NoiseLike = None,
+        xtol: Number | None = None,
+        rtol: Number | None = None,
+        maxfev: Number | None = None,
+        confidence: Number = 0.95,
+        backend: str | Backend = "auto",
+        prior: PriorLike = None,
+        increasing: bool = True,
+    ) -> None:
+        self._problem = read_real_problem(lo, hi, noise, backend, prior, increasing)
+        super().__init__(
+            _RealSpecification(self._problem), read_goal(xtol, rtol, maxfev, confidence)
+        )
+        _ = self.ledger.strategy  # refuses a goal that is out of reach
+
+    @classmethod
+    def upgraded(cls, document: Document) -> Document:
+        from pbaexact._solvers.bisection.migration import upgraded
+
+        return upgraded(document)
+
+    def set_goal(
+        self,
+        *,
+        xtol: Number | None = None,
+        rtol: Number | None = None,
+        maxfev: Number | None = None,
+        confidence: Number = 0.95,
+    ) -> None:
+        """Go on with these in place of the earlier ones, keeping every answer."""
+        self.ledger.aim(read_goal(xtol, rtol, maxfev, confidence))
+
+    def accepts_questions(self) -> bool:
+        """Always: once it is done, `ask()` goes on at the median, while the backend can."""
+        if self.done and (engine := self.engine):
+            engine.ask()
+        return True
+
+    def undo(self) -> int:
+        """Take back the last answer, and return it. Its question is open again."""
+        return int(super().undo())
+
+    def result(self) -> Result[BackendNumber, Self]:
+        """The outcome so far. Until the search is done, its status is `budget_exhausted`."""
+        run, rates = self.ledger.strategy, None
+        if isinstance(run.locator, ShortLocator) and run.locator.learning:
+            below, above = run.locator.channel.below, run.locator.channel.above
+            rates = (1 - below, 1 - above) if self._problem.inverted else (below, above)
+        verdict = report.verdict(run, self.nfev)
+        return Result(*verdict, nit=run.steps, nfev=self.nfev, search=self, rates=rates)
+
+    def interval(self, confidence: Number = 0.95) -> tuple[BackendNumber, BackendNumber]:
+        """As `Search.interval`, which trusts the noise. That of `result()` does not."""
+        return report.trusting_interval(self.ledger.strategy, 1 - read_confidence(confidence))
+
+    @property
+    def posterior(self) -> Posterior | SteeringPosterior:
+        """The belief that steers the search, with the methods of a `Posterior`."""
+        run = self.ledger.strategy
+        if isinstance(run.locator, PaperLocator):
+            return run.locator.engine.posterior
+        return SteeringPosterior(run.locator, run.exporter.number, run.steps)
+
+    @property
+    def answers(self) -> Answers:
+        """The answers to the search's steps, oldest first, without those that confirm."""
+        locator = self.ledger.strategy.locator
+        if isinstance(locator, PaperLocator):
+            return locator.engine.answers
+        return locator.steps(self._problem.inverted)
+
+    @property
+    def engine(self) -> Engine | None:
+        """The paper's algorithm, if that is what chooses the queries."""
+        locator = self.ledger.strategy.locator
+        return locator.engine if isinstance(locator, PaperLocator) else None
+
+    @property
+    def digits(self) -> int:
+        """How many significant digits of a point a person or a command needs."""
+        needed = self.ledger.strategy.target.tolerance.significant_digits(self._problem.size)
+        return max(_FLOAT_DIGITS, needed + _SPARE_DIGITS)
+
+    @property
+    def lo(self) -> Rational | float:
+        return float("-inf") if self._problem.lo is None else self._problem.lo
+
+    @property
+    def hi(self) -> Rational | float:
+        return float("inf") if self._problem.hi is None else self._problem.hi
+
+    @property
+    def noise(self) -> Rational | NoisePair | None:
+        return self._problem.noise
+
+    @property
+    def backend(self) -> str:
+        return str(self._problem.backend or "auto")
+
+    def __repr__(self) -> str:
+        return f"<Bisection of [{self.lo:.17g}, {self.hi:.17g}], {self.nfev:,} answers>"

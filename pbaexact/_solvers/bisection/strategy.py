@@ -1,0 +1,298 @@
+"""A run of `bisect`: narrow the posterior, confirm a bracket, and go round again if that fails."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+from gmpy2 import mpz
+
+from pbaexact._core import confirm
+from pbaexact._core.strategy import Array, Questions, Saved, Strategy
+from pbaexact._numbers.backends import BackendNumber
+from pbaexact._numbers.printing import brief, exact_text
+from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.reading import read_answer, read_number, shown, to_fraction
+from pbaexact._solvers.bisection.attempt import Attempt, EndsTrial, Purpose, SideTests
+from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude
+from pbaexact._solvers.bisection.export import Exporter
+from pbaexact._solvers.bisection.history import Ending, History
+from pbaexact._solvers.bisection.locators import Bracket, PaperLocator, ShortLocator
+from pbaexact._solvers.bisection.plans import OPEN, STEP, TEST, Plan, read_plan, restored_answer
+from pbaexact._solvers.bisection.problem import RealProblem
+from pbaexact._solvers.bisection.rounding import TELLING_BITS, Reading, watched_call
+from pbaexact._solvers.bisection.tolerance import bracket_about
+from pbaexact._storage.document import Document
+from pbaexact._storage.encoding import Noted
+
+# The posterior's mass outside a bracket that is worth a claim. It halves with each failure.
+_MASS_OUTSIDE = 0.1
+_MASS_OUTSIDE_AT_LAST = 0.5  # when a fixed precision allows no more steps
+_MASS_OUTSIDE_A_CHECK = 1e-4  # as seldom as it gives up by bad luck
+# Nats to search on after a failure. They grow, since a misleading prior takes long to outweigh.
+_FIRST_PAUSE, _PAUSE_GROWTH = 2, 1.6
+# The guard bits see a run this far, about 60 digits. Checks come each time that it has doubled.
+_FIRST_CHECK_NATS = 140
+_NATS_BETWEEN_LOOKS = 0.05  # at whether a claim is due: a faint oracle's steps change little
+
+Point: TypeAlias = BackendNumber
+
+
+@dataclass(slots=True)
+class RealQuestion(Questions[Point]):
+    """A step, at `dyadic` unless it is the paper's, or a test of an attempt's side."""
+
+    dyadic: Dyadic | None = None
+    worth: float = 1.0  # as a share of a step taken alone
+    attempt: Attempt | None = None
+    side: int = 0
+
+
+class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
+    def __init__(self, problem: RealProblem) -> None:
+        self.problem, self.locator = problem, problem.locator()
+        self.history, self.exporter = History(problem.ends), Exporter(problem)
+        self.steps = self._issued = self._outstanding = 0
+        self._last = Dyadic(mpz(0), 0)  # the last step's point; a plan holds the way from it
+        self._nats = self._next_look = self._allowance = 0.0
+        self._next_check: float = _FIRST_CHECK_NATS
+        self._checked: Attempt | None = None
+        self._failed_claims = 0  # since the last check
+        self._bounded = problem.backend is not None and not problem.backend.unbounded
+
+    def aim(self, goal: Document) -> None:
+        self.target = target = self.problem.target(goal)
+        self.risk = 1 - target.confidence
+        self.budget, self.expected_calls = target.budget, target.usual
+        self._allow(0)
+        if self.problem.backend is None:
+            self.exporter.float_sizes = target.float_sizes
+        self.history.review(target.tolerance, self.risk)
+
+    def _allow(self, calls: float) -> None:
+        """The default budget is for steps taken one at a time, and none taken back."""
+        self._allowance += calls
+        if self.target.maxfev is None:
+            self.budget = self.target.budget + math.ceil(self._allowance)
+
+    def finished(self) -> bool:
+        return bool(self.history.ending or self.locator.sees_no_change) or (
+            self._bounded and self.ending() is not None
+        )
+
+    def ending(self) -> Ending | None:
+        history = self.history
+        if self.locator.sees_no_change and not history.ending:
+            return Ending.NO_CHANGE
+        busy = history.open is not None or history.rounding or self._outstanding
+        if history.ending or busy or not self._is_spent() or self._last_claim():
+            return history.ending
+        if not (history.failures and history.failures[-1].steps == self.steps):
+            return Ending.NO_PRECISION
+        at_bound = history.failures[-1].failed_at(self.problem.ends) is not None
+        return Ending.AT_BOUND if at_bound else Ending.UNCONFIRMED
+
+    def _is_spent(self) -> bool:
+        if not self._bounded:
+            return False
+        if isinstance(self.locator, PaperLocator):
+            return self.locator.query() is None
+        size = max(self.exporter.log2_size, magnitude(median := self.locator.median()))
+        return self.locator.log2_width() < size - self.exporter.significant_bits(median)
+
+    def propose(self, count: int) -> Plan | None:
+        history, locator = self.history, self.locator
+        if history.open is not None:
+            return TEST, history.open, int(history.attempts[history.open].next_side(self.risk))
+        if history.rounding and not history.ending:
+            _, spacing, where = history.rounding
+            probe = bracket_about(where, spacing / 2 ** (TELLING_BITS + 2), self.problem.ends)
+            return self._opening(Purpose.PROBE, probe)
+        if isinstance(locator, PaperLocator):
+            if self._outstanding:
+                return None
+            plan: Plan = (STEP,)
+            log2_size, log2_width = self.exporter.log2_size, locator.log2_width()
+        else:
+            width = count + self._outstanding
+            point, last = locator.query(self._issued, width), self._last
+            plan = STEP, int(point.mantissa - last.at(point.exponent)), point.exponent
+            log2_size = point.mantissa.bit_length() + point.exponent
+            log2_width = locator.belief.log2_width if width == 1 else locator.log2_width()
+        if self._bounded and self._is_spent():
+            return self._last_claim()
+        if history.ending:
+            return plan
+        if self._nats >= self._next_check:
+            return self._opening(Purpose.CHECK, self._bracket_to_check())
+        # Even a flat posterior of four times the tolerance has most of its mass outside.
+        near = log2_width <= self.target.tolerance.log2_at(log2_size) + 2
+        if near and self._nats >= self._next_look:
+            return self._claim(_MASS_OUTSIDE / 2 ** len(history.failures)) or plan
+        return plan
+
+    def _last_claim(self) -> Plan | None:
+        attempts = self.history.attempts
+        if attempts and attempts[-1].steps == self.steps:
+            return None
+        return self._claim(_MASS_OUTSIDE_AT_LAST)
+
+    def _claim(self, allowed: float) -> Plan | None:
+        x = self.locator.median()
+        reach = self.target.tolerance.at(x)
+        if math.isfinite(bits := self.exporter.significant_bits(x)):
+            reach -= (abs(x) + reach) / 2 ** int(bits - 2)  # what rounding x and the ends may add
+        if reach <= 0 or (self.problem.backend and not self.problem.backend.holds(reach)):
+            return None
+        bracket = bracket_about(x, reach, self.problem.ends)
+        if self.locator.mass_outside(bracket) > allowed:
+            return None
+        return self._opening(Purpose.CLAIM, bracket)
+
+    def _bracket_to_check(self) -> Bracket:
+        x, reach = self.locator.median(), Rational(2) ** int(self.locator.log2_width())
+        while True:
+            bracket = bracket_about(x, reach := 16 * reach, self.problem.ends)
+            if self.locator.mass_outside(bracket) <= _MASS_OUTSIDE_A_CHECK:
+                return bracket
+
+    def _opening(self, purpose: Purpose, bracket: Bracket) -> Plan:
+        channel, (left, right) = self.locator.channel, map(exact_text, bracket)
+        side = confirm.toss(left, len(self.history.attempts), 0.5)
+        return OPEN, purpose.value, left, right, channel.below, channel.above, int(side)
+
+    def issue(self, plan: Plan) -> RealQuestion:
+        self._outstanding += 1
+        if plan[0] == STEP:
+            return self._step(plan)
+        if plan[0] == TEST:
+            return self._test(self.history.attempts[plan[1]], plan[2])
+        _, purpose, left, right, below, above, side = plan
+        bracket = Bracket(read_number(left, "left"), read_number(right, "right"))
+        if not self.problem.ends.left <= bracket.left < bracket.right <= self.problem.ends.right:
+            raise ValueError("a bracket is empty, or is outside the range")
+        self.exporter.resolve(magnitude(bracket.right - bracket.left), magnitude(bracket.right))
+        start = Purpose(purpose), bracket, self.locator.median(), self.steps, self._nats
+        noise = self.problem.noise
+        stake = self.history.stake(Purpose(purpose), trial=not isinstance(noise, Rational))
+        attempt = (
+            SideTests(*start).begin(stake, noise)
+            if isinstance(noise, Rational)
+            else EndsTrial(*start).begin(stake, below, above, left)
+        )
+        self.history.attempts.append(attempt)
+        self.history.review(self.target.tolerance, self.risk)
+        return self._test(attempt, side)
+
+    def _step(self, plan: Plan) -> RealQuestion:
+        exporter, locator = self.exporter, self.locator
+        if isinstance(locator, PaperLocator):
+            x, point = locator.engine.ask(), None
+            if type(x) is not float:
+                exporter.resolve(locator.log2_width())
+        else:
+            _, way, exponent = plan
+            point = self._last = Dyadic(self._last.at(exponent) + way, exponent)
+            exporter.resolve(exponent, point.mantissa.bit_length() + exponent)
+            x = exporter.query(point)
+        self._issued += 1
+        if self._nats >= self._next_look:
+            self._next_look = self._nats + _NATS_BETWEEN_LOOKS
+        question = RealQuestion((x,), point, precision=exporter.precision_for(x), binding=False)
+        if self._outstanding > 1:
+            # Steps taken at once tell about as much as the square root of their number.
+            question.worth = self._outstanding**-0.5
+            self._allow(1 - question.worth)
+        return question
+
+    def _test(self, attempt: Attempt, side: int) -> RealQuestion:
+        end, x = attempt.ends[side], self.exporter.number(attempt.bracket[side])
+        bits = self.exporter.precision_for(x, testing=True)
+        end.asked += 1
+        self._allow(1 - self._outstanding**-0.5)
+        unread = bits and end.readings is None and attempt.purpose is Purpose.CLAIM
+        watcher = partial(watched_call, bits) if unread else None
+        return RealQuestion((x,), attempt=attempt, side=side, precision=bits, watcher=watcher)
+
+    def observe(self, questions: RealQuestion, offset: int, answers: Sequence[int] | Array) -> None:
+        self._outstanding -= 1
+        answer, locator = answers[0] ^ self.problem.inverted, self.locator
+        if attempt := questions.attempt:
+            log2_width = magnitude(attempt.bracket.right - attempt.bracket.left)
+            locator.hear(attempt.bracket[questions.side], answer, log2_width)
+            return
+        if isinstance(locator, ShortLocator):
+            locator.step(questions.dyadic, answer)  # type: ignore[arg-type]
+        else:
+            locator.engine.tell(bool(answers[0]))
+        self.steps += 1
+        self._nats += questions.worth * locator.channel.capacity
+
+    def count(self, questions: RealQuestion, answers: Sequence[int] | Array) -> None:
+        if (attempt := questions.attempt) is None:
+            return
+        end, told = attempt.ends[questions.side], answers[0]
+        if isinstance(told, Noted) and end.readings is None:
+            end.readings = [Reading(*one) for one in told.note]  # type: ignore[misc]
+        undecided = attempt.verdict(self.risk) is None
+        attempt.count(questions.side, told ^ self.problem.inverted, self.risk)
+        if undecided and (passed := attempt.verdict(self.risk)) is not None:
+            self.history.review(self.target.tolerance, self.risk)
+            if attempt.purpose is Purpose.CHECK:
+                self._after_check(attempt, passed)
+            elif attempt.purpose is Purpose.CLAIM and not passed:
+                self._after_failed_claim(precision_matters=bool(questions.precision))
+
+    def _after_check(self, check: Attempt, passed: bool) -> None:
+        self._failed_claims = 0
+        if passed:
+            self._checked = check
+        elif not self.history.ending:
+            # The answers since the last good check may be artefacts of the precision.
+            last = self._checked
+            self.locator.forget(
+                last.bracket if last else self.problem.ends, last.steps if last else 0
+            )
+            self._allow(self.steps - (last.steps if last else 0))
+            self._nats = self._next_look = last.nats if last else 0.0
+            self.exporter.multiple *= 2
+            self.exporter.doubt = 0
+        self._next_check = max(_FIRST_CHECK_NATS, 2 * self._nats)
+
+    def _after_failed_claim(self, *, precision_matters: bool) -> None:
+        pause = _FIRST_PAUSE * _PAUSE_GROWTH ** (len(self.history.failures) - 1)
+        self._next_look, self.exporter.doubt = self._nats + pause, 1
+        self._failed_claims += 1
+        if self._failed_claims == 2:  # one in ten fails by design, but seldom two in a row
+            if precision_matters and not self._bounded:
+                self._next_check = 0
+            if isinstance(self.problem.noise, tuple) and isinstance(self.locator, ShortLocator):
+                self.locator.start_learning()
+
+    def steer(self, x: Point, answer: int) -> None:
+        if isinstance(self.locator, PaperLocator):
+            raise ValueError(
+                f"at={brief(x)} is not an open question, and backend={str(self.problem.backend)!r} "
+                "asks only at the paper's queries; backend='auto' takes answers anywhere"
+            )
+        self.locator.hear(to_fraction(x), answer ^ self.problem.inverted, self.locator.log2_width())
+
+    def read_plan(self, saved: Saved) -> Plan:
+        return read_plan(saved, paper=isinstance(self.locator, PaperLocator))
+
+    def read_point(self, value: object) -> Point:
+        x, (lo, hi) = read_number(value, "at"), self.problem.ends  # type: ignore[arg-type]
+        point = self.exporter.number(x)
+        if not (lo <= x <= hi or point in map(self.exporter.number, (lo, hi))):
+            raise ValueError(f"at={shown(value)} is outside the range {brief(lo)} to {brief(hi)}")
+        return point
+
+    def saved_point(self, x: Point) -> Saved:
+        return exact_text(read_number(x, "at"))
+
+    def read_answer(self, value: object, x: Point) -> int:
+        return value if type(value) is Noted else read_answer(value)
+
+    def restored_answer(self, saved: Saved) -> object:
+        return restored_answer(saved)
