@@ -24,7 +24,9 @@ from ._solvers.boundaries import (
 )
 from ._solvers.integers import (
     SKIP as SKIP,
+    GraphSearch as GraphSearch,
     IntegerSearch as IntegerSearch,
+    bisect_graph as bisect_graph,
     bisect_integers as bisect_integers,
 )
 from ._solvers.loading import load as load

@@ -59,6 +59,60 @@ class Purse:
         return wealth
 
 
+class RefundingPurse:
+    """A purse of 1 that backs one claim at a time, and takes back what a dropped one has left.
+
+    A claim has a wealth against each of its rivals, and must beat them all. No more comes back
+    than was put in, so a true claim's winnings never fund a false one. The purse, the false claims'
+    wealths and the true claims' stakes therefore add up to a supermartingale that starts at 1.
+    """
+
+    _LOG_MOST = 200  # far past any goal. To throw money away is safe, and to overflow is not.
+
+    def __init__(self) -> None:
+        self.left = 1.0
+        self.stakes: dict[int, float] = {}
+        self.wealths: dict[int, dict[int, float]] = {}  # by claim and rival
+        self._peaks: dict[int, dict[int, float]] = {}
+        self._backed, self._share = 0, 0.0
+
+    def back(self, claim: int, rivals: list[int], share: float) -> None:
+        """Put this share of the purse on the claim, chosen before its next bet."""
+        if not 0 < share < 1:
+            raise ValueError(f"a claim's share of the risk must lie between 0 and 1, not {share}")
+        if (claim, share) == (self._backed, self._share):
+            return
+        if self._share:
+            self._move(-min(self.stakes[self._backed], *self.wealths[self._backed].values()))
+        if claim not in self.stakes:
+            self.stakes[claim] = 0.0
+            self.wealths[claim] = dict.fromkeys(rivals, 0.0)
+            self._peaks[claim] = dict.fromkeys(rivals, 0.0)
+        self._backed, self._share = claim, share
+        self._move(share * self.left)
+
+    def _move(self, amount: float) -> None:
+        self.left -= amount
+        self.stakes[self._backed] += amount
+        wealths = self.wealths[self._backed]
+        for rival in wealths:
+            wealths[rival] += amount
+
+    def grow(self, rival: int, log_factor: float) -> None:
+        """Settle a bet of the backed claim against one rival."""
+        wealths, peaks = self.wealths[self._backed], self._peaks[self._backed]
+        if wealths[rival]:
+            wealths[rival] = math.exp(min(math.log(wealths[rival]) + log_factor, self._LOG_MOST))
+            peaks[rival] = max(peaks[rival], wealths[rival])
+
+    def wealth(self, claim: int, rival: int) -> float:
+        return self.wealths.get(claim, {}).get(rival, 0.0)
+
+    def confirms(self, claim: int, risk: float) -> bool:
+        peak = min(self._peaks[claim].values()) if claim in self._peaks else 0.0
+        return peak > 0 and math.log(peak) >= log_goal(risk)
+
+
 def side_factor(noise: Chance, as_expected: bool) -> Chance:
     """For the claim that a point's true answer is the expected one.
 

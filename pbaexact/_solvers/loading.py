@@ -14,6 +14,7 @@ _CLASSES = {
     "search": "_search.search.Search",
     "bisect": "_solvers.bisection.Bisection",
     "integers": "_solvers.integers.IntegerSearch",
+    "graph": "_solvers.integers.GraphSearch",
     "find_root": "_solvers.roots.RootSearch",
 }
 

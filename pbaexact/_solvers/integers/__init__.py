@@ -1,7 +1,7 @@
-"""Bisection over the integers, with error rates that are given or learned."""
+"""Finds where an oracle changes, among integers or the nodes of a graph."""
 
+from pbaexact._solvers.integers.on_graphs import GraphSearch, bisect_graph
+from pbaexact._solvers.integers.on_integers import IntegerSearch, bisect_integers
 from pbaexact._solvers.integers.outcomes import SKIP
-from pbaexact._solvers.integers.search import IntegerSearch
-from pbaexact._solvers.integers.solve import bisect_integers
 
-__all__ = ["SKIP", "IntegerSearch", "bisect_integers"]
+__all__ = ["SKIP", "GraphSearch", "IntegerSearch", "bisect_graph", "bisect_integers"]

@@ -1,52 +1,91 @@
-"""Where skipped candidates hide the change, and which of them to try again."""
+"""Where skipped candidates hide the change, and which of them to try next."""
 
 from typing import NamedTuple
 
-from pbaexact._solvers.integers.posterior import Posterior
+import numpy as np
+
+from pbaexact._solvers.integers.posterior import FALLING, RISING, Posterior
+from pbaexact._solvers.integers.space import Flags, Floats
+from pbaexact._solvers.integers.tally import Tally
 
 # With this much mass hidden, other candidates have little left to tell.
 _HIDDEN_MASS = 0.9
 # Every blocked candidate gets two tries. These are shared among them on top, so that a lone
-# fault gets time to pass and a long broken stretch is not walked again and again.
+# fault gets time to pass.
 _SHARED_TRIES, _SHARED_TRIES_AFTER_A_FAULT_PASSED = 4, 16
+# Enough to bisect for both edges of a stretch of 2^64, and to sample its inside.
+_MOST_SKIPS = 80
 
 
 class Hiding(NamedTuple):
-    """The candidates `first` to `last` hold `mass`, with "no change" if `or_no_change`.
+    """These `cells` hold `mass`, with "no change" if `or_no_change`.
 
-    `retry` is the least tried candidate that could narrow them, and `hopeless` says that even
-    that one has had all its tries.
+    `retry` is the candidate likeliest to narrow them, and `hopeless` says that enough were tried.
     """
 
-    first: int
-    last: int
+    cells: Flags
     mass: float
     or_no_change: bool
     retry: int
     hopeless: bool
 
 
-def find_hiding(posterior: Posterior) -> Hiding | None:
+def signatures(tally: Tally) -> tuple[Floats, float]:
+    """A number for each cell that is equal where only blocked sites could tell cells apart.
+
+    It is 0 if no testable site is after the cell, and the second number if they all are.
+    """
+    testable = (tally.counts() > 0) & ~tally.among(tally.blocked)
+    # Random whole numbers, whose sums are exact in floats and differ for different sets.
+    marks = testable * np.random.default_rng(0).integers(1, 2**36, len(testable)).astype(float)
+    return tally.space.after(marks), float(marks.sum())
+
+
+def find_hiding(tally: Tally, posterior: Posterior) -> Hiding | None:
     """The places that hold nearly all the mass and that only blocked candidates can separate."""
-    tally = posterior.tally
     if not tally.blocked:
         return None
-    spans = [tally.hidden_with(posterior.quantile(posterior.masses, 0.5))]
-    if posterior.rates.learned and (spans[0][0] == tally.lo or spans[0][1] > tally.hi):
-        # With unknown rates, a change before every testable candidate looks like one after them.
-        spans = sorted({tally.hidden_with(tally.lo), tally.hidden_with(tally.hi + 1)})
-    or_no_change = spans[-1][1] > tally.hi
-    mass = sum(posterior.mass(*span) for span in spans) + or_no_change * posterior.no_change
-    blocked = [k for first, last in spans for k in tally.blocked_between(first, last - 1)]
+    space, (marks, every) = tally.space, signatures(tally)
+    masses, own = posterior.masses[RISING], marks[space.cell_of(posterior.leader)]
+    groups, mass = [marks == own], float(masses[marks == own].sum())
+    if or_no_change := mass < _HIDDEN_MASS or own in (0, every):
+        # A change before every testable candidate, or after them all, looks like none.
+        masses = masses + posterior.masses[FALLING]
+        groups = [marks == mark for mark in {0, every}]
+        mass = posterior.flat + sum(float(masses[group].sum()) for group in groups)
+        groups = [group for group in groups if masses[group].sum() > (1 - _HIDDEN_MASS) ** 3]
+    needed = [] if or_no_change else space.parents(posterior.leader)
+    blocked = [
+        site
+        for site in sorted(tally.blocked)
+        if site in needed or any(group[space.cell_of(site)] for group in groups)
+    ]
     if mass < _HIDDEN_MASS or not blocked:
         return None
-    hidden = blocked[0], min(blocked[-1] + 1, tally.hi), mass, or_no_change
-    # The stretch may go on past its known ends.
-    for edge in (k for first, last in spans if first < last for k in (first - 1, last)):
-        if tally.lo <= edge <= tally.hi and not tally.has_answered(edge):
-            return Hiding(*hidden, retry=edge, hopeless=False)
-    fewest = min(map(tally.skips_in_a_row.__getitem__, blocked))
-    untried = [k for k in blocked if tally.skips_in_a_row[k] == fewest]
+    groups = [g for g in groups if needed or any(g[space.cell_of(site)] for site in blocked)]
+    cells = np.logical_or.reduce(groups)
+    skips = sum(map(tally.skips_in_a_row.__getitem__, blocked))
+    if (probe := _probe(tally, groups)) is not None:
+        return Hiding(cells, mass, or_no_change, probe, skips >= _MOST_SKIPS)
     shared = _SHARED_TRIES_AFTER_A_FAULT_PASSED if tally.saw_passing_fault else _SHARED_TRIES
-    hopeless = fewest >= 2 + shared // len(blocked)
-    return Hiding(*hidden, retry=untried[len(untried) // 2], hopeless=hopeless)
+    hopeless = skips >= min(_MOST_SKIPS, 2 * len(blocked) + shared)
+    retry = min(blocked, key=tally.skips_in_a_row.__getitem__)
+    return Hiding(cells, mass, or_no_change, retry, hopeless)
+
+
+def _probe(tally: Tally, groups: list[Flags]) -> int | None:
+    """An untried candidate: first at a stretch's edges, and then in its widest gap."""
+    space = tally.space
+    depths = space.after(tally.among(tally.blocked).astype(float))
+    at_edge = np.logical_or.reduce(
+        [g & ((depths == depths[g].min()) | (depths == depths[g].max())) for g in groups]
+    )
+    hidden = np.logical_or.reduce(groups)
+    for site in space.sites:
+        if site not in tally.tried and hidden[space.cell_of(site)]:
+            if space.within_reach(site) == site:
+                return site
+    for cell in np.lexsort((-space.log_weights, ~at_edge)).tolist():
+        if hidden[cell] and (candidate := space.middle(cell)) is not None:
+            return candidate
+    return None

@@ -1,87 +1,133 @@
-"""The posterior over the place of the change: a candidate, or hi + 1 for "no change"."""
+"""The posterior over the place of the change. It steers the search, and confirms nothing."""
 
 import math
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._solvers.integers.priors import Floats
-from pbaexact._solvers.integers.rates import Rates
-from pbaexact._solvers.integers.tally import Tally
+from pbaexact._solvers.integers.space import Flags, Floats, Space
+
+RISING, FALLING = 0, 1
+RATE = 0  # the first trait of every state: the chance of a high answer
+
+# Every pair of states has this weight at least, so that no run of answers is impossible.
+_LEAST_WEIGHT = 1e-200
 
 
-def _normalised(logs: Floats) -> Floats:
-    with np.errstate(under="ignore"):
-        masses: Floats = np.exp(logs - logs.max())
-        masses /= masses.sum()
-    return masses
+def entropy(chance: Floats) -> Floats:
+    """Of a coin, in nats; elementwise."""
+    heads, tails = np.maximum(chance, 1e-300), np.maximum(1 - chance, 1e-300)
+    nats: Floats = -heads * np.log(heads) - tails * np.log(tails)
+    return nats
+
+
+def capacity(before: float, after: float) -> float:
+    """About the most nats that one answer can tell, at these rates."""
+    low, high, mixed = entropy(np.array([before, after, (before + after) / 2])).tolist()
+    return max(float(mixed - (low + high) / 2), 1e-12)
+
+
+class Fit(NamedTuple):
+    """How well each hypothesis explains the answers, and the oracle's mean traits given it.
+
+    `logs` is indexed by direction and cell, and `before` and `after` also by trait. "Flat" is the
+    hypothesis of no change.
+    """
+
+    logs: Floats
+    before: Floats
+    after: Floats
+    log_flat: float
+    flat: Floats
+
+
+class States:
+    """A prior over how the oracle behaves on each side of the change.
+
+    States are indexed by block and level, and both sides share a block. `rising[b, i, j]` is the
+    weight of level i before the change and j from it on, and `falling` that of the reverse.
+    """
+
+    def __init__(self, traits: Floats, rising: Floats, falling: Floats, flat: Floats) -> None:
+        self._pairs = np.array([rising, falling.swapaxes(1, 2)]) + _LEAST_WEIGHT
+        self._turned = np.ascontiguousarray(self._pairs.swapaxes(2, 3))
+        self._traits = np.concatenate([traits, np.ones_like(traits[..., :1])], axis=-1)
+        self._log_flat = np.log(flat + _LEAST_WEIGHT)
+
+    def fit(self, early: Floats, late: Floats) -> Fit:
+        """From the log-likelihoods of the answers on each side, by block, cell and level."""
+        early_top, late_top = early.max(axis=(0, 2)), late.max(axis=(0, 2))
+        lefts, rights = np.exp(early - early_top[:, None]), np.exp(late - late_top[:, None])
+        before = (lefts * (rights @ self._turned) @ self._traits).sum(axis=1)
+        after = (rights * (lefts @ self._pairs) @ self._traits).sum(axis=1)
+        totals = before[..., -1:] + 1e-300
+        logs = early[:, 0] + late[:, 0] + self._log_flat
+        top = logs.max()
+        flat = np.exp(logs - top).ravel() @ self._traits.reshape(logs.size, -1)
+        return Fit(
+            np.log(totals[..., 0]) + (early_top + late_top),
+            before / totals,
+            after / totals,
+            top + math.log(flat[-1]),
+            flat / flat[-1],
+        )
 
 
 class Posterior:
-    """`masses` has an entry for each piece of the tally and a last one for "no change".
+    """`masses` has the chance of each direction and cell, and `flat` the rest.
 
-    `before` and `after` are the mean chances of a 1 on the two sides, given each entry. It is
-    valid until the tally changes.
+    Only the `cells` given may hold the change. It is valid until the space is cut again.
     """
 
-    def __init__(self, tally: Tally, rates: Rates) -> None:
-        self.tally, self.rates = tally, rates
-        earlier = np.zeros((len(tally.ends) + 1, 2))
-        earlier[1:, 0], earlier[1:, 1] = tally.zeros, tally.ones
-        earlier = earlier.cumsum(axis=0)
-        log_likelihood, self.before, self.after = rates.fit(earlier, earlier[-1] - earlier)
-        no_change = rates.log_weight_of_no_change(tally.hi - tally.lo + 1)
-        self._log_weights = np.array([*tally.log_weights, no_change])
-        self._log_masses = log_likelihood + self._log_weights
-        self.masses = _normalised(self._log_masses)
+    def __init__(self, space: Space, fit: Fit, cells: Flags | None = None) -> None:
+        self.space, self.fit = space, fit
+        weights = space.log_weights - space.log_total
+        if cells is not None:
+            weights = np.where(cells, weights, -np.inf)
+            if weights.max() > -np.inf:
+                weights -= np.logaddexp.reduce(weights)
+        self._logs = fit.logs + weights
+        top = max(float(self._logs.max()), fit.log_flat)
+        masses, flat = np.exp(self._logs - top), math.exp(fit.log_flat - top)
+        total = float(masses.sum()) + flat
+        self.masses: Floats = masses / total
+        self.flat = flat / total
+        self.log_evidence = top + math.log(total)
+
+    @cached_property
+    def in_range(self) -> Floats:
+        """The cells' chances, given that one of them holds a rise."""
+        logs = self._logs[RISING]
+        masses: Floats = np.exp(logs - max(logs.max(), -1e300))
+        return masses / (masses.sum() or 1)
+
+    @cached_property
+    def leader(self) -> int:
+        found = self.space.leaders(self.in_range, 1)
+        return found[0][0] if found else self.space.quantile(self.in_range, 0.5)
+
+    @cached_property
+    def lead(self) -> float:
+        """The chance that there is a rise, and that it is at the leader."""
+        cell = self.space.cell_of(self.leader)
+        return float(self.masses[RISING, cell]) * self.space.share(self.leader)
 
     @property
-    def no_change(self) -> float:
-        return float(self.masses[-1])
+    def falling(self) -> float:
+        return float(self.masses[FALLING].sum())
 
-    def in_range(self) -> Floats:
-        """The pieces' masses given that a candidate is the change; zeros if none can be."""
-        logs = self._log_masses[:-1]
-        return _normalised(logs) if logs.max() > -np.inf else np.zeros(len(logs))
+    @property
+    def quiet(self) -> float:
+        """The chance that all candidates behave alike."""
+        return self.flat + self.space.opens_with_a_place * float(self.masses[:, 0].sum())
 
-    def share(self, index: int, first: int, last: int) -> float:
-        """The part of a piece's mass that lies in [first, last]."""
-        start, end = self.tally.piece(index)
-        part = self.tally.prior.log_weight(max(first, start), min(last, end))
-        return math.exp(part - self.tally.log_weights[index]) if part > -math.inf else 0.0
+    @cached_property
+    def traits(self) -> tuple[Floats, Floats]:
+        """Their means before and after the change, given a rise."""
+        return self.in_range @ self.fit.before[RISING], self.in_range @ self.fit.after[RISING]
 
-    def mass(self, first: int, last: int) -> float:
-        """The probability that the change is at one of the candidates in [first, last]."""
-        left, right = self.tally.index_of(first), self.tally.index_of(min(last, self.tally.hi))
-        if left > right:
-            return 0.0
-        ends = sum(self.masses[i] * self.share(i, first, last) for i in {left, right})
-        return float(ends + self.masses[left + 1 : right].sum())
-
-    def quantile(self, masses: Floats, level: float) -> int:
-        """The place where the running sum of `masses` reaches `level`, which is in (0, 1)."""
-        running = masses.cumsum()
-        index = int(running.searchsorted(level))
-        if index >= len(self.tally.ends):
-            return self.tally.hi + 1
-        share = 1 - (running[index] - level) / masses[index]
-        return self.tally.prior.quantile(*self.tally.piece(index), max(0.0, float(share)))
-
-    def leader(self, masses: Floats) -> tuple[int, float]:
-        """The first of `leaders`, or `hi` if every candidate is ruled out."""
-        return next(iter(self.leaders(masses, 1)), (self.tally.hi, 0.0))
-
-    def leaders(self, masses: Floats, count: int) -> list[tuple[int, float]]:
-        """The `count` likeliest candidates under these masses of the pieces, likeliest first."""
-        found: list[tuple[int, float]] = []
-        # No candidate has more than its piece's mass, nor more than its prior allows.
-        with np.errstate(under="ignore"):
-            shares = np.exp(np.minimum(self.tally.prior.log_heaviest - self._log_weights[:-1], 0))
-            ceilings = masses * shares
-        for index in np.argsort(-ceilings, kind="stable").tolist():
-            if ceilings[index] <= (found[-1][1] if len(found) == count else 0):
-                break
-            for candidate in self.tally.prior.heaviest(*self.tally.piece(index), count):
-                if chance := float(masses[index]) * self.share(index, candidate, candidate):
-                    found.append((candidate, chance))
-            found = sorted(found, key=lambda leader: (-leader[1], leader[0]))[:count]
-        return found
+    @cached_property
+    def nats_per_answer(self) -> float:
+        before, after = self.traits
+        return capacity(before[RATE], after[RATE])

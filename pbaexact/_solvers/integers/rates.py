@@ -1,31 +1,41 @@
-"""The chances of a 1 before the change and from it on: given, or learned from the answers.
+"""Yes/no answers, whose chances before the change and from it on are given or learned.
 
 Here a 1 always means "at or after the change", whichever way the oracle runs.
 """
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import read_noise, read_number, shown
-from pbaexact._solvers.integers.priors import Floats
-from pbaexact._solvers.integers.rate_priors import RatePrior, prior_for_queries
+from pbaexact._numbers.reading import Number, read_noise, read_number, shown
+from pbaexact._solvers.integers import rate_priors
+from pbaexact._solvers.integers.model import Forecast, Purpose
+from pbaexact._solvers.integers.posterior import RATE, RISING, Fit, Posterior
+from pbaexact._solvers.integers.rate_priors import FAINTEST_STEPS, RATES, STEP_ANGLE
+from pbaexact._solvers.integers.space import Flags, Floats
+from pbaexact._solvers.integers.tally import Tally
 
 Noise: TypeAlias = tuple[Rational, Rational]
+NoiseLike: TypeAlias = Number | Sequence[Number] | None
+
+# Stands for ln 0 in products with counts, where 0 × −inf would be NaN.
+_LOG_ZERO = -1e200
+_GRID_LOGS = np.log(
+    [1 - RATES, RATES], out=np.full((2, len(RATES)), _LOG_ZERO), where=[RATES < 1, RATES > 0]
+)
+# Given rates are dropped while learned ones explain the answers this many times better.
+_LOG_REFUTED = math.log(10)
+# "No change" rules out this part of the change that given rates promise.
+_PART_OF_GIVEN = 1 / 3
+# A forecast is never certain, so that one surprise does not ruin a true claim.
+_LEAST_FORECAST = 1e-3
 
 
-class Fit(NamedTuple):
-    """For each place of the change: the answers' log-likelihood, and the mean rates given them."""
-
-    log_likelihood: Floats
-    before: Floats
-    after: Floats
-
-
-def read_rates(noise: Any) -> Noise | None:
+def read_rates(noise: NoiseLike) -> Noise | None:
     """(chance of a false 1, chance of a false 0), or None if they are to be learned."""
     if noise is None:
         return None
@@ -46,84 +56,92 @@ def read_rates(noise: Any) -> Noise | None:
     return false_one, false_zero
 
 
-def entropy(chance: Any) -> Any:
-    """Of a coin, in nats; elementwise."""
-    heads, tails = np.maximum(chance, 1e-300), np.maximum(1 - chance, 1e-300)
-    return -heads * np.log(heads) - tails * np.log(tails)
-
-
-# Stands for ln 0 in products with counts, where 0 × −inf would be NaN.
-_LOG_ZERO = -1e200
+def _angle(rate: float) -> float:
+    return math.asin(math.sqrt(rate))
 
 
 def _log_chances(*chances: Rational) -> Floats:
     return np.array([max(log_abs(chance), _LOG_ZERO) for chance in chances])
 
 
-class GivenRates:
-    """`nats_per_answer` is about what one answer can tell."""
-
-    learned = False
-
+class _GivenRates:
     def __init__(self, false_one: Rational, false_zero: Rational) -> None:
-        self.ones_are_true, self.zeros_are_true = false_one == 0, false_zero == 0
-        self._before, self._after = float(false_one), float(1 - false_zero)
+        self.before, self.after = float(false_one), float(1 - false_zero)
         self._log_before = _log_chances(1 - false_one, false_one)
         self._log_after = _log_chances(false_zero, 1 - false_zero)
-        rates = np.array([self._before, self._after])
-        self.nats_per_answer = float(entropy(rates.mean()) - entropy(rates).mean())
 
-    def log_weight_of_no_change(self, candidates: int) -> float:
-        """Its prior weight, where the candidates have a mean weight of 1."""
-        return 0.0
-
-    def fit(self, before: Floats, after: Floats) -> Fit:
-        """Each row counts the (zeros, ones) on one side of a place. The last is "no change"."""
-        log_likelihood = before @ self._log_before + after @ self._log_after
-        log_likelihood[log_likelihood <= _LOG_ZERO] = -np.inf
-        ones = np.ones(len(before))
-        return Fit(log_likelihood, self._before * ones, self._after * ones)
+    def fit(self, early: Floats, late: Floats, log_candidates: float) -> Fit:
+        """From each cell's (zeros, ones) on its two sides. "No change" weighs as one candidate."""
+        logs = np.full((2, len(early)), -np.inf)
+        rising = early @ self._log_before + late @ self._log_after
+        np.copyto(logs[RISING], rising, where=rising > _LOG_ZERO)
+        log_flat = float((early[0] + late[0]) @ self._log_before) - log_candidates
+        before, after = (np.full((*logs.shape, 1), rate) for rate in (self.before, self.after))
+        return Fit(logs, before, after, log_flat, before[0, 0])
 
 
-class LearnedRates:
-    """Averages over a prior on the rates, with the attributes and methods of `GivenRates`."""
+class Rates:
+    """The `Model` of yes/no answers. `noise` is a first guess, kept until the answers refute it."""
 
-    learned = True
-    ones_are_true = zeros_are_true = False
-    nats_per_answer = 0.08  # a guess, for the default budget
+    extremes = 0.0, 1.0
 
-    def __init__(self, prior: RatePrior) -> None:
-        self._prior = prior
-        with np.errstate(divide="ignore"):
-            self._logs = np.maximum(np.log([1 - prior.rates, prior.rates]), _LOG_ZERO)
-            self._log_pairs = np.log(prior.pairs)
+    def __init__(self, noise: Noise | None) -> None:
+        self.given = noise and _GivenRates(*noise)
+        promised = _angle(self.given.after) - _angle(self.given.before) if self.given else 0
+        self.faintest_steps = max(FAINTEST_STEPS, int(_PART_OF_GIVEN * promised / STEP_ANGLE))
 
-    def log_weight_of_no_change(self, candidates: int) -> float:
-        return math.log(candidates) + math.log(self._prior.flat.sum())
+    def read(self, tally: Tally) -> "_Counts":
+        return _Counts(self, tally)
 
-    def fit(self, before: Floats, after: Floats) -> Fit:
-        rates, pairs, flat = self._prior
-        early, late = before @ self._logs, after @ self._logs
-        early_top, late_top = early.max(axis=1), late.max(axis=1)
-        scale = early_top + late_top
-        with np.errstate(under="ignore"):
-            early_scaled = np.exp(early - early_top[:, None])
-            late_scaled = np.exp(late - late_top[:, None])
-            by_before = early_scaled * (late_scaled @ pairs.T)
-            by_after = late_scaled * (early_scaled @ pairs)
-            by_before[-1] = by_after[-1] = early_scaled[-1] * flat / flat.sum()
-            # Many answers that fall across a place fit no rising pair, and its row underflows.
-            if len(lost := np.flatnonzero(by_before.sum(axis=1) < 1e-250)):
-                joint = early[lost, :, None] + late[lost, None, :] + self._log_pairs
-                scale[lost] = joint.max(axis=(1, 2))
-                joint = np.exp(joint - scale[lost, None, None])
-                by_before[lost], by_after[lost] = joint.sum(axis=2), joint.sum(axis=1)
-            total = by_before.sum(axis=1)
-            return Fit(scale + np.log(total), by_before @ rates / total, by_after @ rates / total)
+    def likelihoods(self, forecast: Forecast, value: float) -> tuple[float, float]:
+        before, after = forecast
+        return (after, before) if value else (1 - after, 1 - before)
 
 
-Rates: TypeAlias = GivenRates | LearnedRates
+class _Counts:
+    """The `Evidence` of yes/no answers."""
 
+    def __init__(self, rates: Rates, tally: Tally) -> None:
+        self._rates, self._space, self.bins = rates, tally.space, tally.zeros_and_ones()
+        self._sides = self._split(self.bins)
 
-def rates_for_queries(rates: Rates) -> Rates:
-    return LearnedRates(prior_for_queries()) if rates.learned else rates
+    def _split(self, bins: Floats) -> tuple[Floats, Floats]:
+        late = self._space.after(bins)
+        return bins.sum(axis=0) - late, late
+
+    def fit(self, purpose: Purpose, sites: Flags | None = None) -> Fit:
+        early, late = self._sides if sites is None else self._split(self.bins * sites[:, None])
+        match purpose:
+            case Purpose.LOCATE:
+                prior = rate_priors.prior_to_locate()
+            case Purpose.RULE_OUT:
+                prior = rate_priors.prior_to_rule_out(self._rates.faintest_steps)
+            case Purpose.LOOK_FURTHER:
+                prior = rate_priors.prior_to_look_further()
+        return prior.fit((early @ _GRID_LOGS)[None], (late @ _GRID_LOGS)[None])
+
+    def posterior(self) -> Posterior:
+        space, given = self._space, self._rates.given
+        learned = Posterior(space, self.fit(Purpose.LOCATE))
+        if not given:
+            return learned
+        guessed = Posterior(space, given.fit(*self._sides, space.log_total))
+        return learned if learned.log_evidence > guessed.log_evidence + _LOG_REFUTED else guessed
+
+    def forecast(self, posterior: Posterior) -> Forecast:
+        place = RISING, self._space.cell_of(posterior.leader), RATE
+        before, after = float(posterior.fit.before[place]), float(posterior.fit.after[place])
+        least, most = _LEAST_FORECAST * (after - before), 1 - _LEAST_FORECAST * (after - before)
+        return max(before, least), min(after, most)
+
+    def freshness(self, posterior: Posterior) -> float:
+        return 1.0
+
+    def typical(self, sites: Flags) -> float:
+        zeros, ones = self.bins[sites].sum(axis=0).tolist()
+        return float(ones / (zeros + ones)) if zeros + ones else math.nan
+
+    def faintest(self) -> tuple[float, float]:
+        rise = self._rates.faintest_steps * STEP_ANGLE
+        low = min(_angle(self.typical(np.ones(len(self.bins), bool))), math.pi / 2 - rise)
+        return math.sin(low) ** 2, math.sin(low + rise) ** 2

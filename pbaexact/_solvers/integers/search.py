@@ -1,239 +1,144 @@
-"""The search over integers, a step at a time, and its saved form."""
+"""The ask/tell form that the searches of a line and of a graph share."""
 
-from fractions import Fraction
-from typing import Any, Self
+from collections.abc import Callable
+from types import EllipsisType
+from typing import Generic, NamedTuple, Self
 
 from pbaexact._core.result import Result
-from pbaexact._numbers.printing import brief, exact_text
-from pbaexact._numbers.reading import (
-    Number,
-    read_confidence,
-    read_count,
-    read_flag,
-    read_integer,
-    read_range,
-    shown,
-)
-from pbaexact._solvers.integers.outcomes import SKIP, Outcome, Skip, read_outcome
-from pbaexact._solvers.integers.policy import choose_query
-from pbaexact._solvers.integers.posterior import Posterior
-from pbaexact._solvers.integers.priors import read_prior
-from pbaexact._solvers.integers.rate_priors import prior_for_beliefs
-from pbaexact._solvers.integers.rates import GivenRates, LearnedRates, Rates, read_rates
-from pbaexact._solvers.integers.tally import Tally
-from pbaexact._solvers.integers.verdict import best_so_far, decide, out_of_calls
-from pbaexact._storage.document import Document, FilePath, blamed_on, read_document, write_document
+from pbaexact._core.solver import Solver
+from pbaexact._core.strategy import PointT
+from pbaexact._numbers.reading import Number, read_count
+from pbaexact._solvers.integers.outcomes import Outcome
+from pbaexact._solvers.integers.problem import Behaviour, Candidates, Goal, read_goal
+from pbaexact._solvers.integers.report import Report
+from pbaexact._solvers.integers.strategy import ChangeStrategy
+from pbaexact._solvers.integers.verdict import best_so_far
+from pbaexact._storage.document import Document
 
-KIND = "integers"
-
-_MAX_END_DIGITS = 1_000
-_MAX_CONFIDENCE = 1 - Fraction(1, 10**12)
+_MOST_LEADERS = 1_000_000
 
 
-def _read_end(value: Number, name: str) -> int:
-    end = int(read_integer(value, name))
-    if abs(end) >= 10**_MAX_END_DIGITS:
-        raise ValueError(f"{name}={shown(value)} is past the limit of {_MAX_END_DIGITS:,} digits")
-    return end
+class ChangeProblem(NamedTuple, Generic[PointT]):
+    candidates: Candidates[PointT]
+    behaviour: Behaviour
+
+    def strategy(self) -> ChangeStrategy[PointT]:
+        return ChangeStrategy(*self)
+
+    def saved(self) -> Document:
+        return {**self.candidates.saved(), **self.behaviour.saved()}
 
 
-def read_goal(confidence: Number, maxfev: Number | None) -> tuple[float, int | None]:
-    level = read_confidence(confidence)
-    if level > _MAX_CONFIDENCE:
-        raise ValueError(
-            f"confidence={shown(confidence)} is above 1 - 1e-12, the most that the search over "
-            "integers resolves"
-        )
-    return float(level), None if maxfev is None else read_count(maxfev, "maxfev")
+class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
+    """The members of `IntegerSearch` and `GraphSearch`.
 
-
-class IntegerSearch:
-    """Finds the smallest integer in [lo, hi] whose true answer is 1, one answer at a time.
-
-    `noise` is the chance of a wrong answer, a pair (chance of a false 1, chance of a false 0), or
-    None to learn both. `prior` has one weight per candidate. With `increasing=False` the oracle
-    says 1 below the change and 0 from it on.
-
-    >>> search = IntegerSearch(0, 99, noise=0.1)
-    >>> search.tell(False, at=49)
-    >>> round(search.probability(49), 9), round(search.probability(50), 9)
-    (0.002, 0.018)
-    >>> while not search.finished():
-    ...     search.tell(search.ask() >= 73)
-    >>> search.result().x
-    73
+    Attributes
+    ----------
+    name
+        The function that names a candidate in messages; `str` by default. It is not saved.
     """
 
-    def __init__(
+    name: Callable[[PointT], str] = str
+
+    def __init__(self, problem: ChangeProblem[PointT], goal: Goal) -> None:
+        super().__init__(problem, goal._asdict())
+        self._problem = problem
+
+    @property
+    def increasing(self) -> bool:
+        """Whether answers are higher from the change on."""
+        return self._problem.behaviour.increasing
+
+    @property
+    def measure(self) -> bool:
+        """Whether answers are numbers, and not yes or no."""
+        return self._problem.behaviour.measure
+
+    @property
+    def answers(self) -> tuple[tuple[PointT, Outcome], ...]:
+        """Every (candidate, answer), in the order told. An answer is 0, 1, a number or SKIP."""
+        return tuple(self.ledger.strategy.history)
+
+    def accepts_questions(self) -> bool:
+        """Always true: `ask()` goes on after the search is `done`."""
+        return True
+
+    def _goal(self, **changes: Number | EllipsisType | None) -> Goal:
+        given = {name: value for name, value in changes.items() if value is not ...}
+        return read_goal(**self.ledger.goal | given) if given else self.ledger.strategy.goal
+
+    def set_goal(
         self,
-        lo: Number,
-        hi: Number,
         *,
-        noise: Any = None,
-        prior: Any = None,
-        increasing: bool = True,
+        confidence: Number | EllipsisType = ...,
+        maxfev: Number | EllipsisType | None = ...,
+        setup_cost: Number | EllipsisType = ...,
     ) -> None:
-        self._lo, self._hi = _read_end(lo, "lo"), _read_end(hi, "hi")
-        read_range(lo, hi)
-        self._noise = read_rates(noise)
-        self._prior = read_prior(prior, self._lo, self._hi)
-        self._increasing = read_flag(increasing, "increasing")
-        self._rates: Rates = (
-            GivenRates(*(self._noise if self._increasing else self._noise[::-1]))
-            if self._noise
-            else LearnedRates(prior_for_beliefs())
-        )
-        # The answers are the whole state. The rest follows from them, when it is needed.
-        self._answers: list[tuple[int, Outcome]] = []
-        self._tally: Tally | None = None
-        self._posterior: Posterior | None = None
+        """Change these arguments of the search, at any time. Those left out stay as they are.
 
-    @property
-    def lo(self) -> int:
-        return self._lo
-
-    @property
-    def hi(self) -> int:
-        return self._hi
-
-    @property
-    def answers(self) -> tuple[tuple[int, Outcome], ...]:
-        """Every (candidate, answer) so far, in order. An answer is 0, 1 or SKIP."""
-        return tuple(self._answers)
-
-    def ask(self) -> int:
-        """The candidate to test next. It stays the same until the answers change."""
-        return choose_query(self._belief())
-
-    def tell(self, answer: Any, at: Number | None = None) -> None:
-        """Record an answer or SKIP for the candidate `at`, by default the one that `ask` gives.
-
-        An answer that a given rate of 0 makes impossible is refused, and changes nothing.
+        Examples
+        --------
+        >>> from pbaexact import bisect_integers
+        >>> search = bisect_integers(lambda k: k >= 7, 0, 9).search
+        >>> search.set_goal(confidence=0.9999)
+        >>> search.done
+        False
         """
-        outcome = read_outcome(answer)
-        candidate = self.ask() if at is None else self._read_candidate(at, "at")
-        self._require_possible(candidate, outcome)
-        self._answers.append((candidate, outcome))
+        goal = self._goal(confidence=confidence, maxfev=maxfev, setup_cost=setup_cost)
+        self.ledger.aim(goal._asdict())
 
-    def undo(self) -> Outcome:
-        """Take back the last answer, and return it."""
-        if not self._answers:
-            raise ValueError("there is no answer to undo")
-        self._tally = self._posterior = None
-        return self._answers.pop()[1]
-
-    def probability(self, k: Number) -> float:
-        """The posterior probability that the change is at `k`, given that it is in [lo, hi]."""
-        candidate, belief = int(read_integer(k, "k")), self._belief()
-        if not self._lo <= candidate <= self._hi:
-            return 0.0
-        index = belief.tally.index_of(candidate)
-        return float(belief.in_range()[index]) * belief.share(index, candidate, candidate)
+    def _probability(self, candidate: int) -> float:
+        belief = self.ledger.strategy.belief
+        space = belief.tally.space
+        return float(belief.posterior.in_range[space.cell_of(candidate)]) * space.share(candidate)
 
     def probability_of_no_change(self) -> float:
-        """The posterior probability of what `probability` leaves out."""
-        return self._belief().no_change
+        """The posterior probability of what `probability` leaves out.
 
-    def leaders(self, count: Number = 5) -> list[tuple[int, float]]:
-        """Up to `count` pairs (k, probability(k)), likeliest first; none with probability 0."""
-        belief = self._belief()
-        return belief.leaders(belief.in_range(), read_count(count, "count", 1, 1_000_000))
+        That is no change in the range, or one in the other direction.
+        """
+        posterior = self.ledger.strategy.belief.posterior
+        return posterior.flat + posterior.falling
 
-    def finished(self, confidence: Number = 0.95, maxfev: Number | None = None) -> bool:
-        """Whether `bisect_integers` would stop here: the answers decide, or the calls are spent."""
-        level, budget = read_goal(confidence, maxfev)
-        belief = self._belief()
-        return decide(belief, level) is not None or out_of_calls(belief, level, budget)
+    def leaders(self, count: Number = 5) -> list[tuple[PointT, float]]:
+        """Up to `count` pairs (candidate, its `probability`), likeliest first; none with 0.
 
-    def result(self, confidence: Number = 0.95) -> "Result[Any, Self]":
-        """What the answers show. While they do not decide, the status is `budget_exhausted`."""
-        level, _ = read_goal(confidence, None)
-        belief = self._belief()
-        verdict = decide(belief, level) or best_so_far(belief, level)
-        calls, skips = belief.tally.calls, belief.tally.skips
-        return Result(*verdict, nit=calls - skips, nfev=calls, search=self)
+        Examples
+        --------
+        >>> from pbaexact import IntegerSearch
+        >>> search = IntegerSearch(0, 3, noise=0)
+        >>> search.tell(False, at=1)
+        >>> search.leaders()
+        [(2, 0.5), (3, 0.5)]
+        """
+        strategy, wanted = self.ledger.strategy, read_count(count, "count", 1, _MOST_LEADERS)
+        found = strategy.tally.space.leaders(strategy.belief.posterior.in_range, wanted)
+        return [(strategy.candidates.point(number), chance) for number, chance in found]
 
-    def save(self, path: FilePath) -> None:
-        """Write a file that `load` opens and that `bisect_integers` resumes as a checkpoint."""
-        write_document(path, self.to_document())
+    def finished(
+        self, confidence: Number | EllipsisType = ..., maxfev: Number | EllipsisType | None = ...
+    ) -> bool:
+        """Whether the search would be `done` with this goal, by default its own."""
+        goal = self._goal(confidence=confidence, maxfev=maxfev)
+        spent = goal.maxfev is not None and self.nfev >= goal.maxfev
+        return spent or self.ledger.strategy.is_over(goal)
 
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        document = read_document(path, KIND)
-        with blamed_on(path):
-            return cls.from_document(document)
+    def result(self, confidence: Number | EllipsisType = ...) -> Result[PointT, Self]:
+        """What the answers show, at this confidence or by default the search's own.
 
-    def to_document(self) -> Document:
-        """The body of the state file. Another thread may call this while the search runs."""
-        problem = {
-            "lo": str(self._lo),
-            "hi": str(self._hi),
-            "noise": self._noise and [exact_text(rate) for rate in self._noise],
-            "prior": self._prior.saved(),
-            "increasing": self._increasing,
-        }
-        answers = [[k, SKIP.value if answer is SKIP else answer] for k, answer in self.answers]
-        return {"kind": KIND, "problem": problem, "answers": answers}
-
-    @classmethod
-    def from_document(cls, document: Document) -> Self:
-        """The search that `to_document` described."""
-        problem = document["problem"]
-        options = {name: problem[name] for name in ("noise", "prior", "increasing")}
-        search = cls(problem["lo"], problem["hi"], **options)
-        for candidate, answer in document["answers"]:
-            at = search._read_candidate(candidate, "candidate")
-            search.tell(SKIP if answer == SKIP.value else answer, at)
-        return search
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_answers": self._answers.copy(), "_tally": None, "_posterior": None}
-
-    def __repr__(self) -> str:
-        noise = self._noise and f"({', '.join(map(brief, self._noise))})"
-        return (
-            f"<IntegerSearch of [{brief(self._lo)}, {brief(self._hi)}], noise={noise}, "
-            f"{len(self._answers):,} answers>"
+        While they do not decide, the status is `budget_exhausted`.
+        """
+        strategy, goal = self.ledger.strategy, self._goal(confidence=confidence)
+        finding = strategy.finding(goal) or best_so_far(strategy.belief, goal.confidence)
+        report = Report(strategy, finding, self.name)
+        return Result(
+            *report.verdict(goal.confidence),
+            nit=self.nfev - strategy.tally.skips,
+            nfev=self.nfev,
+            search=self,
+            rates=None if self.measure else report.sides(),
+            levels=report.sides() if self.measure else None,
         )
 
-    def _read_candidate(self, value: Number, name: str) -> int:
-        candidate = value if type(value) is int else int(read_integer(value, name))
-        if not self._lo <= candidate <= self._hi:
-            raise ValueError(
-                f"{name}={shown(value)} is outside the range from lo={shown(self._lo)} to "
-                f"hi={shown(self._hi)}"
-            )
-        return candidate
-
-    def _as_increasing(self, outcome: Outcome) -> Outcome:
-        return outcome if self._increasing or isinstance(outcome, Skip) else 1 - outcome
-
-    def _require_possible(self, candidate: int, outcome: Outcome) -> None:
-        rates, answer = self._rates, self._as_increasing(outcome)
-        if not (answer == 1 and rates.ones_are_true) and not (answer == 0 and rates.zeros_are_true):
-            return
-        tally = self._counted()
-        first = tally.last_zero + 1 if rates.zeros_are_true else self._lo
-        last = tally.first_one if rates.ones_are_true else self._hi + 1
-        first, last = (first, min(last, candidate)) if answer else (max(first, candidate + 1), last)
-        if last <= self._hi and self._prior.log_weight(first, last) == float("-inf"):
-            raise ValueError(
-                f"the answer {outcome} at {shown(candidate)} is impossible: `noise` says that a "
-                f"{outcome} is never false, and the earlier answers or the prior leave no place "
-                "for the change that agrees with it. Undo a mistaken answer, or start again "
-                "with rates above 0 or noise=None"
-            )
-
-    def _counted(self) -> Tally:
-        # Set aside while it changes, so that Ctrl-C cannot leave half an answer in it.
-        tally, self._tally = self._tally or Tally(self._lo, self._hi, self._prior), None
-        for candidate, outcome in self._answers[tally.calls :]:
-            self._posterior = None
-            tally.add(candidate, self._as_increasing(outcome))
-        self._tally = tally
-        return tally
-
-    def _belief(self) -> Posterior:
-        tally = self._counted()
-        self._posterior = self._posterior or Posterior(tally, self._rates)
-        return self._posterior
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in super().__getstate__().items() if name != "name"}

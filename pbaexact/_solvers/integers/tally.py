@@ -1,91 +1,78 @@
-"""The answers, counted by candidate. A 1 means "at or after the change"."""
+"""The answers and skips at each site. A higher answer means "at or after the change"."""
 
-from bisect import bisect_left, bisect_right, insort
+import numpy as np
 
-from pbaexact._solvers.integers.outcomes import Outcome, Skip
-from pbaexact._solvers.integers.priors import Prior
+from pbaexact._solvers.integers.outcomes import SKIP, Outcome
+from pbaexact._solvers.integers.space import Flags, Floats, Space
 
 # A candidate that has answered is testable, so it takes this many skips in a row to block it.
 _SKIPS_TO_DOUBT = 3
 
 
 class Tally:
-    """Cuts the range into pieces, each ending at a candidate that has answered, or at `hi`.
+    """A candidate is `blocked` while its skips say that it cannot be tested."""
 
-    All the candidates of a piece explain the answers equally well. A candidate is blocked while
-    its skips say that it cannot be tested.
-    """
-
-    def __init__(self, lo: int, hi: int, prior: Prior) -> None:
-        self.lo, self.hi, self.prior = lo, hi, prior
-        self.ends, self.zeros, self.ones = [hi], [0], [0]
-        self.log_weights = [prior.log_weight(lo, hi)]
-        self.last_zero, self.first_one = lo - 1, hi + 1
-        self.calls = self.skips = 0
-        self.blocked: list[int] = []
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.asked: list[int] = []  # with `values`, every answer but the skips
+        self.values: list[float] = []
+        self.skips = 0
+        self.tried: set[int] = set()
+        self.blocked: set[int] = set()
         self.skips_in_a_row: dict[int, int] = {}
         self.saw_passing_fault = False
+        self._sites = set(space.sites)
+        self._counts = [0.0] * len(space.sites)
+        self._ones = [0.0] * len(space.sites)
 
-    def piece(self, index: int) -> tuple[int, int]:
-        return self.ends[index - 1] + 1 if index else self.lo, self.ends[index]
-
-    def index_of(self, candidate: int) -> int:
-        return bisect_left(self.ends, candidate)
-
-    def has_answered(self, candidate: int) -> bool:
-        index = self.index_of(candidate)
-        return self.ends[index] == candidate and self.zeros[index] + self.ones[index] > 0
+    def expect(self, candidate: int) -> None:
+        self.tried.add(candidate)
+        if candidate not in self._sites:
+            self._sites.add(candidate)
+            position = self.space.cut(candidate)
+            self._counts.insert(position, 0.0)
+            self._ones.insert(position, 0.0)
 
     def add(self, candidate: int, outcome: Outcome) -> None:
-        self.calls += 1
-        if isinstance(outcome, Skip):
-            self._add_skip(candidate)
-        else:
-            self._add_answer(candidate, outcome)
-
-    def _add_skip(self, candidate: int) -> None:
-        answered = self.has_answered(candidate)
-        self.skips += 1
-        self.saw_passing_fault |= answered
-        self.skips_in_a_row[candidate] = self.skips_in_a_row.get(candidate, 0) + 1
-        if self.skips_in_a_row[candidate] == (_SKIPS_TO_DOUBT if answered else 1):
-            insort(self.blocked, candidate)
-
-    def _add_answer(self, candidate: int, answer: int) -> None:
-        index = self.index_of(candidate)
-        first, last = self.piece(index)
-        if candidate != last:
-            weigh = self.prior.log_weight
-            self.log_weights[index] = weigh(candidate + 1, last)
-            self.log_weights.insert(index, weigh(first, candidate))
-            self.ends.insert(index, candidate)
-            self.zeros.insert(index, 0)
-            self.ones.insert(index, 0)
-        if answer:
-            self.ones[index] += 1
-            self.first_one = min(self.first_one, candidate)
-        else:
-            self.zeros[index] += 1
-            self.last_zero = max(self.last_zero, candidate)
+        self.expect(candidate)
+        position = self.space.position(candidate)
+        if outcome is SKIP:
+            answered = self._counts[position] > 0
+            self.skips += 1
+            self.saw_passing_fault |= answered
+            self.skips_in_a_row[candidate] = self.skips_in_a_row.get(candidate, 0) + 1
+            if self.skips_in_a_row[candidate] >= (_SKIPS_TO_DOUBT if answered else 1):
+                self.blocked.add(candidate)
+            return
+        self.asked.append(candidate)
+        self.values.append(outcome)
+        self._counts[position] += 1
+        self._ones[position] += outcome == 1
         if self.skips_in_a_row.pop(candidate, 0):
             self.saw_passing_fault = True
-            del self.blocked[self._blocked_slice(candidate, candidate)]
+            self.blocked.discard(candidate)
 
-    def _blocked_slice(self, first: int, last: int) -> slice:
-        return slice(bisect_left(self.blocked, first), bisect_right(self.blocked, last))
+    def counts(self) -> Floats:
+        """The number of answers at each site."""
+        return np.array(self._counts)
 
-    def blocked_between(self, first: int, last: int) -> list[int]:
-        return self.blocked[self._blocked_slice(first, last)]
+    def zeros_and_ones(self) -> Floats:
+        counts = np.array([self._counts, self._ones])
+        counts[0] -= counts[1]
+        return counts.T
 
-    def hidden_with(self, place: int) -> tuple[int, int]:
-        """The range of places for the change that only blocked candidates can tell from `place`.
+    def among(self, candidates: set[int]) -> Flags:
+        """Which sites are in the set."""
+        flags = np.zeros(len(self._counts), bool)
+        if candidates:
+            flags[list(map(self.space.position, candidates))] = True
+        return flags
 
-        The place hi + 1 is "no change".
-        """
-        blocked = self.blocked
-        below = bisect_left(blocked, place)
-        # blocked[i] − i never falls, and is constant along consecutive candidates.
-        positions, level = range(len(blocked)), place - below
-        start = bisect_left(positions, level, key=lambda i: blocked[i] - i)
-        stop = bisect_right(positions, level, key=lambda i: blocked[i] - i)
-        return start + level, stop + level
+    def sites_after(self, candidate: int) -> Flags:
+        cells = np.zeros(len(self.space.log_weights))
+        cells[self.space.cell_of(candidate)] = 1
+        return self.space.upto(cells) > 0
+
+    def cells_before(self, sites: list[int]) -> Flags:
+        """The cells that any of these sites is after."""
+        return self.space.after(self.among(self._sites.intersection(sites)).astype(float)) > 0

@@ -1,110 +1,93 @@
 """Whether a search is over, and what it found."""
 
 import math
+from enum import Enum, auto
+from typing import NamedTuple
 
-from pbaexact._core.result import Status, Verdict
-from pbaexact._numbers.printing import brief
-from pbaexact._solvers.integers.hiding import Hiding, find_hiding
-from pbaexact._solvers.integers.posterior import Posterior
-from pbaexact._solvers.integers.tally import Tally
+import numpy as np
 
-_BUDGET_MARGIN, _MOST_ANSWERS, _MOST_SKIPS = 20, 1_000_000, 5_000
-# A posterior is calibrated on average over its prior. Some roots and rates fare worse than the
-# average, so a search uses only this part of the doubt that `confidence` allows.
-_DOUBT_LEFT = 2 / 3
-# Learned rates that are close together are the likeliest to be flattered by luck.
-_FAINT_GAP, _DOUBT_LEFT_IF_FAINT = 0.5, 1 / 2
-# One rate everywhere points to lo if it is above this: so many false alarms would be unusual.
-_MOST_FALSE_ALARMS = 0.25
+from pbaexact._solvers.integers.belief import Belief
+from pbaexact._solvers.integers.hiding import signatures
+from pbaexact._solvers.integers.posterior import FALLING
+from pbaexact._solvers.integers.problem import Goal
+from pbaexact._solvers.integers.survey import rises
 
-
-def _chance(probability: float) -> str:
-    """Rounded down, so that it never overstates."""
-    return f"probability {math.floor(probability * 1e4 + 1e-9) / 1e4:g}"
+# With no `maxfev`, a run may take this many times the answers that its rise should need.
+_BUDGET_MARGIN = 20
+_MOST_ANSWERS, _MOST_SKIPS = 1_000_000, 5_000
 
 
-def _no_change(posterior: Posterior, mass: float) -> Verdict:
-    lo, hi = posterior.tally.lo, posterior.tally.hi
-    if not posterior.rates.learned:
-        message = f"no change found up to hi={brief(hi)} ({_chance(mass)}); widen the range"
-        return Verdict(hi, (hi, hi), Status.AT_BOUND, message)
-    rate = float(posterior.before[-1])
-    message = (
-        f"no change found ({_chance(mass)}): about {rate:.0%} of the answers say 'at or after the "
-        "change' at every candidate. It may be at or below lo, above hi, too faint to see "
-        "without `noise`, or in the other direction"
-    )
-    return Verdict(lo if rate > _MOST_FALSE_ALARMS else hi, (lo, hi), Status.AT_BOUND, message)
+class Ending(Enum):
+    CONFIRMED = auto()
+    NO_CHANGE = auto()
+    REVERSED = auto()
+    HIDDEN = auto()
+    GRADUAL = auto()
+    UNDECIDED = auto()
 
 
-def _found(posterior: Posterior, x: int, mass: float) -> Verdict:
-    if x == posterior.tally.lo:
-        message = f"the change is at lo={brief(x)} or below it ({_chance(mass)}); widen the range"
-        return Verdict(x, (x, x), Status.AT_BOUND, message)
-    return Verdict(x, (x, x), Status.CONVERGED, f"the change is at {brief(x)} ({_chance(mass)})")
+class Finding(NamedTuple):
+    ending: Ending
+    x: int
+    first: int
+    last: int
 
 
-def _hidden(x: int, hiding: Hiding) -> Verdict:
-    message = (
-        f"skipped candidates hide the change: it is from {brief(hiding.first)} to "
-        f"{brief(hiding.last)}{', or there is none' * hiding.or_no_change} ({_chance(hiding.mass)})"
-    )
-    x = min(max(x, hiding.first), hiding.last)
-    return Verdict(x, (hiding.first, hiding.last), Status.UNCONFIRMED, message)
+def nats_needed(belief: Belief, confidence: float) -> float:
+    return belief.tally.space.nats - math.log1p(-confidence)
 
 
-def decide(posterior: Posterior, confidence: float) -> Verdict | None:
-    """What the answers settle at this confidence, if anything."""
-    tally = posterior.tally
-    x, mass = posterior.leader(posterior.masses[:-1])
-    index = tally.index_of(x)
-    faint = (
-        posterior.rates.learned and posterior.after[index] - posterior.before[index] < _FAINT_GAP
-    )
-    if 1 - mass <= (1 - confidence) * (_DOUBT_LEFT_IF_FAINT if faint else _DOUBT_LEFT):
-        return _found(posterior, x, mass)
-    confidence = 1 - (1 - confidence) * _DOUBT_LEFT
-    # With unknown rates, no answer can tell a change at lo from none.
-    flat = posterior.no_change + posterior.rates.learned * posterior.mass(tally.lo, tally.lo)
-    if flat >= confidence:
-        return _no_change(posterior, flat)
-    hiding = find_hiding(posterior)
+def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
+    """What the answers settle, if anything."""
+    tally, guide, hiding = belief.tally, belief.guide, belief.hiding
+    x, space = belief.posterior.leader, tally.space
+    confidence, limited = goal.confidence, goal.maxfev is not None
+    if confirmed:
+        return Finding(Ending.CONFIRMED, x, x, x)
+    # No trial backs these two, so each gets only half of the risk.
+    sure = (1 + confidence) / 2
+    if guide is not belief.posterior and guide.quiet >= sure:
+        first, last = space.span(np.ones(len(space.log_weights), bool))
+        first = first if space.within_reach(first) == first else min(tally.asked)
+        last = last if space.within_reach(last) == last else max(tally.asked)
+        return Finding(Ending.NO_CHANGE, x, first, last)
+    if (falling := guide.masses[FALLING]).sum() - space.opens_with_a_place * falling[0] >= sure:
+        ends = (space.quantile(falling, level) for level in (0.5, 1 - sure, sure))
+        return Finding(Ending.REVERSED, *ends)
     if hiding and hiding.hopeless and hiding.mass >= confidence:
-        return _hidden(x, hiding)
+        first, last = space.span(hiding.cells)
+        return Finding(Ending.HIDDEN, min(max(x, first), last), first, last)
+    allowed, answers = _BUDGET_MARGIN * nats_needed(belief, confidence), len(tally.values)
+    if answers * math.log(2) >= allowed:
+        sides = belief.sides
+        if answers * sides.nats_per_answer(belief.posterior) >= allowed:
+            if rises(sides.earlier) or rises(sides.later):
+                return _gradual(belief, confidence)
+            if not limited:
+                return best_so_far(belief, confidence)
+    if not limited and (answers >= _MOST_ANSWERS or tally.skips >= _MOST_SKIPS):
+        return best_so_far(belief, confidence)
     return None
 
 
-def out_of_calls(posterior: Posterior, confidence: float, maxfev: int | None) -> bool:
-    """With no `maxfev`, the budget is many times what the information to be gained needs."""
-    tally = posterior.tally
-    if maxfev is not None:
-        return tally.calls >= maxfev
-    nats = math.log(tally.hi - tally.lo + 2) - tally.prior.log_lightest - math.log1p(-confidence)
-    answers = tally.calls - tally.skips
-    return (
-        answers * posterior.rates.nats_per_answer >= _BUDGET_MARGIN * nats
-        or answers >= _MOST_ANSWERS
-        or tally.skips >= _MOST_SKIPS
-    )
+def _gradual(belief: Belief, confidence: float) -> Finding:
+    (_, x, first, last), (earlier, later) = best_so_far(belief, confidence), belief.sides
+    space, tail = belief.tally.space, (1 - confidence) / 2
+    if rises(earlier):
+        first = min(first, space.quantile(earlier.in_range, tail))
+    if rises(later):
+        last = max(last, space.quantile(later.in_range, 1 - tail))
+    return Finding(Ending.GRADUAL, x, first, last)
 
 
-def _past_skips(tally: Tally, first: int, last: int) -> tuple[int, int]:
-    """Moves each end that lies among skips outwards, to the nearest answer."""
-    left, right = tally.piece(tally.index_of(first)), tally.piece(tally.index_of(last))
-    first = left[0] if tally.blocked_between(*left) else first
-    last = right[1] if tally.blocked_between(*right) else last
-    return tally.hidden_with(first)[0], min(tally.hidden_with(last)[1], tally.hi)
-
-
-def best_so_far(posterior: Posterior, confidence: float) -> Verdict:
+def best_so_far(belief: Belief, confidence: float) -> Finding:
     """The likeliest candidate, in the central credible interval given a change in range."""
-    tally, masses = posterior.tally, posterior.in_range()
-    x, _ = posterior.leader(masses)
-    first, last = (posterior.quantile(masses, (1 + side * confidence) / 2) for side in (-1, 1))
-    first, last = _past_skips(tally, min(first, x), min(max(last, x), tally.hi))
-    message = (
-        f"undecided after {tally.calls:,} calls, {tally.skips:,} of them skipped: the likeliest "
-        f"candidate is {brief(x)} ({_chance(posterior.mass(x, x))}), and no change at all has "
-        f"{_chance(posterior.no_change)}"
-    )
-    return Verdict(x, (first, last), Status.BUDGET_EXHAUSTED, message)
+    tally, posterior, tail = belief.tally, belief.posterior, (1 - confidence) / 2
+    x, space = posterior.leader, tally.space
+    ends = [x, *(space.quantile(posterior.in_range, level) for level in (tail, 1 - tail))]
+    # An end that lies among skips moves outwards, to the nearest answer.
+    marks, _ = signatures(tally)
+    among_skips = {marks[space.cell_of(site)] for site in tally.blocked}
+    for mark in among_skips.intersection(marks[space.cell_of(end)] for end in ends):
+        ends += space.span(marks == mark)
+    return Finding(Ending.UNDECIDED, x, min(ends), max(ends))

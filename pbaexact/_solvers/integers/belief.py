@@ -1,0 +1,45 @@
+"""What the answers so far suggest, worked out once for both the verdict and the next question."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pbaexact._solvers.integers.hiding import find_hiding
+from pbaexact._solvers.integers.model import Model, Purpose
+from pbaexact._solvers.integers.posterior import Posterior
+from pbaexact._solvers.integers.survey import Sides
+from pbaexact._solvers.integers.tally import Tally
+
+_QUIET = 0.95  # the chance of no change from which it is time to rule out faint ones
+
+
+class Belief:
+    """Valid until the tally changes.
+
+    `guide` is the `posterior`, until that sees no change. Then it is a warier one, which must rule
+    out faint changes too.
+    """
+
+    def __init__(self, tally: Tally, model: Model) -> None:
+        self.tally, self.evidence = tally, model.read(tally)
+        self.posterior = self.guide = self.evidence.posterior()
+        self.hiding = hiding = find_hiding(tally, self.posterior)
+        given_up = hiding and hiding.hopeless and hiding.or_no_change
+        if (hiding.mass if hiding and given_up else self.posterior.quiet) >= _QUIET:
+            self.guide = Posterior(tally.space, self.evidence.fit(Purpose.RULE_OUT))
+            self.hiding = find_hiding(tally, self.guide)
+
+    @cached_property
+    def sides(self) -> Sides:
+        return Sides.of(self.posterior.leader, self.tally, self.evidence)
+
+    @cached_property
+    def outranks_parents(self) -> bool:
+        """Whether the leader's own answers are higher than each parent's, on average."""
+        space, bins, leader = self.tally.space, self.evidence.bins, self.posterior.leader
+        compared = [leader, *space.parents(leader)]
+        if not self.tally.tried.issuperset(compared):
+            return False
+        rows = bins[list(map(space.position, compared))]
+        counts, sums = rows.sum(axis=1), rows @ np.arange(rows.shape[1])
+        return bool((sums[0] * counts[1:] > sums[1:] * counts[0]).all())

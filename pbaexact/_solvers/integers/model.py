@@ -1,0 +1,51 @@
+"""What yes/no answers and measurements have in common."""
+
+from enum import Enum, auto
+from typing import Protocol, TypeAlias
+
+from pbaexact._solvers.integers.posterior import Fit, Posterior
+from pbaexact._solvers.integers.space import Flags, Floats
+from pbaexact._solvers.integers.tally import Tally
+
+# Two numbers that say what a trial expects of the leader and its parent.
+Forecast: TypeAlias = tuple[float, float]
+
+
+class Purpose(Enum):
+    """Each has its own prior over the oracle."""
+
+    LOCATE = auto()  # leans to clear changes, so as to follow a lead soon
+    RULE_OUT = auto()  # gives the faintest change that is looked for as much weight as none
+    LOOK_FURTHER = auto()  # for a second change, on one side of the first
+
+
+class Evidence(Protocol):
+    """The answers so far, as a model reads them. `bins` counts them by site, from low to high."""
+
+    bins: Floats
+
+    def fit(self, purpose: Purpose, sites: Flags | None = None) -> Fit:
+        """Of the answers at these sites, by default all."""
+
+    def posterior(self) -> Posterior:
+        """The one to locate the change by."""
+
+    def forecast(self, posterior: Posterior) -> Forecast: ...
+
+    def freshness(self, posterior: Posterior) -> Floats | float:
+        """What a further answer is worth at each site, beside one at a new candidate."""
+
+    def typical(self, sites: Flags) -> float:
+        """The rate or level at these sites, or NaN if they have no answers."""
+
+    def faintest(self) -> tuple[float, float]:
+        """The rates or levels of the least change that `Purpose.RULE_OUT` looks for."""
+
+
+class Model(Protocol):
+    extremes: tuple[float, float]  # the lowest and highest answers
+
+    def read(self, tally: Tally) -> Evidence: ...
+
+    def likelihoods(self, forecast: Forecast, value: float) -> tuple[float, float]:
+        """In proportion, the forecast's chances of this answer at the leader and at its parent."""

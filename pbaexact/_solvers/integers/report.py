@@ -1,0 +1,144 @@
+"""A finding in the user's terms."""
+
+import math
+from collections.abc import Callable
+from typing import Generic
+
+import numpy as np
+
+from pbaexact._core.result import Status, Verdict
+from pbaexact._core.strategy import PointT
+from pbaexact._solvers.integers.space import Flags
+from pbaexact._solvers.integers.strategy import ChangeStrategy
+from pbaexact._solvers.integers.survey import rises
+from pbaexact._solvers.integers.verdict import Ending, Finding
+
+# One rate everywhere points to the first candidate if it is above this: so many false alarms
+# would be unusual.
+_MOST_FALSE_ALARMS = 0.25
+
+
+class Report(Generic[PointT]):
+    def __init__(
+        self, strategy: ChangeStrategy[PointT], finding: Finding, name: Callable[[PointT], str]
+    ) -> None:
+        self._belief, self._finding, self._behaviour = strategy.belief, finding, strategy.behaviour
+        self._point, self._name = strategy.candidates.point, name
+        self._tally, self._space = strategy.tally, strategy.tally.space
+        self._subject = "level" if self._behaviour.measure else "share of true answers"
+        self._partial = finding.ending is Ending.CONFIRMED and any(map(rises, self._belief.sides))
+
+    def _named(self, candidate: int) -> str:
+        return self._name(self._point(candidate))
+
+    def _as_given(self, value: float) -> float:
+        if self._behaviour.increasing:
+            return value
+        return -value if self._behaviour.measure else 1 - value
+
+    def _typical(self, sites: Flags) -> float:
+        return self._as_given(self._belief.evidence.typical(sites))
+
+    def _text(self, value: float, beside: float) -> str:
+        """With the digits to tell it from its neighbour."""
+        if not self._behaviour.measure:
+            return f"{100 * value:.{int(abs(value - beside) < 0.02)}f}%"
+        ratio = abs(value / (value - beside)) if value != beside else 1
+        return f"{value:.{max(4, len(f'{ratio:.0f}') + 1)}g}"
+
+    def _step(self, before: float, after: float) -> str:
+        return f"from {self._text(before, after)} to {self._text(after, before)}"
+
+    def sides(self) -> tuple[float, float] | None:
+        """The rates or levels seen before x and from it on; beside it, if there are more changes."""
+        x, tally = self._finding.x, self._tally
+        if self._finding.ending is Ending.NO_CHANGE:
+            return (self._typical(tally.counts() > 0),) * 2
+        after = tally.sites_after(x)
+        near = tally.among({x, *self._space.parents(x)}) if self._partial else True
+        pair = self._typical(~after & near), self._typical(after & near)
+        return None if np.isnan(pair).any() else pair
+
+    def verdict(self, confidence: float) -> Verdict[PointT]:
+        ending, x, first, last = self._finding
+        span = f"from {self._named(first)} to {self._named(last)}"
+        match ending:
+            case Ending.CONFIRMED:
+                status, message = Status.CONVERGED, self._confirmed(confidence)
+            case Ending.NO_CHANGE:
+                status, message = Status.AT_BOUND, self._no_change(span)
+                x, first, last = self._likelier_end()
+            case Ending.REVERSED:
+                cure = (
+                    "give increasing=False"
+                    if self._behaviour.increasing
+                    else "give increasing=True"
+                )
+                status, message = (
+                    Status.AT_BOUND,
+                    (
+                        f"the oracle is reversed: the {self._subject} changes in the other direction, "
+                        f"going {'down' if self._behaviour.increasing else 'up'} near {self._named(x)}; "
+                        + cure
+                    ),
+                )
+            case Ending.HIDDEN:
+                maybe = ", or there is none" * bool(
+                    self._belief.hiding and self._belief.hiding.or_no_change
+                )
+                status = Status.UNCONFIRMED
+                message = f"skipped candidates hide the change: it is {span}{maybe}"
+            case Ending.GRADUAL:
+                status, message = (
+                    Status.UNCONFIRMED,
+                    (
+                        f"the {self._subject} changes gradually or in many steps, {span}, and no one "
+                        "candidate accounts for it. To find where it crosses a level, use find_root"
+                    ),
+                )
+            case Ending.UNDECIDED:
+                status, message = Status.BUDGET_EXHAUSTED, self._undecided()
+        return Verdict(self._point(x), (self._point(first), self._point(last)), status, message)
+
+    def _confirmed(self, confidence: float) -> str:
+        sides = self.sides()
+        assert sides, "a confirmed candidate and its parents have answers"
+        message = (
+            f"the change is at {self._named(self._finding.x)}, where the {self._subject} goes "
+            f"{self._step(*sides)} (confirmed at confidence {confidence:.12g})"
+        )
+        if not self._partial:
+            return message
+        others = [word for word, side in self._belief.sides._asdict().items() if rises(side)]
+        return f"{message}. It explains only part: there is a further change {' and '.join(others)}"
+
+    def _no_change(self, span: str) -> str:
+        evidence = self._belief.evidence
+        level, step = self._typical(self._tally.counts() > 0), evidence.faintest()
+        before, after = map(self._as_given, step)
+        return (
+            f"no change found {span}: the {self._subject} is about {self._text(level, math.inf)} "
+            f"throughout, which rules out a step as large as {self._step(before, after)}. The "
+            "change may be fainter, at or before the first candidate, or after the last"
+        )
+
+    def _likelier_end(self) -> tuple[int, int, int]:
+        """x and the interval, where nothing changes. Given rates say which end is meant."""
+        _, _, first, last = self._finding
+        if self._behaviour.measure:
+            return last, first, last
+        rate = self._belief.evidence.typical(self._tally.counts() > 0)
+        if noise := self._behaviour.rising_noise:
+            x = first if 2 * rate > float(noise[0] + 1 - noise[1]) else last
+            return x, x, x
+        return first if rate > _MOST_FALSE_ALARMS else last, first, last
+
+    def _undecided(self) -> str:
+        x, tally = self._finding.x, self._tally
+        chance = self._belief.posterior.in_range[self._space.cell_of(x)] * self._space.share(x)
+        # Rounded down, so that it never overstates.
+        return (
+            f"undecided after {len(tally.values) + tally.skips:,} calls, {tally.skips:,} of them "
+            f"skipped. If there is a change, the likeliest candidate is {self._named(x)} "
+            f"(probability {math.floor(chance * 1e4 + 1e-9) / 1e4:g}), which is not confirmed"
+        )

@@ -1,0 +1,85 @@
+"""The randomised trials of leaders against their parents. Only they can make a success."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pbaexact._core.confirm import RefundingPurse, trial_factor
+from pbaexact._solvers.integers.model import Forecast, Model
+from pbaexact._solvers.integers.outcomes import SKIP, Outcome
+
+# After this many skips, a toss is settled as if it had met the worst answer.
+_MOST_TRIES = 6
+
+
+class Bet(NamedTuple):
+    """Each toss asks `leader` with chance `leader_share`, and else `parent`.
+
+    `stake` is the share of the purse that backs the leader.
+    """
+
+    leader: int
+    parent: int
+    leader_share: float
+    forecast: Forecast
+    stake: float
+
+
+@dataclass
+class _Round:
+    bet: Bet
+    rivals: list[int]
+    log_factor: float = 0.0
+    owed: list[int] = field(default_factory=list)  # tosses that met a skip, by candidate
+    tries: int = 1
+
+
+class Trials:
+    """Hears the tosses' answers in the order of asking.
+
+    A toss that meets a skip is asked again at the same candidate, and later rounds wait for it.
+    To drop it would bias the coin, since one of the two may skip more often.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.purse = model, RefundingPurse()
+        self._rounds: deque[_Round] = deque()
+
+    @property
+    def owed(self) -> list[int]:
+        """The candidates to ask again before any more can be settled."""
+        return self._rounds[0].owed if self._rounds else []
+
+    def hear(
+        self, bet: Bet, rivals: list[int], points: Sequence[int], answers: Sequence[Outcome]
+    ) -> None:
+        """`rivals` are all the leader's parents, each of which it must beat."""
+        self._rounds.append(_Round(bet, rivals))
+        self._settle(self._rounds[-1], points, answers)
+
+    def hear_again(self, answers: Sequence[Outcome]) -> None:
+        """The answers at `owed`."""
+        oldest = self._rounds[0]
+        oldest.tries += 1
+        self._settle(oldest, oldest.owed, answers)
+
+    def _settle(self, round_: _Round, points: Sequence[int], answers: Sequence[Outcome]) -> None:
+        round_.owed = []
+        for point, answer in zip(points, answers, strict=True):
+            if answer is not SKIP:
+                round_.log_factor += self._log_factor(round_.bet, point, answer)
+            elif round_.tries < _MOST_TRIES:
+                round_.owed.append(point)
+            else:
+                worst = self._model.extremes[point != round_.bet.leader]
+                round_.log_factor += self._log_factor(round_.bet, point, worst)
+        while self._rounds and not self._rounds[0].owed:
+            done = self._rounds.popleft()
+            self.purse.back(done.bet.leader, done.rivals, done.bet.stake)
+            self.purse.grow(done.bet.parent, done.log_factor)
+
+    def _log_factor(self, bet: Bet, point: int, value: float) -> float:
+        likelihoods = self._model.likelihoods(bet.forecast, value)
+        return math.log(trial_factor(bet.leader_share, point == bet.leader, *likelihoods))
