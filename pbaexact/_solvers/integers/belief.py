@@ -23,11 +23,9 @@ class Belief:
     def __init__(self, tally: Tally, model: Model) -> None:
         self.tally, self.evidence = tally, model.read(tally)
         self.posterior = self.guide = self.evidence.posterior()
-        self.hiding = hiding = find_hiding(tally, self.posterior)
-        given_up = hiding and hiding.hopeless and hiding.or_no_change
-        if (hiding.mass if hiding and given_up else self.posterior.quiet) >= _QUIET:
+        if self.posterior.quiet >= _QUIET:
             self.guide = Posterior(tally.space, self.evidence.fit(Purpose.RULE_OUT))
-            self.hiding = find_hiding(tally, self.guide)
+        self.hiding = find_hiding(tally, self.guide)
 
     @cached_property
     def sides(self) -> Sides:

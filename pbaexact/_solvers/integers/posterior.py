@@ -124,8 +124,11 @@ class Posterior:
 
     @cached_property
     def traits(self) -> tuple[Floats, Floats]:
-        """Their means before and after the change, given a rise."""
-        return self.in_range @ self.fit.before[RISING], self.in_range @ self.fit.after[RISING]
+        """Their means before and after the change, given a rise that answers can show."""
+        seen = slice(int(self.space.opens_with_a_place), None)
+        masses = self.in_range[seen] + 1e-300
+        masses /= masses.sum()
+        return masses @ self.fit.before[RISING, seen], masses @ self.fit.after[RISING, seen]
 
     @cached_property
     def nats_per_answer(self) -> float:

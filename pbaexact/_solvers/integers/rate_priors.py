@@ -56,5 +56,6 @@ def prior_to_rule_out(steps: int) -> States:
 @cache
 def prior_to_look_further() -> States:
     """A second change is unusual, and worth a look only if it is large."""
-    pairs = _shares(1.0 * (_apart >= _STEPS // 5))
+    at_an_end = (_before == 0) | (_after == _STEPS)
+    pairs = _shares(np.maximum(RATES - RATES[:, None], 0) ** 2 * np.where(at_an_end, 8, 1))
     return _states(T["further"] * pairs, 0 * pairs, _shares(np.ones(_STEPS + 1)))

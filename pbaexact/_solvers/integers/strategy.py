@@ -24,7 +24,7 @@ from pbaexact._solvers.integers.verdict import Finding, decide, nats_needed
 from pbaexact._storage.document import Document
 
 # Looks for a second change may add this share to the calls of a confirmed run.
-_LOOKS_AT_THE_END = 1 / 4
+_LOOKS_AT_THE_END = 1 / 2
 # A run that has had this many answers for each nat that it needs may be on a slope, not a step.
 # From then on, this share of its questions looks further afield.
 _ANSWERS_PER_NAT, _LOOKS_IN_A_LONG_RUN = 16, 1 / 6

@@ -7,7 +7,7 @@ from pbaexact._solvers.integers.posterior import RATE, Posterior, capacity
 from pbaexact._solvers.integers.tally import Tally
 
 # Chances of a further rise. Between them, it is worth some calls to find out.
-_UNLIKELY, _LIKELY = 0.08, 0.9
+_UNLIKELY, _LIKELY = 0.05, 0.9
 
 
 class Sides(NamedTuple):

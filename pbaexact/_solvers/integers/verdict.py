@@ -15,6 +15,8 @@ from pbaexact._solvers.integers.survey import rises
 # With no `maxfev`, a run may take this many times the answers that its rise should need.
 _BUDGET_MARGIN = 20
 _MOST_ANSWERS, _MOST_SKIPS = 1_000_000, 5_000
+# Shares of the risk. Wrong advice to reverse is the worse mistake, and the cheaper one to avoid.
+_RISK_OF_MISSING, _RISK_OF_REVERSING = 1 / 2, 1 / 100
 
 
 class Ending(Enum):
@@ -44,15 +46,15 @@ def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
     confidence, limited = goal.confidence, goal.maxfev is not None
     if confirmed:
         return Finding(Ending.CONFIRMED, x, x, x)
-    # No trial backs these two, so each gets only half of the risk.
-    sure = (1 + confidence) / 2
-    if guide is not belief.posterior and guide.quiet >= sure:
+    risk = 1 - confidence
+    if guide is not belief.posterior and guide.quiet >= 1 - _RISK_OF_MISSING * risk:
         first, last = space.span(np.ones(len(space.log_weights), bool))
         first = first if space.within_reach(first) == first else min(tally.asked)
         last = last if space.within_reach(last) == last else max(tally.asked)
         return Finding(Ending.NO_CHANGE, x, first, last)
-    if (falling := guide.masses[FALLING]).sum() - space.opens_with_a_place * falling[0] >= sure:
-        ends = (space.quantile(falling, level) for level in (0.5, 1 - sure, sure))
+    falling = guide.masses[FALLING]
+    if guide.falling - space.opens_with_a_place * falling[0] >= 1 - _RISK_OF_REVERSING * risk:
+        ends = (space.quantile(falling, level) for level in (0.5, risk / 2, 1 - risk / 2))
         return Finding(Ending.REVERSED, *ends)
     if hiding and hiding.hopeless and hiding.mass >= confidence:
         first, last = space.span(hiding.cells)
