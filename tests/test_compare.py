@@ -160,6 +160,8 @@ def test_a_trace_is_read_however_it_is_spelled(text, tmp_path):
         ("query,answer\n0,5,1\n", "line 2: it has 3 cells"),
         ("query;answer\n0,5;1\n", "line 2: .*use a point"),
         ("0.5,1\n0.3\n0.4,1\n", "line 3: the row before has no answer"),
+        ("query,answer\n#N/A,1\n0.3,0\n", "line 2: query='#n/a'"),
+        ("step,query\n0,0.5\n", "line 1: .*one query and one answer"),
         ("x,y\n0.5,1\n", "line 1: query='x'.*header query,answer"),
     ],
 )

@@ -148,6 +148,8 @@ def test_numpys_float_functions_round_and_its_operators_do_not():
     assert (np.array([1, 2]) * THIRD).tolist() == [Fraction(1, 3), Fraction(2, 3)]
     assert np.polyval([3, -1], THIRD) == 0
     assert np.float64(1 / 3) < THIRD
+    assert np.sin(np.ones(2) + THIRD).tolist() == [np.sin(1 + 1 / 3)] * 2
+    assert np.longdouble(2) > np.longdouble(1) + THIRD > THIRD
 
 
 def test_only_what_leaves_exact_arithmetic_is_noted():

@@ -210,6 +210,7 @@ def test_queries_are_those_at_which_the_answers_were_given(backend):
     search.tell(0)
     assert (earlier, search.queries) == (asked, [*asked, last])
     assert search.ask() == copy.copy(search).ask()
+    assert len(pickle.loads(pickle.dumps(earlier))) == 70
 
 
 def test_a_posterior_and_answers_that_were_handed_out_do_not_change():

@@ -159,9 +159,9 @@ def compare(
         if point is not None:
             above, error = log_difference(point, cast(Rational, exact.query_of(state)))
         errors.append(error)
-        depths.append(state.depth())
+        depths.append(depth := state.depth())
         if diverged_at is None and error > -math.inf:
-            missed = tracker.mass_within(state, above, error - log_range)
+            missed = tracker.mass_within(state, above, error - log_range + depth * math.log(2))
             if not allowed or missed > allowed * (1 + _ROUNDING):
                 diverged_at = index
     if len(errors) < len(bits):

@@ -12,11 +12,11 @@ from pbaexact._experiments.rates import Floats
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_noise, shown
+from pbaexact._numbers.reading import Number, read_noise, shown, to_fraction
 
 Seed: TypeAlias = "int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None"
 # Takes a query and the root to the chance of a wrong answer there.
-NoiseFunction: TypeAlias = Callable[[BackendNumber, Rational], SupportsFloat]
+NoiseFunction: TypeAlias = Callable[[Rational, Rational], SupportsFloat]
 # Takes an answer's index and its query to whether the answer is wrong.
 Liar: TypeAlias = Callable[[int, BackendNumber], bool]
 
@@ -45,7 +45,7 @@ class VaryingNoise:
         return lambda index, query: bool(draws[index] < self._chance(query, root))
 
     def _chance(self, query: BackendNumber, root: Rational) -> float:
-        value = self.function(query, root)
+        value = self.function(to_fraction(query), root)  # so that one function serves any backend
         if not (isinstance(value, SupportsFloat) and 0 <= (chance := float(value)) <= 1):
             raise ValueError(
                 f"true_noise gave {shown(value)} at query {brief(query)} and root {brief(root)}; "

@@ -169,8 +169,8 @@ def study(
     replicates : int, default 20
         The number of runs. Runs times recorded steps may be at most 10^8.
     true_noise : number or function, optional
-        The real chance, by default `noise`. ``true_noise(query, root)`` lets it vary: it gets the
-        backend's number and a `Fraction`, and gives a chance from 0 to 1.
+        The real chance, by default `noise`. ``true_noise(query, root)`` lets it vary: it gets two
+        fractions, and gives a chance from 0 to 1.
     backend : str or Mpmath, default "exact"
         Where a fixed precision runs out, its last estimate stands.
     method : {"pba", "majority", "grid"}, default "pba"

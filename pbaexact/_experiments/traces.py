@@ -70,7 +70,9 @@ def _table(lines: Iterable[str], trace: Trace) -> Iterator[tuple[int, list[str]]
     for number, line in enumerate(map(str.strip, lines), 1):
         if setting := _SETTING.fullmatch(line):
             trace.settings[setting[1].lower()] = setting[2]
-        elif not line.startswith("#") and line.strip(",;"):
+        elif line.startswith("#") and (delimiter is None or line[1:2] in " #"):
+            pass  # a comment; but within the table, a cell such as #N/A is not one
+        elif line.strip(",;"):
             delimiter = delimiter or next((mark for mark in ";\t," if mark in line), " ")
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             yield number, [cell.strip().lower() for cell in cells]
@@ -94,8 +96,10 @@ def read_trace(path: FilePath) -> Trace:
         try:
             rows = _table(file, trace)
             number, columns = next(rows, (0, _COLUMNS))
-            if not set(_COLUMNS) <= set(columns):
+            if set(_COLUMNS).isdisjoint(columns):
                 rows, columns = chain([(number, columns)], rows), _COLUMNS
+            elif any(columns.count(name) != 1 for name in _COLUMNS):
+                raise ValueError(f"the columns {columns} must have one query and one answer")
             for number, cells in rows:  # noqa: B007, since an error names the line
                 if any(cells[len(columns) :]):
                     raise ValueError(f"it has {len(cells)} cells for the columns {columns}")

@@ -16,11 +16,10 @@ _GUARD_BITS = 64
 
 
 def times(value: mpz, bottom: mpz) -> mpz:
-    twos = bit_scan1(bottom)
-    if twos <= _SHORT_BITS:
+    if bottom.bit_length() <= _SHORT_BITS or (twos := bit_scan1(bottom)) <= _SHORT_BITS:
         return value * bottom
     odd = bottom >> twos
-    return (value if odd == 1 else value * odd) << twos
+    return (mpz(value) if odd == 1 else value * odd) << twos
 
 
 def add(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
@@ -53,10 +52,11 @@ def remainder(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
 
 def scaled(mantissa: mpz, base: int, exponent: int) -> Terms:
     """mantissa·base^exponent."""
-    power = mpz(base) ** abs(exponent)
+    radix = mpz(base)
+    power = radix ** abs(exponent)
     if exponent >= 0:
-        return times(mpz(mantissa), power), mpz(1), mpz(1)
-    return mpz(mantissa), power, mpz(base)
+        return times(mantissa, power), mpz(1), mpz(1)
+    return mantissa, power, radix
 
 
 def leading_bits(top: mpz, bottom: mpz, bits: int) -> tuple[mpz, int]:

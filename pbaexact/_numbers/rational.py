@@ -29,8 +29,6 @@ conversions: ContextVar[list[tuple["Rational", int]] | None] = ContextVar(
     "conversions", default=None
 )
 
-_ONE = mpz(1)
-
 
 def note_conversion(value: "Rational", bits: int) -> None:
     if (noted := conversions.get()) is not None:
@@ -52,10 +50,13 @@ def _terms(value: Operand) -> Terms | None:
     if kind is Rational:
         return value.terms  # type: ignore[no-any-return]
     if kind is int:
-        return mpz(value), _ONE, _ONE
+        return value, 1, 1
+    if kind is Fraction:
+        top, bottom = value.as_integer_ratio()
+        if type(top) is type(bottom) is int:  # and not NumPy's, which overflow
+            return top, bottom, bottom
     if isinstance(value, (int, Fraction, np.integer, mpz, mpq)):
-        bottom = mpz(value.denominator)
-        return mpz(value.numerator), bottom, bottom
+        return int(value.numerator), int(value.denominator), int(value.denominator)
     return None
 
 
@@ -78,13 +79,13 @@ def _comparison(compare: Callable[[Operand, Operand], bool]) -> Operator:
 
     def method(self: "Rational", other: Operand) -> Operand:
         if (terms := _terms(other)) is not None:
-            top, bottom, _ = self.terms
-            return compare(times(top, terms[1]), times(terms[0], bottom))
+            (top, bottom, _), (other_top, other_bottom, _) = self.terms, terms
+            return compare(times(top, other_bottom), times(other_top, bottom))
         if isinstance(other, (float, np.floating)):
             if not np.isfinite(other):
                 return compare(0.0, float(other))
             top, bottom = other.as_integer_ratio()
-            return method(self, ratio(mpz(top), mpz(bottom), mpz(2)))
+            return method(self, ratio(top, bottom, 2))
         if isinstance(other, (mpfr, Decimal)) or foreign.is_mpf(other):
             return method(self, _stand_in(self, other))
         if foreign.is_arb(other):  # as in Arb, true only if true of the whole ball

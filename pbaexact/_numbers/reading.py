@@ -148,7 +148,7 @@ def to_fraction(x: Number) -> Rational:
 def read_exactly(value: Number, name: str) -> Rational | None:
     """As `read_number`, but a float means its binary value, and what is not finite gives None."""
     if isinstance(value, (float, np.floating)):
-        if not abs(float(value)) < math.inf:
+        if not -math.inf < value < math.inf:
             return None
         top, bottom = value.as_integer_ratio()
         return ratio(mpz(top), mpz(bottom), _TWO)

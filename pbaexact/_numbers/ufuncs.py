@@ -23,8 +23,17 @@ def float_method(name: str) -> Callable[..., object]:
     return method
 
 
+def _stays_exact(ufunc: np.ufunc, inputs: tuple[object, ...]) -> bool:
+    if ufunc.__name__ in BY_METHOD or not any("O" in loop for loop in ufunc.types):
+        return False
+    # As in Python, arithmetic with a float rounds and a comparison does not. A long double has
+    # no Python type, so it would hand a comparison straight back to NumPy.
+    rounding = "gG" if "OO->?" in ufunc.types else np.typecodes["AllFloat"]
+    return not any(np.asarray(value).dtype.char in rounding for value in inputs)
+
+
 def applied(ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> object:
-    exact = ufunc.__name__ not in BY_METHOD and any("O" in loop for loop in ufunc.types)
+    exact = _stays_exact(ufunc, inputs)
     arrays = (
         np.array(value, object if exact else float) if isinstance(value, Fraction) else value
         for value in inputs

@@ -106,6 +106,8 @@ class Tracker:
     def walked(self, count: int) -> Snapshot:
         """The state after `count` answers, with stacks."""
         self._chains_in_a_row = 0
+        if 0 <= count - self._latest.count <= 1:
+            return self._step(self._latest, count)
         state = self._nearest(count)
         return self._step(
             state if self._worth_stepping(state, count) else self._rebuilt(count), count
@@ -119,9 +121,12 @@ class Tracker:
     def needed_bits(self, state: Snapshot) -> float:
         return state.depth() + self.headroom
 
-    def mass_within(self, state: Snapshot, side: int, log_distance: float) -> float:
-        """Of the posterior within a distance left (0) or right (1) of a walked state's median."""
-        widths = math.exp(min(_LARGEST_LOG, log_distance + state.depth() * math.log(2)))
+    def mass_within(self, state: Snapshot, side: int, log_widths: float) -> float:
+        """Of the posterior, left (0) or right (1) of a walked state's median, up to a distance.
+
+        `log_widths` is ln of that distance in levels, times 2^depth.
+        """
+        widths = math.exp(min(_LARGEST_LOG, log_widths))
         return shape.mass_within(state.stacks[side], side, widths, self._odds)
 
     def order(self, count: int) -> list[int]:

@@ -1,5 +1,6 @@
 """The paper's algorithm, a step at a time, for the rest of the package. `Search` is its face."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache, partial
@@ -38,6 +39,11 @@ class Arguments(TypedDict):
     increasing: bool
 
 
+class _Queries(Computed[BackendNumber]):
+    def __reduce__(self) -> tuple[object, ...]:
+        return list, (list(self),)  # the tracker's stacks are nested too deep to pickle
+
+
 class Engine:
     """A posterior that is asked at its median. `read_engine` makes one from a user's arguments.
 
@@ -71,11 +77,11 @@ class Engine:
         return Answers(self.tracker.answers, len(self.tracker.answers), self.inverted)
 
     @property
-    def queries(self) -> Computed[BackendNumber]:
+    def queries(self) -> _Queries:
         # The fork is kept, so that `queries[i]` for one i after another steps on.
         if self._past is None or self._past.answers is not self.tracker.answers:
             self._past = self.tracker.fork()
-        return Computed(partial(self._scale.query_after, self._past), len(self.tracker.answers))
+        return _Queries(partial(self._scale.query_after, self._past), len(self.tracker.answers))
 
     @property
     def posterior(self) -> Posterior:
@@ -166,8 +172,9 @@ class Engine:
     def mass_outside(self, left: Rational, x: Rational, right: Rational) -> float:
         """Roughly, the posterior's mass outside [left, right], where x is the median."""
         prior, state = self.prior, self.tracker.walked(len(self.tracker.answers))
+        zoom = state.depth() * math.log(2)
         return sum(
-            0.5 - self.tracker.mass_within(state, side, prior.log_mass(*span))
+            0.5 - self.tracker.mass_within(state, side, prior.log_mass(*span) + zoom)
             for side, span in enumerate([(left, x), (x, right)])
             if span[side] != (prior.lo, prior.hi)[side]
         )

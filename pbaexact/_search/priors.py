@@ -22,6 +22,11 @@ MAX_BINS = 100_000
 SavedPrior: TypeAlias = str | list[list[str]] | None
 
 
+def unchanged(level: Scalar) -> Scalar:
+    """The quantile function of the uniform prior on [0, 1]."""
+    return level
+
+
 class Prior(ABC):
     """Points come in as Rationals; results are Rationals or numbers of the given arithmetic."""
 
@@ -89,7 +94,7 @@ class Histogram(Prior):
         )
         if len(levels) == 1:
             lo, width = edges[0], stretches[0]
-            return (lambda u: u) if (lo, width) == (0, 1) else (lambda u: lo + width * u)
+            return unchanged if (lo, width) == (0, 1) else (lambda u: lo + width * u)
 
         def quantile(u: Scalar) -> Scalar:
             index = bisect.bisect_left(levels, u, 1) - 1

@@ -7,7 +7,7 @@ from pbaexact._numbers.arithmetic import Arithmetic, Scalar
 from pbaexact._numbers.backends import Backend, BackendNumber
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior.tracker import Snapshot, Tracker
-from pbaexact._search.priors import Prior
+from pbaexact._search.priors import Prior, unchanged
 
 
 class Scale:
@@ -33,7 +33,7 @@ class Scale:
         lo, hi = arithmetic.number(self.prior.lo), arithmetic.number(self.prior.hi)
 
         def within_range(u: Scalar) -> Scalar:
-            x = quantile(u)
+            x = u if quantile is unchanged else quantile(u)
             return lo if x < lo else hi if x > hi else x
 
         return within_range
