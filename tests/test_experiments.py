@@ -14,8 +14,8 @@ import pbaexact as pba
 from benchmarks.textbook import Textbook
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._numbers.rational import Rational
-from pbaexact._parallel import run_tasks
 from pbaexact._posterior.weights import integer_weights
+from pbaexact._workers.pool import run_tasks
 from tests.helpers import BACKENDS, THIRD, driven, exactly, threshold
 
 HALF = Fraction(1, 2)
@@ -274,6 +274,15 @@ def test_dynamics_are_the_papers_definitions(root, delta, backend):
     signs = [a1 >= HALF for a1, _, _ in masses]
     assert found.crossings == tuple(t for t in range(1, 61) if signs[t] != signs[t - 1])
     assert len(found.crossings) == found.T
+
+
+def test_dynamics_take_a_bisection_only_if_its_queries_were_the_papers():
+    search = pba.bisect(threshold(THIRD, 0.1), noise=0.1, backend="exact").search
+    twin = pba.Search.replay(search.engine.answers, noise=0.1)
+    assert len(twin.answers) > 40
+    assert pba.dynamics(search, THIRD, HALF).masses == pba.dynamics(twin, THIRD, HALF).masses
+    with pytest.raises(ValueError, match="backend='auto'"):
+        pba.dynamics(pba.bisect(threshold(THIRD, 0.1), noise=0.1).search, THIRD, HALF)
 
 
 @pytest.mark.parametrize(

@@ -238,7 +238,7 @@ class Search:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Read a saved search, or the search within a checkpoint of `bisect`.
+        """Read a saved search, or the search within a checkpoint that `bisect` 0.1 wrote.
 
         Parameters
         ----------
@@ -254,6 +254,8 @@ class Search:
             If the file is damaged or of another kind.
         """
         document = read_document(path, "search", "bisect")
+        if document["kind"] == "bisect" and document["version"] > 1:
+            raise ValueError(f"{path} is a checkpoint of bisect; open it with pbaexact.load")
         with blamed_on(path):
             return cls.from_document(document)
 
