@@ -18,7 +18,9 @@ from ._search.search import Search as Search
 from ._solvers.bisection import Bisection as Bisection, bisect as bisect
 from ._solvers.boundaries import (
     Boundary as Boundary,
+    BoundarySearch as BoundarySearch,
     Hyperplane as Hyperplane,
+    HyperplaneSearch as HyperplaneSearch,
     fit_boundary as fit_boundary,
     fit_hyperplane as fit_hyperplane,
 )

@@ -1,20 +1,30 @@
 """Pictures of a decision boundary."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from pbaexact._plots.canvas import axes
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_Floats: TypeAlias = NDArray[np.float64]
+
 
 def draw_boundary(
-    heights: Callable[[Any], Any], sides: Any, bases: Any, found: Any, ax: Any
-) -> Any:
+    heights: Callable[[_Floats], ArrayLike],
+    sides: _Floats,
+    bases: _Floats,
+    found: _Floats,
+    given: "Axes | None",
+) -> "Axes":
     """`heights` over the box with these `sides`, and the points `found` over `bases`."""
     floor, ceiling = sides[-1]
     if len(sides) == 2:
-        ax = axes(ax)
+        ax: Axes = axes(given)
         x = np.linspace(sides[0, 0], sides[0, 1], 1000)
         curve = heights(x[:, None])
         ax.fill_between(x, np.minimum(curve, ceiling), ceiling, alpha=0.15, label="oracle is true")
@@ -24,11 +34,11 @@ def draw_boundary(
         ax.set(xlim=sides[0], ylim=sides[1], xlabel="$x_1$", ylabel="$x_2$")
         ax.legend()
         return ax
-    ax = axes(ax, projection="3d", computed_zorder=False)
+    space = axes(given, projection="3d", computed_zorder=False)
     x, y = np.meshgrid(*(np.linspace(lo, hi, 60) for lo, hi in sides[:2]))
-    z = heights(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
-    ax.plot_surface(x, y, np.where((floor <= z) & (z <= ceiling), z, np.nan), cmap="viridis")
+    z = np.reshape(heights(np.column_stack([x.ravel(), y.ravel()])), x.shape)
+    space.plot_surface(x, y, np.where((floor <= z) & (z <= ceiling), z, np.nan), cmap="viridis")
     if len(found) <= 200:
-        ax.scatter(*bases.T, found, color="black", s=4)
-    ax.set(zlim=sides[2], xlabel="$x_1$", ylabel="$x_2$", zlabel="$x_3$")
-    return ax
+        space.scatter(*bases.T, found, color="black", s=4)
+    space.set(zlim=sides[2], xlabel="$x_1$", ylabel="$x_2$", zlabel="$x_3$")
+    return cast("Axes", space)

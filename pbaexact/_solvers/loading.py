@@ -16,6 +16,8 @@ _CLASSES = {
     "integers": "_solvers.integers.IntegerSearch",
     "graph": "_solvers.integers.GraphSearch",
     "find_root": "_solvers.roots.RootSearch",
+    "fit_boundary": "_solvers.boundaries.BoundarySearch",
+    "fit_hyperplane": "_solvers.boundaries.HyperplaneSearch",
 }
 
 

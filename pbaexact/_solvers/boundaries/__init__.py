@@ -1,6 +1,15 @@
 """Decision boundaries in two or more dimensions: the paper's Appendix C."""
 
-from pbaexact._solvers.boundaries.hyperplane import Hyperplane, fit_hyperplane
-from pbaexact._solvers.boundaries.smooth import Boundary, fit_boundary
+from pbaexact._solvers.boundaries.flat.result import Hyperplane
+from pbaexact._solvers.boundaries.flat.solve import HyperplaneSearch, fit_hyperplane
+from pbaexact._solvers.boundaries.smooth.result import Boundary
+from pbaexact._solvers.boundaries.smooth.solve import BoundarySearch, fit_boundary
 
-__all__ = ["Boundary", "Hyperplane", "fit_boundary", "fit_hyperplane"]
+__all__ = [
+    "Boundary",
+    "BoundarySearch",
+    "Hyperplane",
+    "HyperplaneSearch",
+    "fit_boundary",
+    "fit_hyperplane",
+]

@@ -1,49 +1,116 @@
 """The box that a boundary lies in. Its last axis is the height; the others are the base."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import read_count, read_range, shown
+from pbaexact._numbers.reading import Number, read_count, read_number, read_range, shown
 
 MAX_DIMENSION = 100
-Point = tuple[Any, ...]
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Flags: TypeAlias = NDArray[np.bool_]
+Coordinates: TypeAlias = NDArray[np.float64 | np.object_]  # floats, or numbers kept as they came
+ExactPoint: TypeAlias = tuple[Rational, ...]
+BoxPoint: TypeAlias = tuple[BackendNumber, ...]  # as the oracle receives it
+Bounds: TypeAlias = Sequence[Sequence[Number]] | NDArray[np.number]
+
+
+class Extent(NamedTuple):
+    lo: Rational
+    hi: Rational
+
+    @property
+    def width(self) -> Rational:
+        width: Rational = self.hi - self.lo
+        return width
+
+    @property
+    def size(self) -> Rational:
+        """Of its largest number, which decides how coarsely floats round."""
+        size: Rational = max(-self.lo, self.hi)
+        return size
+
+    def at(self, share: float | Rational) -> Rational:
+        point: Rational = self.lo + self.width * Rational(share)
+        return point
+
+    def clipped(self, x: Rational) -> Rational:
+        return min(max(x, self.lo), self.hi)
 
 
 @dataclass(frozen=True)
 class Box:
-    sides: tuple[tuple[Rational, Rational], ...]
+    sides: tuple[Extent, ...]
 
     @property
     def dim(self) -> int:
         return len(self.sides)
 
-    def base_point(self, shares: Point) -> Point:
-        """The base point at these shares of the way along each side."""
-        pairs = zip(self.sides[:-1], shares, strict=True)
-        return tuple(lo + (hi - lo) * share for (lo, hi), share in pairs)
+    @property
+    def base(self) -> tuple[Extent, ...]:
+        return self.sides[:-1]
 
-    def float_sides(self) -> Any:
-        return np.array([[float(lo), float(hi)] for lo, hi in self.sides])
+    @property
+    def height(self) -> Extent:
+        return self.sides[-1]
+
+    @cached_property
+    def float_sides(self) -> Floats:
+        return np.array(self.sides, dtype=float)
+
+    @cached_property
+    def _is_unit(self) -> bool:
+        return all(lo == 0 and hi == 1 for lo, hi in self.sides)
+
+    def at(self, shares: Sequence[float]) -> ExactPoint:
+        """The point, or the base point, at these shares of the way along each side."""
+        return tuple(map(Extent.at, self.sides, shares))
+
+    def in_floats(self, shares: Floats, axes: slice | int = slice(None)) -> Floats:
+        """`at` for many points, whose coordinates are on these axes."""
+        if self._is_unit:
+            return shares
+        lo, hi = self.float_sides[axes].T
+        points: Floats = lo + (hi - lo) * shares
+        return points
+
+    def shares(self, bases: Coordinates) -> Floats:
+        """The inverse of `at`. Exact numbers stay so until the end: the base may be narrow."""
+        if bases.dtype == object:
+            lo, hi = np.array(self.base, dtype=object).T
+            bases = exactly(bases)
+        else:
+            lo, hi = self.float_sides[:-1].T
+        return np.asarray((bases - lo) / (hi - lo), dtype=float)
 
 
-def read_box(dim: int, bounds: Any) -> Box:
+def exactly(numbers: Coordinates) -> NDArray[np.object_]:
+    exact: NDArray[np.object_] = np.vectorize(read_number, "O")(numbers, "point")
+    return exact
+
+
+def read_box(dim: int, bounds: Bounds | None) -> Box:
     count = read_count(dim, "dim", 2, MAX_DIMENSION)
     if bounds is None:
         bounds = [(0, 1)] * count
     pairs = isinstance(bounds, Sized) and len(bounds) == count
-    if not (pairs and all(np.shape(side) == (2,) for side in bounds)):
+    if not (pairs and all(np.shape(np.array(side, object)) == (2,) for side in bounds)):
         raise ValueError(
             f"bounds={shown(bounds)} must be {count} pairs (lo, hi), one for each axis"
         )
-    return Box(tuple(read_range(lo, hi) for lo, hi in bounds))
+    return Box(tuple(Extent(*read_range(lo, hi)) for lo, hi in bounds))
 
 
-def read_points(points: Any, width: int) -> tuple[Any, tuple[int, ...]]:
+def read_points(points: ArrayLike, width: int) -> tuple[Coordinates, tuple[int, ...]]:
     """As rows of `width` coordinates, and the shape that one value for each should take."""
     array = np.asarray(points)
     if width == 1 and array.ndim < 2:
@@ -57,5 +124,5 @@ def read_points(points: Any, width: int) -> tuple[Any, tuple[int, ...]]:
     return array.reshape(-1, width), array.shape[:-1]
 
 
-def described(point: Point) -> str:
+def described(point: Sequence[Number]) -> str:
     return f"({', '.join(map(brief, point))})"

@@ -1,0 +1,1 @@
+"""`fit_hyperplane`: one line over each anchor, and least squares."""

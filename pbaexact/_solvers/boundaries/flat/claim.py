@@ -1,0 +1,96 @@
+"""What a fitted hyperplane claims, as probes: at its anchors, at corners and at random spots."""
+
+import math
+from collections.abc import Iterable
+from itertools import islice, product
+from typing import NamedTuple
+
+from pbaexact._core.confirm import Wealth
+from pbaexact._numbers.rational import Rational
+from pbaexact._solvers.boundaries import check
+from pbaexact._solvers.boundaries.box import ExactPoint
+from pbaexact._solvers.boundaries.flat.algebra import PlaneFit
+from pbaexact._solvers.boundaries.flat.anchors import corners
+from pbaexact._solvers.boundaries.probes import Probe, Probes
+from pbaexact._solvers.boundaries.problem import FitSetting
+
+# A bend shows most at a corner, but a corner's two full tests cost as much as this many spots.
+_SPOTS_FOR_A_CORNER = 8
+_FLOAT_SLACK = Rational(1, 10**13)
+
+
+class Site(NamedTuple):
+    base: ExactPoint
+    above: int
+
+
+def claim_nats(setting: FitSetting, anchors: int, spots: int) -> float:
+    """What the probes cost on average, at most."""
+    checked_corners = min(2 ** len(setting.box.base), spots // _SPOTS_FOR_A_CORNER)
+    full = check.probe_nats(setting, check.CHECK_STAKE * setting.risk)
+    weak = check.probe_nats(setting, check.SPOT_RISK)
+    return (2 * (anchors + checked_corners) + 1) * full + spots * weak
+
+
+class PlaneClaim:
+    """All its parts must pass, so each may take the whole stake."""
+
+    def __init__(
+        self, setting: FitSetting, fit: PlaneFit, spots: check.Spots, stake: Wealth, bits: int
+    ) -> None:
+        self._setting, self.fit, self._bits = setting, fit, bits
+        self.spots, box = len(spots.above), setting.box
+        log_risk = stake.log_start + math.log(setting.risk)
+        self.unproved_share = check.unproved_share(self.spots, log_risk)
+        self.sites: dict[Probe, Site] = {}  # of the probes that are not of an anchor's interval
+
+        members = [
+            self._probe(Site(anchor, above), end, setting.risk, stake.log_start)
+            for anchor, ends in zip(fit.anchors, fit.intervals(), strict=True)
+            for above, end in enumerate(ends)
+        ]
+        unused = (corner for corner in corners(box) if corner not in fit.anchors)
+        pairs = product(islice(unused, self.spots // _SPOTS_FOR_A_CORNER), (0, 1))
+        full = [Site(*pair) for pair in pairs]
+        # With more anchors than unknowns, the fit may miss one of them.
+        misses = {
+            anchor: x - fit(anchor) for anchor, x in zip(fit.anchors, fit.heights, strict=True)
+        }
+        if misses[worst := max(misses, key=lambda anchor: abs(misses[anchor]))]:
+            full.append(Site(worst, int(misses[worst] > 0)))
+        members += self._beside_fit(full, setting.risk, stake.log_start)
+        weak = map(Site, map(box.at, spots.shares.tolist()), spots.above)
+        members += self._beside_fit(weak, check.SPOT_RISK, 0.0)
+        self.probes = Probes(members, setting.noise, check.FALSE_ALARM / len(members))
+
+    def _probe(self, site: Site, height: Rational, risk: float, log_start: float) -> Probe:
+        point = (*site.base, self._setting.box.height.clipped(height))
+        return Probe(self._setting.exported(point, self._bits), site.above, risk, Wealth(log_start))
+
+    def _beside_fit(self, sites: Iterable[Site], risk: float, log_start: float) -> list[Probe]:
+        lo, hi = self._setting.box.height
+        probes = []
+        for site in sites:
+            height = self.fit(site.base) + (2 * site.above - 1) * self.fit.error
+            # The claim is about the boundary cut to the box, and holds past the box's edge.
+            if height < hi if site.above else height > lo:
+                probes.append(probe := self._probe(site, height, risk, log_start))
+                self.sites[probe] = site
+        return probes
+
+    @property
+    def _slack(self) -> Rational:
+        slack: Rational = _FLOAT_SLACK * self._setting.box.height.size * sum(self.fit.weights)
+        return slack
+
+    def may_be_rounding(self) -> bool:
+        """Whether it was refuted, but to more digits than an oracle in floats has."""
+        refuted = self.probes.refuted
+        return bool(refuted) and refuted[0] in self.sites and self.fit.error < self._slack
+
+    def rounding_test(self) -> Probes:
+        """The probe that refuted it, again, with the slack that floats need."""
+        site = self.sites[self.probes.refuted[0]]
+        height = self.fit(site.base) + (2 * site.above - 1) * self._slack
+        probe = self._probe(site, height, self._setting.risk, 0.0)
+        return Probes([probe], self._setting.noise, check.FALSE_ALARM)

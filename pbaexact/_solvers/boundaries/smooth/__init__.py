@@ -1,0 +1,1 @@
+"""`fit_boundary`: lines on a grid that is refined as far as the answers call for."""
