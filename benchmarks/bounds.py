@@ -7,18 +7,39 @@ from pathlib import Path
 
 import pbaexact as pba
 from benchmarks.harness import Row, at_least, at_most, seconds
-from pbaexact._experiments.certificate import find_certificate
+from pbaexact._experiments.certificate import Flips, find_certificate
 from pbaexact._numbers.reading import read_noise
 
 # Rates that a certificate with the exponent 1/2 reaches, for every oracle of at most this noise.
 ANY_ORACLE_TARGETS = {0.1: 0.0647, 0.2: 0.0245, 0.3: 0.0111, 0.4: 0.00122}
 
 
-def chernoff_rate(p):
-    """−ln min over s of q(2q)⁻ˢ + p(2p)⁻ˢ: the cost of flips that stall the density at the root."""
-    q = 1 - p
-    stalling = math.log(2 * q) / math.log(q / p)
-    return stalling * math.log(stalling / p) + (1 - stalling) * math.log((1 - stalling) / q)
+def threshold(p):
+    return math.log(2 - 2 * p) / math.log((1 - p) / p)
+
+
+def chernoff_rate(p, true_noise=None):
+    """−ln min over s of E (2q or 2p)⁻ˢ: the cost of flips that stall the density at the root."""
+    stalling, flip = threshold(p), true_noise or p
+    return stalling * math.log(stalling / flip) + (1 - stalling) * math.log(
+        (1 - stalling) / (1 - flip)
+    )
+
+
+def shares_for_noisier_oracles(noise):
+    """Of the Chernoff rate, in percent, at 40% and 85% of the way to the threshold."""
+    for way in (0.4, 0.85):
+        true = noise + way * (threshold(noise) - noise)
+        yield 100 * pba.error_bound(noise, true_noise=true).rate / chernoff_rate(noise, true)
+
+
+def noisier_rows():
+    for noise in (0.1, 0.2, 0.3, 0.4):
+        for way, share in zip((40, 85), shares_for_noisier_oracles(noise), strict=True):
+            name = f"noise {noise}, true noise {way}% of the way to p*: share of the Chernoff rate"
+            yield at_least(name, share, 70, "%")
+    shares = " and ".join(f"{share:.0f}%" for share in shares_for_noisier_oracles(0.191))
+    yield Row("the same at the resonant noise 0.191", shares)
 
 
 def rows(T):
@@ -37,8 +58,10 @@ def rows(T):
         share = rate / chernoff_rate(noise)
         yield Row(f"error_bound({noise}): rate", f"{rate:.3g} ({share:.0%} of the Chernoff rate)")
 
-    # error_bound remembers its results, so time the search that it runs.
-    search = seconds(lambda: find_certificate(read_noise(0.1), at_most=False))
+    yield from noisier_rows()
+
+    # Certificates are remembered, so time the search behind the cache.
+    search = seconds(lambda: find_certificate.__wrapped__(Flips(read_noise(0.1), read_noise(0.1))))
     yield at_most("find and check one certificate", search, 10, " s")
     command, root = [sys.executable, "-m", "verification"], Path(__file__).parents[1]
     verify = seconds(lambda: subprocess.run(command, cwd=root, check=True, capture_output=True), 1)

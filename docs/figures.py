@@ -40,18 +40,33 @@ def dynamics():
     save("dynamics.png", figure)
 
 
+def chernoff_rates(noise, true_noises):
+    s = np.linspace(0, 1, 1001)[:, None]
+    means = (1 - true_noises) * (2 - 2 * noise) ** -s + true_noises * (2 * noise) ** -s
+    return -np.log(means.min(axis=0))
+
+
 def threshold():
-    figure, ax = plt.subplots(figsize=(7.5, 4.4), layout="constrained")
+    figure, (typical, mean) = panels()
     for colour, noise in enumerate((0.05, 0.1, 0.2)):
         grid = np.linspace(0, 0.5, 26).round(2)
         studies = [pba.study("uniform", noise, 4000, true_noise=true, rng=0) for true in grid]
         limit, style = studies[0].breakdown_noise, {"color": f"C{colour}"}
         label = f"declared {noise}, p* = {limit:.3f}"
-        ax.plot([0, limit, 0.5], [studies[0].predicted_rate, 0, 0], label=label, **style)
-        ax.plot(grid, [study.rate for study in studies], "o", markersize=4, **style)
-        ax.axvline(limit, linestyle=":", **style)
-    ax.set(xlabel="true noise", ylabel="rate of the median error, nats an answer")
-    ax.legend(title="lines: predicted; dots: measured")
+        typical.plot([0, limit, 0.5], [studies[0].predicted_rate, 0, 0], label=label, **style)
+        typical.plot(grid, [study.rate for study in studies], "o", markersize=4, **style)
+
+        curve = np.linspace(noise, limit, 101)
+        mean.plot(curve, chernoff_rates(noise, curve), label=label, **style)
+        grid = curve[[0, 15, 30, 50, 70, 85]]
+        rates = [pba.error_bound(noise, true_noise=true).rate for true in grid]
+        mean.plot(grid, rates, "s", markersize=4, **style)
+        for ax in (typical, mean):
+            ax.axvline(limit, linestyle=":", **style)
+    typical.set(xlabel="true noise", ylabel="rate of the median error, nats an answer")
+    typical.legend(title="lines: predicted; dots: measured")
+    mean.set(xlabel="true noise", ylabel="rate of the mean error, nats an answer")
+    mean.legend(title="lines: Chernoff rate; squares: certified", framealpha=1)
     save("threshold.png", figure)
 
 

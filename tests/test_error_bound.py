@@ -4,7 +4,6 @@ import random
 import subprocess
 import sys
 from fractions import Fraction
-from functools import cache
 from itertools import combinations
 
 import mpmath
@@ -16,7 +15,14 @@ from pbaexact._experiments import certificate
 from pbaexact._experiments.enclosures import Enclosure, enclose
 
 HALF, TENTH = Fraction(1, 2), Fraction(1, 10)
-certified = cache(certificate.find_certificate)
+
+
+def certified(noise, true_noise=None, at_most=False):
+    return certificate.find_certificate(certificate.Flips(noise, true_noise or noise, at_most))
+
+
+def threshold(p):
+    return mpmath.log(2 - 2 * p) / mpmath.log((1 - p) / p)
 
 
 def as_mpf(x):
@@ -46,10 +52,47 @@ def test_covering_every_quieter_oracle_costs_some_rate(noise, target):
     assert bound.prefactor <= 100
 
 
+@pytest.mark.parametrize(("noise", "true"), [(0.1, 0.2), (0.1, 0.2424), (0.4, 0.4423)])
+def test_a_noisier_oracle_keeps_70_percent_of_its_chernoff_rate(noise, true):
+    """The last two are 85% of the way to the threshold."""
+    s = np.linspace(0, 1, 10_001)
+    chernoff = -np.log(((1 - true) * (2 - 2 * noise) ** -s + true * (2 * noise) ** -s).min())
+    bound = pba.error_bound(noise, true_noise=true)
+    assert 0.7 * chernoff <= bound.rate < chernoff
+    assert bound.prefactor < 2
+
+
+@pytest.mark.parametrize("noise", ["1e-30", "0.1", "0.4", "0.49999999999999999999"])
+@pytest.mark.parametrize("digits", [60, 150])
+def test_there_is_a_bound_right_up_to_the_threshold_and_none_past_it(noise, digits):
+    with mpmath.workdps(400):
+        p = as_mpf(Fraction(noise))
+        below = Fraction(int(threshold(p) * 10**digits), 10**digits)
+        rate = as_mpf(below) * (1 - 2 * p) * (threshold(p) - as_mpf(below)) ** 4 / 2048
+        bound = pba.error_bound(noise, true_noise=below)
+        assert (bound.prefactor, bound.method) == (1.2, "closed form")
+        assert float(rate) * (1 - 1e-15) <= bound.rate < rate
+    with pytest.raises(ValueError, match=r"true_noise=.* is above .* does not converge"):
+        pba.error_bound(noise, true_noise=below + Fraction(1, 10**digits))
+
+
+def test_a_quieter_oracle_gets_theorem_a_with_its_own_least_chance():
+    bound = pba.error_bound("1e-20", true_noise="1e-25")
+    assert bound.rate == pytest.approx(1e-25 * 1e-10 / 576, rel=1e-12, abs=0)
+
+
+def test_the_bound_is_above_the_simulated_mean_error_of_a_noisier_oracle():
+    rng, n = np.random.default_rng(0), 200
+    runs = (pba.simulate("1/3", 0.1, n, true_noise=0.2, rng=rng) for _ in range(200))
+    mean = np.mean([float(run.error) for run in runs])
+    assert mean <= value(pba.error_bound(0.1, true_noise=0.2), n) < 0.2
+
+
 def potential(found, a1, a3):
     cells = len(found.weights)
     cell = cells // 2 - 1 if a1 == HALF else int(a1 * cells)
-    return float(a3 / (1 - a1 - a3)) ** found.exponent * found.weights[cell] / math.sqrt(1 - a1)
+    s, b = found.exponents
+    return float(a3 / (1 - a1 - a3)) ** s * found.weights[cell] / float(1 - a1) ** b
 
 
 def mean_growth(found, noise, flip, a1, a3):
@@ -62,33 +105,34 @@ def mean_growth(found, noise, flip, a1, a3):
     return mean / potential(found, a1, a3)
 
 
-@pytest.mark.parametrize("at_most", [False, True])
-def test_the_potential_shrinks_as_certified_and_no_faster(at_most):
-    found, rng, tiny = certified(TENTH, at_most), random.Random(0), Fraction(1, 10**12)
+@pytest.mark.parametrize(("true", "at_most"), [(TENTH, False), (TENTH, True), (2 * TENTH, False)])
+def test_the_potential_shrinks_as_certified_and_no_faster(true, at_most):
+    found, rng, tiny = certified(TENTH, true, at_most), random.Random(0), Fraction(1, 10**12)
     cells = len(found.weights)
     edges = [Fraction(rng.randrange(1, cells), cells) for _ in range(150)] + [HALF]
     growths = [
         mean_growth(found, TENTH, flip, a1, (1 - a1) * share)
         for a1 in [0 * HALF, 1 - tiny] + [u + shift for u in edges for shift in (-tiny, 0, tiny)]
         for share in (tiny, 1 - tiny, Fraction(rng.random()))
-        for flip in ([0, TENTH / 2, TENTH] if at_most else [TENTH])
+        for flip in ([0, true / 2, true] if at_most else [true])
     ]
     assert found.contraction - 1e-3 < max(growths) <= found.contraction
 
 
-def test_the_constants_are_the_certificates_rounded_to_the_safe_side():
-    found, bound = certified(TENTH, False), pba.error_bound(TENTH)
+@pytest.mark.parametrize("true", [TENTH, 2 * TENTH])
+def test_the_constants_are_the_certificates_rounded_to_the_safe_side(true):
+    found, bound = certified(TENTH, true), pba.error_bound(TENTH, true_noise=true)
     with mpmath.workdps(40):
-        s, weights = as_mpf(found.exponent), found.weights
+        (s, b), weights = map(as_mpf, found.exponents), found.weights
         integral = mpmath.beta(1 + s, 1 - s)
-        prefactor = mpmath.sqrt(2) * integral * weights.max() / weights[: len(weights) // 2].min()
+        prefactor = 2**b * integral * weights.max() / weights[: len(weights) // 2].min()
         assert 0 < bound.prefactor / prefactor - 1 < 1e-15
         assert 0 < 1 - bound.rate / -mpmath.log(found.contraction) < 1e-15
 
 
 def test_a_large_prefactor_is_traded_for_rate():
-    found, bound = certified(Fraction(1, 100), False), pba.error_bound(0.01)
-    s, weights = float(found.exponent), found.weights
+    found, bound = certified(Fraction(1, 100)), pba.error_bound(0.01)
+    s, weights = float(found.exponents.ratio), found.weights
     spread = weights.max() / weights[: len(weights) // 2].min()
     prefactor = math.sqrt(2) * math.gamma(1 + s) * math.gamma(1 - s) * spread
     assert prefactor > bound.prefactor == 100
@@ -143,11 +187,11 @@ def test_at_most_refuses_a_noise_whose_queries_return_to_the_root():
     noise = (3 - math.sqrt(5)) / 4
     with pytest.raises(ValueError, match=r"no certificate.*0\.19098.*at_most=False"):
         pba.error_bound(noise, at_most=True)
-    # With no flip at all, which has chance (1 − p)ⁿ, one last flip moves the estimate far.
-    assert 0 < pba.error_bound(noise).rate < -math.log1p(-noise)
+    # Claim Q6 counts the runs in which one last flip moves the estimate far.
+    assert 0 < pba.error_bound(noise).rate < math.log(1.11) / 3
 
 
-@pytest.mark.parametrize("noise", ["1e-9", "1e-20", "0.499", "0.49999999999999999999"])
+@pytest.mark.parametrize("noise", ["1e-20", "0.499", "0.49999999999999999999"])
 def test_extreme_noises_get_the_closed_form_rounded_down(noise):
     bound, p = pba.error_bound(noise), Fraction(noise)
     assert (bound.prefactor, bound.method) == (1.2, "closed form")
@@ -176,6 +220,11 @@ def test_no_noise_gives_classical_bisection(at_most):
         ({"noise": 0.5}, ValueError, "not below 1/2"),
         ({"noise": -0.1}, ValueError, "below 0"),
         ({"noise": math.nan}, ValueError, "noise=.*not a finite"),
+        ({"noise": 0.1, "true_noise": 0.27}, ValueError, "true_noise=0.27 is above 0.267513"),
+        ({"noise": 0.4, "true_noise": 0.5}, ValueError, "does not converge"),
+        ({"noise": 0, "true_noise": "1e-9"}, ValueError, "is above 0, "),
+        ({"noise": 0.1, "true_noise": -1}, ValueError, "true_noise=-1 is below 0"),
+        ({"noise": "1e-20", "true_noise": 0}, ValueError, "may never flip"),
         ({"noise": 0.1, "at_most": 0.2}, TypeError, "at_most=0.2"),
     ],
 )

@@ -1,26 +1,39 @@
-"""The paper's Theorem 1, with proved constants."""
+"""The paper's Theorem 1 with proved constants, for any true noise below the threshold."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import gmpy2
 from gmpy2 import mpfr, mpq
 
-from pbaexact._experiments.certificate import Certificate, find_certificate
+from pbaexact._experiments.certificate import Certificate, Flips, find_certificate
 from pbaexact._numbers.reading import Number, read_flag, read_noise, shown
+from pbaexact._posterior import rule
 
-_LARGEST_PREFACTOR = 100.0
+CLOSED_PREFACTOR = 1.2  # of Theorems A and B
+_LARGEST_PREFACTOR = 100.0  # above this, a bound would say nothing about short runs
 
 
 @dataclass(frozen=True)
 class ErrorBound:
     """After n answers on [0, 1], the mean error is at most `prefactor`·exp(−`rate`·n).
 
-    `method` names the proof. The prefactor is rounded up and the rate down.
+    Attributes
+    ----------
+    prefactor : float
+        At most 100, and rounded up.
+    rate : float
+        In nats per answer, and rounded down.
+    method : {"certificate", "closed form", "noiseless"}
+        The proof that gave the constants.
+
+    Examples
+    --------
+    >>> error_bound(0)
+    ErrorBound(prefactor=0.5, rate=0.6931471805599452, method='noiseless')
     """
 
     prefactor: float
@@ -28,75 +41,134 @@ class ErrorBound:
     method: Literal["certificate", "closed form", "noiseless"]
 
 
-def error_bound(noise: Number, *, at_most: bool = False) -> ErrorBound:
+def error_bound(
+    noise: Number, *, true_noise: Number | None = None, at_most: bool = False
+) -> ErrorBound:
     """Proved constants with E|X_{n+1} − θ| ≤ prefactor·exp(−rate·n), for every root θ and n.
-
-    Answers flip independently with chance exactly `noise`. With `at_most`, the bound covers every
-    oracle whose chance of a flip, given the past, is at most `noise`. The prefactor is at most 100.
 
     The proof is a certificate, found in floats and checked with outward rounding. Where none is
     found, as at a noise very near 0 or 1/2, the result is a closed form with a far smaller rate.
-    That form does not cover `at_most`, which then raises `ValueError`. See docs/paper.md.
 
+    Parameters
+    ----------
+    noise : number
+        The noise p that the search assumes, from 0 to below 1/2.
+    true_noise : number, optional
+        The chance with which answers really flip, independently. The default is `noise`. It must
+        be below the threshold p* = ln 2q / ln(q/p), where q = 1 − p.
+    at_most : bool, default False
+        Cover every oracle whose chance of a flip, given the past, is at most the true noise.
+
+    Returns
+    -------
+    ErrorBound
+        The prefactor, the rate, and the method that proved them.
+
+    Raises
+    ------
+    ValueError
+        If `true_noise` is above the threshold, where the search does not converge. Also if no
+        certificate is found for an oracle that may never flip, which no closed form covers.
+
+    References
+    ----------
+    .. [1] "Probabilistic Bisection Algorithm Provably Achieves Exponential Convergence",
+       Theorem 1 and section 3. The repaired proof and the extension are in docs/paper.md.
+
+    Examples
+    --------
     >>> bound = error_bound(0.1)
     >>> round(bound.rate, 3), bound.method
     (0.096, 'certificate')
+    >>> round(error_bound(0.1, true_noise=0.2).rate, 3)
+    0.012
     """
-    chance, any_oracle = read_noise(noise), read_flag(at_most, "at_most")
-    if chance == 0:
+    declared = read_noise(noise)
+    true = declared if true_noise is None else read_noise(true_noise, "true_noise", coin=True)
+    flips = Flips(declared, true, read_flag(at_most, "at_most"))
+    if declared == true == 0:
         # Classical bisection: the root is within half of an interval of length 2⁻ⁿ.
         return ErrorBound(0.5, _rounded(gmpy2.const_log2, upwards=False), "noiseless")
-    certified = _certified_bound(chance, any_oracle)
-    if certified is not None:
-        return certified
-    if any_oracle:
+    threshold = _threshold(flips)
+    if mpq(true) > threshold:
         raise ValueError(
-            f"no certificate was found for every oracle of noise at most {shown(noise)}; at some "
-            "noises no such bound exists. at_most=False bounds flips of exactly that chance"
+            f"true_noise={shown(true_noise)} is above {float(threshold):.6g}, the most that a "
+            f"search with noise={shown(noise)} survives: it does not converge to the root. "
+            "Declare a noise nearer the true one"
         )
-    p = mpq(chance)
-    return ErrorBound(
-        1.2, _rounded(lambda: gmpy2.sqrt(squared_closed_rate(p)), upwards=False), "closed form"
-    )
+    return _certified_bound(flips) or _closed_form(flips, threshold - mpq(true))
 
 
-def squared_closed_rate(noise: Any) -> Any:
-    """The square of Theorem A's rate, which is rational. `python -m verification A4` proves it."""
-    return noise**3 * (1 - 2 * noise) ** 10 / 576**2
+def squared_closed_rate(noise: mpq, true_noise: mpq) -> mpq:
+    """The square of Theorem A's rate, which is rational. `pbaexact verify A4` proves it."""
+    return true_noise**2 * noise * (1 - 2 * noise) ** 10 / 576**2
+
+
+def closed_rate_above(noise: mpq, true_noise: mpq, margin: mpq) -> mpq:
+    """Theorem B's rate, `margin` below the threshold. `pbaexact verify Q4` proves it."""
+    return true_noise * (1 - 2 * noise) * margin**4 / 2048
+
+
+def _threshold(flips: Flips) -> mpq:
+    """p*, so finely that its distance from the true noise is right to 100 bits.
+
+    p* is irrational for a rational noise above 0, so that distance is never 0.
+    """
+    if flips.declared == 0:
+        return mpq(0)
+    favoured, disfavoured = rule.factors(1, mpq(flips.declared))
+    bits = 200
+    while True:
+        with gmpy2.context(precision=bits):
+            threshold = mpq(gmpy2.log1p(favoured - 1) / gmpy2.log1p(favoured / disfavoured - 1))
+        if abs(threshold - mpq(flips.true)) * 2 ** (bits - 110) > threshold:
+            return threshold
+        bits *= 2
+
+
+def _closed_form(flips: Flips, margin: mpq) -> ErrorBound:
+    if flips.at_most or flips.true == 0:
+        raise ValueError(
+            f"no certificate was found at noise={flips.declared:.12g} for an oracle that may "
+            "never flip; at some noises no bound covers every such oracle. With at_most=False "
+            "and a true noise above 0 there is always a bound"
+        )
+    noise, true = mpq(flips.declared), mpq(flips.true)
+    if true <= noise:
+        rate = _rounded(lambda: gmpy2.sqrt(squared_closed_rate(noise, true)), upwards=False)
+    else:
+        rate = _rounded(lambda: closed_rate_above(noise, true, margin), upwards=False)
+    return ErrorBound(CLOSED_PREFACTOR, rate, "closed form")
 
 
 @lru_cache(maxsize=256)
-def _certified_bound(noise: Fraction, at_most: bool) -> ErrorBound | None:
+def _certified_bound(flips: Flips) -> ErrorBound | None:
     try:
-        certificate = find_certificate(noise, at_most)
-    except ArithmeticError:  # floats cannot tell this noise from 0
+        certificate = find_certificate(flips)
+    except ArithmeticError:  # floats cannot tell the noise from 0, 1/2 or the threshold
         return None
     if not certificate.contraction < 1:
         return None
     prefactor = _prefactor(certificate)
     # An error is at most 1, so a bound on it may be raised to any power in (0, 1].
-    power = min(1.0, _rounded(lambda: _log_ratio(_LARGEST_PREFACTOR, prefactor), upwards=False))
-    rate = _rounded(lambda: -gmpy2.log(certificate.contraction) * power, upwards=False)
+    power = _rounded(lambda: gmpy2.log(_LARGEST_PREFACTOR) / gmpy2.log(prefactor), upwards=False)
+    rate = _rounded(lambda: -gmpy2.log(certificate.contraction) * min(1.0, power), upwards=False)
     return ErrorBound(min(prefactor, _LARGEST_PREFACTOR), rate, "certificate")
 
 
-def _log_ratio(top: float, bottom: float) -> Any:
-    return gmpy2.log(top) / gmpy2.log(bottom)
-
-
 def _prefactor(certificate: Certificate) -> float:
-    """√2·(πs/sin πs)·max W/(min W below 1/2): Markov's inequality, integrated over δ."""
-    weights = certificate.weights
+    """2^b·(πs/sin πs)·max W/(min W below 1/2): Markov's inequality, integrated over δ."""
+    weights, (s, b) = certificate.weights, map(mpq, certificate.exponents)
     spread = mpq(weights.max()) / mpq(weights[: len(weights) // 2].min())
 
-    def value() -> Any:
-        angle = gmpy2.const_pi() * mpq(certificate.exponent)
-        return gmpy2.sqrt(2) * angle / gmpy2.sin(angle) * spread
+    def value() -> mpfr:
+        angle = gmpy2.const_pi() * s
+        return gmpy2.exp2(mpfr(b)) * angle / gmpy2.sin(angle) * spread
 
     return _rounded(value, upwards=True)
 
 
-def _rounded(value: Callable[[], Any], *, upwards: bool) -> float:
+def _rounded(value: Callable[[], mpfr | mpq], *, upwards: bool) -> float:
     """A float on the safe side of a positive number that a few MPFR operations compute.
 
     At 200 bits their error is far below the step to the next float.

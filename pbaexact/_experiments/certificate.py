@@ -1,45 +1,66 @@
 """Finds and checks a potential whose mean shrinks at every answer.
 
 For a root θ < δ, let u be the posterior mass of [0, θ], and M the mass of [δ, 1] over that of
-(θ, δ). The potential is V = M^s·W(u)/√(1 − u), where the weight W is constant on each of many
-equal cells. A certificate is an s and a W with E V' ≤ contraction·V in every state.
-`python -m verification CERT` proves the formulas below by running them on symbols.
+(θ, δ). The potential is V = M^s·W(u)/(1 − u)^b, where the weight W is constant on each of many
+equal cells. A certificate is an s, a b and a W with E V' ≤ contraction·V in every state.
+`pbaexact verify CERT` proves the formulas below by running them on symbols.
 """
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pbaexact._experiments.enclosures import Enclosure, enclose
+from pbaexact._experiments.enclosures import Enclosure, Floats, enclose
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.rational import Rational
 from pbaexact._posterior import rule
 
-Floats: TypeAlias = NDArray[np.float64]
+Cells: TypeAlias = NDArray[np.intp]
 
-_HALF = Fraction(1, 2)
-_EXPONENTS = tuple(Fraction(k, 32) for k in range(20, 30))
-# (cells, rounds). The first grid picks the exponent, and each grid starts the next one.
+# (cells, rounds). The first grid picks the exponents, and each grid starts the next one.
 _SCHEDULE = ((2**13, 600), (2**13, 4000), (2**15, 1000), (2**17, 200))
 _SMALLEST_WEIGHT = 1e-3  # the prefactor grows with the spread of the weights
 
 
 @dataclass(frozen=True)
-class Certificate:
-    """s, W on each cell, and a proved bound on E V'/V, which is of use only if below 1."""
+class Flips:
+    """The search assumes the noise `declared`. Flips have the chance `true`, or at most that."""
 
-    exponent: Fraction
+    declared: Rational
+    true: Rational
+    at_most: bool = False
+
+
+class Exponents(NamedTuple):
+    """s, the power of the ratio M, and b, that of the tail 1 − u."""
+
+    ratio: Fraction
+    tail: Fraction
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """The exponents, W on each cell, and a proved bound on E V'/V, of use only if below 1."""
+
+    exponents: Exponents
     weights: Floats
     contraction: float
 
 
-def tail_growth(mass: Any, answer: int, noise: Any) -> Any:
+def tail_growth(mass: Enclosure, answer: int, noise: Enclosure) -> Enclosure:
     """What an answer multiplies 1 − u by, when u = `mass` is at most 1/2."""
-    return (1 - rule.updated_cdf(mass, answer, noise, left_of_query=True)) / (1 - mass)
+    after: Enclosure = rule.updated_cdf(mass, answer, noise, left_of_query=True)
+    return (1 - after) / (1 - mass)
 
 
-def extreme_ratios(low: Any, high: Any, answer: int, noise: Any) -> tuple[Any, Any, Any]:
+def extreme_ratios(
+    low: Enclosure, high: Enclosure, answer: int, noise: Enclosure
+) -> tuple[Enclosure, Enclosure, Enclosure]:
     """M'/M at the extremes of a cell low ≤ u ≤ high ≤ 1/2.
 
     They are: no mass above δ, no mass between θ and δ, and the query at δ.
@@ -52,62 +73,66 @@ def extreme_ratios(low: Any, high: Any, answer: int, noise: Any) -> tuple[Any, A
     )
 
 
-def gains_below_half(low: Any, high: Any, answer: int, noise: Any, exponent: Any) -> list[Any]:
+def gains_below_half(
+    low: Enclosure, high: Enclosure, answer: int, noise: Enclosure, exponents: Exponents
+) -> list[Enclosure]:
     """Three values of V'/V, weights aside. On the cell, no state has a mean above all three.
 
     The mean is convex in the state while the query is below δ, so the ends bound it. Beyond δ
     it is concave, so both ends of a tangent do.
     """
+    s, b = exponents
     nothing_above, nothing_between, at_delta = extreme_ratios(low, high, answer, noise)
-    touching = nothing_between**exponent
-    tangent = touching * (1 - exponent + exponent * at_delta / nothing_between)
-    least_tail = tail_growth(high if answer else low, answer, noise)
-    return [gain / least_tail**_HALF for gain in (nothing_above**exponent, touching, tangent)]
+    touching = nothing_between**s
+    tangent = touching * (1 - s + s * at_delta / nothing_between)
+    least_tail = tail_growth(high if answer else low, answer, noise) ** b
+    return [gain / least_tail for gain in (nothing_above**s, touching, tangent)]
 
 
-def gain_above_half(answer: int, noise: Any) -> Any:
+def gain_above_half(answer: int, noise: Enclosure, exponents: Exponents) -> Enclosure:
     """V'/V, weights aside, when the query is below the root: M stays as it is."""
-    return 1 / rule.factors(answer, noise)[1] ** _HALF
+    tail: Enclosure = rule.factors(answer, noise)[1]
+    return 1 / tail**exponents.tail
 
 
 class _Move(NamedTuple):
     """What one answer does to a run of cells: upper bounds on its gains, and where it leads."""
 
     gains: Floats
-    targets: NDArray[np.intp]
+    targets: Cells
 
     def reach(self, weights: Floats) -> Floats:
-        return self.gains * weights.take(self.targets).max(axis=0)  # type: ignore[no-any-return]
+        return np.asarray(self.gains * weights.take(self.targets).max(axis=0))
 
 
-def _cells_met(start: Enclosure, end: Enclosure, cells: int) -> NDArray[np.intp]:
+def _cells_met(start: Enclosure, end: Enclosure, cells: int) -> Cells:
     """A column for each interval, of the closed cells that meet it. `cells` is a power of 2."""
     first = np.maximum(np.ceil(start.low * cells) - 1, 0).astype(np.intp)
     last = np.minimum(np.floor(end.high * cells), cells - 1).astype(np.intp)
     offsets = np.arange((last - first).max() + 1)[:, None]
-    return np.minimum(first + offsets, last)  # type: ignore[no-any-return]
+    return np.asarray(np.minimum(first + offsets, last))
 
 
-def _move(answer: int, noise: Enclosure, exponent: Fraction, cells: int, *, below: bool) -> _Move:
+def _move(answer: int, noise: Enclosure, exponents: Exponents, cells: int, *, below: bool) -> _Move:
     edges = np.arange(cells // 2 + 1) / cells + (0 if below else 0.5)
     low, high = Enclosure(edges[:-1], edges[:-1]), Enclosure(edges[1:], edges[1:])
     if below:
-        gains = [gain.high for gain in gains_below_half(low, high, answer, noise, exponent)]
+        gains = gains_below_half(low, high, answer, noise, exponents)
     else:
-        gains = [[gain_above_half(answer, noise).high]]
+        gains = [gain_above_half(answer, noise, exponents)]
     start, end = (rule.updated_cdf(u, answer, noise, left_of_query=below) for u in (low, high))
-    return _Move(np.array(gains), _cells_met(start, end, cells))
+    return _Move(np.vstack([gain.high for gain in gains]), _cells_met(start, end, cells))
 
 
-class _Step:
+class _MeanWeight:
     """Maps weights W to a bound, on each cell, on the mean of W(u)·V'/V."""
 
-    def __init__(self, noise: Fraction, exponent: Fraction, cells: int, at_most: bool) -> None:
-        flip = enclose(noise)
-        self._flip, self._keep, self._at_most = flip.high, (1 - flip).high, at_most
+    def __init__(self, flips: Flips, exponents: Exponents, cells: int) -> None:
+        noise, flip = enclose(flips.declared), enclose(flips.true)
+        self._flip, self._keep, self._at_most = flip.high, (1 - flip).high, flips.at_most
         # The correct answer is 1 on the cells below 1/2, and 0 on those above.
         self._halves = [
-            [_move(answer, flip, exponent, cells, below=below) for answer in answers]
+            [_move(answer, noise, exponents, cells, below=below) for answer in answers]
             for below, answers in ((True, (1, 0)), (False, (0, 1)))
         ]
 
@@ -126,21 +151,47 @@ class _Step:
 
 
 def _improved(
-    start: Floats, noise: Fraction, exponent: Fraction, at_most: bool, cells: int, rounds: int
+    start: Floats, flips: Flips, exponents: Exponents, cells: int, rounds: int
 ) -> Certificate:
     """Power iteration, damped so that cycles of cells settle. Any positive W would be sound."""
-    step = _Step(noise, exponent, cells, at_most)
+    step = _MeanWeight(flips, exponents, cells)
     weights = np.repeat(start, cells // len(start))
     for _ in range(rounds):
         weights += 3 * step(weights)
         weights = np.maximum(weights / weights.max(), _SMALLEST_WEIGHT)
-    return Certificate(exponent, weights, step.contraction(weights))
+    return Certificate(exponents, weights, step.contraction(weights))
 
 
-def find_certificate(noise: Fraction, at_most: bool) -> Certificate:
-    """The best certificate of the search, for flips of chance `noise`, or at most `noise`."""
-    trials = (_improved(np.ones(1), noise, s, at_most, *_SCHEDULE[0]) for s in _EXPONENTS)
+def _chernoff_exponent(noise: Rational, flip: Rational) -> float:
+    """The s at which (1 − flip)·(2q)⁻ˢ + flip·(2p)⁻ˢ is least."""
+    gain, loss = map(log_abs, rule.factors(1, noise))
+    return (log_abs((1 - flip) / flip) + log_abs(gain / loss)) / (gain - loss)
+
+
+def _short(exponent: float) -> Fraction:
+    """The first eight binary digits: an enclosure takes a square root for each place."""
+    digits, place = math.frexp(exponent)
+    return round(digits * 2**8) * Fraction(2) ** (place - 8)
+
+
+def _candidates(flips: Flips) -> list[Exponents]:
+    """b = 1/2 and a somewhat larger s suit the declared noise. They shrink as Chernoff's does.
+
+    b shrinks further, to 0.65 of that: W can make up for too large a b only while b is sizeable.
+    """
+    noise, flip = flips.declared, max(flips.true, flips.declared)
+    scale = _chernoff_exponent(noise, flip) / _chernoff_exponent(noise, noise)
+    if not 1 / _SCHEDULE[-1][0] < scale <= 1:
+        raise ArithmeticError("the finest grid cannot tell the true noise from the threshold")
+    tail = _short(scale * (0.65 + 0.35 * scale) / 2)
+    return [Exponents(_short(scale * k / 32), tail) for k in range(20, 30)]
+
+
+@lru_cache(maxsize=32)
+def find_certificate(flips: Flips) -> Certificate:
+    """The best certificate of the search. Raises `ArithmeticError` where floats are too coarse."""
+    trials = (_improved(np.ones(1), flips, one, *_SCHEDULE[0]) for one in _candidates(flips))
     best = min(trials, key=lambda trial: trial.contraction)
     for grid in _SCHEDULE[1:]:
-        best = _improved(best.weights, noise, best.exponent, at_most, *grid)
+        best = _improved(best.weights, flips, best.exponents, *grid)
     return best

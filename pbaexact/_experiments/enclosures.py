@@ -6,10 +6,12 @@ one float of the computed one.
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+Floats: TypeAlias = NDArray[np.float64]
 Operand: TypeAlias = "Enclosure | int | Fraction"
 
 
@@ -17,8 +19,8 @@ Operand: TypeAlias = "Enclosure | int | Fraction"
 class Enclosure:
     """Real numbers known to lie between `low` and `high`, entry by entry."""
 
-    low: Any
-    high: Any
+    low: Floats
+    high: Floats
 
     def __add__(self, other: Operand) -> "Enclosure":
         term = enclose(other)
@@ -60,12 +62,15 @@ class Enclosure:
 
 
 def enclose(value: Operand) -> Enclosure:
-    return value if isinstance(value, Enclosure) else _widened(float(value), float(value))
+    if isinstance(value, Enclosure):
+        return value
+    nearest = np.array(float(value))
+    return _widened(nearest, nearest)
 
 
-def _widened(low: Any, high: Any) -> Enclosure:
+def _widened(low: Floats, high: Floats) -> Enclosure:
     return Enclosure(np.nextafter(low, -np.inf), np.nextafter(high, np.inf))
 
 
-def _hull(values: list[Any]) -> Enclosure:
+def _hull(values: list[Floats]) -> Enclosure:
     return _widened(np.minimum.reduce(values), np.maximum.reduce(values))
