@@ -1,7 +1,7 @@
 """One step of the algorithm, computed by the library's update rule on symbols.
 
 θ is the root and δ > θ a point. a1, a2 and a3 are the posterior masses of [0, θ], (θ, δ) and
-[δ, 1], which the paper also calls q1, q2 and q3. M is a3/a2. The noise is p, and r ≤ p is the
+[δ, 1], which the paper also calls q1, q2 and q3. M is a3/a2. The noise is p, and r is the
 true chance of a flip.
 """
 
@@ -11,7 +11,8 @@ from typing import NamedTuple
 import sympy as sp
 
 from pbaexact._posterior import rule
-from verification.logic.domains import Domain, Expr, Range
+
+from .logic.domains import Domain, Expr, Range
 
 p, r, a1, a3, epsilon = sp.symbols("p r a1 a3 ε", real=True)
 q, d, a2 = 1 - p, 1 - 2 * p, 1 - a1 - a3
@@ -19,6 +20,8 @@ HALF = sp.Rational(1, 2)
 NOISE = Range(p, 0, HALF)
 ENTROPY = -p * sp.log(p) - q * sp.log(q)
 CAPACITY = sp.log(2) - ENTROPY
+THRESHOLD = sp.log(2 * q) / sp.log(q / p)  # p*
+RESONANT = (3 - sp.sqrt(5)) / 4  # the noise at which 2p·(2q)² = 1
 
 
 class Masses(NamedTuple):
@@ -43,8 +46,8 @@ class Pair(NamedTuple):
     def mean(self, flip: Expr = p) -> Expr:
         return (1 - flip) * self.correct + flip * self.wrong
 
-    def mean_log(self) -> Expr:
-        return Pair(*map(sp.log, self)).mean()
+    def mean_log(self, flip: Expr = p) -> Expr:
+        return Pair(*map(sp.log, self)).mean(flip)
 
     def mean_root(self) -> Expr:
         return Pair(*map(sp.sqrt, self)).mean()

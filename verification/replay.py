@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise, product
-from typing import Any
 
 import sympy as sp
 
 from pbaexact._search.search import Search
-from verification.model import Masses, p
+
+from .model import Masses, p
 
 _NOISE = Fraction(1, 10)
 AT_TENTH = {p: sp.Rational(1, 10)}
@@ -37,7 +37,7 @@ def chance(answers: Sequence[int], root: str) -> Fraction:
     return probability
 
 
-def mean(quantity: Callable[[tuple[int, ...]], Any], root: str, n: int) -> Fraction:
+def mean(quantity: Callable[[tuple[int, ...]], Fraction | int], root: str, n: int) -> Fraction:
     """The expectation of a function of the first n answers."""
     return sum((chance(string, root) * quantity(string) for string in strings(n)), Fraction(0))
 

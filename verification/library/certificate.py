@@ -1,22 +1,22 @@
 """The one-step inequalities behind `error_bound`'s certificate, for every cell and exponent.
 
 The library's own formulas run here on symbols. The cell is low ≤ a1 ≤ high, and the potential is
-V = M^s·W(a1)/√(1 − a1).
+V = M^s·W(a1)/(1 − a1)^b.
 """
-
-from fractions import Fraction
 
 import sympy as sp
 
 from pbaexact._experiments import certificate
-from verification.library.shape import BY_T, BY_Y, relative_slope, s, t, y
-from verification.library.theorem_a import markov_integral, theta
-from verification.logic.claims import Steps, claim
-from verification.logic.domains import Range
-from verification.logic.evidence import cites, exact, identity, inequality, prose, twin
-from verification.model import CASE_1, CASE_2, CASE_3, HALF, NOISE, START, a1, p
+from pbaexact._numbers.rational import Rational
 
-low, high = sp.symbols("low high", real=True)
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import cites, exact, identity, inequality, prose, twin
+from ..model import CASE_1, CASE_2, CASE_3, HALF, NOISE, START, a1, p
+from .shape import BY_T, BY_Y, relative_slope, s, t, y
+from .theorem_a import markov_integral, theta
+
+low, high, b = sp.symbols("low high b", real=True)
 _CELL = (
     NOISE,
     Range(low, 0, HALF, "[)"),
@@ -28,38 +28,47 @@ _LAST_T, _FIRST_Y = high / (1 - high), low / (1 - low)
 
 def _cell_below_half(answer: int, by_t: sp.Expr, by_y: sp.Expr, tail: sp.Expr) -> Steps:
     at_last_t, at_first_y, at_delta = certificate.extreme_ratios(low, high, answer, p)
-    yield identity(f"answer {answer}: M'/M at the largest t", at_last_t, by_t.subs(t, _LAST_T))
-    yield identity("at the smallest y", at_first_y, by_y.subs(y, _FIRST_Y))
-    yield identity("at y = 1", at_delta, by_y.subs(y, 1))
-    yield identity("which is also t = −1", at_delta, by_t.subs(t, -1))
+    yield identity(
+        f"answer {answer}: the library has M'/M at the largest t", at_last_t, by_t.subs(t, _LAST_T)
+    )
+    yield identity("it has M'/M at the smallest y", at_first_y, by_y.subs(y, _FIRST_Y))
+    yield identity("it has M'/M at y = 1", at_delta, by_y.subs(y, 1))
+    yield identity("that is also M'/M at t = −1", at_delta, by_t.subs(t, -1))
 
-    gains = certificate.gains_below_half(low, high, answer, p, s)
-    scale = gains[1] / at_first_y**s
-    yield inequality("the gains allow for the change in 1 − a1", scale**2 * tail >= 1, _CELL)
-    yield identity("the first gain is at the largest t", gains[0] / scale, at_last_t**s)
+    gains = certificate.gains_below_half(low, high, answer, p, certificate.Exponents(s, b))
+    least = 1 / sp.sympify(gains[0]).subs({s: 0, b: 1})
+    yield inequality("it bounds the growth of 1 − a1 from below", tail >= least, _CELL)
+    yield identity("its first gain is at the largest t", gains[0] * least**b, at_last_t**s)
+    yield identity("its second gain is at the smallest y", gains[1] * least**b, at_first_y**s)
     tangent = (1 + relative_slope(by_y, y) * (1 - y)).subs(y, _FIRST_Y)
     yield identity(
-        "the third is the tangent from the second, at y = 1", gains[2] / gains[1], tangent
+        "its third is the tangent from the second, at y = 1", gains[2] / gains[1], tangent
     )
-    yield twin(inequality("with 1% to spare", 100 * scale**2 * tail >= 101, _CELL))
+    yield twin(
+        inequality("the growth of 1 − a1 with 1% to spare", 100 * tail >= 101 * least, _CELL)
+    )
 
 
 @claim(
     "CERT",
     "error_bound",
-    "if W passes the check on every cell with contraction ρ, then E|X_{n+1} − θ| ≤ K·ρⁿ, "
-    "with K = √2·(πs/sin πs)·max W/(min W below 1/2)",
+    "if V = M^s·W(a1)/(1 − a1)^b passes the check on every cell with contraction ρ, then "
+    "E|X_{n+1} − θ| ≤ K·ρⁿ, with K = 2^b·(πs/sin πs)·max W/(min W below 1/2)",
     "holds",
 )
 def cell_check() -> Steps:
-    for case in (CASE_1, CASE_2):
+    for side, case in (("above", CASE_1), ("below", CASE_2)):
         rising = sp.And(*(mass.diff(a1) > 0 for mass in case.next("a1")))
-        yield inequality("a cell's image lies between the images of its ends", rising, (NOISE,))
+        yield inequality(
+            f"{side} 1/2, a1' rises with a1, so a cell's ends bound its image", rising, (NOISE,)
+        )
 
     yield cites("above 1/2, M is unchanged", "C1")
     for answer, tail in zip(CASE_1.answers, CASE_1.tail_growth(), strict=True):
-        gain = certificate.gain_above_half(answer, p)
-        yield identity(f"answer {answer}: so the gain is that of 1/√(1 − a1)", gain**2, 1 / tail)
+        gain = certificate.gain_above_half(answer, p, certificate.Exponents(s, b))
+        yield identity(
+            f"answer {answer}: so the gain is that of (1 − a1)^−b", gain, sp.expand(tail) ** -b
+        )
 
     yield cites("below 1/2, t ≤ a1/(1 − a1) ≤ y; the powers are convex in t, concave in y", "A0")
     odds = a1 / (1 - a1)
@@ -69,7 +78,7 @@ def cell_check() -> Steps:
     yield prose(
         "A sum with weights of at least 0 keeps convexity and concavity. A convex function is "
         "largest at an end, and a concave one lies below its tangent, which is largest at an end. "
-        "The mean is linear in r, so checking r = 0 as well covers every r ≤ p. Hence E V' ≤ ρV."
+        "The mean is linear in r, so a check at r = 0 too covers any smaller r. So E V' ≤ ρV."
     )
 
     yield inequality(
@@ -77,12 +86,20 @@ def cell_check() -> Steps:
     )
     yield prose("Markov's inequality: P(X_{n+1} > δ) ≤ V_0·ρⁿ/(min W below 1/2). Integrate over δ.")
     yield from markov_integral()
-    tails, roots = sp.sqrt(1 - theta) + sp.sqrt(theta), (Range(theta, 0, 1, "[]"),)
-    yield inequality("add the mirror image", tails <= sp.sqrt(2), roots)
-    yield twin(inequality("with 1.4 for √2", 10 * tails <= 14, roots))
-    found = certificate.find_certificate(Fraction(1, 10), at_most=True)
+    tail = theta ** (1 - b)
+    bends = sp.simplify(tail.diff(theta, 2) / tail) < 0
+    roots = Range(theta, 0, 1)
+    yield inequality(
+        "the lower tail has the factor θ^(1 − b), which is concave", bends, (roots, Range(b, 0, 1))
+    )
+    yield identity(
+        "so its sum with (1 − θ)^(1 − b) is largest at 1/2", 2 * tail.subs(theta, HALF), 2**b
+    )
+    yield twin(inequality("it is concave for b up to 2", bends, (roots, Range(b, 0, 2))))
+    tenth = Rational(1, 10)
+    found = certificate.find_certificate(certificate.Flips(tenth, tenth, at_most=True))
     yield exact(
-        "the check passes at p = 1/10, for every r ≤ p", Fraction(found.contraction), "<", 1
+        "at p = 1/10, for every r ≤ p, the check gives ρ = {left}", found.contraction, "<", 1
     )
 
 

@@ -2,10 +2,10 @@
 
 import sympy as sp
 
-from verification.logic.claims import Steps, claim
-from verification.logic.domains import Range
-from verification.logic.evidence import identity, inequality, twin
-from verification.model import CASE_2, CASE_3, NOISE, Pair, a1, a2, a3, d, p, q
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import identity, inequality, twin
+from ..model import CASE_2, CASE_3, NOISE, Pair, a1, a2, a3, d, p, q
 
 t, y, s = sp.symbols("t y s", real=True)
 BY_T = Pair(2 * p / (1 - d * t), 2 * q / (1 + d * t))
@@ -35,22 +35,40 @@ def _curvature(ratio: sp.Expr, variable: sp.Expr) -> sp.Expr:
 def shape() -> Steps:
     odds, t_value, y_value = a1 / (1 - a1), (a1 - a3) / a2, (1 - a3) / a3
     t_domain = (NOISE, Range(t, -1, 1, "[]"), EXPONENT)
-    for actual, ratio in zip(CASE_2.growth("ratio"), BY_T, strict=True):
-        yield identity("Case 2 in terms of t", actual, ratio.subs(t, t_value))
+    for answer, actual, ratio in zip(Pair._fields, CASE_2.growth("ratio"), BY_T, strict=True):
+        yield identity(
+            f"in Case 2, a {answer} answer makes M'/M a function of t",
+            actual,
+            ratio.subs(t, t_value),
+        )
         yield inequality("it is positive", ratio > 0, t_domain)
-        yield inequality("and its power is convex", _curvature(ratio, t) > 0, t_domain)
-    yield inequality("the range of t", sp.And(t_value >= -1, t_value <= odds), CASE_2.states)
-    for actual, ratio in zip(CASE_3.growth("ratio"), BY_Y, strict=True):
-        yield identity("Case 3 in terms of y", actual, ratio.subs(y, y_value))
+        yield inequality(
+            "its power has a positive second derivative", _curvature(ratio, t) > 0, t_domain
+        )
+    yield inequality(
+        "t lies in [−1, a1/(1 − a1)]", sp.And(t_value >= -1, t_value <= odds), CASE_2.states
+    )
+    for answer, actual, ratio in zip(Pair._fields, CASE_3.growth("ratio"), BY_Y, strict=True):
+        yield identity(
+            f"in Case 3, a {answer} answer makes M'/M a function of y",
+            actual,
+            ratio.subs(y, y_value),
+        )
         yield inequality("it is positive", ratio > 0, Y_DOMAIN)
         yield inequality(
-            "and its power is concave", _curvature(ratio, y) < 0, (*Y_DOMAIN, EXPONENT)
+            "its power has a negative second derivative",
+            _curvature(ratio, y) < 0,
+            (*Y_DOMAIN, EXPONENT),
         )
-    yield inequality("the range of y", sp.And(y_value >= odds, y_value <= 1), CASE_3.states)
+    yield inequality(
+        "y lies in [a1/(1 − a1), 1]", sp.And(y_value >= odds, y_value <= 1), CASE_3.states
+    )
     yield twin(inequality("t ≤ a1", t_value <= a1, CASE_2.states))
     yield twin(
         inequality(
-            "concave up to s = 2", _curvature(BY_Y.wrong, y) < 0, (*Y_DOMAIN, Range(s, 0, 2))
+            "the power is concave up to s = 2",
+            _curvature(BY_Y.wrong, y) < 0,
+            (*Y_DOMAIN, Range(s, 0, 2)),
         )
     )
 

@@ -5,16 +5,14 @@ off it, where φ = 1/√(2(1 − a1)). On G the ratio M shrinks. Off G the weigh
 may have either correct answer, so the mirror image of the argument covers the lower tail.
 """
 
-from fractions import Fraction
-
 import sympy as sp
 
 from pbaexact._experiments import bound
-from verification.library.shape import BY_T, BY_Y, EXPONENT, Y_DOMAIN, s, t
-from verification.logic.claims import Steps, claim
-from verification.logic.domains import Range
-from verification.logic.evidence import cites, exact, identity, inequality, prose, twin
-from verification.model import (
+
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import cites, exact, identity, inequality, prose, twin
+from ..model import (
     CASE_1,
     CASE_2,
     CASE_3,
@@ -29,6 +27,7 @@ from verification.model import (
     q,
     r,
 )
+from .shape import BY_T, BY_Y, EXPONENT, Y_DOMAIN, s, t
 
 # σ stands for √p. The inequalities hold for every σ in (0, 1), which keeps them polynomial.
 p0, sigma, phi, theta, delta = sp.symbols("p0 σ φ θ δ", real=True)
@@ -36,78 +35,101 @@ g = d**3 / 8
 kappa = p0 * sigma * g / 4
 c = kappa * d**2 / 9
 _CONSTANTS = (NOISE, Range(p0, 0, p, "(]"), Range(sigma, 0, 1))
-_EDGE = 1 / (4 * q)
+EDGE = 1 / (4 * q)
 
 
-@claim("A1", "Theorem A", "E √(M'/M) ≤ 1, and ≤ 1 − d³/8 where a1 ≤ 1/(4q)", "holds")
+@claim(
+    "A1",
+    "Theorem A",
+    "for r ≤ p, E √(M'/M) ≤ 1, and it is at most 1 − g on G = {a1 ≤ 1/(4q)}, where g = d³/8",
+    "holds",
+)
 def ratio_shrinks() -> Steps:
     yield cites("r = p is the worst case, and Case 1 leaves M as it is", "B1")
-    yield inequality("Case 1 is off G", _EDGE < HALF, (NOISE,))
-    yield inequality("Case 3", BY_Y.mean_root() <= 1 - d**2 / 8, Y_DOMAIN)
-    yield inequality("which is enough", 1 - d**2 / 8 <= 1 - g, (NOISE,))
+    yield inequality("Case 1 is off G", EDGE < HALF, (NOISE,))
+    yield inequality(
+        "in Case 3 the mean root is at most 1 − d²/8", BY_Y.mean_root() <= 1 - d**2 / 8, Y_DOMAIN
+    )
+    yield inequality("that is at most 1 − g", 1 - d**2 / 8 <= 1 - g, (NOISE,))
     yield prose("Jensen's inequality: (E √(M'/M))² ≤ E M'/M.")
-    yield inequality("Case 2", CASE_2.growth("ratio").mean() <= 1, CASE_2.states)
+    yield inequality(
+        "in Case 2 the mean ratio is at most 1", CASE_2.growth("ratio").mean() <= 1, CASE_2.states
+    )
     yield cites("on G, −1 ≤ t ≤ a1/(1 − a1) ≤ 1/(4q − 1), and the mean root is convex", "A0")
     last = 1 / (4 * q - 1)
     yield inequality(
-        "the largest t on G", a1 / (1 - a1) <= last, (NOISE, Range(a1, 0, _EDGE, "[]"))
+        "that bound on t holds on G", a1 / (1 - a1) <= last, (NOISE, Range(a1, 0, EDGE, "[]"))
     )
-    yield inequality("the end t = −1", BY_T.at({t: -1}).mean_root() <= 1 - g, (NOISE,))
+    yield inequality(
+        "at the end t = −1 the mean root is at most 1 − g",
+        BY_T.at({t: -1}).mean_root() <= 1 - g,
+        (NOISE,),
+    )
     at_last = BY_T.at({t: last}).mean()
-    yield identity("the mean ratio at the other end", at_last, 1 - 4 * d**3 / (1 + 3 * d))
-    yield inequality("which is small enough", at_last <= (1 - g) ** 2, (NOISE,))
+    yield identity(
+        "at the other end the mean ratio has a closed form", at_last, 1 - 4 * d**3 / (1 + 3 * d)
+    )
+    yield inequality("that is at most (1 − g)²", at_last <= (1 - g) ** 2, (NOISE,))
     yield twin(inequality("with d² for d³", at_last <= (1 - d**2 / 8) ** 2, (NOISE,)))
 
 
-@claim("A2", "Theorem A", "E w' ≤ (1 − c)w off G, and (1 − g)·E w' ≤ (1 − c)w on G", "holds")
+@claim(
+    "A2",
+    "Theorem A",
+    "for r in [p0, p], let w be 1 − g/2 on G and 1 + κφ off it, with φ = 1/√(2(1 − a1)), "
+    "κ = p0·√p·g/4 and c = κd²/9; then E w' ≤ (1 − c)w off G, and (1 − g)·E w' ≤ (1 − c)w on G",
+    "holds",
+)
 def weight_shrinks() -> Steps:
+    yield prose("Below, σ stands for √p. The inequalities hold for every σ in (0, 1).")
     yield inequality("w ≤ 1 + κφ everywhere, since κ > 0", kappa > 0, _CONSTANTS)
 
     yield inequality("a query below θ has φ ≥ 1", 2 * (1 - a1) <= 1, ROOT_ABOVE)
     squared = Pair(*(1 / growth for growth in CASE_1.tail_growth()))
     yield inequality("r = p is the worst case for φ", squared.correct <= squared.wrong, (NOISE,))
-    yield inequality("E φ'/φ", squared.mean_root() <= 1 - d**2 / 8, (NOISE,))
+    yield inequality("there E φ'/φ ≤ 1 − d²/8", squared.mean_root() <= 1 - d**2 / 8, (NOISE,))
     far = (*_CONSTANTS, Range(phi, 1, sp.oo, "[)"))
     mean = 1 + kappa * phi * (1 - d**2 / 8)
     yield inequality("so w shrinks", mean <= (1 - c) * (1 + kappa * phi), far)
 
     after = CASE_2.next("a1")
-    near = (NOISE, Range(a1, _EDGE, HALF, "(]"))
+    near = (NOISE, Range(a1, EDGE, HALF, "(]"))
     yield inequality(
         "otherwise, off G: a correct answer has φ' ≤ 1/√p", 2 * (1 - after.correct) >= p, near
     )
-    yield inequality("and a wrong one lands in G", after.wrong <= _EDGE, near)
+    yield inequality("and a wrong one lands in G", after.wrong <= EDGE, near)
     mixed = Pair(1 + kappa / sigma, 1 - g / 2).mean(r)
     yield inequality(
         "so E w' ≤ 1 − c, and w ≥ 1", mixed <= 1 - c, (*_CONSTANTS, Range(r, p0, p, "[]"))
     )
 
-    inside = (NOISE, Range(a1, 0, _EDGE, "[]"))
+    inside = (NOISE, Range(a1, 0, EDGE, "[]"))
     yield inequality("on G: φ' ≤ 1", sp.And(after.correct <= HALF, after.wrong <= HALF), inside)
     yield inequality(
         "so M's gain pays for w", (1 - g) * (1 + kappa) <= (1 - c) * (1 - g / 2), _CONSTANTS
     )
     yield twin(inequality("with r down to 0", mixed <= 1 - c, (*_CONSTANTS, Range(r, 0, p))))
-    yield twin(inequality("with 9c/8", mean <= (1 - 9 * c / 8) * (1 + kappa * phi), far))
+    yield twin(inequality("with 9c/8 for c", mean <= (1 - 9 * c / 8) * (1 + kappa * phi), far))
 
 
 @claim(
     "A3",
     "Theorem A",
-    "E V' ≤ exp(−C)·V, so E (M_n/M_0)^(1/4) ≤ 1.1(1 − θ)^(−1/4)·exp(−Cn)",
+    "V = M^(1/4)·√w has E V' ≤ exp(−C)·V with C = c/2, so "
+    "E (M_n/M_0)^(1/4) ≤ 1.1(1 − θ)^(−1/4)·exp(−Cn)",
     "holds",
 )
 def potential_shrinks() -> Steps:
     yield prose("Cauchy–Schwarz: (E V'/V)² ≤ E √(M'/M) · E w'/w.")
     yield cites("that product is at most 1 − c in every state", "A1", "A2")
     yield cites("and ln(1 − c) ≤ −c, so C = c/2", "C2b")
-    yield identity("the rate", c / 2, p0 * sigma * d**5 / 576)
+    yield identity("written out, with σ = √p, C is as in Theorem A", c / 2, p0 * sigma * d**5 / 576)
     yield inequality("w ≥ 15/16", 1 - g / 2 >= sp.Rational(15, 16), (NOISE,))
     yield inequality("κ ≤ 1/64", 64 * kappa <= 1, _CONSTANTS)
     start, roots = (1 + 1 / sp.sqrt(2 * (1 - theta)) / 64) * 16 / 15, (Range(theta, 0, 1, "[)"),)
-    yield inequality("w_0/w_n", 100 * start * sp.sqrt(1 - theta) <= 121, roots)
+    yield inequality("so w_0/w_n ≤ 1.21/√(1 − θ)", 100 * start * sp.sqrt(1 - theta) <= 121, roots)
     yield prose("Induction on n, by the tower rule.")
-    yield twin(identity("the rate with 288", c / 2, p0 * sigma * d**5 / 288))
+    yield twin(identity("the rate with 288 for 576", c / 2, p0 * sigma * d**5 / 288))
 
 
 def markov_integral() -> Steps:
@@ -118,7 +140,7 @@ def markov_integral() -> Steps:
     yield identity("put δ = θ + (1 − θ)z in M_0", start, (1 - fraction) / fraction)
     yield prose("Euler's beta integral: ∫ ((1 − z)/z)^s dz over (0, 1) is Γ(1 + s)Γ(1 − s).")
     beta = sp.gamma(1 + s) * sp.gamma(1 - s)
-    yield identity("which is πs/sin πs", beta, sp.pi * s / sp.sin(sp.pi * s), (EXPONENT,))
+    yield identity("that is πs/sin πs", beta, sp.pi * s / sp.sin(sp.pi * s), (EXPONENT,))
 
 
 @claim(
@@ -141,11 +163,15 @@ def closed_form() -> Steps:
     both_tails, roots = sp.sqrt((1 - theta) / 2) + sp.sqrt(theta / 2), (Range(theta, 0, 1, "[]"),)
     yield inequality("(1 − θ)φ and its mirror image sum to 1 at most", both_tails <= 1, roots)
     prefactor = sp.sqrt(sp.Rational(16, 15)) * sp.pi / sp.sqrt(8) * (1 + sp.Rational(1, 128))
-    returned = Fraction(bound.error_bound("1e-20").prefactor)
-    yield exact("the prefactor is below the one that error_bound returns", prefactor, "<", returned)
-    rate = (c / 2).subs({p0: p, sigma: sp.sqrt(p)})
-    yield identity("error_bound's closed form is this rate", bound.squared_closed_rate(p), rate**2)
-    yield twin(exact("a prefactor of 1.15", prefactor, "<", sp.Rational(115, 100)))
+    returned = bound.error_bound("1e-20").prefactor
+    yield exact(
+        "the prefactor is {left}, and error_bound returns {right}", prefactor, "<", returned
+    )
+    rate = (c / 2).subs(sigma, sp.sqrt(p))
+    yield identity(
+        "error_bound's closed form is this rate", bound.squared_closed_rate(p, p0), rate**2
+    )
+    yield twin(exact("the prefactor, {left}, is below 1.15", prefactor, "<", sp.Rational(115, 100)))
 
 
 CLAIMS = (ratio_shrinks, weight_shrinks, potential_shrinks, closed_form)

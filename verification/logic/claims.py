@@ -1,10 +1,13 @@
-"""Claims, and the running of their derivations."""
+"""Claims, the running of their derivations, and the evidence that each verdict needs."""
 
-from collections.abc import Callable, Iterable, Iterator
+import inspect
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
 
-from verification.logic.evidence import Kind, Outcome, Step
+from .evidence import Kind, Outcome, Step
 
 Verdict: TypeAlias = Literal["holds", "misprint", "false", "gap"]
 Steps: TypeAlias = Iterator[Step]
@@ -12,6 +15,8 @@ Steps: TypeAlias = Iterator[Step]
 
 @dataclass(frozen=True)
 class Claim:
+    """A statement in words, the verdict on it, and the derivation of that verdict."""
+
     id: str
     place: str
     statement: str
@@ -22,43 +27,123 @@ class Claim:
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim with its checked derivation. The verdict stands only if no step failed."""
+    """A claim with its checked steps. `objections` say why its verdict does not follow."""
 
     claim: Claim
     steps: tuple[Step, ...]
+    objections: tuple[str, ...]
 
     @property
     def failed(self) -> bool:
-        return any(step.failed for step in self.steps)
+        return bool(self.objections) or any(step.failed for step in self.steps)
+
+    @property
+    def verdict(self) -> str:
+        return "FAILED" if self.failed else self.claim.verdict
 
 
 def claim(
-    id: str, place: str, statement: str, verdict: Verdict, correction: str = ""
+    id: str, place: str, statement: str, verdict: Verdict = "holds", correction: str = ""
 ) -> Callable[[Callable[[], Steps]], Claim]:
-    """Turns a generator of steps into a claim. It runs anew at each check."""
+    """Turns a function that yields steps into a claim, whose verdict must follow from them.
+
+    Parameters
+    ----------
+    id : str
+        A short name, by which other claims cite it.
+    place : str
+        Where the statement stands, such as "Lemma 2".
+    statement : str
+        The claim, in words.
+    verdict : {"holds", "misprint", "false", "gap"}
+        docs/own-claims.md lists the evidence that each needs.
+    correction : str
+        What is true instead. Every verdict but "holds" needs one.
+
+    Returns
+    -------
+    decorator
+        The function that it takes runs anew at each check.
+
+    Raises
+    ------
+    ValueError
+        If the verdict is none of the four.
+
+    Examples
+    --------
+    >>> @claim("X", "my notes", "1 = 2")
+    ... def wishful():
+    ...     yield Step(Kind.PROSE, "Trust me.")
+    >>> check(["X"], {"X": wishful})[0].verdict
+    'FAILED'
+    """
+    if verdict not in get_args(Verdict):
+        raise ValueError(f"verdict={verdict!r} must be one of {', '.join(get_args(Verdict))}")
     return lambda derive: Claim(id, place, statement, verdict, correction, derive)
 
 
-def check(ids: Iterable[str], claims: dict[str, Claim]) -> list[Finding]:
+def _objections(claim: Claim, steps: list[Step], cited: list[Claim]) -> Iterator[str]:
+    kinds, verdict = {step.kind for step in steps}, claim.verdict
+    general = bool(kinds & {Kind.IDENTITY, Kind.INEQUALITY})
+    faulty = [other.id for other in cited if other.verdict != "holds"]
+    refuted = verdict in ("misprint", "false")
+    if refuted and Kind.COUNTEREXAMPLE not in kinds:
+        yield f'the verdict "{verdict}" needs a counterexample'
+    if not refuted and Kind.COUNTEREXAMPLE in kinds:
+        yield f'the verdict "{verdict}" contradicts its own counterexample'
+    if verdict in ("holds", "misprint") and not general and Kind.EXACT not in kinds:
+        yield f'the verdict "{verdict}" needs a step that a machine proves'
+    elif (general or verdict == "holds") and Kind.TWIN not in kinds:
+        yield "a proof needs a twin: a slightly wrong step that the same check refutes"
+    if verdict == "holds" and faulty:
+        yield f'the verdict "holds" rests on {faulty[0]}, which does not hold as stated'
+    if verdict == "gap" and not faulty and Kind.EXACT not in kinds:
+        yield 'the verdict "gap" needs an exact example, or must cite a claim that does not hold'
+    if bool(claim.correction) == (verdict == "holds"):
+        yield 'a correction goes with every verdict but "holds"'
+
+
+def _crash(error: Exception, claim: Claim) -> str:
+    """With the last line of the derivation's own file that ran."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename == inspect.getfile(claim.derive)]
+    where = f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
+    return f"the derivation stopped{where} with {type(error).__name__}: {error}"
+
+
+def check(ids: Iterable[str], claims: Mapping[str, Claim]) -> list[Finding]:
     """Runs these claims, and once each the claims that they cite."""
     findings: dict[str, Finding] = {}
+    begun: set[str] = set()
 
     def resolved(step: Step) -> Step:
+        if not isinstance(step, Step):
+            raise TypeError(f"{step} is not a step; yield identity(...), inequality(...) and so on")
         if not step.cited:
             return step
-        broken = any(finding(id).failed for id in step.cited)
-        outcome = Outcome.FALSE if broken else Outcome.TRUE
-        return replace(step, outcome=outcome, reason=f"see {', '.join(step.cited)}")
+        for id in step.cited:
+            if id not in claims:
+                return replace(step, outcome=Outcome.UNKNOWN, reason=f"no claim has the id {id}")
+            if id in begun and id not in findings:
+                return replace(step, outcome=Outcome.UNKNOWN, reason=f"citing {id} is circular")
+            if finding(id).failed:
+                return replace(step, outcome=Outcome.FALSE, reason=f"{id} failed")
+        return replace(step, outcome=Outcome.TRUE, reason=f"see {', '.join(step.cited)}")
 
     def finding(id: str) -> Finding:
         if id not in findings:
-            steps = []
+            begun.add(id)
+            claim, steps = claims[id], []
             try:
-                for step in claims[id].derive():
+                for step in claim.derive():
                     steps.append(resolved(step))
             except Exception as error:  # one broken derivation must not hide the other findings
-                steps.append(Step(Kind.EXACT, "it raised", "", Outcome.UNKNOWN, repr(error)))
-            findings[id] = Finding(claims[id], tuple(steps))
+                objections = [_crash(error, claim)]
+            else:
+                cited = [claims[other] for step in steps for other in step.cited if other in claims]
+                objections = list(_objections(claim, steps, cited))
+            findings[id] = Finding(claim, tuple(steps), tuple(objections))
         return findings[id]
 
     return [finding(id) for id in ids]

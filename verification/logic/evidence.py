@@ -1,14 +1,16 @@
 """The kinds of step that a derivation is made of. Building a step checks it."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
-from fractions import Fraction
 
 import sympy as sp
 
-from verification.logic.domains import Domain, Expr
-from verification.logic.signs import certifies, factored, possible_signs
-from verification.logic.smt import UndecidedError, failing_point
+from .domains import Domain, Expr, Range, described, exactly, inner_point
+from .logarithms import failing_point_of_logarithms, split
+from .signs import certifies
+from .smt import UndecidedError, failing_point, is_empty
 
 
 class Kind(StrEnum):
@@ -29,11 +31,12 @@ class Outcome(Enum):
 
 @dataclass(frozen=True)
 class Step:
-    """`outcome` is what was found of `formula`, and `reason` how. Prose has no outcome."""
+    """`outcome` is what was found of `statement` on `domain`, and `reason` how. Prose has none."""
 
     kind: Kind
     text: str
-    formula: str = ""
+    statement: Expr | None = None
+    domain: Domain = ()
     outcome: Outcome | None = None
     reason: str = ""
     cited: tuple[str, ...] = ()
@@ -48,91 +51,224 @@ class Step:
         return self.outcome not in (None, Outcome.FALSE if must_be_false else Outcome.TRUE)
 
 
-def _on(formula: Expr, domain: Domain) -> str:
-    return f"{formula}   for {', '.join(map(str, domain))}" if domain else str(formula)
+def _read_domain(ranges: Range | Iterable[Range], statement: Expr) -> Domain:
+    domain = (ranges,) if isinstance(ranges, Range) else tuple(ranges)
+    known: set[Expr] = set()
+    for part in domain:
+        if part.symbol in known or not part.low.free_symbols | part.high.free_symbols <= known:
+            raise ValueError(f"{part} must be its symbol's only range, after those of its ends")
+        known.add(part.symbol)
+    names = Counter(map(str, known | statement.free_symbols))
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise ValueError(f"two different symbols are called {twice[0]}; make it once, and reuse it")
+    if is_empty(domain):
+        raise ValueError(f"no point has {', '.join(map(str, domain))}")
+    return domain
 
 
-def _split_logarithm(argument: Expr, domain: Domain) -> Expr:
-    """ln of a rational function as a sum over its factors, if each of those keeps one sign."""
-    constant, factors = factored(argument)
-    total = sp.Integer(0)
-    for factor, power in factors:
-        signs = possible_signs(factor, domain)
-        if signs not in ({1}, {-1}):
-            return sp.log(argument)
-        sign = signs.pop()
-        constant *= sp.Integer(sign) ** power
-        total += power * sp.log(sign * factor)
-    return total + sp.expand_log(sp.log(constant))
+def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range] = ()) -> Step:
+    """A step that passes only if left − right simplifies to zero.
 
+    Parameters
+    ----------
+    text : str
+        What the step says, in words.
+    left, right : expression
+    domain : Range or sequence of Range, optional
+        Needed only to split the logarithm of a product, whose factors must keep their signs.
 
-def _differs_somewhere(difference: Expr, domain: Domain) -> bool:
-    point: dict[Expr, Expr] = {}
-    for index, part in enumerate(domain):
-        point[part.symbol] = part.point(sp.Rational(2, 2 * index + 3)).xreplace(point)
-    for index, symbol in enumerate(sorted(difference.free_symbols - set(point), key=str)):
-        point[symbol] = sp.Rational(3, 4 * index + 11)
-    return sp.sympify(difference.xreplace(point)).is_nonzero is True
+    Returns
+    -------
+    Step
+        It is `failed` unless the identity was proved.
 
-
-def identity(text: str, left: Expr, right: Expr, domain: Domain = ()) -> Step:
-    """left − right simplifies to zero. Logarithms are split only where the domain allows it."""
-    difference = sp.sympify(left - right)
-    if domain:
-        difference = difference.replace(sp.log, lambda inner: _split_logarithm(inner, domain))
-    if _differs_somewhere(difference, domain):
-        outcome, reason = Outcome.FALSE, "the sides differ at a rational point"
+    Examples
+    --------
+    >>> x = sp.Symbol("x", real=True)
+    >>> identity("a square", (x + 1) ** 2, x**2 + 2 * x + 1).failed
+    False
+    """
+    statement = sp.Eq(exactly(left), exactly(right), evaluate=False)
+    ranges = _read_domain(domain, statement)
+    difference = split(statement.lhs - statement.rhs, ranges)
+    point = inner_point(ranges, difference.free_symbols)
+    if sp.sympify(difference.xreplace(point)).is_nonzero:
+        outcome, reason = Outcome.FALSE, f"the sides differ{' at ' * bool(point)}{described(point)}"
     elif sp.cancel(difference) == 0 or sp.simplify(difference) == 0:
         outcome, reason = Outcome.TRUE, "the difference simplifies to 0"
     else:
         outcome, reason = Outcome.UNKNOWN, "the difference does not simplify to 0"
-    return Step(Kind.IDENTITY, text, _on(f"{left} = {right}", domain), outcome, reason)
+    return Step(Kind.IDENTITY, text, statement, ranges, outcome, reason)
 
 
-def inequality(text: str, statement: Expr, domain: Domain) -> Step:
-    """An inequality, or a logical combination of them, is true on the whole domain."""
+def _decided(statement: Expr, domain: Domain) -> tuple[Outcome, str]:
     if certifies(statement, domain):
-        outcome, reason = Outcome.TRUE, "sign certificate"
-    else:
-        try:
-            point = failing_point(statement, domain)
-        except UndecidedError as error:
-            outcome, reason = Outcome.UNKNOWN, str(error)
-        else:
-            outcome = Outcome.TRUE if point is None else Outcome.FALSE
-            reason = "z3" if point is None else f"z3 finds {point}"
-    return Step(Kind.INEQUALITY, text, _on(statement, domain), outcome, reason)
+        return Outcome.TRUE, "a sign certificate proves it"
+    prover, proof = failing_point, "z3 proves it"
+    if statement.has(sp.log):
+        prover, proof = failing_point_of_logarithms, "ln u ≤ u − 1 or derivatives' signs prove it"
+    try:
+        point = prover(statement, domain)
+    except UndecidedError as error:
+        return Outcome.UNKNOWN, str(error)
+    if point is None:
+        return Outcome.TRUE, proof
+    return Outcome.FALSE, f"it fails at {point}" if point else "it fails everywhere"
 
 
-def _number(value: Expr) -> Expr:
-    if isinstance(value, Fraction):
-        return sp.Rational(value.numerator, value.denominator)
-    return sp.sympify(value, strict=True)
+def inequality(text: str, statement: Expr, domain: Range | Iterable[Range]) -> Step:
+    """A step that passes only if a statement is defined and true on its whole domain.
+
+    Parameters
+    ----------
+    text : str
+        What the step says, in words.
+    statement : SymPy relation
+        An inequality, or a logical combination of them. It may use +, −, ×, ÷, `abs`, square
+        roots and logarithms. With logarithms, the only combination is `And`.
+    domain : Range or sequence of Range
+        A symbol with no range is any real number.
+
+    Returns
+    -------
+    Step
+        If it is `failed`, its `reason` has a point where the statement is false, or says why
+        the provers could not decide.
+
+    Raises
+    ------
+    ValueError
+        If the domain is empty, or a range uses a symbol whose own range comes later.
+
+    Examples
+    --------
+    >>> x = sp.Symbol("x", real=True)
+    >>> inequality("the tangent at 1", sp.log(x) <= x - 1, Range(x, 0)).failed
+    False
+    >>> inequality("without its equality", sp.log(x) < x - 1, Range(x, 0)).reason
+    'it fails at x = 1'
+    """
+    if isinstance(statement, bool):
+        raise TypeError(f"statement={statement} is not a formula; for ==, use identity or exact")
+    statement = exactly(statement)
+    ranges = _read_domain(domain, statement)
+    return Step(Kind.INEQUALITY, text, statement, ranges, *_decided(statement, ranges))
 
 
 def exact(text: str, left: Expr, relation: str, right: Expr) -> Step:
-    """A comparison of two exact numbers."""
-    left, right = _number(left), _number(right)
-    truth = sp.Rel(sp.simplify(left - right), 0, relation)
+    """A step that passes only if two exact numbers compare as stated.
+
+    Parameters
+    ----------
+    text : str
+        What the step says. ``{left}`` and ``{right}`` in it stand for the two values.
+    left, right : int, Fraction or SymPy number
+    relation : {"==", "!=", "<", "<=", ">", ">="}
+
+    Returns
+    -------
+    Step
+
+    Examples
+    --------
+    >>> exact("ln 2 is above {right}", sp.log(2), ">", sp.Rational(2, 3)).failed
+    False
+    """
+    statement = sp.Rel(exactly(left), exactly(right), relation, evaluate=False)
+    difference = statement.lhs - statement.rhs
+    truth = sp.Rel(difference if difference.is_nonzero else sp.simplify(difference), 0, relation)
     outcome = {sp.true: Outcome.TRUE, sp.false: Outcome.FALSE}.get(truth, Outcome.UNKNOWN)
-    return Step(Kind.EXACT, text, f"{left} {relation} {right}", outcome, "exact arithmetic")
+    return Step(Kind.EXACT, text, statement, (), outcome, "exact arithmetic")
 
 
 def counterexample(text: str, left: Expr, relation: str, right: Expr) -> Step:
-    """An instance of what the paper asserts, which must be false."""
+    """A step that passes only if an instance of the claim is false.
+
+    Parameters
+    ----------
+    text : str
+        The instance, and what happens in it. ``{left}`` and ``{right}`` stand for the values.
+    left, relation, right
+        The comparison that the claim asserts there, as for `exact`.
+
+    Returns
+    -------
+    Step
+
+    Examples
+    --------
+    >>> counterexample("at n = 3, 2ⁿ is {left} and n² is {right}", 2**3, ">=", 3**2).failed
+    False
+    """
     return replace(exact(text, left, relation, right), kind=Kind.COUNTEREXAMPLE)
 
 
 def twin(step: Step) -> Step:
-    """A slightly wrong statement. It must be refuted: failing to prove it is not enough."""
+    """A control, which passes only if a slightly wrong statement is refuted.
+
+    It shows that the check can fail. Failing to prove the statement is not enough.
+
+    Parameters
+    ----------
+    step : Step
+        An `identity`, `inequality` or `exact` step with the wrong statement.
+
+    Returns
+    -------
+    Step
+
+    Raises
+    ------
+    ValueError
+        If the step has no statement to refute.
+
+    Examples
+    --------
+    >>> twin(exact("with 0.7 for 2/3", sp.log(2), ">", 0.7)).failed
+    False
+    """
+    if not step.machine_checked:
+        raise ValueError(f"a twin must be an identity, an inequality or exact, not {step.kind}")
     return replace(step, kind=Kind.TWIN)
 
 
 def cites(text: str, *ids: str) -> Step:
-    """A use of other claims, which fails if their evidence does."""
+    """A use of other claims, which fails if any of them does.
+
+    Parameters
+    ----------
+    text : str
+        What is taken from them.
+    *ids : str
+        Their ids.
+
+    Returns
+    -------
+    Step
+
+    Examples
+    --------
+    >>> cites("the capacity is positive", "C3d").cited
+    ('C3d',)
+    """
     return Step(Kind.CITATION, text, cited=ids)
 
 
 def prose(text: str) -> Step:
-    """A step that no machine checks."""
+    """A step that no machine checks. It is marked so, and is never evidence for a verdict.
+
+    Parameters
+    ----------
+    text : str
+        The argument, in words.
+
+    Returns
+    -------
+    Step
+
+    Examples
+    --------
+    >>> prose("Induction on n.").machine_checked
+    False
+    """
     return Step(Kind.PROSE, text)

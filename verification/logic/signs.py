@@ -9,7 +9,7 @@ from functools import cache
 
 import sympy as sp
 
-from verification.logic.domains import Domain, Expr
+from .domains import Domain, Expr
 
 
 def _faces(domain: Domain) -> Iterator[dict[Expr, Expr]]:
@@ -39,6 +39,15 @@ def _signs_by_face(polynomial: Expr, domain: Domain) -> tuple[int | None, ...]:
     return tuple(signs)
 
 
+def is_rational(expression: Expr, symbols: set[Expr]) -> bool:
+    """Whether it is a quotient of polynomials in these symbols, with rational coefficients."""
+    if expression.is_Pow:
+        return expression.exp.is_Integer and is_rational(expression.base, symbols)
+    if expression.is_Add or expression.is_Mul:
+        return all(is_rational(part, symbols) for part in expression.args)
+    return expression.is_Rational or expression in symbols
+
+
 def factored(expression: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     """A constant, and irreducible polynomials with their powers, negative in the denominator."""
     constant, above, below = sp.factor_list(sp.cancel(expression), frac=True)
@@ -62,8 +71,8 @@ def certifies(relation: Expr, domain: Domain) -> bool:
         return all(certifies(part, domain) for part in relation.args)
     if not isinstance(relation, sp.Lt | sp.Le | sp.Gt | sp.Ge):
         return False
-    powers = relation.atoms(sp.Pow)
-    if relation.atoms(sp.Function) or not all(power.exp.is_Integer for power in powers):
+    powers, symbols = relation.atoms(sp.Pow), {part.symbol for part in domain}
+    if not domain or not all(is_rational(side, symbols) for side in relation.args):
         return False
     if any(0 in possible_signs(power.base, domain) for power in powers if power.exp < 0):
         return False

@@ -2,12 +2,12 @@
 
 import math
 import operator
-from typing import Any
+from functools import cache
 
 import sympy as sp
 import z3
 
-from verification.logic.domains import Domain, Expr
+from .domains import Domain, Expr, described
 
 _TIMEOUT_MS = 20_000
 _OPERATORS = {
@@ -19,6 +19,7 @@ _OPERATORS = {
     sp.Gt: operator.gt,
     sp.Ge: operator.ge,
     sp.Eq: operator.eq,
+    sp.Ne: operator.ne,
     sp.Equivalent: operator.eq,
     sp.And: z3.And,
     sp.Or: z3.Or,
@@ -28,7 +29,14 @@ _OPERATORS = {
 
 
 class UndecidedError(Exception):
-    """z3 gave no answer, or the statement is about an empty domain."""
+    """A prover can neither prove a statement nor refute it. The message says why."""
+
+
+def _beyond_reach(term: Expr) -> UndecidedError:
+    return UndecidedError(
+        f"{term} is beyond the provers, which know +, −, ×, ÷, abs, square roots and logarithms. "
+        "Take logarithms of both sides, or put a new symbol with a range in its place"
+    )
 
 
 class _Translation:
@@ -36,11 +44,11 @@ class _Translation:
 
     def __init__(self) -> None:
         self.context = z3.Context()  # a fresh one, so that no proof depends on those before it
-        self.definitions: list[Any] = []
-        self.duties: list[Any] = []
-        self._roots: dict[Expr, Any] = {}
+        self.definitions: list[z3.BoolRef] = []
+        self.duties: list[z3.BoolRef] = []
+        self._roots: dict[Expr, z3.ArithRef] = {}
 
-    def __call__(self, term: Expr) -> Any:
+    def __call__(self, term: Expr) -> z3.ExprRef:
         if term in (sp.true, sp.false):
             return z3.BoolVal(bool(term), self.context)
         if term.is_Symbol:
@@ -49,11 +57,13 @@ class _Translation:
             return z3.RealVal(str(term), self.context)
         if term.is_Pow:
             return self._power(term.base, term.exp)
+        if term.func not in _OPERATORS:
+            raise _beyond_reach(term)
         return _OPERATORS[term.func](*map(self, term.args))
 
-    def _power(self, base: Expr, exponent: Expr) -> Any:
+    def _power(self, base: Expr, exponent: Expr) -> z3.ExprRef:
         if not (2 * exponent).is_Integer:
-            raise UndecidedError(f"the exponent {exponent} is beyond z3")
+            raise _beyond_reach(base**exponent)
         factor = self(base) if exponent.is_Integer else self._root(base)
         product = math.prod([factor] * abs(exponent.p))
         if exponent > 0:
@@ -61,7 +71,7 @@ class _Translation:
         self.duties.append(factor != 0)
         return 1 / product
 
-    def _root(self, radicand: Expr) -> Any:
+    def _root(self, radicand: Expr) -> z3.ExprRef:
         if radicand not in self._roots:
             square, root = self(radicand), z3.FreshReal("root", self.context)
             self.definitions.append(
@@ -71,7 +81,7 @@ class _Translation:
             self._roots[radicand] = root
         return self._roots[radicand]
 
-    def solution(self, *conditions: Any) -> Any:
+    def solution(self, *conditions: z3.BoolRef) -> z3.ModelRef | None:
         solver = z3.Then("simplify", "purify-arith", "qfnra-nlsat", ctx=self.context).solver()
         solver.set(timeout=_TIMEOUT_MS)
         solver.add(*self.definitions, *conditions)
@@ -79,6 +89,12 @@ class _Translation:
         if answer == z3.unknown:
             raise UndecidedError(f"z3 gave up: {solver.reason_unknown()}")
         return solver.model() if answer == z3.sat else None
+
+
+@cache
+def is_empty(domain: Domain) -> bool:
+    translate = _Translation()
+    return translate.solution(*(translate(part.condition()) for part in domain)) is None
 
 
 def failing_point(statement: Expr, domain: Domain) -> str | None:
@@ -95,4 +111,4 @@ def failing_point(statement: Expr, domain: Domain) -> str | None:
     if model is None:
         return None
     symbols = sorted(statement.free_symbols, key=str)
-    return ", ".join(f"{x} = {model.eval(translate(x), model_completion=True)}" for x in symbols)
+    return described({x: model.eval(translate(x), model_completion=True) for x in symbols})

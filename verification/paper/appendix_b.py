@@ -3,8 +3,9 @@
 import sympy as sp
 
 from pbaexact._posterior import rule
-from verification.logic.claims import Steps, claim
-from verification.logic.evidence import (
+
+from ..logic.claims import Steps, claim
+from ..logic.evidence import (
     cites,
     counterexample,
     exact,
@@ -13,7 +14,7 @@ from verification.logic.evidence import (
     prose,
     twin,
 )
-from verification.model import CASE_2, CASE_3, HALF, r
+from ..model import CASE_2, CASE_3, HALF, RESONANT, r
 
 
 @claim("B1", "App. B", "fewer flips do not raise E M'/M", "holds")
@@ -31,27 +32,33 @@ def monotone_in_noise() -> Steps:
     "App. B",
     "the results hold for every oracle that flips with a chance of at most p",
     "false",
-    "true if the chance is also at least some p0 > 0, or where a certificate is found",
+    "they hold if the chance is also at least some p0 > 0, or where a certificate is found",
 )
 def resonance() -> Steps:
     """At this noise, truthful answers bring the query back to θ = 1/2 every third step."""
-    noise = (3 - sp.sqrt(5)) / 4
+    noise = RESONANT
     after_tie = mass = rule.updated_cdf(HALF, 1, noise, left_of_query=True)
     density = rule.factors(1, noise)[1]
-    for _ in range(2):
-        yield exact("p = (3 − √5)/4, θ = 1/2: the next query is below θ", mass, ">", HALF)
+    yield prose("Take p = (3 − √5)/4 and θ = 1/2, and answer truthfully.")
+    for query in (2, 3):
+        yield exact(f"query {query} is below θ, since a1 = {{left}}", mass, ">", HALF)
         mass = sp.expand(rule.updated_cdf(mass, 0, noise, left_of_query=False))
         density *= rule.factors(0, noise)[1]
     yield identity("after the truthful 1, 0, 0 the query is θ again", mass, HALF)
-    yield identity("and the density above θ is 1 again", density, 1)
+    yield identity("the density above θ is 1 again", density, 1)
     shortfall = HALF - rule.updated_cdf(HALF, 0, noise, left_of_query=True)
     error = sp.radsimp(noise * shortfall / rule.factors(0, noise)[1])
     yield identity(
         "one flip there, of chance p, has this mean error", error, (7 - 3 * sp.sqrt(5)) / 8
     )
     yield prose("Induction: the cycle repeats, so that flip may come at any step n = 3k + 1.")
-    yield counterexample("the worst mean error at such n tends to 0", sp.expand(error), "==", 0)
-    yield cites("the correction", "A4", "CERT")
+    yield counterexample(
+        "the mean error at such n is then at least {left}, however large n is",
+        sp.expand(error),
+        "==",
+        0,
+    )
+    yield cites("the correction is Theorem A, and the certificate", "A4", "CERT")
     early = rule.updated_cdf(after_tie, 0, noise, left_of_query=False)
     yield twin(identity("the query is back after two steps", early, HALF))
 

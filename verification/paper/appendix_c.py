@@ -4,9 +4,9 @@ from itertools import pairwise, product
 
 import sympy as sp
 
-from verification.logic.claims import Steps, claim
-from verification.logic.domains import Range
-from verification.logic.evidence import cites, counterexample, identity, inequality, prose, twin
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import cites, counterexample, identity, inequality, prose, twin
 
 x, z, r, j, m = sp.symbols("x z r j m", real=True)
 _DEGREE = Range(r, 1, sp.oo, "[)")
@@ -25,7 +25,7 @@ def smoothness() -> Steps:
     unit = (Range(x, 0, 1, "[]"), Range(z, 0, 1, "[]"))
     yield inequality("g = −100x² passes as printed, for α = 3/2 and L = 1", remainder <= 0, unit)
     yield counterexample(
-        "so its remainder from 0 to 1 is at most L in size",
+        "yet its remainder from 0 to 1 has the size {left}, and L = {right}",
         abs(remainder.subs({x: 0, z: 1})),
         "<=",
         1,
@@ -45,8 +45,13 @@ def smoothness() -> Steps:
 def budget() -> Steps:
     n = 1000
     per_line, steps = sp.ceiling(sp.log(n)), sp.floor(n / sp.log(n))
-    yield counterexample("dim = 2, K = 1, n = 1000", per_line * (steps + 1), "<=", n)
-    # z stands for ⌊x⌋ and m for ⌊(z − 1)/r⌋.
+    yield counterexample(
+        "at dim = 2, K = 1 and n = 1000, the printed N and M use {left} answers",
+        per_line * (steps + 1),
+        "<=",
+        n,
+    )
+    yield prose("Here r is ⌊α⌋, and the grid has M steps. Write z for ⌊x⌋, and m for M/r.")
     floors = (_DEGREE, Range(x, 1), Range(z, x - 1, x, "(]"))
     floors_m = (*floors, Range(m, (z - 1) / r - 1, (z - 1) / r, "(]"))
     yield inequality("corrected, M + 1 ≤ x, which keeps the budget", r * m + 1 <= x, floors_m)
@@ -70,16 +75,21 @@ def basis() -> Steps:
         return sum(abs(sp.integrate(polynomial, (x, a, b))) for a, b in pairwise(cuts))
 
     printed = sp.prod(0 - other for other in range(2))
-    yield counterexample("r = 1: the printed denominator of node 0 is not zero", printed, "!=", 0)
     yield counterexample(
-        "Eq. 12 for r = 1, with errors 1 and −1",
+        "for the degree r = 1, the printed denominator of node 0 is {left}", printed, "!=", 0
+    )
+    yield counterexample(
+        "for r = 1, with errors 1 and −1, the sides of Eq. 12 are {left} and {right}",
         absolute_integral(lagrange(1, 0) - lagrange(1, 1), 1),
         "==",
         absolute_integral(lagrange(1, 0), 1) + absolute_integral(lagrange(1, 1), 1),
     )
     first = lagrange(2, 0)
     yield counterexample(
-        "Eq. 13 for r = 2", absolute_integral(first, 2), "<=", sp.integrate(first, (x, 0, 2))
+        "for r = 2, the integral of |Q| is {left}, above that of Q, which is {right}",
+        absolute_integral(first, 2),
+        "<=",
+        sp.integrate(first, (x, 0, 2)),
     )
     cell = (_DEGREE, *(Range(symbol, 0, r, "[]") for symbol in (x, j, m)))
     distinct = abs(m - j) >= 1
@@ -89,7 +99,13 @@ def basis() -> Steps:
         cell,
     )
     yield prose("The triangle inequality gives Eq. 12 with ≤.")
-    yield twin(inequality("below r", sp.Implies(distinct, abs(x - j) < r * abs(m - j)), cell))
+    yield twin(
+        inequality(
+            "each factor is below r in size",
+            sp.Implies(distinct, abs(x - j) < r * abs(m - j)),
+            cell,
+        )
+    )
 
 
 @claim(
@@ -128,11 +144,14 @@ def nodes() -> Steps:
     grid = product((sp.Rational(n, steps) for n in range(steps + 1)), repeat=dim - 1)
     in_cell = sum(bool(max(node) <= sp.Rational(degree, steps)) for node in grid)
     yield counterexample(
-        "r = 1, dim = 2, M = 4: the first cell", in_cell, "==", degree ** (dim - 1)
+        "for the degree r = 1, dim = 2 and M = 4, the first cell has {left} nodes, not {right}",
+        in_cell,
+        "==",
+        degree ** (dim - 1),
     )
     nodes_on_axis = sp.summation(1, (j, 0, r))
     yield identity("a cell has the nodes j = 0, …, r on each axis", nodes_on_axis, r + 1)
-    yield inequality("which costs a factor 2 an axis at most", nodes_on_axis <= 2 * r, (_DEGREE,))
+    yield inequality("that costs a factor 2 an axis at most", nodes_on_axis <= 2 * r, (_DEGREE,))
     yield twin(inequality("a factor 3/2", 2 * nodes_on_axis <= 3 * r, (_DEGREE,)))
 
 
@@ -148,7 +167,8 @@ def norms() -> Steps:
     mean_norm = sum(sp.sqrt(a**2 + b**2) for a, b in outcomes) / len(outcomes)
     means = (sp.Rational(sum(column), len(outcomes)) for column in zip(*outcomes, strict=True))
     yield counterexample(
-        "independent ε1 ∈ {0, 3} and ε2 ∈ {0, 4}, each value of chance 1/2",
+        "for independent ε1 ∈ {0, 3} and ε2 ∈ {0, 4}, each value of chance 1/2, the left side is "
+        "{left} and the right side {right}",
         mean_norm,
         "<=",
         sp.sqrt(sum(mean**2 for mean in means)),
@@ -156,7 +176,7 @@ def norms() -> Steps:
     sizes, norm = (Range(x, 0, sp.oo, "[)"), Range(z, 0, sp.oo, "[)")), sp.sqrt(x**2 + z**2)
     yield inequality("one more coordinate adds at most its size to a norm", norm <= x + z, sizes)
     yield prose("Induction on the coordinates gives ‖ε‖₂ ≤ ‖ε‖₁.")
-    yield twin(inequality("at most half its size", norm <= x + z / 2, sizes))
+    yield twin(inequality("it adds at most half its size", norm <= x + z / 2, sizes))
 
 
 @claim(
@@ -164,7 +184,7 @@ def norms() -> Steps:
     "Thm. 3",
     "a linear boundary is learnt at an exponential rate",
     "gap",
-    "true with the 1-norm, if g lies within [0, 1] at the anchors",
+    "it holds with the 1-norm, if g lies within [0, 1] at the anchors",
 )
 def linear_boundary() -> Steps:
     yield cites("the printed proof uses a false bound, which the 1-norm replaces", "T3a")

@@ -3,10 +3,11 @@
 import sympy as sp
 
 from pbaexact._posterior import rule
-from verification.logic.claims import Steps, claim
-from verification.logic.domains import Range
-from verification.logic.evidence import identity, inequality, prose, twin
-from verification.model import CASE_1, CASE_2, CASE_3, HALF, a1, a2, a3, epsilon, p
+
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import identity, inequality, prose, twin
+from ..model import CASE_1, CASE_2, CASE_3, HALF, a1, a2, a3, epsilon, p
 
 
 @claim("L1a", "Lemma 1 (1), (2)", "a1 + a2 + a3 = 1, and a1, a3 ∈ (0, 1/2)", "holds")
@@ -37,9 +38,9 @@ def masses() -> Steps:
 )
 def imbalance() -> Steps:
     slack, domain = a2 - abs(a1 - a3), (*CASE_2.interior, Range(epsilon, 0, HALF))
-    yield inequality("fact 3", slack > 0, domain)
+    yield inequality("fact 3 holds in Case 2", slack > 0, domain)
     small = sp.And(a1 <= (1 - epsilon) / 2, a3 <= (1 - epsilon) / 2)
-    yield inequality("fact 4", sp.Equivalent(slack >= epsilon, small), domain)
+    yield inequality("so does fact 4", sp.Equivalent(slack >= epsilon, small), domain)
     yield twin(inequality("fact 4 with > for ≥", sp.Equivalent(slack > epsilon, small), domain))
 
 

@@ -2,12 +2,12 @@
 
 import sympy as sp
 
-from verification import replay
-from verification.library.shape import BY_T, BY_Y, Y_DOMAIN, t
-from verification.logic.claims import Steps, claim
-from verification.logic.domains import Range
-from verification.logic.evidence import cites, counterexample, identity, inequality, prose, twin
-from verification.model import CAPACITY, CASE_2, CASE_3, HALF, NOISE, Pair, a1, a3, d, p, q
+from .. import replay
+from ..library.shape import BY_T, BY_Y, Y_DOMAIN, t
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import cites, counterexample, identity, inequality, prose, twin
+from ..model import CAPACITY, CASE_2, CASE_3, HALF, NOISE, Pair, a1, a3, d, p, q
 
 # The lemma's Cases 1 and 2 are the Cases 2 and 3 of Proposition 1.
 _BELOW_DELTA = (NOISE, Range(a3, 0, HALF))
@@ -20,10 +20,17 @@ def query_below_delta() -> Steps:
     yield identity("a correct answer gives 2p·a3", growth.correct, 2 * p)
     yield identity("a wrong answer gives 2q·a3", growth.wrong, 2 * q)
     drift = growth.mean_log()
-    yield identity("the drift", drift, q * sp.log(2 * p) + p * sp.log(2 * q), _BELOW_DELTA)
-    yield identity("in two negative terms", drift, sp.log(4 * p * q) - CAPACITY, _BELOW_DELTA)
-    yield inequality("the first is negative", 4 * p * q < 1, (NOISE,))
-    yield cites("ln 2 − H(p) > 0", "C3d")
+    yield identity(
+        "so the drift is as printed", drift, q * sp.log(2 * p) + p * sp.log(2 * q), _BELOW_DELTA
+    )
+    yield identity(
+        "it is the sum of ln 4pq and −(ln 2 − H(p))",
+        drift,
+        sp.log(4 * p * q) - CAPACITY,
+        _BELOW_DELTA,
+    )
+    yield inequality("the first term is negative", 4 * p * q < 1, (NOISE,))
+    yield cites("so is the second", "C3d")
     yield twin(identity("the drift is −ln 2 + H(p)", drift, -CAPACITY, _BELOW_DELTA))
 
 
@@ -32,21 +39,33 @@ def query_below_delta() -> Steps:
     "Lemma 2, Case 2",
     "the correct answer is 0, and gives a3' = 1 − 2q·a3",
     "misprint",
-    "it is 1, and gives 1 − 2q(1 − a3); E a3'/a3 = 1 − d²(1 − a3)/a3",
+    "the correct answer is 1, and gives 1 − 2q(1 − a3); E a3'/a3 = 1 − d²(1 − a3)/a3",
 )
 def query_above_delta() -> Steps:
     point = {**replay.AT_TENTH, a3: sp.Rational(3, 4)}
     printed = Pair(1 - 2 * q * a3, 1 - 2 * p * a3)
     for answer in (0, 1):
         after = replay.masses([answer], "0", "1/4").a3
-        yield counterexample(f"δ = 1/4, answer {answer}", after, "==", printed.correct.subs(point))
+        yield counterexample(
+            f"at δ = 1/4, the answer {answer} gives a3' = {{left}}, not {{right}}",
+            after,
+            "==",
+            printed.correct.subs(point),
+        )
     printed_mean = 1 - a3 / (1 - a3) * d**2
     yield identity("the printed algebra is consistent", printed.over(1 - a3).mean(), printed_mean)
-    yield counterexample("its logarithm is defined there", printed_mean.subs(point), ">", 0)
+    yield counterexample(
+        "the printed mean is {left} there, so its logarithm is undefined",
+        printed_mean.subs(point),
+        ">",
+        0,
+    )
 
     true = CASE_3.next("a3").at({a1: 0})
-    yield identity("corrected: a correct answer", true.correct, 1 - 2 * q * (1 - a3))
-    yield identity("corrected: a wrong answer", true.wrong, 1 - 2 * p * (1 - a3))
+    yield identity(
+        "in truth, a correct answer gives 1 − 2q(1 − a3)", true.correct, 1 - 2 * q * (1 - a3)
+    )
+    yield identity("a wrong answer gives 1 − 2p(1 − a3)", true.wrong, 1 - 2 * p * (1 - a3))
     mean = true.over(a3).mean()
     yield identity(
         "the mean is the printed one with 1 − a3 for a3", mean, printed_mean.subs(a3, 1 - a3)
@@ -67,7 +86,12 @@ def query_above_delta() -> Steps:
 )
 def decay() -> Steps:
     least = min(replay.masses(ys, "0", "1/1000").a3 for ys in replay.strings(10))
-    yield counterexample("δ = 1/1000: some 10 answers bring a3 to 1/2", least, "<=", HALF)
+    yield counterexample(
+        "at δ = 1/1000, any 10 answers leave a3 at {left} or more, which is above 1/2",
+        least,
+        "<=",
+        HALF,
+    )
     growth = CASE_3.growth("a2").at({a1: 0})
     yield inequality(
         "for any n: a2 grows by 2q at most, so a3 stays above 1/2 if δ < (2q)⁻ⁿ/2",
@@ -78,13 +102,17 @@ def decay() -> Steps:
     yield inequality("above δ, E √(M'/M) ≤ 1 − d²/8", BY_Y.mean_root() <= bound, Y_DOMAIN)
     yield cites("below δ, that mean is convex in t, and −1 ≤ t ≤ 0 since a1 = 0", "A0")
     for end in (-1, 0):
-        yield inequality(f"the end t = {end}", BY_T.at({t: end}).mean_root() <= bound, (NOISE,))
+        yield inequality(
+            f"the same bound holds at the end t = {end}",
+            BY_T.at({t: end}).mean_root() <= bound,
+            (NOISE,),
+        )
     yield inequality("a3 ≤ √M", a3**2 <= a3 / (1 - a3), (Range(a3, 0, 1),))
     yield prose(
         "Induction from M_0 = (1 − δ)/δ. The chances of a query above δ then have a finite sum, "
         "so the mean number of crossings is bounded, where the printed proof needs ηn."
     )
-    yield twin(inequality("with d²/7", BY_Y.mean_root() <= 1 - d**2 / 7, Y_DOMAIN))
+    yield twin(inequality("with d²/7 for d²/8", BY_Y.mean_root() <= 1 - d**2 / 7, Y_DOMAIN))
 
 
 CLAIMS = (query_below_delta, query_above_delta, decay)

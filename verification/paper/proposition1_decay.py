@@ -2,10 +2,10 @@
 
 import sympy as sp
 
-from verification import replay
-from verification.logic.claims import Steps, claim
-from verification.logic.domains import Range
-from verification.logic.evidence import (
+from .. import replay
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import (
     cites,
     counterexample,
     exact,
@@ -14,7 +14,7 @@ from verification.logic.evidence import (
     prose,
     twin,
 )
-from verification.model import (
+from ..model import (
     CASE_1,
     CASE_2,
     CASE_3,
@@ -45,12 +45,19 @@ _SMALL_EPSILON = Range(epsilon, 0, 1 - 1 / (2 * q))
 )
 def landing() -> Steps:
     yield counterexample(
-        "θ = 11/20, answer 0", replay.masses([0], "11/20").a1, ">=", (2 * p).subs(replay.AT_TENTH)
+        "at θ = 11/20, the answer 0 takes a1 down to {left}, which is below 2p = {right}",
+        replay.masses([0], "11/20").a1,
+        ">=",
+        (2 * p).subs(replay.AT_TENTH),
     )
     above, below = (NOISE, Range(a1, HALF, 1)), (NOISE, Range(a1, 0, HALF))
     falling, rising = CASE_1.next("a1"), CASE_2.next("a1")
-    yield inequality("from above 1/2", sp.And(falling.correct > p, falling.wrong > a1), above)
-    yield inequality("from below 1/2", sp.And(rising.correct < q, rising.wrong < a1), below)
+    yield inequality(
+        "from above 1/2, a1 lands above p", sp.And(falling.correct > p, falling.wrong > a1), above
+    )
+    yield inequality(
+        "from below 1/2, a1 lands below q", sp.And(rising.correct < q, rising.wrong < a1), below
+    )
     yield twin(inequality("a1 > 1.01p", 100 * falling.correct > 101 * p, above))
 
 
@@ -63,16 +70,25 @@ def landing() -> Steps:
 )
 def large_a1() -> Steps:
     printed = (2 * q * sp.Rational(49, 100)).subs(replay.AT_TENTH)
-    yield counterexample("θ = 49/100, answer 0", replay.masses([0], "49/100").a1, "==", printed)
+    yield counterexample(
+        "at θ = 49/100, the wrong answer gives a1 = {left}, but 2q·a1 is {right}",
+        replay.masses([0], "49/100").a1,
+        "==",
+        printed,
+    )
     after = CASE_2.next("a1").correct
     yield identity("the correct answer gives 2q·a1", after, 2 * q * a1)
     large = Range(a1, _LARGE, HALF)
-    yield inequality("which passes 1/2", after > HALF, (NOISE, _SMALL_EPSILON, large))
+    yield inequality("that passes 1/2", after > HALF, (NOISE, _SMALL_EPSILON, large))
     both = CASE_2.after(1, CASE_2.after(0))
-    yield identity("a wrong answer, then a correct one: a1", both.a1, 4 * p * q * a1)
-    yield identity("a wrong answer, then a correct one: a3", both.a3, 4 * p * q * a3)
+    yield identity(
+        "a wrong answer, then a correct one, multiply a1 by 4pq", both.a1, 4 * p * q * a1
+    )
+    yield identity("they multiply a3 by 4pq too", both.a3, 4 * p * q * a3)
     balanced = sp.And(both.a1 < _LARGE, both.a3 < _LARGE)
-    yield inequality("both are then small", balanced, (*CASE_2.interior, Range(epsilon, 0, d**2)))
+    yield inequality(
+        "both are then below (1 − ε)/2", balanced, (*CASE_2.interior, Range(epsilon, 0, d**2))
+    )
     yield prose("That path has chance pq, which takes the place of the printed p.")
     yield twin(inequality("for every ε < d", balanced, (*CASE_2.interior, Range(epsilon, 0, d))))
 
@@ -86,14 +102,14 @@ def large_a1() -> Steps:
 )
 def large_a3() -> Steps:
     yield counterexample(
-        "θ = 1/10, δ = 51/100, answer 0",
+        "at θ = 1/10 and δ = 51/100, the wrong answer gives a3 = {left}, not {right}",
         replay.masses([0], "1/10", "51/100").a3,
         "==",
         (1 - 2 * p * (1 - sp.Rational(49, 100))).subs(replay.AT_TENTH),
     )
     after, large = CASE_2.next("a3").wrong, Range(a3, _LARGE, HALF)
     yield identity("a wrong answer gives 2q·a3", after, 2 * q * a3)
-    yield inequality("which passes 1/2", after > HALF, (NOISE, _SMALL_EPSILON, large))
+    yield inequality("that passes 1/2", after > HALF, (NOISE, _SMALL_EPSILON, large))
     yield twin(inequality("for every ε < d", after > HALF, (NOISE, Range(epsilon, 0, d), large)))
 
 
@@ -106,8 +122,15 @@ def large_a3() -> Steps:
 )
 def stopping() -> Steps:
     one, other = (replay.crossings(answers, "1/3") for answers in ([1, 1], [1, 0]))
-    yield exact("θ = 1/3: the answers 1, 1 and 1, 0 share the past to τ1", one[0], "==", other[0])
-    yield exact("yet by n = 2 they differ in T", len(one), "!=", len(other))
+    yield exact(
+        "at θ = 1/3, the answers 1, 1 and 1, 0 both have τ1 = {left}", one[0], "==", other[0]
+    )
+    yield exact(
+        "yet at n = 2 the first have T = {left} and the second T = {right}",
+        len(one),
+        "!=",
+        len(other),
+    )
     yield prose("So the past at τ1 does not decide whether T = 1. Theorem A needs no crossings.")
 
 
@@ -125,8 +148,13 @@ def azuma() -> Steps:
         after = (replay.masses([first, y], "1/3", "2/3").ratio for y in (correct, 1 - correct))
         return Pair(*(sp.sympify(m / before) for m in after)).mean_log().subs(replay.AT_TENTH)
 
-    yield exact("θ = 1/3, δ = 2/3: the second drift, after answer 1", drift(1), "==", 0)
-    yield exact("and after answer 0", drift(0), "<", 0)
+    yield exact(
+        "at θ = 1/3 and δ = 2/3, the second step's drift is {left} after the answer 1",
+        drift(1),
+        "==",
+        0,
+    )
+    yield exact("after the answer 0 it is {left}, so the drift is random", drift(0), "<", 0)
     yield cites("a step is as large as ln(q/p), which the printed exponent omits", "C2a", "C3a")
     yield cites("the conclusion holds with a prefactor that depends on θ", "P1")
 
@@ -143,7 +171,12 @@ def high_probability() -> Steps:
         return replay.masses(answers, "999/1000", "9999/10000").ratio
 
     least = min(map(ratio, replay.strings(10)))
-    yield counterexample("θ = 999/1000: some 10 answers lower M", least, "<", ratio(()))
+    yield counterexample(
+        "at θ = 999/1000 and δ = 9999/10000, M_0 = {right}, and no 10 answers take M below {left}",
+        least,
+        "<",
+        ratio(()),
+    )
     tail = CASE_1.tail_growth()
     yield inequality(
         "for any n: 1 − a1 grows by 2q at most, so M_n = M_0 if 1 − θ < (2q)⁻ⁿ/2",
@@ -152,7 +185,7 @@ def high_probability() -> Steps:
     )
     yield cites("E (M_n/M_0)^(1/4) ≤ 1.1(1 − θ)^(−1/4)·exp(−Cn)", "A3")
     yield prose("Markov's inequality, applied to that fourth root, gives the correction.")
-    yield twin(inequality("it grows by 1 at most", tail.correct <= 1, ROOT_ABOVE))
+    yield twin(inequality("1 − a1 never grows", tail.correct <= 1, ROOT_ABOVE))
 
 
 @claim(
@@ -160,7 +193,8 @@ def high_probability() -> Steps:
     "Prop. 1, Eq. 8",
     "E M_n ≤ exp(−Cn)/|θ − δ|",
     "false",
-    "E M_n does not tend to 0, but E M_n^(1/4) does, exponentially",
+    "E M_n ≥ 3/50 for all n ≥ 1 at p = 1/10, θ = 1/3 and δ = 2/3, "
+    "but E M_n^(1/4) falls exponentially",
 )
 def mean_ratio() -> Steps:
     def floor(masses: Masses) -> sp.Expr:
@@ -168,13 +202,24 @@ def mean_ratio() -> Steps:
 
     yield inequality("S = (2·a3 − 1)/a2 is below M", floor(START) < START.ratio, CASE_3.states)
     after = Pair(*(floor(CASE_3.after(answer)) for answer in CASE_3.answers))
-    yield identity("S keeps its mean in Case 3, so wherever S > 0", after.mean(), floor(START))
+    yield identity("S > 0 happens only in Case 3, and there E S' = S", after.mean(), floor(START))
     yield prose("So max(0, S) is a submartingale, and E M_n ≥ E max(0, S_m) for all n ≥ m.")
     least = replay.mean(lambda ys: max(0, floor(replay.masses(ys, "1/3", "2/3"))), "1/3", 1)
-    yield counterexample("θ = 1/3, δ = 2/3: that floor for m = 1 is 0", least, "==", 0)
+    yield counterexample(
+        "at θ = 1/3 and δ = 2/3, E max(0, S_1) = {left}. So E M_n ≥ {left} for every n ≥ 1, "
+        "and E M_n cannot tend to 0",
+        least,
+        "==",
+        0,
+    )
     later = replay.mean(lambda ys: replay.masses(ys, "1/3", "2/3").ratio, "1/3", 4)
-    yield exact("E M_4, over all 16 strings, respects the floor", later, ">=", least)
-    yield cites("the fourth root decays", "A3")
+    yield exact(
+        "as a check, E M_4 over all 16 strings of answers is {left}, above {right}",
+        later,
+        ">=",
+        least,
+    )
+    yield cites("the mean of the fourth root does fall exponentially", "A3")
     yield twin(identity("S keeps its mean at half the noise", after.mean(p / 2), floor(START)))
 
 

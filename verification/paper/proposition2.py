@@ -5,10 +5,10 @@ The corrections count a query at θ as above it, since its correct answer is 1.
 
 import sympy as sp
 
-from verification import replay
-from verification.logic.claims import Steps, claim
-from verification.logic.domains import Range
-from verification.logic.evidence import (
+from .. import replay
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import (
     cites,
     counterexample,
     exact,
@@ -17,8 +17,8 @@ from verification.logic.evidence import (
     prose,
     twin,
 )
-from verification.model import CAPACITY, CASE_1, CASE_2, CASE_3, HALF, NOISE, ROOT_BELOW, a1, p, q
-from verification.paper.proposition1_drift import h, x
+from ..model import CAPACITY, CASE_1, CASE_2, CASE_3, HALF, NOISE, ROOT_BELOW, a1, p, q
+from .proposition1_drift import h, x
 
 
 @claim(
@@ -37,10 +37,16 @@ def drifts() -> Steps:
         for label, factor, small, large in zip(
             smaller._fields, (2 * q, 2 * p), smaller, larger, strict=True
         ):
-            yield identity(f"{name}, {label} answer: the smaller mass", small, factor)
-            yield identity("and the larger", large, (1 - factor * (1 - mass)) / mass)
-        yield identity("the drift of the smaller", smaller.mean_log(), CAPACITY, domain)
-        yield identity("the drift of the larger", larger.mean_log(), h.subs(x, mass), domain)
+            yield identity(
+                f"{name}, {label} answer: the smaller of a1 and 1 − a1 grows as printed",
+                small,
+                factor,
+            )
+            yield identity("so does the larger", large, (1 - factor * (1 - mass)) / mass)
+        yield identity("the smaller drifts by ln 2 − H(p)", smaller.mean_log(), CAPACITY, domain)
+        yield identity(
+            "the larger drifts by h of itself", larger.mean_log(), h.subs(x, mass), domain
+        )
     yield cites("h < 0 below 1, and ln 2 − H(p) > 0", "C3b", "C3d")
     yield prose("A query at θ itself has the correct answer 1, so it belongs to Case 3, not 1.")
     yield twin(identity("the drift negated", CASE_2.growth("a1").mean_log(), -CAPACITY, ROOT_BELOW))
@@ -55,7 +61,8 @@ def drifts() -> Steps:
 )
 def random_walk() -> Steps:
     yield counterexample(
-        "θ = 1/3: a1 crosses after one correct answer",
+        "at θ = 1/3, a1 crosses to {left} after one correct answer, but the printed lower bound "
+        "is {right}",
         replay.masses([1], "1/3").a1,
         ">=",
         (2 * q / (2 * p)).subs(replay.AT_TENTH),
@@ -63,7 +70,8 @@ def random_walk() -> Steps:
     answers = [1, 0, 0, 0]
     up, down = replay.crossings(answers, "49/100")
     yield counterexample(
-        "θ = 49/100: a1 crosses back after three correct answers",
+        "at θ = 49/100, a1 crosses back after three correct answers, to 1 − a1 = {left}, but the "
+        "printed upper bound is {right}",
         1 - replay.masses(answers, "49/100").a1,
         "<=",
         (2 * q * (2 * q) ** (up - down)).subs(replay.AT_TENTH),
@@ -74,7 +82,11 @@ def random_walk() -> Steps:
         )
     yield cites("V is ln 2q or ln 2p, and the start is p or more", "P2a", "S2a")
     yield twin(
-        identity("opposite steps", CASE_1.tail_growth().correct, 1 / CASE_2.growth("a1").correct)
+        identity(
+            "they take opposite steps",
+            CASE_1.tail_growth().correct,
+            1 / CASE_2.growth("a1").correct,
+        )
     )
 
 
@@ -90,9 +102,12 @@ def waiting_times() -> Steps:
         return replay.mean(lambda ys: len(replay.crossings(ys, "1/3")) == n, "1/3", n)
 
     first, four = crosses_at_every_step(1), crosses_at_every_step(4)
-    yield exact("θ = 1/3: Z1 = … = Z4 = 1 can happen", four, ">", 0)
+    yield exact("at θ = 1/3, Z1 = … = Z4 = 1 has chance {left}", four, ">", 0)
     yield counterexample(
-        "then Z5 = 1 is as likely as Z1 = 1", crosses_at_every_step(5) / four, "==", first
+        "given that, Z5 = 1 has chance {left}, while Z1 = 1 has chance {right}",
+        crosses_at_every_step(5) / four,
+        "==",
+        first,
     )
     landed = (NOISE, Range(a1, p, HALF, "[]"))
     grown = CASE_2.next("a1").correct
@@ -111,11 +126,13 @@ def waiting_times() -> Steps:
 )
 def crossing_count() -> Steps:
     largest = max(replay.masses(ys, "1/1000").a1 for n in range(11) for ys in replay.strings(n))
-    yield counterexample("θ = 1/1000: a1 reaches 1/2 within 10 answers", largest, ">=", HALF)
+    yield counterexample(
+        "at θ = 1/1000, no 10 answers take a1 above {left}, so T = 0 at n = 10", largest, ">=", HALF
+    )
     yield cites("m = min(a1, 1 − a1) is multiplied by exp(V), with E V = ln 2 − H(p)", "P2a")
     grown = CASE_2.next("a1").correct
     yield inequality(
-        "except that a crossing turns m into 1 − m, which costs a factor p/q at worst",
+        "but a crossing turns m into 1 − m, which costs a factor p/q at worst",
         1 - grown >= p / q * grown,
         ROOT_BELOW,
     )

@@ -1,17 +1,20 @@
 """Section 2.1: the library's rule is the paper's."""
 
 from pbaexact._posterior import rule
-from verification.logic.claims import Steps, claim
-from verification.logic.evidence import identity, twin
-from verification.model import HALF, a1, p, q
+
+from ..logic.claims import Steps, claim
+from ..logic.evidence import identity, twin
+from ..model import HALF, a1, p, q
 
 
 @claim("R", "Section 2.1", "the library updates the posterior as the paper does", "holds")
 def update_rule() -> Steps:
     for answer, (below, above) in ((1, (2 * q, 2 * p)), (0, (2 * p, 2 * q))):
         left, right = rule.factors(answer, p)
-        yield identity(f"answer {answer}: the density at or below the query", left, below)
-        yield identity(f"answer {answer}: the density above the query", right, above)
+        yield identity(
+            f"answer {answer}: the factor at or below the query is the paper's", left, below
+        )
+        yield identity(f"answer {answer}: so is the factor above the query", right, above)
         yield identity(
             "the mass up to a point below the query is the integral of the new density",
             rule.updated_cdf(a1, answer, p, left_of_query=True),

@@ -1,0 +1,176 @@
+"""Why a success is wrong with a chance of at most α. All of it runs the library's own code."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import accumulate, product
+from operator import mul
+
+import sympy as sp
+
+from pbaexact import Bisection
+from pbaexact._core import confirm
+
+from ..logic.claims import Steps, claim
+from ..logic.domains import Range
+from ..logic.evidence import cites, exact, identity, inequality, prose, twin
+from ..model import HALF, Pair, p, r
+
+_RISKS = (Fraction(1, 2), Fraction(1, 20), Fraction(1, 10**9), Fraction(1, 10**400))
+_SHARES = (0.01, 0.5, 0.7, 0.99)
+_ALPHA, _ROOT = Fraction(1, 20), Fraction(1, 3)
+
+
+def _is_confirmed(wealth: confirm.Wealth, factors: list[Fraction], risk: Fraction) -> bool:
+    for factor in factors:
+        wealth.grow(math.log(factor.numerator) - math.log(factor.denominator))
+    return wealth.confirms(risk)
+
+
+def _confirmed_at(product_of_goal: Fraction) -> tuple[int, int]:
+    """Of some claims whose wealth rises to this multiple of 1/α and falls: confirmed, and all."""
+    verdicts = []
+    for risk, shares in product(_RISKS, product(_SHARES, repeat=3)):
+        purse, left = confirm.Purse(), Fraction(1)
+        for share in shares:
+            start, left = left * Fraction(share), left * (1 - Fraction(share))
+            factors = [Fraction(1, 3), 3 * product_of_goal / (start * risk), Fraction(1, 2)]
+            verdicts.append(_is_confirmed(purse.stake(share), factors, risk))
+    return sum(verdicts), len(verdicts)
+
+
+def _successes(noise: Fraction | None, count: int, period: int) -> Iterator[list[list[bool]]]:
+    """For each success of a run that is resumed for more digits, the truth of its ends' answers.
+
+    Only `ask` and `tell` are used. At each point, every `period`-th answer is wrong.
+    """
+    search = Bisection(0, 1, noise=noise)
+    for stage in range(count):
+        search.set_goal(xtol=Fraction(1, 64 * 8**stage), confidence=1 - _ALPHA, maxfev=10**5)
+        truths: dict[object, list[bool]] = defaultdict(list)
+        while not search.done:
+            told = truths[query := search.ask()]
+            told.append((len(told) + 1) % period > 0)
+            search.tell((query >= _ROOT) == told[-1])
+        if not search.result().success:
+            raise RuntimeError(f"an honest run ended with: {search.result().message}")
+        yield sorted(truths.values(), key=len)[-2:]
+
+
+@claim(
+    "G0",
+    "confirmation",
+    "if every factor of a false claim has a mean of at most 1, given the past, then the chance "
+    "that a run ever confirms a false claim is at most α",
+    "holds",
+)
+def purse() -> Steps:
+    left, share = sp.symbols("left share", real=True)
+    yield inequality(
+        "each claim starts with a share of what is left of 1, so the starts sum to 1 at most",
+        sp.And(left * share > 0, left - left * share > 0),
+        (Range(left, 0, 1, "(]"), Range(share, 0, 1)),
+    )
+    yield prose(
+        "By Ville's inequality, a false claim that starts at w ever reaches 1/α with a chance of "
+        "at most αw, given the past. Sum over the claims. The library keeps wealth as a float "
+        "logarithm, so its purse and its goal are run on numbers, against exact fractions."
+    )
+    early, total = _confirmed_at(1 - Fraction(1, 10**12))
+    text = f"of {total} claims, with α from 1/2 to 10^−400, whose wealth peaks"
+    yield exact(f"{text} just below 1/α, the library confirms {{left}}", early, "==", 0)
+    due, _ = _confirmed_at(1 + Fraction(1, 10**6))
+    yield exact(f"{text} a millionth above 1/α, it confirms {{left}}", due, "==", total)
+    yield twin(exact("none is confirmed above 1/α: the count is {left}", due, "==", 0))
+
+
+@claim(
+    "G2",
+    "bisect",
+    "if each flip has a chance of at most 1/2, then confirmation accepts a bracket that misses "
+    "the root with a chance of at most α, over all attempts",
+    "holds",
+)
+def side_test() -> Steps:
+    # At an end on the wrong side of the root, the expected answer is a flip.
+    growth = Pair(correct=confirm.side_factor(p, False), wrong=confirm.side_factor(p, True))
+    noise = Range(p, 0, HALF, "[)")
+    yield inequality("no factor is negative", sp.And(*(f >= 0 for f in growth)), (noise,))
+    shrinks = growth.mean(r) <= 1
+    yield inequality(
+        "at an end on the wrong side of the root, the mean factor is at most 1",
+        shrinks,
+        (noise, Range(r, 0, HALF, "[]")),
+    )
+    left, right, root = sp.symbols("left right θ", real=True)
+    yield inequality(
+        "a bracket has one wrong end at most; both must pass, so they can share one stake",
+        sp.Or(root > left, root <= right),
+        (Range(left, 0, 1, "[]"), Range(right, left, 1, "[]")),
+    )
+    yield cites("each bracket is fixed before its test begins, and is staked from one purse", "G0")
+
+    faint = Fraction(2, 5)  # whose factors are so near 1 that a wealth overshoots its goal little
+
+    def peak(truths: list[bool]) -> Fraction:
+        return max(accumulate((confirm.side_factor(faint, truth) for truth in truths), mul))
+
+    spent = sum(1 / min(map(peak, ends)) for ends in _successes(faint, 5, period=7))
+    yield exact(
+        "run the real Bisection at noise 2/5 to five successes in a row. By Ville's inequality, "
+        "the evidence that it took at their ends risks {left} in all, and α is {right}",
+        spent,
+        "<=",
+        _ALPHA,
+    )
+    yield twin(inequality("for r up to 0.51", shrinks, (noise, Range(r, 0, 0.51))))
+
+
+@claim(
+    "G3",
+    "the randomised trial",
+    "if, given the past, a leader and its parent have answers of the same distribution, then a "
+    "trial confirms a change between them with a chance of at most α, over all leaders",
+    "holds",
+)
+def trial() -> Steps:
+    share, leader, parent = sp.symbols("π L1 L0", real=True)
+    yield prose(
+        "A toss picks the leader with chance π, and else its parent. L1 and L0 are the likelihoods "
+        "that a forecast, made before the toss, gave the answer at each. If the two behave alike, "
+        "the answer is independent of the toss. So fix the answer, and average over the toss."
+    )
+    heads, tails = (confirm.trial_factor(share, asked, leader, parent) for asked in (True, False))
+    domain = (Range(share, 0, 1), Range(leader, 0), Range(parent, 0))
+    yield inequality("both factors are positive", sp.And(heads > 0, tails > 0), domain)
+    mean = share * heads + (1 - share) * tails
+    yield identity("their mean is exactly 1, for every answer and forecast", mean, 1)
+
+    count, chance = 20_000, 0.3
+    tosses = [confirm.toss("verification", number, chance) for number in range(count)]
+    for name, seen, expected in (
+        ("heads", sum(tosses), count * chance),
+        ("heads twice in a row", sum(map(min, tosses[::2], tosses[1::2])), count / 2 * chance**2),
+    ):
+        yield exact(
+            f"in {count:,} of the library's tosses at π = {chance}, the count of {name} is off "
+            "its mean by {left}, and five standard deviations are at most {right}",
+            abs(seen - round(expected)),
+            "<",
+            math.ceil(5 * math.sqrt(expected)),
+        )
+    yield prose("The toss is a BLAKE2 hash. That the oracle cannot foresee it is an assumption.")
+    yield cites("each leader is staked from one purse; a merge must beat each parent", "G0")
+    runs = _successes(None, 8, period=10**5)
+    yield exact(
+        "run the real Bisection, with no noise given, to eight successes in a row. Answers that "
+        "ignore its fair tosses match n of them with chance 2⁻ⁿ. The sum is {left}; α is {right}",
+        sum(Fraction(1, 2 ** sum(map(len, ends))) for ends in runs),
+        "<=",
+        _ALPHA,
+    )
+    yield twin(identity("with a fair toss, whatever π is", (heads + tails) / 2, 1))
+
+
+CLAIMS = (purse, side_test, trial)

@@ -1,0 +1,188 @@
+"""Theorem B: the mean error falls exponentially when flips have a chance r from p to below p*.
+
+The plan is Theorem A's, with the small exponent s = Δ/(2L), where Δ = p* − r and L = ln(q/p).
+Each power that it needs is exp(x) for an x that is a polynomial in r and p*, and exp(x) is at
+most 1 + x + x². So p* is a symbol here, and each inequality is checked for all p and r at once.
+"""
+
+import sympy as sp
+
+from pbaexact._experiments import bound
+
+from ..logic.claims import Steps, claim
+from ..logic.domains import Expr, Range
+from ..logic.evidence import cites, exact, identity, inequality, prose, twin
+from ..model import CAPACITY, CASE_1, CASE_2, HALF, NOISE, THRESHOLD, Pair, a1, d, p, q, r
+from .shape import BY_T, BY_Y, relative_slope, s, t, y
+from .theorem_a import EDGE, phi, theta
+
+star, margin, gamma, x = sp.symbols("p* Δ γ x", real=True)
+LOG_ODDS = sp.log(q / p)
+_EXPONENT = margin / (2 * LOG_ODDS)
+# The noise p has dropped out of the inequalities on this domain.
+_BELOW = (Range(r, 0, HALF), Range(margin, 0, HALF - r))
+_GAIN = margin**2 / 4
+
+g = gamma * d / 4
+kappa = r * g / 8
+c = kappa * gamma / 2
+_CONSTANTS = (NOISE, Range(r, 0, HALF), Range(gamma, 0, sp.Rational(1, 16)))
+
+
+def _above_exp(exponent: Expr) -> Expr:
+    return 1 + exponent + exponent**2
+
+
+def _mean_power(name: str, ratios: Pair, logs: Pair) -> Steps:
+    """The mean of the ratios' s-th powers, whose logarithms are `logs`, is at most 1 − γ."""
+    for answer, ratio, log in zip(Pair._fields, ratios, logs, strict=True):
+        yield identity(
+            f"take the logarithm of {name} after a {answer} answer",
+            _EXPONENT * sp.log(ratio),
+            log.subs(star, THRESHOLD),
+            (NOISE,),
+        )
+    logs = logs.at({star: r + margin})
+    small = sp.And(*(abs(log) <= 1 for log in logs))
+    yield inequality("with p* = r + Δ, both logarithms lie in [−1, 1]", small, _BELOW)
+    mean = Pair(*map(_above_exp, logs)).mean(r)
+    yield inequality(f"so the mean of {name} is at most 1 − γ", mean <= 1 - _GAIN, _BELOW)
+    yield twin(inequality("with 4γ for γ", mean <= 1 - 4 * _GAIN, _BELOW))
+
+
+@claim(
+    "Q1",
+    "Theorem B",
+    "for p ≤ r < p* = ln 2q/ln(q/p), let Δ = p* − r, γ = Δ²/4 and s = Δ/(2·ln(q/p)); "
+    "then s ≤ 1/8, and (1 − r)(2q)^−s + r(2p)^−s ≤ 1 − γ",
+    "holds",
+)
+def exponent() -> Steps:
+    yield inequality("p* < 1/2, so r + Δ < 1/2", 2 * sp.log(2 * q) < LOG_ODDS, (NOISE,))
+    widest = (THRESHOLD - p) * LOG_ODDS
+    yield identity("Δ ≤ p* − p, which is the capacity over ln(q/p)", widest, CAPACITY, (NOISE,))
+    capacity = q * sp.log(2 * q) + p * sp.log(2 * p)
+    yield identity("the capacity has a second form", CAPACITY, capacity, (NOISE,))
+    yield inequality("it lies in (0, d²]", sp.And(capacity > 0, capacity <= d**2), (NOISE,))
+    yield inequality("ln(q/p) is at least 2d", sp.Ge(LOG_ODDS, 2 * d), (NOISE,))
+    yield inequality(
+        "so s ≤ 1/8, where x stands for ln(q/p)",
+        margin / (2 * x) <= sp.Rational(1, 8),
+        (NOISE, Range(x, 2 * d, sp.oo, "[)"), Range(margin, 0, d**2 / x, "(]")),
+    )
+    lemma = x <= sp.log(_above_exp(x))
+    yield inequality("exp(x) ≤ 1 + x + x² on [−1, 1]", lemma, (Range(x, -1, 1, "[]"),))
+    inverse = Pair(*(1 / growth for growth in CASE_1.tail_growth()))
+    logs = Pair(-margin * star / 2, margin * (1 - star) / 2)
+    yield from _mean_power("the factor (2q or 2p) to the power −s", inverse, logs)
+    yield twin(inequality("exp(x) ≤ 1 + x + x² on [−1, 2]", lemma, (Range(x, -1, 2, "[]"),)))
+
+
+@claim(
+    "Q2",
+    "Theorem B",
+    "with Q1's s and γ, E (M'/M)^s ≤ 1, and it is at most 1 − g on G = {a1 ≤ 1/(4q)}, "
+    "where g = γd/4",
+    "holds",
+)
+def ratio_shrinks() -> Steps:
+    yield cites("Case 1 leaves M as it is, and lies off G", "C1", "A1")
+    yield cites("as s < 1, the mean is convex in t in Case 2, and concave in y in Case 3", "A0")
+
+    for answer, ratio in zip(Pair._fields, BY_T.at({t: 1}), strict=True):
+        yield identity(f"Case 2, at the end t = 1: a {answer} answer leaves M as it is", ratio, 1)
+    yield from _mean_power("(M'/M)^s at t = −1", BY_T.at({t: -1}), Pair(-margin / 2, margin / 2))
+    yield prose("A convex function lies below its chord, which here is 1 − γ(1 − t)/2.")
+    chord = (1 - gamma * (1 - t) / 2).subs(t, a1 / (1 - a1))
+    inside = (*_CONSTANTS, Range(a1, 0, EDGE, "[]"))
+    yield inequality("on G, t ≤ a1/(1 − a1) puts the chord below 1 − g", chord <= 1 - g, inside)
+
+    for answer, ratio, growth, sign in zip(
+        Pair._fields, BY_Y, CASE_1.tail_growth(), (-1, 1), strict=True
+    ):
+        yield identity(
+            f"Case 3, at the end y = 0: after a {answer} answer, M'/M is as in Q1",
+            ratio.subs(y, 0),
+            1 / growth,
+        )
+        slope = relative_slope(ratio, y).subs(y, 0)
+        yield identity("there ln (M'/M)^s has the slope ±ds", slope, sign * s * d)
+    yield inequality(
+        "the mean falls there if r·(q/p)^s ≤ 1 − r, and (q/p)^s = exp(Δ/2)",
+        r * _above_exp(margin / 2) <= 1 - r,
+        _BELOW,
+    )
+    yield cites("being concave, it is largest at y = 0, where it is at most 1 − γ ≤ 1 − g", "Q1")
+    yield twin(inequality("with 2g for g", chord <= 1 - 2 * g, inside))
+
+
+@claim(
+    "Q3",
+    "Theorem B",
+    "let w be 1 − g/2 on G and 1 + κφ off it, with φ = (2(1 − a1))^−s, κ = rg/8 and c = κγ/2; "
+    "then E w' ≤ (1 − c)w off G, and (1 − g)·E w' ≤ (1 − c)w on G",
+    "holds",
+)
+def weight_shrinks() -> Steps:
+    yield inequality("γ is below 1/16", 16 * _GAIN < 1, _BELOW)
+    yield inequality("w ≤ 1 + κφ everywhere, since κ > 0", kappa > 0, _CONSTANTS)
+
+    yield cites("a query below θ has φ ≥ 1, and E φ' ≤ (1 − γ)φ", "Q1")
+    far = (*_CONSTANTS, Range(phi, 1, sp.oo, "[)"))
+    mean = 1 + kappa * phi * (1 - gamma)
+    yield inequality("so w shrinks there", mean <= (1 - c) * (1 + kappa * phi), far)
+
+    after, near = CASE_2.next("a1"), (NOISE, Range(a1, EDGE, HALF, "(]"))
+    yield inequality(
+        "elsewhere off G, a correct answer has φ' ≤ (q/p)^s", 2 * (1 - after.correct) >= p / q, near
+    )
+    yield inequality("that is exp(Δ/2), which is below 2", _above_exp(margin / 2) < 2, _BELOW)
+    yield inequality("a wrong answer lands in G", after.wrong <= EDGE, near)
+    mixed = Pair(1 + 2 * kappa, 1 - g / 2)
+    yield inequality("so E w' ≤ 1 − c, while w ≥ 1", mixed.mean(r) <= 1 - c, _CONSTANTS)
+
+    yield cites("on G, either answer leaves a1 ≤ 1/2, so φ' ≤ 1", "A2")
+    paid = (1 - g) * (1 + kappa) <= (1 - c) * (1 - g / 2)
+    yield inequality("so the gain of M pays for the rise of w", paid, _CONSTANTS)
+    yield twin(inequality("with a quarter of the flips", mixed.mean(r / 4) <= 1 - c, _CONSTANTS))
+    yield twin(inequality("with 2c for c", mean <= (1 - 2 * c) * (1 + kappa * phi), far))
+
+
+@claim(
+    "Q4",
+    "Theorem B",
+    "if answers flip independently with a chance r in [p, p*), then for every root "
+    "E|X_{n+1} − θ| ≤ 1.2·exp(−Cn), with C = r·d·(p* − r)⁴/2048",
+    "holds",
+)
+def closed_form() -> Steps:
+    yield prose("Let V = M^(s/2)·√w. By Cauchy–Schwarz, (E V'/V)² ≤ E (M'/M)^s · E w'/w.")
+    yield cites("that product is at most 1 − c in every state", "Q2", "Q3")
+    yield inequality("ln(1 − c) ≤ −c, so C = c/2", sp.log(1 - x) <= -x, (Range(x, 0, 1),))
+    rate = (c / 2).subs(gamma, _GAIN)
+    yield identity("that is error_bound's closed form", rate, bound.closed_rate_above(p, r, margin))
+    yield cites("X_{n+1} > δ implies M > 1, and M_0 = (1 − z)/z at δ = θ + (1 − θ)z", "A4")
+    small = sp.And(g <= sp.Rational(1, 64), kappa <= sp.Rational(1, 1024))
+    yield inequality("w ≥ 127/128 and κ ≤ 1/1024", small, _CONSTANTS)
+    yield prose(
+        "Induction on n and Markov's inequality give P(X_{n+1} > δ) ≤ (128/127)·z^(−1/16)·"
+        "(1 + κφ_0)·exp(−Cn). Its integral over δ bounds the mean of max(0, X_{n+1} − θ)."
+    )
+    integral = sp.integrate(x ** sp.Rational(-1, 16), (x, 0, 1))
+    yield exact("the integral over z is {left}", integral, "==", sp.Rational(16, 15))
+    yield inequality(
+        "as s < 1, φ_0 ≤ 1/(1 − θ), so one tail has the factor 1 − θ + κ at most",
+        (1 - theta) * (1 + x * phi) <= 1 - theta + x,
+        (Range(theta, 0, 1, "[)"), Range(phi, 0, 1 / (1 - theta), "(]"), Range(x, 0)),
+    )
+    prefactor = sp.Rational(128, 127) * integral * (1 + sp.Rational(2, 1024))
+    yield exact(
+        "with the mirror image the prefactor is {left}, and error_bound returns {right}",
+        prefactor,
+        "<",
+        bound.CLOSED_PREFACTOR,
+    )
+    yield twin(identity("the rate with 1024 for 2048", rate, r * d * margin**4 / 1024))
+
+
+CLAIMS = (exponent, ratio_shrinks, weight_shrinks, closed_form)
