@@ -1,112 +1,103 @@
-"""Runs the user's command on one value. No shell is involved."""
+"""The user's command as an oracle: its exit code is an answer, or its last line a number."""
 
-import os
 import re
-import signal
-import subprocess
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TypeAlias
 
+from pbaexact._cli.processes import HERE, Place, Processes
+from pbaexact._cli.signals import Stopped
 from pbaexact._numbers.reading import read_number, shown
-from pbaexact._solvers.integers import SKIP
+from pbaexact._solvers.integers import SKIP, Skip
 
-ON_TIMEOUT = {"stop": None, "skip": SKIP, "before": 0, "after": 1}
+Reply: TypeAlias = int | float | Skip
+
+ON_TIMEOUT: dict[str, Reply | None] = {
+    "stop": None,
+    "skip": SKIP,
+    **dict.fromkeys(["pass", "good", "before"], 0),
+    **dict.fromkeys(["fail", "bad", "after"], 1),
+}
 _SKIP_CODE, _CANNOT_RUN = 125, {126: "not executable", 127: "not found"}
 _SCRIPT_OPTION = re.compile(r"-[A-Za-z]*[ce]|--(eval|command)|-Command|/[cC]")
 _INERT_IN_SCRIPTS = re.compile(r"[\w.+/:=,@%-]+")
+# ECMA-48: control sequences such as colours, titles and links, and short escapes.
+_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|[ -/]*[0-~])")
+_TAIL_BYTES = 1 << 16  # far longer than a number
 
 
-class Stopped(Exception):
-    """The command gave no answer, and the run cannot go on."""
+class _Tail:
+    """The end of a program's output."""
+
+    def __init__(self) -> None:
+        self._end, self._cut = b"", False
+
+    def add(self, data: bytes) -> None:
+        self._cut |= len(self._end) + len(data) > _TAIL_BYTES
+        self._end = (self._end + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+
+    def last_line(self) -> str:
+        """As a terminal shows it: with no colours, and from the last carriage return on."""
+        text = "…" * self._cut + self._end.decode("utf-8-sig", errors="replace")
+        return re.split(r"[\r\n]", _ESCAPE.sub("", text).strip())[-1]
+
+
+def refuse_items_as_code(words: Sequence[str], items: Sequence[str]) -> None:
+    """In `sh -c "test {}"` the user's own shell would run an item as a program."""
+    if any(_SCRIPT_OPTION.fullmatch(a) and "{}" in b and b != "{}" for a, b in pairwise(words)):
+        for item in items:
+            if not _INERT_IN_SCRIPTS.fullmatch(item):
+                raise ValueError(
+                    f"{{}} is inside a script, where the item {shown(item)} would be read as "
+                    "code. Pass it as an argument: sh -c './test \"$1\"' sh {}"
+                )
 
 
 @dataclass(frozen=True)
 class Command:
+    """`words` are a program and its arguments. No shell is involved."""
+
     words: Sequence[str]
     timeout: float | None
-    on_timeout: str
+    on_timeout: Reply | None
+    prints_number: bool
+    may_skip: bool
 
-    def __post_init__(self) -> None:
-        if not self.words:
-            raise ValueError("give the command after --, as in: pbaexact run ... -- ./test.sh {}")
-        if not any("{}" in word for word in self.words):
-            raise ValueError("the command has no {} to show where the value goes")
-
-    def refuse_items_as_code(self, items: Sequence[str]) -> None:
-        """In `sh -c "test {}"` the user's own shell would run an item as a program."""
-        if any(
-            _SCRIPT_OPTION.fullmatch(a) and "{}" in b and b != "{}" for a, b in pairwise(self.words)
-        ):
-            for item in items:
-                if not _INERT_IN_SCRIPTS.fullmatch(item):
-                    raise ValueError(
-                        f"{{}} is inside a script, where the item {shown(item)} would be read as "
-                        "code. Pass it as an argument: sh -c './test \"$1\"' sh {}"
-                    )
-
-    def answer(self, text: str, *, may_skip: bool) -> Any:
-        """By the exit code, as `git bisect run` reads it."""
-        code, _ = self._run(text, sys.stderr)
-        if code is None:
-            return ON_TIMEOUT[self.on_timeout]
-        if code != _SKIP_CODE:
-            return int(code != 0)
-        if not may_skip:
-            raise Stopped(
-                f"the command exited with 125 (skip) at {text}, but a real cannot be skipped"
-            )
-        return SKIP
-
-    def value(self, text: str) -> float:
-        """The number on the last line that the command prints."""
-        code, printed = self._run(text, subprocess.PIPE)
-        if code:
-            raise Stopped(
-                f"the command exited with {code} at {text}; with --value it must exit with 0"
-            )
-        last = printed.decode(errors="replace").strip().rpartition("\n")[2]
+    def reply(self, processes: Processes, text: str, place: Place = HERE) -> Reply:
+        """Runs the command with `text` for each {}."""
+        words, tail = [word.replace("{}", text) for word in self.words], _Tail()
         try:
-            return float(read_number(last, "its last line"))
-        except (ValueError, OverflowError) as error:
-            raise Stopped(f"the command printed no usable number at {text}: {error}") from None
-
-    def _run(self, text: str, output: Any) -> tuple[int | None, bytes]:
-        """The exit code, or None for a timeout that has a meaning, and what was captured."""
-        words = [word.replace("{}", text) for word in self.words]
-        # A session of its own lets a timeout stop its children too, but costs it the terminal.
-        detached = self.timeout is not None and os.name == "posix"
-        try:
-            process = subprocess.Popen(
-                words, stdin=subprocess.DEVNULL, stdout=output, start_new_session=detached
+            code = processes.run(
+                words, place, self.timeout, tail.add if self.prints_number else None
             )
-        except OSError as error:
-            raise Stopped(f"cannot run {shown(words[0])}: {error.strerror}") from None
-        with process:
-            try:
-                printed, _ = process.communicate(timeout=self.timeout)
-            except BaseException as error:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL) if detached else process.kill()
-                if not isinstance(error, subprocess.TimeoutExpired):
-                    raise
-                if self.on_timeout != "stop":
-                    return None, b""
-                raise Stopped(
-                    f"the command ran past --timeout {self.timeout:g} at {text}; "
-                    "--on-timeout can give that a meaning"
-                ) from None
-        code = process.returncode
+            return self._timed_out() if code is None else self._read(code, tail)
+        except Stopped as error:
+            raise Stopped(f"at {text}, {error}") from None
+
+    def _timed_out(self) -> Reply:
+        if self.on_timeout is None:
+            raise Stopped(
+                f"the command ran past --timeout {self.timeout:g}; --on-timeout can give that a "
+                "meaning"
+            )
+        return self.on_timeout
+
+    def _read(self, code: int, tail: _Tail) -> Reply:
+        if code == _SKIP_CODE:
+            if self.may_skip:
+                return SKIP
+            raise Stopped("the command exited with 125, but this search's points cannot be skipped")
         if code in _CANNOT_RUN:
-            raise Stopped(f"the command exited with {code} ({_CANNOT_RUN[code]}) at {text}")
-        if code < 0 or code >= 128:
-            how = (
-                f"was killed by signal {-code}"
-                if code < 0
-                else f"exited with {code}, as for a signal,"
-            )
-            raise Stopped(f"the command {how} at {text}")
-        return code, printed
+            raise Stopped(f"the command exited with {code} ({_CANNOT_RUN[code]})")
+        if not 0 <= code < 128:
+            how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}, as if killed"
+            raise Stopped(f"the command {how}. If that is a failure, run: sh -c 'COMMAND || exit 1'")
+        if not self.prints_number:
+            return int(code != 0)
+        if code:
+            raise Stopped(f"the command exited with {code}; it must print a number and exit with 0")
+        try:
+            return float(read_number(tail.last_line(), "its last line"))
+        except (ValueError, OverflowError) as error:
+            raise Stopped(f"the command printed no usable number: {error}") from None

@@ -1,52 +1,76 @@
 """Reads the command line, and turns what goes wrong into a message and an exit status."""
 
 import argparse
+import os
 import re
-import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 
 import pbaexact
-from pbaexact._cli import by_hand, experiments, run
-from pbaexact._cli.command import Stopped
-from pbaexact._cli.output import Exit, note
+from pbaexact._cli.output import Exit, as_options, note
+from pbaexact._cli.signals import Stopped, handling_signals
+
+_MODULES = ("by_hand", "run", "git.search", "experiments", "verify")
+_RUNNERS = ("run", "git")  # what follows their -- is the user's command
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(name: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("pbaexact", description="Bisection when answers can be wrong.")
     parser.add_argument("--version", action="version", version=pbaexact.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
-    for module in (run, by_hand, experiments):
-        module.add_commands(commands)
+    for module in _MODULES:
+        if name not in commands.choices:  # a command does not wait for the later ones to load
+            import_module(f"pbaexact._cli.{module}").add_commands(commands)
     for command in commands.choices.values():
         command.add_argument("--json", action="store_true", help="print JSON, for programs")
-        # Before Python 3.14, argparse takes -1e-5 and -1/3 for options.
-        command._negative_number_matcher = re.compile(r"-\.?\d")
+        # argparse would take -1e-5, -1/3 and -inf for options.
+        command._negative_number_matcher = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
     return parser
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
-    cut = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
-    options = _parser().parse_args(words[:cut])
+def _options(words: list[str]) -> argparse.Namespace:
+    name = words[0] if words else None
+    cut = words.index("--") if name in _RUNNERS and "--" in words else len(words)
+    parser = _parser(name)
+    options, unknown = parser.parse_known_args(words[:cut])
+    if unknown:
+        advice = "; the command to test goes after --" * (name in _RUNNERS and "--" not in words)
+        parser.exit(Exit.BAD_INPUT, f"pbaexact: error: cannot use {' '.join(unknown)}{advice}\n")
     options.command = words[cut + 1 :]
-    # So that `kill` also stops the command under test, and saves the state.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return options
+
+
+def _interrupt() -> None:
+    raise KeyboardInterrupt
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        return int(options.act(options))
+        with handling_signals(_interrupt):
+            options = _options(list(sys.argv[1:] if arguments is None else arguments))
+            status = options.act(options)
+            sys.stdout.flush()
+            return int(status)
     except KeyboardInterrupt as error:
         return _failed(error, "interrupted", Exit.INTERRUPTED)
+    except BrokenPipeError as error:
+        return _failed(error, "stopped: nothing reads its output any more", Exit.BROKEN_PIPE)
     except Stopped as error:
         return _failed(error, f"stopped: {error}", Exit.STOPPED)
-    except pbaexact.PrecisionExhausted as error:
-        return _failed(error, str(error), Exit.NO_SUCCESS)
     except (ValueError, TypeError, OSError, ImportError, RuntimeError) as error:
-        return _failed(error, f"error: {error}", Exit.BAD_INPUT)
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
+        return _failed(error, f"error: {as_options(str(error))}", Exit.BAD_INPUT)
+    except pbaexact.PrecisionExhausted as error:
+        return _failed(error, as_options(str(error)), Exit.NO_SUCCESS)
 
 
 def _failed(error: BaseException, message: str, status: Exit) -> int:
-    for line in (f"pbaexact: {message}", *getattr(error, "__notes__", ())):
-        note(line)
+    with suppress(OSError):  # the terminal or the pipe may be gone
+        note("\n".join([f"pbaexact: {message}", *getattr(error, "__notes__", ())]))
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:  # or Python would try again as it exits, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return int(status)

@@ -1,15 +1,27 @@
 """What the commands print. Results go to standard output, and all else to standard error."""
 
+import argparse
 import json
 import math
+import re
 import sys
+import threading
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Self, TypeAlias
 
-from pbaexact._numbers.decimals import to_significant
-from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.printing import floored
-from pbaexact._numbers.reading import read_number
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+_LONGEST_LINE = 1 << 20  # bytes held back for a line's end, so that memory stays flat
+_writing = threading.Lock()
+# The solvers' messages name Python's arguments.
+_AS_OPTIONS = {
+    r"`?increasing=False`?": "--decreasing",
+    r"`?\bfind_root\b(?![-.])`?": "--value",
+    r"`(noise|xtol|rtol|maxfev|confidence|backend|prior)`": r"--\1",
+    r"(?<![\w/.-])(xtol|rtol|maxfev)(?![\w=/-]|\.\w)": r"--\1",
+    r"(?<![\w/.-])(lo|hi|noise|xtol|rtol|maxfev|confidence|backend|prior|target|method)=": r"--\1 ",
+}
 
 
 class Exit(IntEnum):
@@ -18,54 +30,68 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     STOPPED = 3
     INTERRUPTED = 130
+    BROKEN_PIPE = 141  # as a shell reports SIGPIPE
+
+
+def _write(data: bytes) -> None:
+    with _writing:
+        sys.stderr.buffer.write(data)
+        sys.stderr.buffer.flush()
 
 
 def note(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    with _writing:
+        print(text, file=sys.stderr, flush=True)
 
 
-def _plain(text: str) -> str:
-    return text.rstrip("0").rstrip(".") if "." in text else text
+def as_options(message: str) -> str:
+    for argument, option in _AS_OPTIONS.items():
+        message = re.sub(argument, option, message)
+    return message
 
 
-def decimal(x: Any, significant: int = 17) -> str:
-    """With no exponent, which many programs cannot read. A float keeps its shortest digits."""
-    if isinstance(x, int):
-        return str(x)
-    return _plain(format(to_significant(*read_number(x, "x").terms[:2], significant), "f"))
+class Relay:
+    """Passes a program's output on to standard error, and ends its last line.
+
+    With `whole_lines` a line waits for its end, so that programs running at once do not mix.
+    """
+
+    def __init__(self, whole_lines: bool) -> None:
+        self._whole_lines, self._held, self._in_line = whole_lines, bytearray(), False
+
+    def add(self, data: bytes) -> None:
+        self._in_line = not data.endswith(b"\n")
+        if not self._whole_lines:
+            _write(data)
+            return
+        lines, end, rest = data.rpartition(b"\n")
+        if end or len(self._held) > _LONGEST_LINE:
+            _write(bytes(self._held + lines + b"\n"))
+            self._held.clear()
+        self._held += rest
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._in_line:
+            self.add(b"\n")
 
 
-def estimate_fields(x: Any, interval: tuple[Any, Any]) -> dict[str, Any]:
-    """Long numbers become decimals a little finer than the interval, which is rounded outward."""
-    if isinstance(x, int | float):
-        return {"x": x, "interval": list(interval)}
-    middle, low, high = (read_number(value, "x") for value in (x, *interval))
-    places = 4 - math.floor(max(log_abs(high - low), -1e7) / math.log(10)) if high > low else 17
-    numbers = middle, floored(low, places), -floored(-high, places)
-    texts = [_plain(format(number, f".{max(0, places)}f")) for number in numbers]
-    return {"x": texts[0], "interval": texts[1:]}
-
-
-def _for_json(value: Any) -> Any:
-    if isinstance(value, dict):
+def _for_json(value: object) -> object:
+    if isinstance(value, Mapping):
         return {name: _for_json(part) for name, part in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return list(map(_for_json, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def for_people(value: Any) -> str:
-    if isinstance(value, list):
-        if value and isinstance(value[0], dict):
-            return ", ".join(f"{one['candidate']} ({one['probability']:.1%})" for one in value)
-        return " to ".join(map(str, value))
-    return str(value)
-
-
-def show(fields: Any, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(_for_json(fields)))
+def show(fields: Mapping[str, object] | Sequence[object], as_json: bool) -> None:
+    """A line for each field, where a list is a range; or JSON, which alone can show rows."""
+    if as_json or not isinstance(fields, Mapping):
+        print(json.dumps(_for_json(fields)), flush=True)
         return
     width = max(map(len, fields)) + 2
     for name, value in fields.items():
-        print(f"{name.replace('_', ' '):<{width}}{for_people(value)}")
+        text = " to ".join(map(str, value)) if isinstance(value, list) else value
+        print(f"{name.replace('_', ' '):<{width}}{text}", flush=True)

@@ -1,0 +1,1 @@
+"""`pbaexact git`: the search of a repository's history."""

@@ -1,0 +1,65 @@
+"""Makes the relative paths in the user's commands work in a tree of ours.
+
+A tree stands in a folder of its own at the checkout's whole path, /tmp/x/home/me/project, so every
+relative path has a place in that folder, even ../test.sh.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from pbaexact._cli.git.repository import Repository, succeeds
+from pbaexact._cli.output import note
+
+_SHELL_WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s;&|<>()='":]+)""")
+
+
+def mirrored(path: Path, folder: Path) -> Path:
+    return folder / path.relative_to(path.anchor)
+
+
+class Untracked:
+    """What `words` name by a relative path, and git does not track."""
+
+    def __init__(self, repository: Repository, words: Sequence[str]) -> None:
+        names = {*words, *("".join(parts) for word in words for parts in _SHELL_WORD.findall(word))}
+        self._inside: list[Path] = []
+        self._outside: list[Path] = []
+        for name in sorted(names):
+            if os.path.isabs(name) or not os.path.exists(name):
+                continue
+            path = Path(os.path.abspath(name))
+            if not path.is_relative_to(repository.top):
+                self._outside.append(path)
+            elif not path.is_file():
+                continue
+            elif not succeeds("cat-file", "-e", f"HEAD:./{os.path.relpath(path)}"):
+                self._inside.append(path)
+            elif not succeeds("diff-index", "--quiet", "HEAD", "--", path):
+                note(f"{name} is tracked, so each commit's own version is used, not your changes")
+
+    def make_room(self, folder: Path) -> None:
+        """Removes an old commit's files of the same names: the user means their own."""
+        for path in self._inside:
+            if mirrored(path, folder).is_file():
+                mirrored(path, folder).unlink()
+
+    def bring(self, folder: Path) -> None:
+        """Adds those that are missing, so never in place of one that the set-up has built."""
+        for path in sorted(self._outside) + self._inside:
+            target = mirrored(path, folder)
+            if os.path.lexists(target):
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if path in self._outside:
+                target.symlink_to(path)
+            elif not path.is_symlink():
+                # A copy, or a script that looks beside itself would test the user's checkout.
+                shutil.copy2(path, target)
+
+    def program(self, name: str, here: Path) -> str:
+        """A link such as .venv/bin/python works only from where it is."""
+        path = Path(os.path.abspath(name))
+        return str(path) if "/" in name and path in self._inside and not (here / name).exists() else name

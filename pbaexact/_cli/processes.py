@@ -1,0 +1,198 @@
+"""Runs programs, passes on their output, and stops them with all that they started."""
+
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple, TypeAlias
+
+import psutil
+
+from pbaexact._cli.output import Relay
+from pbaexact._cli.signals import Stopped, handling_signals
+from pbaexact._numbers.reading import shown
+
+Listener: TypeAlias = Callable[[bytes], None]
+
+GRACE = 5.0  # seconds between asking a program to stop and killing it, for its clean-up
+_TICK = 0.05  # seconds between looks at a silent program
+_PIPE_BYTES = 1 << 20  # the most that a pipe holds, so one read empties it
+
+
+class Place(NamedTuple):
+    """Where a program runs. By default, where we do."""
+
+    folder: Path | None = None
+    environment: Mapping[str, str] | None = None
+
+
+HERE = Place()
+
+
+class _Pipes:
+    """A program writes only to pipes of ours, so a reader that leaves cannot make it fail."""
+
+    def __init__(self, listeners: Mapping[IO[bytes] | None, Listener]) -> None:
+        self._selector = selectors.PollSelector()
+        for pipe, listener in listeners.items():
+            if pipe:
+                self._selector.register(pipe, selectors.EVENT_READ, listener)
+
+    def __bool__(self) -> bool:
+        return bool(self._selector.get_map())
+
+    def read(self) -> None:
+        """Hands on what has been written, or what comes within a tick."""
+        for key, _ in self._selector.select(_TICK):
+            if data := os.read(key.fd, _PIPE_BYTES):
+                key.data(data)
+            else:
+                self._selector.unregister(key.fd)
+
+    def abandon(self) -> None:
+        """A child left in the background would die of a closed pipe, so `cat` takes over."""
+        for pipe in self._selector.get_map().values():
+            nowhere = subprocess.DEVNULL
+            sink = subprocess.Popen(["cat"], stdin=pipe.fd, stdout=nowhere, stderr=nowhere, cwd="/")
+            threading.Thread(target=sink.wait, daemon=True).start()
+
+
+def _family(session: int, known: set[psutil.Process]) -> set[psutil.Process]:
+    """What still runs of `known`, of the session, and of their descendants in other sessions."""
+    found, children = set(), dict[int, list[psutil.Process]]()
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process.status() != psutil.STATUS_ZOMBIE:
+                children.setdefault(process.ppid(), []).append(process)
+                if process in known or os.getsid(pid) == session:
+                    found.add(process)
+    family = list(found)
+    for process in family:
+        family += children.pop(process.pid, [])
+    return set(family)
+
+
+def _send(family: set[psutil.Process], number: signal.Signals) -> None:
+    # Oldest first: a shell that outlived its child would go on to its next line.
+    for process in sorted(family, key=lambda one: (one.create_time(), one.pid)):
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
+class Processes:
+    """Runs programs from any thread. Get one from `supervised`."""
+
+    def __init__(self, whole_lines: bool) -> None:
+        self._whole_lines = whole_lines
+        self._ending = self._hurry = False
+        self._running = 0
+        self._change = threading.Condition()
+
+    def run(
+        self,
+        words: Sequence[str],
+        place: Place = HERE,
+        timeout: float | None = None,
+        listener: Listener | None = None,
+    ) -> int | None:
+        """The exit code, or None after `timeout`. `listener` takes the standard output."""
+        with self._counted(), Relay(self._whole_lines) as relay:
+            try:
+                # In a session of its own it gets one signal, from us, and its orphans can be found.
+                process = subprocess.Popen(
+                    words,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE if listener else subprocess.STDOUT,
+                    cwd=place.folder,
+                    env=place.environment,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise Stopped(f"cannot run {shown(words[0])}: {error.strerror}") from None
+            with process:
+                pipes = _Pipes({process.stdout: listener or relay.add, process.stderr: relay.add})
+                code = None
+                try:
+                    code = self._wait(process, pipes, time.monotonic() + (timeout or float("inf")))
+                finally:
+                    if code is None:
+                        self._stop(process.pid, pipes)
+                    pipes.abandon()
+        self._require_going()
+        return code
+
+    def interrupt(self) -> None:
+        """Makes every call stop its program and raise. A second time, they kill it at once."""
+        self._hurry, self._ending = self._ending, True
+
+    def close(self) -> None:
+        """Stops the programs that other threads are running, and waits for that."""
+        with self._change:
+            self._ending = True
+            self._change.wait_for(lambda: not self._running)
+
+    def _require_going(self) -> None:
+        if self._ending:
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        with self._change:
+            self._require_going()
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._change:
+                self._running -= 1
+                self._change.notify_all()
+
+    def _wait(self, process: subprocess.Popen[bytes], pipes: _Pipes, deadline: float) -> int | None:
+        while process.poll() is None:
+            self._require_going()
+            if time.monotonic() > deadline:
+                return None
+            if pipes:
+                pipes.read()
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_TICK)
+        # Its last words, then the pipes' end, which a child in the background may put off for ever.
+        for _ in range(2):
+            if pipes:
+                pipes.read()
+        return process.returncode
+
+    def _stop(self, session: int, pipes: _Pipes) -> None:
+        family = _family(session, set())
+        _send(family, signal.SIGTERM)
+        deadline = time.monotonic() + GRACE
+        while family and time.monotonic() < deadline and not self._hurry:
+            with suppress(OSError):  # our own reader may have left
+                pipes.read()
+            family = _family(session, family)
+        killed: set[psutil.Process] = set()
+        while family := _family(session, family) - killed:
+            _send(family, signal.SIGKILL)
+            killed |= family
+
+
+@contextmanager
+def supervised(jobs: int) -> Iterator[Processes]:
+    """No program outlives this block. Within it a signal only raises from `Processes.run`, so it
+    cannot cut a save or a clean-up short."""
+    if os.name != "posix":
+        raise OSError("running commands needs Linux or macOS; on Windows, use WSL")
+    processes = Processes(whole_lines=jobs > 1)
+    with handling_signals(processes.interrupt):
+        try:
+            yield processes
+        finally:
+            processes.close()

@@ -1,0 +1,55 @@
+"""What a search has found, as it goes and at its end."""
+
+from pbaexact._cli.options import AnySolver
+from pbaexact._cli.output import Exit, as_options, show
+from pbaexact._cli.terms import Fields, Point, Terms
+from pbaexact._core.result import Result, Status
+
+
+def _leading(terms: Terms, count: int) -> str:
+    chances = ((terms.name(x), f"{chance:.1%}") for x, chance in terms.leaders(count))
+    return ", ".join(f"{name} ({chance})" for name, chance in chances)
+
+
+def progress_line(solver: AnySolver, terms: Terms, x: Point, reply: object) -> str:
+    words: dict[object, str] = {} if terms.takes_numbers else {0: "pass", 1: "fail"}
+    leading = _leading(terms, 3)
+    said = words.get(reply) or str(reply).lower()
+    return f"[{solver.nfev}] {terms.name(x)}: {said}" + f". Leading: {leading}" * bool(leading)
+
+
+def _sides(result: Result[Point, object], as_json: bool) -> Fields:
+    if as_json:
+        return {"rates": result.rates, "levels": result.levels}
+    if result.success and result.levels:
+        before, after = result.levels
+        change = f" ({after / before - 1:+.1%})" if min(before, after) > 0 else ""
+        return {"levels": f"{before:.6g} before, {after:.6g} after{change}"}
+    if result.success and result.rates:
+        return {"rates": "fails {:.0%} of the time before, {:.0%} after".format(*result.rates)}
+    return {}
+
+
+def show_result(solver: AnySolver, terms: Terms, as_json: bool) -> Exit:
+    result: Point = solver.result()  # a boundary fit has a class of its own
+    searching = not (solver.done or result.success)
+    fields: Fields = {}
+    if not isinstance(result, Result):
+        fields["error"] = getattr(result, "error", None)
+    elif as_json:
+        fields = terms.estimate(result.x, result.interval) | _sides(result, as_json)
+        if leaders := terms.leaders(5):
+            rows = [{"candidate": terms.for_json(x), "probability": p} for x, p in leaders]
+            fields["leaders"] = rows
+    else:
+        fields = terms.headline(result.x, result.interval, result.success) | _sides(result, as_json)
+        if not fields and (searching or result.status is not Status.AT_BOUND):
+            fields["leaders"] = _leading(terms, 5)
+    fields |= {
+        "success": result.success,
+        "status": "searching" if searching else result.status,
+        "message": "the answers do not decide yet" if searching else as_options(result.message),
+        "nfev": result.nfev,
+    }
+    show(fields, as_json)
+    return Exit.SUCCESS if result.success else Exit.NO_SUCCESS

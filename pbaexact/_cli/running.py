@@ -1,0 +1,115 @@
+"""What `run` and `git` share: the driver, with a command for its oracle."""
+
+import os
+import shlex
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from pbaexact._cli.command import ON_TIMEOUT, Command, Reply
+from pbaexact._cli.options import AnySolver, refuse
+from pbaexact._cli.output import note
+from pbaexact._cli.report import progress_line
+from pbaexact._cli.terms import Point, Terms
+from pbaexact._core import driver
+from pbaexact._numbers.reading import read_count, read_positive
+from pbaexact._solvers.integers import SKIP
+from pbaexact._workers.pool import MAX_WORKERS
+
+EXIT_CODES = (
+    "Exit code 0 is a pass; 125 skips; 126, 127, 128 and above, and a signal stop the run; any "
+    "other is a failure."
+)
+_MAX_TIMEOUT = 1_000_000  # seconds; a longer one could not be told from none
+
+
+def add_running_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-j", "--jobs", metavar="N", default="1", help="run up to N calls at once")
+    add("--state", metavar="FILE", help="keep every answer here, and resume from it")
+    add("--timeout", metavar="SECONDS", help="stop a call that takes longer")
+    add("--on-timeout", choices=list(ON_TIMEOUT), help="what a timeout means (default: stop)")
+
+
+def read_jobs(options: Namespace) -> int:
+    return read_count(options.jobs, "--jobs", 1, MAX_WORKERS)
+
+
+def read_command(options: Namespace, terms: Terms) -> Command:
+    if not options.command:
+        raise ValueError(f"give the command after --, as in: pbaexact {options.name} ... -- ./test")
+    timeout, meaning = None, ON_TIMEOUT[options.on_timeout or "stop"]
+    if options.timeout is None:
+        refuse(options, "on_timeout", "without --timeout")
+    else:
+        timeout = float(min(read_positive(options.timeout, "--timeout"), _MAX_TIMEOUT))
+    if meaning is SKIP and not terms.may_skip:
+        raise ValueError("--on-timeout skip does not apply: this search's points cannot be skipped")
+    if meaning in (0, 1) and terms.takes_numbers:
+        raise ValueError(f"--on-timeout {options.on_timeout} does not apply: it gives no number")
+    return Command(options.command, timeout, meaning, terms.takes_numbers, terms.may_skip)
+
+
+def drive(
+    solver: AnySolver,
+    terms: Terms,
+    oracle: Callable[[Point], Reply],
+    jobs: int,
+    state: str | Path | None,
+    *,
+    resuming: str | None = None,
+    answered: Callable[[], object] = lambda: None,
+) -> None:
+    """Whatever cuts the run short leaves with a note on where its answers are.
+
+    `resuming` says how to resume from `state`, if not with --state.
+    """
+
+    def heard(x: Point, reply: Reply) -> None:
+        answered()
+        note(progress_line(solver, terms, x, reply))
+
+    # A root takes thousands of values, which get a bar in place of a line each.
+    listed = solver.KIND != "find_root"
+    threads = ThreadPoolExecutor(jobs)
+    try:
+        driver.run(
+            solver,
+            oracle,
+            workers=threads if jobs > 1 else 1,
+            checkpoint=state,
+            progress=not listed and sys.stderr.isatty(),
+            heard=heard if listed else None,
+        )
+    except BaseException as error:
+        if hasattr(error, "search"):
+            kept = state if getattr(error, "checkpoint", None) else None
+            notes = [_whereabouts(solver, kept, resuming)] if solver.nfev else []
+            error.__notes__ = [line for line in vars(error).get("__notes__", ()) if "worker" not in line] + notes
+        raise
+    finally:
+        threads.shutdown(wait=False)
+
+
+def _whereabouts(solver: AnySolver, kept: str | Path | None, resuming: str | None) -> str:
+    if kept is None:
+        try:
+            kept, resuming = _rescued(solver), None
+        except OSError as error:
+            return f"The answers could not be saved in a temporary file ({error.strerror or error})"
+    advice = resuming or f"resume with --state {shlex.quote(str(kept))}"
+    return f"The answers so far are saved; {advice}"
+
+
+def _rescued(solver: AnySolver) -> Path:
+    path = Path(tempfile.mkdtemp(prefix="pbaexact-"), "state.json")
+    try:
+        solver.save(path)
+    finally:
+        with suppress(OSError):  # it goes only if it is empty
+            os.rmdir(path.parent)
+    return path
