@@ -1,5 +1,7 @@
+"""`pbaexact run`, and what all the commands share."""
+
 import csv
-import json
+import errno
 import math
 import os
 import pty
@@ -8,7 +10,6 @@ import signal
 import subprocess
 import sys
 import termios
-import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -16,24 +17,23 @@ import pytest
 
 import pbaexact as pba
 from pbaexact._cli.main import main
+from tests.commands import PATIENCE, PROGRAM, is_running, lines, runner, started, wait_until
 
-PROGRAM = [sys.executable, "-m", "pbaexact"]
 INTEGERS = "run --lo 0 --hi 60 --integers --noise 0"
+STEP = '[ "$1" -lt 37 ]'
 
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capfd):
-    """Runs a command line, then `sh -c script` on its value. Gives (status, JSON, stderr)."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return runner(tmp_path, monkeypatch, capfd)
 
-    def run(line, script=None, command=()):
-        command = ["sh", "-c", script, "sh", "{}"] if script else command
-        status = main([*line.split(), "--json", *(["--", *command] if command else [])])
-        out, err = capfd.readouterr()
-        return status, json.loads(out) if out else None, err
 
-    return run
+def awk(program):
+    return ["awk", f"BEGIN {{ x = ARGV[1] + 0; {program} }}", "{}"]
+
+
+def saved_in(log):
+    return re.search(r"--state (\S+)$", log)[1]
 
 
 def test_simulate_reports_digits_that_are_right(cli):
@@ -71,12 +71,16 @@ def test_study_writes_a_table_and_a_picture(cli):
         ("simulate --noise 0,1 -n 10", "no commas"),
         ("simulate --noise 0.1 -n 1e13", "limit"),
         ("study --noise 0.1 -n 10 --csv missing/e.csv", "does not exist"),
-        ("run --lo 0 --hi 1 -- true {}", "needs one --noise"),
         ("run --lo 0 --hi 9 --integers -- true", "no {}"),
+        ("run --lo 9 --hi 0 -- true {}", "--lo '9' must be below --hi '0'"),
+        ("run --lo 0 --hi 9 --noise 0 0 0 -- true {}", "one chance or two"),
         ("run --lo 0 --hi 9 --integers --xtol 1 -- true {}", "--xtol does not apply"),
+        ("run --lo 0 --hi 1 --timeout 1 --on-timeout skip -- true {}", "cannot be skipped"),
+        ("run --lo 0 --hi 9 --measure --timeout 1 --on-timeout fail -- true {}", "no number"),
         ("run --lo 0 --hi 1 --value -- echo {}", "needs --maxfev"),
         ("run --items missing.txt -- true {}", "missing.txt"),
         ("ask missing.json", "missing.json"),
+        ("git --good v1 -- true", "not a git repository"),
     ],
 )
 def test_bad_input_is_one_line_and_status_two(line, cause, cli, capfd):
@@ -87,11 +91,11 @@ def test_bad_input_is_one_line_and_status_two(line, cause, cli, capfd):
 
 
 @pytest.mark.parametrize("code", [1, 2, 124])
-def test_exit_codes_are_read_as_git_bisect_reads_them(code, cli):
-    status, found, log = cli(INTEGERS, f'echo chatter; [ "$1" -lt 37 ] || exit {code}')
+def test_any_ordinary_exit_code_is_a_failure(code, cli, tmp_path):
+    status, found, log = cli(INTEGERS, f"echo chatter; {STEP} || exit {code}")
     assert (status, found["x"], found["success"]) == (0, 37, True)
     assert "Leading: 37 (" in log
-    assert list(Path().iterdir()) == []
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
 def test_skips_that_hide_the_change_give_the_range_they_leave(cli):
@@ -99,55 +103,110 @@ def test_skips_that_hide_the_change_give_the_range_they_leave(cli):
     assert found["interval"] == [30, 33]
 
 
-def test_no_change_is_status_one(cli):
-    status, found, _ = cli(INTEGERS, "true")
-    assert (status, found["status"]) == (1, "at_bound")
+def test_a_reversed_test_is_told_which_option_cures_it(cli):
+    status, found, _ = cli("run --lo 0 --hi 60 --integers", f"! {STEP}")
+    assert (status, "--decreasing" in found["message"]) == (1, True)
+    assert cli(f"{INTEGERS} --decreasing", f"! {STEP}").found["x"] == 37
 
 
-@pytest.mark.parametrize("failure", ["exit 126", "exit 127", "exit 139", "kill -9 $$", "sleep 60"])
+def test_an_end_may_be_infinite(cli):
+    assert cli("run --lo 0 --hi inf --integers --noise 0", STEP).found["x"] == 37
+    found = cli("run --lo -inf --hi inf --xtol 0.01", command=awk("exit x >= -123.4")).found
+    assert float(found["x"]) == pytest.approx(-123.4, abs=0.01)
+
+
+@pytest.mark.parametrize("failure", ["exit 126", "exit 127", "exit 139", "kill -9 $$"])
 def test_a_failure_stops_with_the_state_saved_and_a_rerun_resumes(failure, cli):
-    script = f'[ -e calls ] && [ $(wc -l <calls) = 3 ] && {failure}; echo >>calls; [ "$1" -lt 37 ]'
-    status, _, log = cli(f"{INTEGERS} --timeout 1", script)
+    script = f"[ -e calls ] && [ $(wc -l <calls) = 3 ] && {failure}; echo >>calls; {STEP}"
+    status, _, log = cli(INTEGERS, script)
     assert status == 3
-    state = re.search(r"--state (\S+)$", log)[1]
-    _, found, _ = cli(f"{INTEGERS} --state {state}", 'echo >>calls; [ "$1" -lt 37 ]')
-    assert (found["x"], found["nfev"]) == (37, len(Path("calls").read_text()))
+    _, found, _ = cli(f"{INTEGERS} --state {saved_in(log)}", f"echo >>calls; {STEP}")
+    assert (found["x"], found["nfev"]) == (37, len(lines("calls")))
 
 
-def test_a_timeout_can_be_an_answer_and_stops_the_commands_children(cli):
-    script = '[ "$1" -lt 3 ] || { (sleep 1.5; touch survived) & wait; }'
-    _, found, _ = cli(
-        "run --lo 0 --hi 3 --integers --noise 0 --timeout 0.7 --on-timeout after", script
-    )
-    time.sleep(1.2)
-    assert found["x"] == 3
-    assert not Path("survived").exists()
+@pytest.mark.parametrize(
+    ("meaning", "status", "answers"), [("stop", 3, []), ("after", 1, [1]), ("skip", 1, [pba.SKIP])]
+)
+def test_a_timeout_stops_the_run_or_has_the_given_meaning(meaning, status, answers, cli):
+    line = f"{INTEGERS} --timeout 0.05 --on-timeout {meaning} --maxfev 1 --state s"
+    assert cli(line, "sleep 600").status == status
+    assert [answer for _, answer in pba.load("s").answers] == answers
 
 
-def test_a_signal_saves_the_state_and_stops_the_command(cli):
-    script = '[ -e once ] && { echo $$ >&2; exec sleep 60; }; touch once; [ "$1" -lt 37 ]'
-    words = [*PROGRAM, *INTEGERS.split(), "--state", "s.json", "--", "sh", "-c", script, "sh", "{}"]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-        sleeper = next(int(line) for line in process.stderr if line.strip().isdigit())
-        time.sleep(0.2)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(30) == 130
-    assert len(pba.IntegerSearch.load("s.json").answers) == 1
-    with pytest.raises(ProcessLookupError):
-        os.kill(sleeper, 0)
+@pytest.mark.parametrize(
+    ("ending", "jobs"), [(signal.SIGTERM, 1), (signal.SIGHUP, 1), (signal.SIGINT, 3)]
+)
+def test_a_signal_saves_the_state_stops_the_tree_and_is_no_answer(ending, jobs, cli):
+    script = f"""mkdir first 2>&- && exit 0; trap 'echo >>cleaned; exit 1' TERM
+        sh -c 'echo $$ >>pids; exec sleep 600' & wait; {STEP}"""
+    line = f"run --lo 0 --hi 999 --integers --state s -j {jobs}"
+    with started(line, script, preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL)) as process:
+        wait_until(lambda: len(lines("pids")) == jobs)
+        process.send_signal(ending)
+        assert process.wait(PATIENCE) == 130
+    assert pba.load("s").nfev == 1
+    assert len(lines("cleaned")) == jobs
+    assert not any(map(is_running, lines("pids")))
+
+
+def test_a_reader_that_leaves_gives_no_answer(cli):
+    os.mkfifo("go")
+    script = "mkdir first 2>&- && exit 0; cat go; echo testing || exit 1"
+    with started(f"{INTEGERS} --state s", script) as process:
+        process.stderr.readline()
+        process.stderr.close()
+        Path("go").write_text("")
+        assert process.wait(PATIENCE) == 141
+    assert [answer for _, answer in pba.load("s").answers] == [0]
+
+
+def test_answers_survive_a_state_file_that_cannot_be_written(cli):
+    Path("folder").mkdir()
+    status, _, log = cli(f"{INTEGERS} --state folder/s", f"echo >>calls; rm -rf folder; {STEP}")
+    assert (status, "folder/s could not be written" in log) == (2, True)
+    assert pba.load(saved_in(log)).nfev == len(lines("calls"))
+
+
+def test_answers_that_no_file_takes_are_not_called_saved(cli, monkeypatch):
+    def full(_):
+        if Path("calls").exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    status, _, log = cli(f"{INTEGERS} --state s", f"touch calls; {STEP}")
+    assert (status, "answers are lost" in log, "resume" in log) == (2, True, False)
+
+
+def test_jobs_run_at_once(cli):
+    # No call ends before three have begun.
+    script = f"echo >>begun; until [ $(wc -l <begun) -ge 3 ]; do sleep 0.01; done; {STEP}"
+    _, found, _ = cli(f"{INTEGERS} -j 3 --timeout {PATIENCE}", script)
+    assert (found["x"], found["nfev"]) == (37, len(lines("begun")))
 
 
 ITEMS = ["plain", "two words", "$(touch x)", "a;b", "it's", "{}", "é", "last"]
+ITEM_STEP = 'printf "%s\\n" "$1" >>seen; case "$1" in plain|two*) ;; *) exit 1;; esac'
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", " \r\n\r\n")])
-def test_items_reach_the_command_as_text(encoding, newline, cli):
-    Path("items").write_bytes(newline.join(ITEMS).encode(encoding))
-    script = 'printf "%s\\n" "$1" >>seen; case "$1" in plain|two*) ;; *) exit 1;; esac'
-    _, found, _ = cli("run --items items --noise 0.1", script)
-    assert found["item"] == "$(touch x)"
-    assert {"two words", "$(touch x)"} <= set(Path("seen").read_text().splitlines()) <= set(ITEMS)
+def test_items_reach_the_command_as_text(cli):
+    Path("items").write_text("\n".join(["# oldest first", *ITEMS]), "utf-8")
+    assert cli("run --items items --noise 0.1", ITEM_STEP).found["item"] == "$(touch x)"
+    assert {"two words", "$(touch x)"} <= set(lines("seen")) <= set(ITEMS)
     assert not Path("x").exists()
+
+
+def test_items_can_come_from_standard_input(cli):
+    with started("run --items - --noise 0", ITEM_STEP, stdin=subprocess.PIPE) as process:
+        assert process.communicate("\n".join(ITEMS))[0].split()[:3] == ["item", "$(touch", "x)"]
+
+
+def test_items_are_spoken_of_by_name_and_none_is_blamed_for_nothing(cli):
+    Path("items").write_text("\n".join(f"build-{letter}" for letter in "abcdefghijklmnopqrst"))
+    _, text, _ = cli("run --items items --noise 0", 'test "$1" \\< build-n', as_json=False)
+    assert text.split()[:2] == ["item", "build-n"]
+    assert not re.search(r"\b1[23]\b", text.partition("nfev")[0])
+    status, text, _ = cli("run --items items --noise 0", "true", as_json=False)
+    assert (status, text.split()[0]) == (1, "success")
 
 
 def test_items_are_not_pasted_into_a_script(cli):
@@ -173,9 +232,15 @@ def test_a_real_reaches_the_command_with_enough_digits(cli):
     assert low < Fraction(-1, 3) < high < low + Fraction(3, 10**24)
 
 
+@pytest.mark.parametrize("noise", ["", "--noise 0 0.4"])
+def test_reals_need_no_noise_and_take_a_pair(noise, cli):
+    status, found, _ = cli(f"run --lo 0 --hi 1 --xtol 1e-4 {noise}", command=awk("exit x >= 0.3"))
+    assert (status, float(found["x"])) == (0, pytest.approx(0.3, abs=1e-4))
+
+
 def test_a_command_that_reads_a_float_is_exposed(cli):
-    command = ["awk", "BEGIN { exit ARGV[1] + 0 >= 0.3 }", "{}"]
-    status, found, _ = cli("run --lo 0 --hi 1 --noise 0 --xtol 1e-17", command=command)
+    line = "run --lo 0 --hi 1 --noise 0 --xtol 1e-17"
+    status, found, _ = cli(line, command=awk("exit x >= 0.3"))
     assert (status, found["status"]) == (1, "precision_exhausted")
 
 
@@ -186,62 +251,22 @@ def test_a_real_cannot_be_skipped(cli):
 
 def test_value_finds_where_a_printed_number_reaches_the_target(cli):
     line = "run --value --lo 0 --hi 3 --target 2 --maxfev 200 --xtol 1e-6 --state s.json"
-    command = ["awk", 'BEGIN { print "working"; printf "%.17g\\n", ARGV[1] ^ 2 }', "{}"]
-    assert "no usable number" in cli(line, "echo nan")[2]
-    status, found, _ = cli(line, command=command)
+    assert "no usable number" in cli(line, "echo nan").log
+    status, found, _ = cli(line, command=awk('print "working"; printf "%.17g\\n", x ^ 2'))
     assert (status, found["x"]) == (0, pytest.approx(math.sqrt(2), abs=1e-6))
-    assert cli("status s.json")[1] == found
+    assert cli("status s.json").found == found
 
 
-def test_a_search_of_the_reals_by_hand(cli):
-    cli("start s.json --lo 0 --hi 1 --noise 0.2")
-    assert cli("tell s.json yes --at 0.5")[1] == {"answers": 1, "next": "0.3125"}
-    assert cli("tell s.json no --at 0.5")[0] == cli("tell s.json skip")[0] == 2
-    assert cli("start s.json --lo 0 --hi 1 --noise 0.2")[0] == 2
-    cli("tell s.json 0")
-    cli("undo s.json")
-    assert cli("ask s.json")[1] == {"next": "0.3125"}
-    assert cli("status s.json --confidence 0.5")[1]["interval"] == ["0", "0.5"]
-
-
-def test_a_search_of_integers_by_hand(cli):
-    cli("start s.json --lo -50 --hi 49 --integers --noise 0.1")
-    while cli("status s.json")[1]["status"] == "searching":
-        cli(f"tell s.json {int(cli('ask s.json')[1]['next'] >= -7)}")
-    cli("tell s.json skip --at -20")
-    assert cli("status s.json")[1]["x"] == -7
-
-
-def test_commands_at_once_drop_no_answer(cli):
-    cli("start s.json --lo 0 --hi 99 --integers")
-    tellers = [
-        subprocess.Popen([*PROGRAM, "tell", "s.json", "1", "--at", str(k)]) for k in range(8)
-    ]
-    assert [teller.wait() for teller in tellers] == [0] * 8
-    assert sorted(pba.IntegerSearch.load("s.json").answers) == [(k, 1) for k in range(8)]
-
-
-def test_the_commit_that_made_a_test_flaky_is_found(cli):
-    def git(*words):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-        return subprocess.check_output(["git", *identity, *words], text=True)
-
-    git("init", "-q")
-    for number in range(40):
-        Path("failure_percent").write_text("40" if number >= 23 else "0")
-        git("add", "failure_percent")
-        git("commit", "-q", "--allow-empty", "-m", f"change {number}")
-    Path("commits").write_text(commits := git("rev-list", "--reverse", "HEAD"))
-    # The number of calls so far seeds the test's luck.
-    flaky = """git checkout -q "$1" && echo >>calls || exit 125
-        luck=$(git hash-object calls | cksum | cut -d' ' -f1)
-        [ $((luck % 100)) -ge "$(cat failure_percent)" ]"""
-    status, found, _ = cli("run --items commits --confidence 0.999", flaky)
-    assert (status, found["item"]) == (0, commits.split()[23])
+def test_measure_finds_where_a_printed_number_steps(cli):
+    script = f"""[ "$1" = 30 ] && exit 125; echo >>calls; luck=$(($(wc -l <calls) * 7 % 10))
+        {STEP} && echo 10.$luck || echo 12.$luck"""
+    status, found, _ = cli("run --measure --lo 0 --hi 60", script)
+    assert (status, found["x"]) == (0, 37)
+    assert found["levels"] == pytest.approx([10.45, 12.45], abs=0.46)
 
 
 def test_a_value_that_is_refused_in_mid_run_loses_no_earlier_one(cli):
     script = '[ -e once ] && echo 1e300 && exit; touch once; echo "$1"'
     status, _, log = cli("run --value --lo -1 --hi 1 --maxfev 50", script)
     assert status == 2
-    assert pba.RootSearch.load(re.search(r"--state (\S+)$", log)[1]).nfev == 1
+    assert pba.load(saved_in(log)).nfev == 1

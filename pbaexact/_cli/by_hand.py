@@ -90,7 +90,10 @@ def _save(search: Opened, path: str) -> None:
 
 
 def _changed(search: Opened, options: Namespace) -> Exit:
-    terms, count = _terms(search), search.nfev if isinstance(search, Solver) else len(search.answers)
+    terms, count = (
+        _terms(search),
+        search.nfev if isinstance(search, Solver) else len(search.answers),
+    )
     fields: Fields = {"answers": count}
     with suppress(pbaexact.PrecisionExhausted):  # `ask` will say why there is no next
         fields |= {"next": terms.for_json(x) for x in _questions(search, 1)}

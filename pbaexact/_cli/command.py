@@ -9,7 +9,7 @@ from typing import TypeAlias
 from pbaexact._cli.processes import HERE, Place, Processes
 from pbaexact._cli.signals import Stopped
 from pbaexact._numbers.reading import read_number, shown
-from pbaexact._solvers.integers import SKIP, Skip
+from pbaexact._solvers.integers.outcomes import SKIP, Skip
 
 Reply: TypeAlias = int | float | Skip
 
@@ -91,8 +91,12 @@ class Command:
         if code in _CANNOT_RUN:
             raise Stopped(f"the command exited with {code} ({_CANNOT_RUN[code]})")
         if not 0 <= code < 128:
-            how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}, as if killed"
-            raise Stopped(f"the command {how}. If that is a failure, run: sh -c 'COMMAND || exit 1'")
+            how = (
+                f"was killed by signal {-code}" if code < 0 else f"exited with {code}, as if killed"
+            )
+            raise Stopped(
+                f"the command {how}. If that is a failure, run: sh -c 'COMMAND || exit 1'"
+            )
         if not self.prints_number:
             return int(code != 0)
         if code:

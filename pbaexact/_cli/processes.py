@@ -86,10 +86,10 @@ def _send(family: set[psutil.Process], number: signal.Signals) -> None:
 
 
 class Processes:
-    """Runs programs from any thread. Get one from `supervised`."""
+    """Runs programs from up to `jobs` threads. Get one from `supervised`."""
 
-    def __init__(self, whole_lines: bool) -> None:
-        self._whole_lines = whole_lines
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
         self._ending = self._hurry = False
         self._running = 0
         self._change = threading.Condition()
@@ -102,7 +102,7 @@ class Processes:
         listener: Listener | None = None,
     ) -> int | None:
         """The exit code, or None after `timeout`. `listener` takes the standard output."""
-        with self._counted(), Relay(self._whole_lines) as relay:
+        with self._counted(), Relay(whole_lines=self.jobs > 1) as relay:
             try:
                 # In a session of its own it gets one signal, from us, and its orphans can be found.
                 process = subprocess.Popen(
@@ -190,7 +190,7 @@ def supervised(jobs: int) -> Iterator[Processes]:
     cannot cut a save or a clean-up short."""
     if os.name != "posix":
         raise OSError("running commands needs Linux or macOS; on Windows, use WSL")
-    processes = Processes(whole_lines=jobs > 1)
+    processes = Processes(jobs)
     with handling_signals(processes.interrupt):
         try:
             yield processes

@@ -7,7 +7,7 @@ from pbaexact._cli.options import add_problem_options, new_solver
 from pbaexact._cli.output import Commands, Exit
 from pbaexact._cli.processes import supervised
 from pbaexact._cli.report import show_result
-from pbaexact._cli.running import EXIT_CODES, add_running_options, drive, read_command, read_jobs
+from pbaexact._cli.running import EXIT_CODES, Run, add_running_options, read_command, read_jobs
 from pbaexact._cli.terms import terms_of
 
 
@@ -32,5 +32,6 @@ def _run(options: Namespace) -> Exit:
         raise ValueError("the command has no {} to show where the value goes")
     refuse_items_as_code(command.words, solver.labels.get("items", ()))
     with supervised(jobs) as processes:
-        drive(solver, terms, lambda x: command.reply(processes, terms.text(x)), jobs, options.state)
+        run = Run(solver, terms, options.state)
+        run.drive(lambda x: command.reply(processes, terms.text(x)), processes)
     return show_result(solver, terms, options.json)

@@ -1,6 +1,5 @@
 """What `run` and `git` share: the driver, with a command for its oracle."""
 
-import os
 import shlex
 import sys
 import tempfile
@@ -8,11 +7,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from pbaexact._cli.command import ON_TIMEOUT, Command, Reply
 from pbaexact._cli.options import AnySolver, refuse
 from pbaexact._cli.output import note
+from pbaexact._cli.processes import Processes
 from pbaexact._cli.report import progress_line
 from pbaexact._cli.terms import Point, Terms
 from pbaexact._core import driver
@@ -54,55 +55,58 @@ def read_command(options: Namespace, terms: Terms) -> Command:
     return Command(options.command, timeout, meaning, terms.takes_numbers, terms.may_skip)
 
 
-def drive(
-    solver: AnySolver,
-    terms: Terms,
-    oracle: Callable[[Point], Reply],
-    jobs: int,
-    state: str | Path | None,
-    *,
-    resuming: str | None = None,
-    answered: Callable[[], object] = lambda: None,
-) -> None:
-    """Whatever cuts the run short leaves with a note on where its answers are.
+@dataclass
+class Run:
+    """`resuming` says how to resume from `state`, if not with --state."""
 
-    `resuming` says how to resume from `state`, if not with --state.
-    """
+    solver: AnySolver
+    terms: Terms
+    state: str | Path | None
+    resuming: str | None = None
 
-    def heard(x: Point, reply: Reply) -> None:
-        answered()
-        note(progress_line(solver, terms, x, reply))
+    def drive(
+        self,
+        oracle: Callable[[Point], Reply],
+        processes: Processes,
+        answered: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Whatever cuts the run short leaves with a note on where its answers are."""
 
-    # A root takes thousands of values, which get a bar in place of a line each.
-    listed = solver.KIND != "find_root"
-    threads = ThreadPoolExecutor(jobs)
-    try:
-        driver.run(
-            solver,
-            oracle,
-            workers=threads if jobs > 1 else 1,
-            checkpoint=state,
-            progress=not listed and sys.stderr.isatty(),
-            heard=heard if listed else None,
-        )
-    except BaseException as error:
-        if hasattr(error, "search"):
-            kept = state if getattr(error, "checkpoint", None) else None
-            notes = [_whereabouts(solver, kept, resuming)] if solver.nfev else []
-            error.__notes__ = [line for line in vars(error).get("__notes__", ()) if "worker" not in line] + notes
-        raise
-    finally:
-        threads.shutdown(wait=False)
+        def heard(x: Point, reply: Reply) -> None:
+            answered()
+            note(progress_line(self.solver, self.terms, x, reply))
 
+        # A root takes thousands of values, which get a bar in place of a line each.
+        listed = self.solver.KIND != "find_root"
+        with ThreadPoolExecutor(processes.jobs) as threads:
+            try:
+                driver.run(
+                    self.solver,
+                    oracle,
+                    workers=threads if processes.jobs > 1 else 1,
+                    checkpoint=self.state,
+                    progress=not listed and sys.stderr.isatty(),
+                    heard=heard if listed else None,
+                )
+            except BaseException as error:
+                if hasattr(error, "search"):
+                    # In place of the driver's notes, which speak to a Python program.
+                    error.__notes__ = self._whereabouts(bool(vars(error)["checkpoint"]))
+                raise
+            finally:
+                processes.close()
 
-def _whereabouts(solver: AnySolver, kept: str | Path | None, resuming: str | None) -> str:
-    if kept is None:
+    def _whereabouts(self, saved: bool) -> list[str]:
+        if not self.solver.nfev:
+            return []
+        notes = [f"{self.state} could not be written"] if self.state and not saved else []
         try:
-            kept, resuming = _rescued(solver), None
+            path = self.state if saved else _rescued(self.solver)
         except OSError as error:
-            return f"The answers could not be saved in a temporary file ({error.strerror or error})"
-    advice = resuming or f"resume with --state {shlex.quote(str(kept))}"
-    return f"The answers so far are saved; {advice}"
+            why = error.strerror or error
+            return [*notes, f"The latest answers are lost: no temporary file took them ({why})"]
+        advice = (saved and self.resuming) or f"resume with --state {shlex.quote(str(path))}"
+        return [*notes, f"The answers so far are {'in a new file' if notes else 'saved'}; {advice}"]
 
 
 def _rescued(solver: AnySolver) -> Path:
@@ -111,5 +115,5 @@ def _rescued(solver: AnySolver) -> Path:
         solver.save(path)
     finally:
         with suppress(OSError):  # it goes only if it is empty
-            os.rmdir(path.parent)
+            path.parent.rmdir()
     return path

@@ -1,12 +1,12 @@
 """Tests commits, setting each up once and keeping the trees that were used last."""
 
-import statistics
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 
 from pbaexact._cli.command import Command, Reply
 from pbaexact._cli.git.checkout import Worktrees
@@ -29,14 +29,13 @@ class _Build:
 
 @dataclass
 class Builds:
-    """`test` may be called from `jobs` threads. Beside those in use, `keep` trees are kept."""
+    """`test` may be called from any thread. Of the commits not in use, the last `keep` stay."""
 
     repository: Repository
     processes: Processes
     trees: Worktrees
     command: Command
     setup: str | None
-    jobs: int
     keep: int
 
     def __post_init__(self) -> None:
@@ -61,10 +60,11 @@ class Builds:
             return reply
 
     def setup_cost(self) -> float:
-        """The mean time to make a commit's tree, in tests."""
+        """The mean time to make a commit's tree, in tests. One digit of it seldom changes."""
         if not (self._setup_seconds and self._test_seconds):
             return 0.0
-        return statistics.fmean(self._setup_seconds[:]) / statistics.fmean(self._test_seconds[:])
+        setup, test = fmean(self._setup_seconds[:]), fmean(self._test_seconds[:])
+        return float(f"{setup / test:.1g}")
 
     @contextmanager
     def _tree(self, commit: str) -> Iterator[Path | None]:
@@ -75,7 +75,7 @@ class Builds:
         with build.making:
             if build.folder is None and commit not in self._broken:
                 build.folder = self._made(commit)
-        if build.folder is None or self.jobs == 1:
+        if build.folder is None or self.processes.jobs == 1:
             yield build.folder
         else:
             with self._lock:
@@ -90,7 +90,7 @@ class Builds:
         with self._lock:
             build.idle_copies.append(copy)
             owners = [one for one in self._builds.values() for _ in one.idle_copies]
-            surplus = len(owners) > self.jobs and owners[0].idle_copies.pop()
+            surplus = len(owners) > self.processes.jobs and owners[0].idle_copies.pop()
         if surplus:
             self.trees.remove(surplus)
 

@@ -105,7 +105,9 @@ class Worktrees:
             # Settings on the command line, since `git submodule init` would write to the user's.
             settings = [f"submodule.{name}.active=true"]
             for store in own:
-                if succeeds(f"--git-dir={store}", "cat-file", "-e", commit, environment=environment):
+                if succeeds(
+                    f"--git-dir={store}", "cat-file", "-e", commit, environment=environment
+                ):
                     settings += [f"submodule.{name}.url={store}", "protocol.file.allow=always"]
                     break
             options = [word for setting in settings for word in ("-c", setting)]
@@ -128,7 +130,11 @@ class Worktrees:
             if key.startswith("submodule.") and key.endswith(".path"):
                 entry = git("-C", top, "ls-tree", "HEAD", "--", path, environment=environment)
                 if entry.split()[1:2] == ["commit"]:
-                    yield key.removeprefix("submodule.").removesuffix(".path"), path, entry.split()[2]
+                    yield (
+                        key.removeprefix("submodule.").removesuffix(".path"),
+                        path,
+                        entry.split()[2],
+                    )
 
 
 def _is_abandoned(scratch: Path, top: Path) -> bool:

@@ -72,7 +72,9 @@ class Repository:
 
     def history(self, good: Sequence[str], bad: str) -> dict[str, list[str]]:
         """The parents of each suspect, oldest first. Commits known to be good have none."""
-        listed = git("rev-list", "--parents", "--topo-order", "--reverse", bad, "--not", *good, "--")
+        listed = git(
+            "rev-list", "--parents", "--topo-order", "--reverse", bad, "--not", *good, "--"
+        )
         suspects = {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
         if not suspects:
             raise ValueError(

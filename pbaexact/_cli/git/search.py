@@ -14,7 +14,7 @@ from pbaexact._cli.options import add_answer_options, add_goal_options, candidat
 from pbaexact._cli.output import Commands, Exit, note
 from pbaexact._cli.processes import supervised
 from pbaexact._cli.report import show_result
-from pbaexact._cli.running import EXIT_CODES, add_running_options, drive, read_command, read_jobs
+from pbaexact._cli.running import EXIT_CODES, Run, add_running_options, read_command, read_jobs
 from pbaexact._cli.terms import Commits
 from pbaexact._numbers.reading import read_count
 
@@ -68,21 +68,10 @@ def _search(options: Namespace) -> Exit:
     if state.exists():
         note(f"Resuming from {state}. To start afresh, delete that file")
 
+    run = Run(search, terms, state, None if options.state else "the same command line resumes")
     with supervised(jobs) as processes, worktrees(repository, processes) as trees:
-        builds = Builds(repository, processes, trees, command, options.setup, jobs, keep)
-        try:
-            drive(
-                search,
-                terms,
-                builds.test,
-                jobs,
-                state,
-                resuming=None if options.state else "the same command line resumes",
-                # To one digit, since every change of goal is saved.
-                answered=lambda: search.set_goal(setup_cost=float(f"{builds.setup_cost():.1g}")),
-            )
-        finally:
-            processes.close()  # before their trees go
+        builds = Builds(repository, processes, trees, command, options.setup, keep)
+        run.drive(builds.test, processes, lambda: search.set_goal(setup_cost=builds.setup_cost()))
     status = show_result(search, terms, options.json)
     if not options.state and search.result().status != "budget_exhausted":
         for path in state, state.with_name(f".{state.name}.lock"):

@@ -62,4 +62,8 @@ class Untracked:
     def program(self, name: str, here: Path) -> str:
         """A link such as .venv/bin/python works only from where it is."""
         path = Path(os.path.abspath(name))
-        return str(path) if "/" in name and path in self._inside and not (here / name).exists() else name
+        return (
+            str(path)
+            if "/" in name and path in self._inside and not (here / name).exists()
+            else name
+        )
