@@ -114,11 +114,11 @@ def test_a_script_that_looks_beside_itself_sees_the_commit_from_the_users_folder
 def test_a_tracked_file_or_one_that_the_setup_builds_is_never_replaced_by_the_users(cli):
     commits = build(line(8), 3)
     Path("built").write_text("stale")
-    test = "grep -q stale built && exit 127; test ! -e bug"
-    assert (
-        cli([*SURE.split(), "--setup", "cp number b*t 2>&- || cp number bu''ilt"], test).found["x"]
-        == (commits[3])
-    )
+    Path("number").write_text("edited")
+    script("build.sh", "[ -e built ] || cp number built")
+    _, found, log = cli(f"{SURE} --setup ./build.sh", f"cmp built number || exit 127; {TEST}")
+    assert found["x"] == commits[3]
+    assert "number is tracked" in log
 
 
 def test_a_linked_interpreter_runs_from_where_it_is(cli):

@@ -78,8 +78,9 @@ def _set_goal(search: Opened, options: Namespace) -> None:
     known = inspect.signature(set_goal).parameters if set_goal else {}
     fixed = " ".join(name for name in given(options, _GOALS) if name not in known)
     refuse(options, fixed, "to this search, or cannot change after its start")
-    if set_goal and (goal := given(options, _GOALS)):
-        set_goal(**goal)
+    if isinstance(search, Solver) and set_goal and (changes := given(options, _GOALS)):
+        kept = {name: value for name, value in search.ledger.goal.items() if name in known}
+        set_goal(**kept | changes)
 
 
 def _save(search: Opened, path: str) -> None:

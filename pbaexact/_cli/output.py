@@ -16,7 +16,11 @@ _LONGEST_LINE = 1 << 20  # bytes held back for a line's end, so that memory stay
 _writing = threading.Lock()
 # The solvers' messages name Python's arguments.
 _AS_OPTIONS = {
+    r"(give|try) increasing=True": "leave out --decreasing",
     r"`?increasing=False`?": "--decreasing",
+    r"\b([Tt]he) oracle\b": r"\1 test",
+    r"share of true answers": "failure rate",
+    r"Compute with Fraction .* bisect,": "Make it compute with more digits,",
     r"`?\bfind_root\b(?![-.])`?": "--value",
     r"`(noise|xtol|rtol|maxfev|confidence|backend|prior)`": r"--\1",
     r"(?<![\w/.-])(xtol|rtol|maxfev)(?![\w=/-]|\.\w)": r"--\1",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pbaexact._cli.options import AnySolver
-from pbaexact._numbers.decimals import to_significant
+from pbaexact._numbers.decimals import leading_exponent, to_significant
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.printing import floored
 from pbaexact._numbers.reading import Number, read_integer, read_number, shown
@@ -31,7 +31,10 @@ def decimal(x: Number, significant: int) -> str:
     """With no exponent, which many programs cannot read. A float keeps its shortest digits."""
     if isinstance(x, int):
         return str(x)
-    return _plain(format(to_significant(*read_number(x, "x").terms[:2], significant), "f"))
+    top, bottom, _ = read_number(x, "x").terms
+    # A range with no end cannot say how many digits will stand before the point.
+    whole = max(0, leading_exponent(top, bottom)) if top else 0
+    return _plain(format(to_significant(top, bottom, significant + whole), "f"))
 
 
 class Terms:

@@ -88,6 +88,15 @@ class Repository:
         known = (one for parents in suspects.values() for one in parents if one not in suspects)
         return {commit: [] for commit in known} | suspects
 
+    def tracks(self, path: Path) -> bool:
+        """Whether the checkout's commit has this file, or that of the submodule that it is in."""
+        return succeeds("cat-file", "-e", f"HEAD:./{os.path.relpath(path)}") or succeeds(
+            "-C", path.parent, "cat-file", "-e", f"HEAD:./{path.name}", environment=self.environment
+        )
+
+    def has_changes(self, path: Path) -> bool:
+        return bool(git("--no-optional-locks", "status", "--porcelain", "--", path))
+
     def title(self, commit: str) -> str:
         return self._show(commit, "%h (%s)")
 

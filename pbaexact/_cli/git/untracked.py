@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from pbaexact._cli.git.repository import Repository, succeeds
+from pbaexact._cli.git.repository import Repository
 from pbaexact._cli.output import note
 
 _SHELL_WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s;&|<>()='":]+)""")
@@ -35,9 +35,9 @@ class Untracked:
                 self._outside.append(path)
             elif not path.is_file():
                 continue
-            elif not succeeds("cat-file", "-e", f"HEAD:./{os.path.relpath(path)}"):
+            elif not repository.tracks(path):
                 self._inside.append(path)
-            elif not succeeds("diff-index", "--quiet", "HEAD", "--", path):
+            elif repository.has_changes(path):
                 note(f"{name} is tracked, so each commit's own version is used, not your changes")
 
     def make_room(self, folder: Path) -> None:
