@@ -109,6 +109,14 @@ def test_a_reversed_test_is_told_which_option_cures_it(cli):
     assert cli(f"{INTEGERS} --decreasing", f"! {STEP}").found["x"] == 37
 
 
+def test_a_command_that_always_fails_is_pointed_out_early(cli):
+    assert "are alike" in cli("run --lo 0 --hi 60 --integers --maxfev 20", "false").log
+    assert (
+        "are alike"
+        not in cli("run --lo 0 --hi 1e9 --integers --maxfev 20", '[ "$1" -lt 654321987 ]').log
+    )
+
+
 def test_an_end_may_be_infinite(cli):
     assert cli("run --lo 0 --hi inf --integers --noise 0", STEP).found["x"] == 37
     found = cli("run --lo -inf --hi inf --xtol 0.01", command=awk("exit x >= -123.4")).found
