@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import pbaexact as pba
+from benchmarks.textbook import Textbook
 from tests.helpers import BACKENDS, THIRD, Recorded, exactly, threshold
 
 CAPACITY = math.log(2) + 0.1 * math.log(0.1) + 0.9 * math.log(0.9)
@@ -71,10 +72,10 @@ def test_calls_are_close_to_capacity():
     assert np.mean([run.nfev for run in runs]) <= 1.2 * math.log(0.5e30) / CAPACITY
 
 
-def test_a_coin_ends_unconfirmed_with_the_searchs_own_interval():
+def test_a_coin_ends_unconfirmed_and_claims_nothing():
     result = pba.bisect(threshold(THIRD, 0.5), noise=0.1, backend="exact")
     assert (result.success, result.status) == (False, "unconfirmed")
-    assert (result.x, result.interval) == (result.search.ask(), result.search.interval())
+    assert (result.x, result.interval) == (result.search.posterior.median(), (0, 1))
     assert "higher noise" in result.message
 
 
@@ -216,3 +217,125 @@ def test_an_oracle_that_returns_a_value_is_refused():
 def test_an_oracle_that_runs_out_of_precision_itself_is_not_taken_for_the_search(solve):
     with pytest.raises(pba.PrecisionExhausted):
         solve(Recorded(lambda x: True, fail_at=5, error=pba.PrecisionExhausted))
+
+
+@pytest.mark.parametrize("noise", [0.1, None])
+@pytest.mark.parametrize(
+    ("lo", "hi", "root", "tolerance"),
+    [
+        (0, 1e15, 7.3, 7.3e-12),
+        (0, 1e15, 0.002, 1e-12),
+        (5, 5.001, 5.0007, 1e-15),
+        (0, math.inf, 1e23, 1e11),
+        (-math.inf, 3, -0.25, 1e-12),
+        (-math.inf, math.inf, -4e200, 4e188),
+        (1e6, "inf", 1e6 + 1, 1.1e-6),
+    ],
+)
+def test_the_default_tolerance_follows_the_root_and_the_range(lo, hi, root, tolerance, noise):
+    result = pba.bisect(threshold(Fraction(root), 0.1), lo, hi, noise=noise)
+    assert result.success
+    assert abs(exactly(result.x) - Fraction(root)) <= tolerance
+
+
+def test_a_far_root_in_an_infinite_range_takes_under_300_calls():
+    oracles = (threshold(10**23, 0.1, seed) for seed in range(20))
+    assert max(pba.bisect(oracle, 0, math.inf, noise=0.1).nfev for oracle in oracles) < 300
+
+
+def test_an_infinite_range_is_seldom_asked_where_an_oracle_would_overflow():
+    oracle = Recorded(threshold(2, 0.1))
+    for _ in range(50):
+        pba.bisect(oracle, 0, math.inf, noise=0.1, xtol=0.1)
+    assert max(oracle.calls) < 700
+
+
+@pytest.mark.parametrize("noise", [0.1, None])
+def test_an_infinite_range_with_no_root_says_so(noise):
+    result = pba.bisect(lambda x: False, 0, math.inf, noise=noise)
+    assert (result.status, result.interval) == ("at_bound", (0, math.inf))
+    assert "no root" in result.message
+
+
+def test_a_root_too_large_for_floats_at_this_tolerance_is_found_in_fractions():
+    result = pba.bisect(threshold(10**23 + THIRD, 0.1), 0, math.inf, noise=0.1, xtol=1e-3)
+    assert result.success
+    assert abs(result.x - 10**23 - THIRD) < 1e-3
+
+
+def test_rtol_finds_a_subnormal_root():
+    result = pba.bisect(lambda x: x >= 3e-310, noise=0.01, rtol=1e-9)
+    assert (result.success, result.x) == (True, pytest.approx(3e-310, rel=1e-9, abs=0))
+
+
+def test_a_checkpoint_goes_on_to_more_digits_and_more_confidence_at_little_cost(tmp_path):
+    def run(**options):
+        return pba.bisect(oracle, noise=0.1, **options)
+
+    oracle, path = Recorded(threshold(THIRD, 0.1)), tmp_path / "run.json"
+    goals = [{}, {"xtol": "1e-100"}, {"xtol": "1e-200"}, {"xtol": "1e-200", "confidence": 0.9999}]
+    *_, before, after = (run(checkpoint=path, **goal) for goal in goals)
+    assert after.success
+    assert abs(after.x - THIRD) < Fraction(1, 10**200)
+    assert 0 < after.nfev - before.nfev < 70
+    assert len(oracle.calls) == after.nfev < 1.2 * 200 * math.log(10) / CAPACITY
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.1, 0.3])
+def test_learning_the_noise_costs_little(noise):
+    def calls(told):
+        roots = [random.Random(seed).random() for seed in range(12)]
+        oracles = (pba.noisy(root.__le__, noise, seed) for seed, root in enumerate(roots))
+        return sum(pba.bisect(oracle, noise=told).nfev for oracle in oracles)
+
+    assert calls(None) < 1.3 * calls(noise)
+
+
+@pytest.mark.parametrize("noise", [None, (0, 0.6), (0.3, 0.01)])
+@pytest.mark.parametrize("increasing", [True, False])
+def test_an_oracle_that_is_true_only_at_times_above_the_root_succeeds(noise, increasing):
+    rng = random.Random(0)
+    told = noise if increasing or noise is None else noise[::-1]
+    result = pba.bisect(
+        lambda x: (x >= 0.3 and rng.random() < 0.4) == increasing, noise=told, increasing=increasing
+    )
+    assert result.success
+    assert holds(result, Fraction(0.3))
+    if noise is None:
+        assert result.rates == pytest.approx((0, 0.4) if increasing else (1, 0.6), abs=0.1)
+
+
+@pytest.mark.parametrize("predicate", [lambda x: x >= 2, lambda x: x < 0.3])
+def test_with_learned_rates_no_root_or_a_reversed_oracle_is_at_bound(predicate):
+    result = pba.bisect(predicate)
+    assert (result.status, "increasing=False" in result.message) == ("at_bound", True)
+    assert result.nfev < 400
+
+
+@pytest.mark.parametrize("options", [{"noise": 0.1}, {"maxfev": 300}])
+def test_on_smooth_noise_the_interval_of_a_failure_still_holds_the_root(options):
+    rng = random.Random(0)
+    results = [pba.bisect(lambda x: x + rng.gauss(0, 0.1) >= 0.3, **options) for _ in range(10)]
+    assert sum(holds(result, 0.3) and not result.success for result in results) >= 8
+
+
+def test_the_steering_posterior_is_bayes_rule_at_the_points_told():
+    search = pba.Bisection(0, 2, noise=0.2)
+    search.tell(True, at=0.5)
+    search.tell(False, at=1.5)
+    posterior = search.posterior  # 0.8·0.2, 0.2·0.2 and 0.2·0.8, over lengths 1/2, 1 and 1/2
+    assert np.allclose(list(posterior.pieces()), [(0, 0.5, 0.8), (0.5, 1.5, 0.2), (1.5, 2, 0.8)])
+    figures = [posterior.cdf(1), posterior.pdf(1), posterior.quantile(0.2), posterior.mean()]
+    assert figures == pytest.approx([0.5, 0.2, 0.25, 1])
+    assert search.interval(0.5) == (0, 2)
+
+
+def test_the_exact_backend_asks_the_papers_queries():
+    oracle = Recorded(threshold(THIRD, 0.1))
+    result = pba.bisect(oracle, noise=0.1, backend="exact", maxfev=40)
+    book = Textbook(Fraction(1, 10))
+    for x, answer in zip(oracle.calls, result.search.answers, strict=True):
+        assert x == book.ask()
+        book.tell(answer)
+    with pytest.raises(ValueError, match="only at the paper's queries"):
+        result.search.tell(True, at=0.123)

@@ -121,7 +121,7 @@ pba.bisect(oracle, noise=0.1, xtol="1e-40", checkpoint=sys.argv[1])
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"notes": 1}', "not a pbaexact state file"),
         (lambda text: text.replace('"after": 1', '"after": 2'), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3"),
         (lambda text: (FIXTURES / "search-v1.json").read_text(), "another search"),
     ],
 )
@@ -133,7 +133,7 @@ def test_a_bad_checkpoint_is_refused_and_left_untouched(spoil, cause, path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"noise": 0.2}, {"hi": 2}, {"xtol": "1e-21"}, {"increasing": False}]
+    "change", [{"noise": 0.2}, {"hi": 2}, {"backend": "exact"}, {"increasing": False}]
 )
 def test_a_checkpoint_of_another_search_is_refused(change, path):
     shutil.copy(FIXTURES / "bisect-v1.json", path)

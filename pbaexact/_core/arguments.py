@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from typing import TypeAlias
 
 import numpy as np
@@ -19,9 +18,7 @@ def read_end(value: Number, name: str, outward: int) -> Rational | None:
     if isinstance(value, str):
         infinite = value.strip().lower().lstrip("+-") in ("inf", "infinity")
     else:
-        infinite = not (isinstance(value, Decimal) and value.is_nan()) and (
-            np.ndim(value) == 0 and value in (math.inf, -math.inf)
-        )
+        infinite = not isinstance(value, np.ndarray) and value in (math.inf, -math.inf)
     if not infinite:
         return read_number(value, name)
     if float(value) * outward < 0:  # type: ignore[arg-type]
@@ -35,7 +32,7 @@ def read_noise_or_pair(
     """One chance, (chance of a false 1, chance of a false 0), or None if they are to be learned."""
     if noise is None:
         return None
-    if not isinstance(noise, tuple | list) and np.ndim(noise) == 0:
+    if not (isinstance(noise, tuple | list) or getattr(noise, "ndim", 0)):
         return read_one(noise)  # type: ignore[arg-type]
     meaning = "A pair is (chance of a false 1, chance of a false 0)"
     rates: list[Number] = list(noise)  # type: ignore[arg-type]

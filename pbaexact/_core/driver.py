@@ -49,6 +49,8 @@ def run(
     """
     require_callable(oracle, "oracle")
     in_arrays, pool = read_flag(vectorized, "vectorized"), read_workers(workers)
+    if checkpoint is not None:
+        solver.specification.saved()  # what cannot be saved is refused before any file is made
     with ExitStack() as stack:
         # Processes are forked first, so that they inherit no thread and no lock.
         crew = None if pool == 1 else stack.enter_context(Crew(pool, oracle))

@@ -29,6 +29,7 @@ _FAR_SHARE = 1e-3
 class Bins(NamedTuple):
     edges: list[Dyadic]
     log_masses: list[float]
+    origin: int | None = None  # in an infinite range, the edge from which the bins grow
 
 
 def finite_bins(prior: Prior) -> Bins:
@@ -60,7 +61,7 @@ def endless_bins(lo: Rational | None, hi: Rational | None) -> Bins:
     if lo is None:
         edges[:0] = [Dyadic(centre - offset.at(grid), grid) for offset in reversed(offsets)]
         log_masses[:0] = reversed(logs)
-    return Bins(edges, log_masses)
+    return Bins(edges, log_masses, len(offsets) * (lo is None))
 
 
 def _rounded(edges: list[Rational], log_masses: list[float]) -> Bins:

@@ -60,7 +60,7 @@ def _grid() -> _Grid:
     gaps = np.where(above - below >= _LEAST_GAP, rates[above] - rates[below], 0)
     # A third each for the oracles that people have: one noise, errors of one kind, and any rates.
     families = below + above == _STEPS, (below == 0) | (above == _STEPS), gaps > 0
-    pairs = sum(gaps * members / (gaps * members).sum() for members in families) / 3
+    pairs = np.mean([gaps * members / (gaps * members).sum() for members in families], axis=0)
     return _Grid(rates, np.log([1 - rates, rates]), pairs)
 
 

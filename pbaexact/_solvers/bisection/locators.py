@@ -14,7 +14,7 @@ from pbaexact._numbers.reading import to_fraction
 from pbaexact._search.answers import Answers
 from pbaexact._search.engine import Engine
 from pbaexact._solvers.bisection.belief import LEFT, RIGHT, Belief
-from pbaexact._solvers.bisection.bins import FARTHEST, Bins
+from pbaexact._solvers.bisection.bins import Bins
 from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude, rounded_down, rounded_up
 from pbaexact._solvers.bisection.learning import Channel, learned, log_masses_at
 
@@ -23,6 +23,9 @@ _FINE_BITS = 40  # below a bracket's width, to which a point that is no binary f
 # A root very near one end looks like no root at all, until the ends themselves are asked. Their
 # answers alone then take the odds from the first figure to the second, by luck once in a thousand.
 _LOG_ODDS_TO_LOOK_AT_THE_ENDS, _LOG_ODDS_OF_NO_CHANGE = math.log(3), math.log(3000)
+# An oracle may overflow far out, so an infinite end is approached by a growing number of bins. It
+# is then asked dozens of times before the reach is full, which is more bins than any range has.
+_REACH_GROWTH, _FULL_REACH = 1.15, 1e6
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -103,11 +106,11 @@ class ShortLocator(Locator):
     """Asks at short binary fractions, any number at once. Without a `channel` it learns one."""
 
     def __init__(self, bins: Bins, channel: Channel | None, ends: Bracket) -> None:
-        self.belief, self.ends = Belief(*bins), ends
-        self._finite = FARTHEST not in map(abs, ends)  # an oracle may overflow out there
+        self.belief, self.ends = Belief(bins.edges, bins.log_masses), ends
         self.learning, self._answers, self._next_fit = channel is None, 0, 0.0
         self._bits, self._log_odds_of_no_change = bytearray(), 0.0
-        self._outermost = bins.edges[0], bins.edges[-1]
+        self._edges, self._origin = bins.edges, bins.origin or 0
+        self._reach = _FULL_REACH if bins.origin is None else 1.0
         if channel:
             self.channel = channel
         else:
@@ -118,8 +121,9 @@ class ShortLocator(Locator):
 
     def query(self, number: int, width: int) -> Dyadic:
         """The point for question `number`, where `width` of them are out at once."""
-        if self._log_odds_of_no_change > _LOG_ODDS_TO_LOOK_AT_THE_ENDS and self._finite:
-            return self._outermost[number % 2]
+        if self._log_odds_of_no_change > _LOG_ODDS_TO_LOOK_AT_THE_ENDS:
+            index = self._origin + int(self._reach) * (1 if number % 2 else -1)
+            return self._edges[min(max(index, 0), len(self._edges) - 1)]
         level = self.channel.level
         if width > 1:
             # Answers at one point repeat one another only once they add up to about a nat.
@@ -130,10 +134,12 @@ class ShortLocator(Locator):
 
     @property
     def sees_no_change(self) -> bool:
-        return self._log_odds_of_no_change > _LOG_ODDS_OF_NO_CHANGE and self._finite
+        return self._log_odds_of_no_change > _LOG_ODDS_OF_NO_CHANGE and self._reach == _FULL_REACH
 
     def step(self, x: Dyadic, answer: int) -> None:
         self._bits.append(answer)
+        if self._log_odds_of_no_change > _LOG_ODDS_TO_LOOK_AT_THE_ENDS:
+            self._reach = min(self._reach * _REACH_GROWTH, _FULL_REACH)
         self._add(x, answer)
 
     def hear(self, x: Rational, answer: int, log2_width: float) -> None:

@@ -76,7 +76,7 @@ def _tests(
 
 
 def _order(end: Saved, noise: Rational) -> Iterator[bool]:
-    """An order of these counts that ends as the test did: each surprise as soon as it is survived."""
+    """An order that ends as the test did: each surprise comes as soon as it is survived."""
     loss, gain = (log_abs(confirm.side_factor(noise, b)) for b in (False, True))
     expected, unexpected = (
         read_count(end[n], n, 0, _MOST_TESTS) for n in ("expected", "unexpected")
@@ -93,7 +93,7 @@ def _order(end: Saved, noise: Rational) -> Iterator[bool]:
 
 
 def _readings(side: int, left: Saved, right: Saved) -> list[Reading]:
-    """It kept the nearest float and the distance to a midpoint, for x and then for each rounding."""
+    """It kept the nearest float and the distance to a midpoint: for x, then for each rounding."""
     readings = []
     for pair in zip(left["readings"][1:], right["readings"][1:], strict=False):
         (a, _), (b, _), log_cells = *pair, pair[side][1] + math.log(2)

@@ -27,7 +27,7 @@ class _Stretch(NamedTuple):
 
 
 class SteeringPosterior:
-    """A `Posterior` of answers at any points. Its masses are floats, so they have 12 digits or so."""
+    """A `Posterior` of answers at any points. Its masses are floats, good to about 12 digits."""
 
     def __init__(
         self, locator: ShortLocator, export: Callable[[Rational], BackendNumber], count: int
@@ -114,7 +114,8 @@ class SteeringPosterior:
             if left < right
         ]
         start = signed_log10(self._stretches[0].left - middle)
-        return draw_posterior(start, pieces, self._count, ax)
+        drawn: Axes = draw_posterior(start, pieces, self._count, ax)
+        return drawn
 
     def __repr__(self) -> str:
         return f"Posterior(after {self._count:,} answers)"

@@ -91,9 +91,9 @@ class RealProblem:
         return ShortLocator(self._bins, self.channel, self.ends)
 
     def saved(self) -> Document:
-        noise: object = self.noise
-        if noise is not None:
-            noise = list(map(exact_text, noise)) if isinstance(noise, tuple) else exact_text(noise)
+        noise: str | list[str] | None = None
+        if (given := self.noise) is not None:
+            noise = list(map(exact_text, given)) if isinstance(given, tuple) else exact_text(given)
         return {
             "lo": "-inf" if self.lo is None else exact_text(self.lo),
             "hi": "inf" if self.hi is None else exact_text(self.hi),
@@ -132,7 +132,7 @@ class RealProblem:
             )
         if self.logarithmic:
             return Tolerance(_ZERO, DEFAULT)
-        return Tolerance(DEFAULT, DEFAULT, self.prior and DEFAULT * (self.prior.hi - self.prior.lo))
+        return Tolerance(DEFAULT, DEFAULT, DEFAULT * (self.ends.right - self.ends.left))
 
     def _nats(self, tolerance: Tolerance) -> float:
         """What a search must learn, for the root that is hardest to find."""

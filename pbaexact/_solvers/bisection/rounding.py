@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from gmpy2 import mpz
 
 from pbaexact._core.strategy import Oracle
@@ -29,6 +30,7 @@ FLOAT_BITS, SINGLE_BITS = 53, 24
 _MOST_READINGS = 32
 _CELLS = 1 << 52  # cells are numbered modulo this, which JSON holds anywhere
 _FLOAT_DIGITS = 16
+_WIDTHS_TO_MATTER = 2  # a grid of this many brackets moves the root by about the tolerance
 
 
 class Reading(NamedTuple):
@@ -76,18 +78,21 @@ def watched_call(working_bits: int, oracle: Oracle[BackendNumber], x: BackendNum
     return Noted(read_answer(answer), [reading(*pair) for pair in lossy[:_MOST_READINGS]])
 
 
-def _crossing(left: Reading, right: Reading, bracket: Bracket) -> Iterator[tuple[int, Rounding]]:
-    """The half-step that lies between two readings, if just one does."""
-    rising = (right.cell - left.cell) % _CELLS == 1
-    if not (left.bits == right.bits > 0 and (rising or (left.cell - right.cell) % _CELLS == 1)):
+def _crossings(left: Reading, right: Reading, bracket: Bracket) -> Iterator[tuple[int, Rounding]]:
+    """The half-steps between two readings, unless the grid is finer than the bracket."""
+    rising = (right.cell - left.cell) % _CELLS <= 2
+    low, high = (left, right) if rising else (right, left)
+    count = (high.cell - low.cell) % _CELLS
+    if not (left.bits == right.bits > 0 and 0 < count <= 2):
         return
-    near, far = (left.log_above, right.log_below) if rising else (left.log_below, right.log_above)
-    top = max(near, far)
-    log_gap = top + math.log(math.exp(near - top) + math.exp(far - top))
+    # In cells, from the lower reading to each half-step and to the higher reading.
+    logs = np.logaddexp.accumulate([low.log_above, *[0.0] * (count - 1), high.log_below]).tolist()
     width = bracket.right - bracket.left
-    spacing = width * 2 ** (2 + math.floor(-log_gap / math.log(2)))
-    where = bracket.left + width * Rational(math.exp(near - log_gap))
-    yield (right if rising else left).cell, Rounding(left.bits, spacing, where)
+    spacing = width * Rational(2) ** round(1 - logs[-1] / math.log(2))
+    for index in range(count):
+        way = width * Rational(math.exp(logs[index] - logs[-1]))
+        where = bracket.left + way if rising else bracket.right - way
+        yield low.cell + 1 + index, Rounding(left.bits, spacing, where)
 
 
 def _shortest_binary(bracket: Bracket) -> Dyadic:
@@ -105,7 +110,7 @@ def short_number(bracket: Bracket) -> Rounding | None:
     bits, spacing = shortest.mantissa.bit_length(), Dyadic(mpz(1), shortest.exponent).exact()
     if bits <= TELLING_BITS or spacing < (bracket.right - bracket.left) * 2**TELLING_BITS:
         return None
-    return Rounding(bits, spacing, shortest.exact())
+    return Rounding(bits, 2 * spacing, shortest.exact())  # it may be a halfway point
 
 
 def _short_decimal(bracket: Bracket) -> Rounding | None:
@@ -119,7 +124,7 @@ def _short_decimal(bracket: Bracket) -> Rounding | None:
     digits = len(text.rstrip("0"))
     if digits < _FLOAT_DIGITS:
         return None
-    spacing = Rational(10) ** (len(text) - digits - places)
+    spacing = Rational(10) ** (len(text) - digits - places + 1)
     return Rounding(math.floor(digits * math.log2(10)), spacing, number)
 
 
@@ -127,24 +132,24 @@ def suspected(
     bracket: Bracket, left: Sequence[Reading], right: Sequence[Reading]
 ) -> Rounding | None:
     """The coarsest rounding that changes within a bracket, given the readings at its ends."""
-    found = [
-        rounding
-        for pair in zip(left, right, strict=False)
-        for cell, rounding in _crossing(*pair, bracket)
-        if cell % 2**TELLING_BITS  # else a number such as 3/8, which any grid has
-    ]
-    # The oracle may round x itself unseen. A threshold on the grid may as well be its constant,
-    # and a whole number too, but no other halfway point is.
+    seen = (one for pair in zip(left, right, strict=False) for one in _crossings(*pair, bracket))
+    # Halfway points first. A number such as 3/8 is on any grid, so it says nothing.
+    ordered = sorted(seen, key=lambda crossing: crossing[0] % 2, reverse=True)
+    found = [rounding for cell, rounding in ordered if cell % 2**TELLING_BITS]
+    # The oracle may round x unseen. Then a point on a grid may as well be its own constant, and so
+    # may a whole number, but no other halfway point is.
+    unseen = []
     for bits in (SINGLE_BITS, FLOAT_BITS):
-        for cell, rounding in _crossing(*(reading(end, bits) for end in bracket), bracket):
-            if cell % 2 and math.floor(bracket.right) <= bracket.left:
-                found.append(rounding)
+        crossings = _crossings(reading(bracket.left, bits), reading(bracket.right, bits), bracket)
+        unseen += [rounding for cell, rounding in crossings if cell % 2]
+    # Common tolerances are near a float32's spacing, and should not pay for a probe in most runs.
+    coarse = _WIDTHS_TO_MATTER * (bracket.right - bracket.left)
+    unseen = [one for one in unseen if one.bits == FLOAT_BITS or one.spacing > coarse]
     if any(not one.bits for one in left):
-        found += [one for one in (short_number(bracket), _short_decimal(bracket)) if one]
-        found = [one for one in found if one.where.denominator != 1]
-    # A grid no coarser than the bracket does no harm.
-    harmful = [one for one in found if one.spacing > 2 * (bracket.right - bracket.left)]
-    return max(harmful, key=lambda one: one.spacing, default=None)
+        unseen += [one for one in (short_number(bracket), _short_decimal(bracket)) if one]
+    if math.floor(bracket.right) <= bracket.left:
+        found += unseen
+    return max(found, key=lambda one: one.spacing, default=None)
 
 
 def is_telling(rounding: Rounding, bracket: Bracket) -> bool:

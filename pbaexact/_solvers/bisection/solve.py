@@ -117,8 +117,8 @@ def bisect(
     except TypeError as error:
         if hasattr(error, "search") and not isinstance(search.result().x, float):
             error.add_note(
-                "Floats cannot resolve this tolerance or are not this backend's, so the oracle gets "
-                "longer numbers. If it needs floats, give a wider xtol, or backend='float'."
+                "The oracle got a longer number than a float, as this tolerance or backend needs. "
+                "If it needs floats, give a wider xtol, or backend='float'."
             )
         raise
     return search.result()
