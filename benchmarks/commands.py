@@ -39,7 +39,18 @@ def calls_rows(sizes):
     bare = seconds(lambda: [shell("echo", "1") for _ in range(100)]) / 100
     for size in sizes:
         script = ["sh", "-c", "echo $(($$ % 7 - 3 + $1))", "sh", "{}"]
-        line = "run --value --integers --lo -9 --hi 9 --target 0.001 --maxfev".split()
+        line = [
+            "run",
+            "--value",
+            "--integers",
+            "--lo",
+            "-9",
+            "--hi",
+            "9",
+            "--target",
+            "0.001",
+            "--maxfev",
+        ]
         taken, calls = per_call(*line, size, "--", *script)
         yield at_most(
             f"`run --value`, {calls:,} calls, over starting a program", taken / bare, 3, "×"

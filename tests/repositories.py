@@ -42,7 +42,7 @@ def branching(length, rng):
 
 
 def build(parents, culprit=None, folder=".", files=lambda k: {}):
-    """The commits' hashes. Commit k has the tag ck and a file `number`, and the last is checked out.
+    """The commits' hashes. Commit k has the tag ck and a file `number`. The last is checked out.
 
     `culprit` and its descendants have a file `bug`. In `files(k)`, a 1-tuple is a submodule's hash.
     """

@@ -242,7 +242,8 @@ def test_a_real_reaches_the_command_with_enough_digits(cli):
 
 def test_a_far_root_of_an_endless_range_gets_the_digits_that_it_needs(cli):
     root = 10**40 + Fraction(1, 3)
-    script = f'whole=${{1%.*}}; [ ${{#whole}} -lt 41 ] || [ ${{#whole}} = 41 -a "$1" \\< {10**40}.333333333 ]'
+    script = f"""whole=${{1%.*}}; [ ${{#whole}} -lt 41 ] ||
+        [ ${{#whole}} = 41 -a "$1" \\< {10**40}.333333333 ]"""
     status, found, _ = cli("run --lo 0 --hi inf --noise 0 --xtol 1e-3", script)
     assert status == 0
     assert abs(Fraction(found["x"]) - root) <= Fraction(1, 1000)

@@ -153,6 +153,12 @@ def test_good_commits_may_be_several_anywhere_and_in_any_syntax(good, culprit, u
     assert untested.isdisjoint(map(int, lines("../seen")))
 
 
+def test_a_bare_repository_serves(cli):
+    commits = build(line(8), 3, folder="../origin")
+    git("clone", "-q", "--bare", "../origin", ".")
+    assert cli(SURE, TEST).found["x"] == commits[3]
+
+
 def test_a_fix_is_found_with_decreasing(cli):
     commits = build(line(8), 3)
     assert cli(f"{SURE} --decreasing", "test -e bug").found["x"] == commits[3]
@@ -208,7 +214,8 @@ def test_submodules_come_from_the_users_own_copies(cli):
 def test_setup_runs_once_for_each_commit_and_its_failure_skips(jobs, cli):
     commits = build(line(16), 12)
     setup = 'n=$(cat number); echo $n >>"$OUT/built"; [ $n -lt 4 -o $n -gt 9 ] && cp number made'
-    alone = f"cmp -s made number && mkdir busy || exit 127; sleep 0.01; rmdir busy; {TEST}"
+    alone = f"""busy="busy $(git rev-parse --git-dir)/busy"; git diff --quiet HEAD || exit 127
+        cmp -s made number && mkdir $busy || exit 127; sleep 0.01; rmdir $busy; {TEST}"""
     _, found, log = cli(["git", "--good", "c0", "-j", str(jobs), "--setup", setup], alone)
     assert found["x"] == commits[12]
     assert set(Counter(lines("../built")).values()) == {1}

@@ -97,7 +97,8 @@ def _changed(search: Opened, options: Namespace) -> Exit:
     )
     fields: Fields = {"answers": count}
     with suppress(pbaexact.PrecisionExhausted):  # `ask` will say why there is no next
-        fields |= {"next": terms.for_json(x) for x in _questions(search, 1)}
+        if points := _questions(search, 1):
+            fields["next"] = terms.for_json(*points)
     _save(search, options.state)
     if isinstance(search, Solver) and search.done and not options.json:
         show_result(search, terms, as_json=False)

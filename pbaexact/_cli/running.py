@@ -17,6 +17,7 @@ from pbaexact._cli.processes import Processes
 from pbaexact._cli.report import progress_line
 from pbaexact._cli.terms import Point, Terms
 from pbaexact._core import driver
+from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_count, read_positive
 from pbaexact._solvers.integers import SKIP
 from pbaexact._workers.pool import MAX_WORKERS
@@ -48,7 +49,7 @@ def read_command(options: Namespace, terms: Terms) -> Command:
     if options.timeout is None:
         refuse(options, "on_timeout", "without --timeout")
     else:
-        timeout = float(min(read_positive(options.timeout, "--timeout"), _MAX_TIMEOUT))
+        timeout = float(min(read_positive(options.timeout, "--timeout"), Rational(_MAX_TIMEOUT)))
     if meaning is SKIP and not terms.may_skip:
         raise ValueError("--on-timeout skip does not apply: this search's points cannot be skipped")
     if meaning in (0, 1) and terms.takes_numbers:

@@ -70,7 +70,7 @@ class Builds:
     def _tree(self, commit: str) -> Iterator[Path | None]:
         """A tree for this call alone, or None if the commit cannot be set up."""
         with self._lock:
-            build = self._builds[commit] = self._builds.pop(commit, None) or _Build()
+            build = self._builds[commit] = self._builds.pop(commit, _Build())
             build.users += 1
         with build.making:
             if build.folder is None and commit not in self._broken:
@@ -80,7 +80,7 @@ class Builds:
         else:
             with self._lock:
                 idle = build.idle_copies and build.idle_copies.pop()
-            copy = idle or self.trees.copy(build.folder)
+            copy = idle or self.trees.copy(commit, build.folder)
             yield copy
             self._put_back(build, copy)
         with self._lock:

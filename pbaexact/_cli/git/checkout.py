@@ -1,6 +1,7 @@
 """Checks commits out, with their submodules, in worktrees that the user never sees."""
 
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -38,11 +39,8 @@ class Worktrees:
         if used and (self.top(used) / ".gitmodules").exists():
             self.remove(used)
             used = None
-        folder = used or self._new_folder()
+        folder = used or self._empty_tree(commit)
         top = self.top(folder)
-        if not used:
-            with self._registry:
-                self._git("worktree", "add", "--detach", "--no-checkout", top, commit)
         steps = [("clean", "-qffdx")] * bool(used) + [("checkout", "-qf", "--detach", commit)]
         if not all(self._run(top, "-c", "submodule.recurse=false", *step) for step in steps):
             raise Stopped(f"git could not check out {commit}")
@@ -54,15 +52,26 @@ class Worktrees:
         stores = [repository.git_folder, repository.common_folder]
         return self._add_submodules(self.top(folder), repository.top, stores)
 
-    def copy(self, folder: Path) -> Path:
-        twin = self._new_folder()
+    def copy(self, commit: str, folder: Path) -> Path:
+        """A worktree of its own, so that tests which use git do not share an index."""
+        twin = self._empty_tree(commit)
+        link = self.top(twin) / ".git"
+        own = link.read_bytes()
         shutil.copytree(folder, twin, symlinks=True, dirs_exist_ok=True)
+        link.write_bytes(own)
+        git(
+            "-C",
+            link.parent,
+            *_QUIET,
+            "read-tree",
+            "HEAD",
+            environment=self._repository.environment,
+        )
         return twin
 
     def remove(self, folder: Path) -> None:
         self._folders.pop(folder).cleanup()
-        with self._registry, suppress(GitError):  # a copy is not registered
-            self._git("worktree", "remove", "--force", "--force", self.top(folder))
+        self._forget(self.top(folder))
 
     def remove_all(self) -> None:
         for folder in list(self._folders):
@@ -70,18 +79,26 @@ class Worktrees:
 
     def remove_abandoned(self) -> None:
         """Those of a run that was killed outright, whose lock nobody holds."""
-        for line in self._git("worktree", "list", "--porcelain").split("\n"):
-            top = Path(line.removeprefix("worktree "))
-            for scratch in top.parents:
-                if scratch.name.startswith(_PREFIX) and _is_abandoned(scratch, top):
-                    shutil.rmtree(scratch, ignore_errors=True)
-                    with suppress(GitError):  # another run came first
-                        self._git("worktree", "remove", "--force", "--force", top)
+        listed = self._git("worktree", "list", "--porcelain")
+        for top in map(Path, re.findall(r"^worktree (.*)", listed, re.MULTILINE)):
+            for scratch in (one for one in top.parents if one.name.startswith(_PREFIX)):
+                with suppress(Timeout, PermissionError):
+                    if (scratch / _LOCK).exists():
+                        with FileLock(scratch / _LOCK, timeout=0):
+                            shutil.rmtree(scratch, ignore_errors=True)
+                    if not scratch.exists():
+                        self._forget(top)
 
-    def _new_folder(self) -> Path:
+    def _empty_tree(self, commit: str) -> Path:
         made = tempfile.TemporaryDirectory(prefix="", dir=self._scratch, ignore_cleanup_errors=True)
-        self._folders[Path(made.name)] = made
-        return Path(made.name)
+        self._folders[folder := Path(made.name)] = made
+        with self._registry:
+            self._git("worktree", "add", "--detach", "--no-checkout", self.top(folder), commit)
+        return folder
+
+    def _forget(self, top: Path) -> None:
+        with self._registry, suppress(GitError):  # git may have forgotten it already
+            self._git("worktree", "remove", "--force", "--force", top)
 
     def _git(self, *words: str | Path) -> str:
         repository = self._repository
@@ -135,16 +152,6 @@ class Worktrees:
                         path,
                         entry.split()[2],
                     )
-
-
-def _is_abandoned(scratch: Path, top: Path) -> bool:
-    if not (scratch / _LOCK).exists():
-        return not top.exists()
-    try:
-        with FileLock(scratch / _LOCK, timeout=0):
-            return True
-    except (Timeout, PermissionError):
-        return False
 
 
 @contextmanager
