@@ -117,6 +117,11 @@ def test_a_command_that_always_fails_is_pointed_out_early(cli):
     )
 
 
+def test_a_command_for_whole_numbers_is_pointed_to_integers(cli):
+    assert "add --integers" in cli("run --lo 1 --hi 99 --noise 0 --xtol 0.01", STEP).log
+    assert "--integers" not in cli("run --lo 1 --hi 99 --xtol 0.01", command=awk("exit x > 37")).log
+
+
 def test_an_end_may_be_infinite(cli):
     assert cli("run --lo 0 --hi inf --integers --noise 0", STEP).found["x"] == 37
     found = cli("run --lo -inf --hi inf --xtol 0.01", command=awk("exit x >= -123.4")).found

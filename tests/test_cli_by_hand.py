@@ -87,11 +87,12 @@ def test_a_graph_is_answered_by_its_nodes(cli):
 
 
 def test_status_reads_a_boundary_fit(cli):
-    fit = pba.fit_boundary(
-        lambda x: x[1] >= 0.4, [(0, 1), (0, 1)], noise=0.1, budget=300, checkpoint="s"
-    )
+    fit = pba.fit_boundary(lambda x: x[1] >= 0.4, 2, noise=0.1, budget=600, checkpoint="s")
     found = cli("status s").found
     assert (found["nfev"], found["status"]) == (fit.nfev, fit.status)
+    point = cli("undo s").found["next"]
+    assert cli(f"tell s {float(point.split(',')[1]) >= 0.4} --at {point}").log == ""
+    assert cli("status s").found == found
 
 
 @pytest.mark.parametrize("path", sorted(OLD.glob("*.json")), ids=lambda path: path.stem)

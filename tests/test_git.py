@@ -121,6 +121,15 @@ def test_a_tracked_file_or_one_that_the_setup_builds_is_never_replaced_by_the_us
     assert "number is tracked" in log
 
 
+def test_a_test_that_was_committed_later_runs_on_the_older_commits(cli):
+    commits = build(line(8), 3)
+    script("ci/test.sh", 'test ! -e "$1"')
+    git("add", "ci")
+    git("commit", "-qm", "Add a test")
+    _, found, log = cli(SURE, command=["ci/test.sh", "bug"])
+    assert (found["x"], log.count("Some commits lack")) == (commits[3], 1)
+
+
 def test_a_linked_interpreter_runs_from_where_it_is(cli):
     commits = build(line(8), 3)
     script("../real", f'[ -e "$(dirname "$0")/settings" ] || exit 127; {TEST}')
@@ -245,6 +254,7 @@ def test_the_same_line_resumes_a_stopped_run_but_not_a_finished_one(cli):
     commits = build(line(30), 17)
     before = everything()
     test = f'[ -e "$OUT/stop" -a -s "$OUT/calls" ] && exit 127; echo >>"$OUT/calls"; {TEST}'
+    assert (cli(SURE, "exit 127").status, everything()) == (3, before)
     Path("../stop").touch()
     status, _, log = cli(SURE, test)
     assert (status, "the same command line resumes" in log) == (3, True)

@@ -59,10 +59,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _failed(error, "stopped: nothing reads its output any more", Exit.BROKEN_PIPE)
     except Stopped as error:
         return _failed(error, f"stopped: {error}", Exit.STOPPED)
-    except (ValueError, TypeError, OSError, ImportError, RuntimeError) as error:
-        return _failed(error, f"error: {as_options(str(error))}", Exit.BAD_INPUT)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        return _failed(error, f"error: {cause or error}", Exit.BAD_INPUT)
     except pbaexact.PrecisionExhausted as error:
         return _failed(error, as_options(str(error)), Exit.NO_SUCCESS)
+    except (ValueError, TypeError, ImportError, RuntimeError) as error:
+        return _failed(error, f"error: {as_options(str(error))}", Exit.BAD_INPUT)
 
 
 def _failed(error: BaseException, message: str, status: Exit) -> int:

@@ -19,12 +19,14 @@ _AS_OPTIONS = {
     r"(give|try) increasing=True": "leave out --decreasing",
     r"`?increasing=False`?": "--decreasing",
     r"\b([Tt]he) oracle\b": r"\1 test",
+    r"turn True": "begin to fail",
+    r"turn False": "begin to pass",
     r"share of true answers": "failure rate",
     r"Compute with Fraction .* bisect,": "Make it compute with more digits,",
     r"`?\bfind_root\b(?![-.])`?": "--value",
     r"`(noise|xtol|rtol|maxfev|confidence|backend|prior)`": r"--\1",
     r"(?<![\w/.-])(xtol|rtol|maxfev)(?![\w=/-]|\.\w)": r"--\1",
-    r"(?<![\w/.-])(lo|hi|noise|xtol|rtol|maxfev|confidence|backend|prior|target|method)=": r"--\1 ",
+    r"(?<![\w/.-])(at|lo|hi|noise|[xr]tol|maxfev|confidence|backend|prior|target|method)=": r"--\1 ",
 }
 
 

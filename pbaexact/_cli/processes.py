@@ -1,5 +1,6 @@
 """Runs programs, passes on their output, and stops them with all that they started."""
 
+import errno
 import os
 import selectors
 import signal
@@ -15,13 +16,17 @@ import psutil
 
 from pbaexact._cli.output import Relay
 from pbaexact._cli.signals import Stopped, handling_signals
-from pbaexact._numbers.reading import shown
 
 Listener: TypeAlias = Callable[[bytes], None]
 
 GRACE = 5.0  # seconds between asking a program to stop and killing it, for its clean-up
 _TICK = 0.05  # seconds between looks at a silent program
 _PIPE_BYTES = 1 << 20  # the most that a pipe holds, so one read empties it
+_ADVICE: dict[int | None, str] = {
+    errno.ENOENT: ". Write ./NAME for a script in this folder, and each argument as its own word",
+    errno.EACCES: ". A script needs chmod +x",
+    errno.ENOEXEC: ". A script must begin with a line such as #!/bin/sh",
+}
 
 
 class Place(NamedTuple):
@@ -115,7 +120,8 @@ class Processes:
                     start_new_session=True,
                 )
             except OSError as error:
-                raise Stopped(f"cannot run {shown(words[0])}: {error.strerror}") from None
+                advice = _ADVICE.get(error.errno, "")
+                raise Stopped(f"cannot run {words[0]!r}: {error.strerror}{advice}") from None
             with process:
                 pipes = _Pipes({process.stdout: listener or relay.add, process.stderr: relay.add})
                 code = None

@@ -7,8 +7,8 @@ from pbaexact._core.result import Result, Status
 
 
 def _leading(terms: Terms, count: int) -> str:
-    chances = ((terms.name(x), f"{chance:.1%}") for x, chance in terms.leaders(count))
-    return ", ".join(f"{name} ({chance})" for name, chance in chances)
+    entries = [f"{terms.name(x)} ({chance:.1%})" for x, chance in terms.leaders(count)]
+    return ", ".join(entries[:1] + [one for one in entries[1:] if not one.endswith("(0.0%)")])
 
 
 def progress_line(solver: AnySolver, terms: Terms, x: Point, reply: object) -> str:
@@ -18,14 +18,12 @@ def progress_line(solver: AnySolver, terms: Terms, x: Point, reply: object) -> s
     return f"[{solver.nfev}] {terms.name(x)}: {said}" + f". Leading: {leading}" * bool(leading)
 
 
-def _sides(result: Result[Point, object], as_json: bool) -> Fields:
-    if as_json:
-        return {"rates": result.rates, "levels": result.levels}
-    if result.success and result.levels:
+def _sides(result: Result[Point, object]) -> Fields:
+    if result.levels:
         before, after = result.levels
         change = f" ({after / before - 1:+.1%})" if min(before, after) > 0 else ""
         return {"levels": f"{before:.6g} before, {after:.6g} after{change}"}
-    if result.success and result.rates:
+    if result.rates:
         return {"rates": "fails {:.0%} of the time before, {:.0%} after".format(*result.rates)}
     return {}
 
@@ -37,14 +35,16 @@ def show_result(solver: AnySolver, terms: Terms, as_json: bool) -> Exit:
     if not isinstance(result, Result):
         fields["error"] = getattr(result, "error", None)
     elif as_json:
-        fields = terms.estimate(result.x, result.interval) | _sides(result, as_json)
+        fields = terms.estimate(result.x, result.interval)
+        fields |= {"rates": result.rates, "levels": result.levels}
         if leaders := terms.leaders(5):
             rows = [{"candidate": terms.for_json(x), "probability": p} for x, p in leaders]
             fields["leaders"] = rows
-    else:
-        fields = terms.headline(result.x, result.interval, result.success) | _sides(result, as_json)
-        if not fields and (searching or result.status is not Status.AT_BOUND):
-            fields["leaders"] = _leading(terms, 5)
+    elif result.success:
+        fields = terms.headline(result.x, result.interval) | _sides(result)
+    elif searching or result.status is not Status.AT_BOUND:
+        leading = _leading(terms, 5)
+        fields = {"leaders": leading} if leading else terms.estimate(result.x, result.interval)
     fields |= {
         "success": result.success,
         "status": "searching" if searching else result.status,

@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
-from pbaexact._cli.command import refuse_items_as_code
+from pbaexact._cli.command import Reply, refuse_items_as_code
 from pbaexact._cli.options import add_problem_options, new_solver
-from pbaexact._cli.output import Commands, Exit
+from pbaexact._cli.output import Commands, Exit, note
 from pbaexact._cli.processes import supervised
 from pbaexact._cli.report import show_result
 from pbaexact._cli.running import EXIT_CODES, Run, add_running_options, read_command, read_jobs
-from pbaexact._cli.terms import terms_of
+from pbaexact._cli.terms import Point, terms_of
 
 
 def add_commands(commands: Commands) -> None:
@@ -31,7 +31,17 @@ def _run(options: Namespace) -> Exit:
     if not any("{}" in word for word in command.words):
         raise ValueError("the command has no {} to show where the value goes")
     refuse_items_as_code(command.words, solver.labels.get("items", ()))
+    at_fractions: list[Reply] = []
+
+    def oracle(x: Point) -> Reply:
+        reply = command.reply(processes, text := terms.text(x))
+        if "." in text and solver.KIND == "bisect":
+            at_fractions.append(reply)
+        return reply
+
     with supervised(jobs) as processes:
-        run = Run(solver, terms, options.state)
-        run.drive(lambda x: command.reply(processes, terms.text(x)), processes)
-    return show_result(solver, terms, options.json)
+        Run(solver, terms, options.state).drive(oracle, processes)
+    status = show_result(solver, terms, options.json)
+    if at_fractions and all(at_fractions):
+        note("The command failed at every fraction. If it takes whole numbers, add --integers")
+    return status

@@ -79,8 +79,8 @@ class Terms:
     def leaders(self, count: int) -> list[tuple[Point, float]]:
         return []
 
-    def headline(self, x: Point, interval: Sequence[Point], found: bool) -> Fields:
-        """`estimate`, for people."""
+    def headline(self, x: Point, interval: Sequence[Point]) -> Fields:
+        """`estimate`, as people read it after a success."""
         return self.estimate(x, interval)
 
 
@@ -95,9 +95,6 @@ class Integers(Terms):
 
     def leaders(self, count: int) -> list[tuple[Point, float]]:
         return list(self._search.leaders(count))
-
-    def headline(self, x: Point, interval: Sequence[Point], found: bool) -> Fields:
-        return self.estimate(x, interval) if found else {}
 
 
 class _Named(Integers):
@@ -134,8 +131,8 @@ class Items(_Named):
         names = {"item": self.text(x), "item_interval": list(map(self.text, interval))}
         return names | super().estimate(x, interval)
 
-    def headline(self, x: Point, interval: Sequence[Point], found: bool) -> Fields:
-        return {"item": self.text(x)} if found else {}
+    def headline(self, x: Point, interval: Sequence[Point]) -> Fields:
+        return {"item": self.text(x)}
 
 
 class Nodes(_Named):
@@ -155,8 +152,8 @@ class Nodes(_Named):
     def estimate(self, x: Point, interval: Sequence[Point]) -> Fields:
         return {"x": x, "interval": list(interval)}
 
-    def headline(self, x: Point, interval: Sequence[Point], found: bool) -> Fields:
-        return {"x": x} if found else {}
+    def headline(self, x: Point, interval: Sequence[Point]) -> Fields:
+        return {"x": x}
 
 
 class Commits(Nodes):
@@ -170,8 +167,8 @@ class Commits(Nodes):
     def estimate(self, x: Point, interval: Sequence[Point]) -> Fields:
         return super().estimate(x, interval) | {"subject": self._subject(x)}
 
-    def headline(self, x: Point, interval: Sequence[Point], found: bool) -> Fields:
-        return {"commit": x, "subject": self._subject(x)} if found else {}
+    def headline(self, x: Point, interval: Sequence[Point]) -> Fields:
+        return {"commit": x, "subject": self._subject(x)}
 
 
 def terms_of(solver: AnySolver) -> Terms:

@@ -59,7 +59,7 @@ class Builds:
             self._test_seconds.append(time.monotonic() - start)
             return reply
 
-    def setup_cost(self) -> float:
+    def cost(self) -> float:
         """The mean time to make a commit's tree, in tests. One digit of it seldom changes."""
         if not (self._setup_seconds and self._test_seconds):
             return 0.0

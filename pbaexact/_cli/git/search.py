@@ -3,7 +3,6 @@
 import hashlib
 import json
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
 
 import pbaexact
@@ -69,12 +68,20 @@ def _search(options: Namespace) -> Exit:
         note(f"Resuming from {state}. To start afresh, delete that file")
 
     run = Run(search, terms, state, None if options.state else "the same command line resumes")
-    with supervised(jobs) as processes, worktrees(repository, processes) as trees:
-        builds = Builds(repository, processes, trees, command, options.setup, keep)
-        run.drive(builds.test, processes, lambda: search.set_goal(setup_cost=builds.setup_cost()))
+    try:
+        with supervised(jobs) as processes, worktrees(repository, processes) as trees:
+            builds = Builds(repository, processes, trees, command, options.setup, keep)
+            run.drive(builds.test, processes, lambda: search.set_goal(setup_cost=builds.cost()))
+    except BaseException as error:
+        if hasattr(error, "search") and not (options.state or search.nfev):
+            _delete(state)
+        raise
     status = show_result(search, terms, options.json)
     if not options.state and search.result().status != "budget_exhausted":
-        for path in state, state.with_name(f".{state.name}.lock"):
-            with suppress(FileNotFoundError):
-                path.unlink()
+        _delete(state)
     return status
+
+
+def _delete(state: Path) -> None:
+    for path in state, state.with_name(f".{state.name}.lock"):
+        path.unlink(missing_ok=True)

@@ -21,12 +21,14 @@ def mirrored(path: Path, folder: Path) -> Path:
 
 
 class Untracked:
-    """What `words` name by a relative path, and git does not track."""
+    """What `words` name by a relative path, and a commit may lack."""
 
     def __init__(self, repository: Repository, words: Sequence[str]) -> None:
         names = {*words, *("".join(parts) for word in words for parts in _SHELL_WORD.findall(word))}
         self._inside: list[Path] = []
         self._outside: list[Path] = []
+        self._tracked: dict[Path, str] = {}
+        self._program = Path(os.path.abspath(words[0])) if words else None
         for name in sorted(names):
             if os.path.isabs(name) or not os.path.exists(name):
                 continue
@@ -37,8 +39,10 @@ class Untracked:
                 continue
             elif not repository.tracks(path):
                 self._inside.append(path)
-            elif repository.has_changes(path):
-                note(f"{name} is tracked, so each commit's own version is used, not your changes")
+            else:
+                self._tracked[path] = name
+                if repository.has_changes(path):
+                    note(f"{name} is tracked, so each commit's version is used, not your changes")
 
     def make_room(self, folder: Path) -> None:
         """Removes an old commit's files of the same names: the user means their own."""
@@ -48,7 +52,12 @@ class Untracked:
 
     def bring(self, folder: Path) -> None:
         """Adds those that are missing, so never in place of one that the set-up has built."""
-        for path in sorted(self._outside) + self._inside:
+        # A commit that lacks a tracked file may be what the test seeks, unless that is the test.
+        for path in self._tracked.keys() - {self._program}:
+            if not mirrored(path, folder).exists() and (name := self._tracked.pop(path, None)):
+                note(f"Some commits lack {name}. To test all with yours, copy it to a new name")
+        program = self._tracked.keys() & {self._program}
+        for path in [*sorted(self._outside), *self._inside, *program]:
             target = mirrored(path, folder)
             if os.path.lexists(target):
                 continue
