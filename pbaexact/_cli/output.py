@@ -26,7 +26,7 @@ _AS_OPTIONS = {
     r"`?\bfind_root\b(?![-.])`?": "--value",
     r"`(noise|xtol|rtol|maxfev|confidence|backend|prior)`": r"--\1",
     r"(?<![\w/.-])(xtol|rtol|maxfev)(?![\w=/-]|\.\w)": r"--\1",
-    r"(?<![\w/.-])(at|lo|hi|noise|[xr]tol|maxfev|confidence|backend|prior|target|method)=": r"--\1 ",
+    r"(?<![\w/])(at|lo|hi|noise|[xr]tol|maxfev|confidence|backend|prior|target|method)=": r"--\1 ",
 }
 
 

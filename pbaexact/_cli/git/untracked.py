@@ -28,6 +28,7 @@ class Untracked:
         self._inside: list[Path] = []
         self._outside: list[Path] = []
         self._tracked: dict[Path, str] = {}
+        self._missed: list[Path] = []
         self._program = Path(os.path.abspath(words[0])) if words else None
         for name in sorted(names):
             if os.path.isabs(name) or not os.path.exists(name):
@@ -53,8 +54,9 @@ class Untracked:
     def bring(self, folder: Path) -> None:
         """Adds those that are missing, so never in place of one that the set-up has built."""
         # A commit that lacks a tracked file may be what the test seeks, unless that is the test.
-        for path in self._tracked.keys() - {self._program}:
-            if not mirrored(path, folder).exists() and (name := self._tracked.pop(path, None)):
+        for path, name in self._tracked.items():
+            if path not in (self._program, *self._missed) and not mirrored(path, folder).exists():
+                self._missed.append(path)
                 note(f"Some commits lack {name}. To test all with yours, copy it to a new name")
         program = self._tracked.keys() & {self._program}
         for path in [*sorted(self._outside), *self._inside, *program]:
