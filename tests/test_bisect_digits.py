@@ -92,7 +92,7 @@ def at_thirty_decimals(x):
     ("predicate", "options", "root", "digits"),
     [
         (at_fifty_digits(lambda x: x >= mpmath.cos(x)), {}, DOTTIE, 51),
-        (at_fifty_digits(lambda x: x >= mpmath.cos(x)), {"backend": "mpmath"}, DOTTIE, 51),
+        (at_fifty_digits(lambda x: x >= mpmath.cos(x)), {"backend": "mpmath"}, DOTTIE, 48),
         (at_fifty_digits(lambda x: mpmath.exp(3 * x) >= 8), {}, LN2, 51),
         (at_thirty_decimals, {}, LN2, 31),
         (lambda x: x >= math.cos(x), {}, DOTTIE, 16),

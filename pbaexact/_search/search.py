@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+import pbaexact
 from pbaexact._numbers.backends import Backend, BackendNumber
 from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational
@@ -238,7 +239,7 @@ class Search:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Read a saved search, or the search within a checkpoint that `bisect` 0.1 wrote.
+        """Read a saved search, or the search within a checkpoint of `bisect`.
 
         Parameters
         ----------
@@ -247,6 +248,7 @@ class Search:
         Returns
         -------
         Search
+            For a checkpoint in the current format it is a `Bisection`, which has the same members.
 
         Raises
         ------
@@ -254,8 +256,8 @@ class Search:
             If the file is damaged or of another kind.
         """
         document = read_document(path, "search", "bisect")
-        if document["kind"] == "bisect" and document["version"] > 1:
-            raise ValueError(f"{path} is a checkpoint of bisect; open it with pbaexact.load")
+        if "log" in document and document["kind"] == "bisect":
+            return pbaexact.load(path)  # type: ignore[return-value]
         with blamed_on(path):
             return cls.from_document(document)
 

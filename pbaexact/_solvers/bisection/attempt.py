@@ -12,7 +12,7 @@ from pbaexact._solvers.bisection.locators import Bracket
 from pbaexact._solvers.bisection.rounding import Reading
 
 
-class Purpose(StrEnum):
+class AttemptKind(StrEnum):
     CLAIM = "claim"  # that the bracket holds the root; only this can be a success
     CHECK = "check"  # that a long run is still on track, at a higher working precision
     PROBE = "probe"  # whether the answer changes exactly where a number's rounding does
@@ -20,7 +20,7 @@ class Purpose(StrEnum):
 
 # By Ville's inequality, a right bracket's wealth falls this far with at most this chance. A claim
 # gives up early, since the next one is cheap. The others have more to lose.
-GIVE_UP = {Purpose.CLAIM: 1e-2, Purpose.CHECK: 1e-4, Purpose.PROBE: 1e-4}
+GIVE_UP = {AttemptKind.CLAIM: 1e-2, AttemptKind.CHECK: 1e-4, AttemptKind.PROBE: 1e-4}
 # A check or a probe passes at this risk. It only ever takes a success away.
 _SCREENING_RISK = 0.01
 _SUREST_FORECAST = 0.005  # one surprise costs a trial less than it takes to give up
@@ -40,9 +40,9 @@ class Attempt(ABC):
     """
 
     def __init__(
-        self, purpose: Purpose, bracket: Bracket, centre: Rational, steps: int, nats: float
+        self, kind: AttemptKind, bracket: Bracket, centre: Rational, steps: int, nats: float
     ) -> None:
-        self.purpose, self.bracket, self.centre = purpose, bracket, centre
+        self.kind, self.bracket, self.centre = kind, bracket, centre
         self.steps, self.nats = steps, nats
         self.ends = End(), End()
         self.failed_side: int | None = None  # for a trial, which has no sides, 0
@@ -54,10 +54,10 @@ class Attempt(ABC):
         return None if self.failed_side is None else False
 
     def _passed(self, wealth: confirm.Wealth, risk: Rational) -> bool:
-        return wealth.confirms(risk if self.purpose is Purpose.CLAIM else _SCREENING_RISK)
+        return wealth.confirms(risk if self.kind is AttemptKind.CLAIM else _SCREENING_RISK)
 
     def _ruined(self, wealth: confirm.Wealth) -> bool:
-        return wealth.log - wealth.log_start <= math.log(GIVE_UP[self.purpose])
+        return wealth.log - wealth.log_start <= math.log(GIVE_UP[self.kind])
 
     @abstractmethod
     def passed_sides(self, risk: Rational) -> tuple[bool, bool]: ...

@@ -1,4 +1,4 @@
-"""A prior as bins with binary fractions for edges, which is how a `Belief` starts."""
+"""A prior as bins with binary fractions for edges, which is how a `Density` starts."""
 
 import math
 from itertools import pairwise

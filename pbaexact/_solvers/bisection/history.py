@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from pbaexact._core.confirm import Purse, Wealth
 from pbaexact._numbers.rational import Rational
-from pbaexact._solvers.bisection.attempt import Attempt, Purpose
+from pbaexact._solvers.bisection.attempt import Attempt, AttemptKind
 from pbaexact._solvers.bisection.locators import Bracket
 from pbaexact._solvers.bisection.rounding import Rounding, is_telling, suspected
 from pbaexact._solvers.bisection.tolerance import Tolerance
@@ -18,7 +18,7 @@ _MOST_RESTARTS = 4  # by then the oracle has had 16 times the digits of its argu
 _NOISIER_ODDS = 20
 
 
-class Ending(Enum):
+class Conclusion(Enum):
     CONFIRMED = auto()
     ROUNDING_ORACLE = auto()
     AT_BOUND = auto()
@@ -38,32 +38,32 @@ class History:
     def __init__(self, ends: Bracket) -> None:
         self.attempts: list[Attempt] = []
         self._ends, self._purse = ends, Purse()
-        self.ending: Ending | None = None
+        self.ending: Conclusion | None = None
         self.open: int | None = None
         self.claim: Attempt | None = None
         self.rounding: Rounding | None = None
         self.failures: list[Attempt] = []
 
-    def stake(self, purpose: Purpose, *, trial: bool) -> Wealth:
-        if purpose is not Purpose.CLAIM:
+    def stake(self, kind: AttemptKind, *, trial: bool) -> Wealth:
+        if kind is not AttemptKind.CLAIM:
             return Wealth(0.0)
         return self._purse.stake(_TRIAL_SHARE if trial else _SIDES_SHARE)
 
     @property
     def restarts(self) -> int:
-        return sum(attempt.purpose is Purpose.CHECK for attempt in self.failures)
+        return sum(attempt.kind is AttemptKind.CHECK for attempt in self.failures)
 
     def review(self, tolerance: Tolerance, risk: Rational) -> None:
         self.ending = self.open = self.claim = self.rounding = None
         attempts = self.attempts
-        tested = [attempt for attempt in attempts if attempt.purpose is not Purpose.PROBE]
+        tested = [attempt for attempt in attempts if attempt.kind is not AttemptKind.PROBE]
         self.failures = [attempt for attempt in tested if attempt.verdict(risk) is False]
         if not tested:
             return
         last, verdict = tested[-1], tested[-1].verdict(risk)
         if verdict is False:
             self.ending = self._ending_after_failure(last, tested)
-        elif last.purpose is Purpose.CHECK:
+        elif last.kind is AttemptKind.CHECK:
             self.open = attempts.index(last) if verdict is None else None
         elif last.bracket.right - last.bracket.left > 2 * tolerance.at(last.centre):
             return  # a resumed run wants more digits
@@ -82,29 +82,29 @@ class History:
         if rounds is None:
             self.open = len(self.attempts) - 1
         elif rounds:
-            self.ending, self.rounding = Ending.ROUNDING_ORACLE, rounding
+            self.ending, self.rounding = Conclusion.ROUNDING_ORACLE, rounding
         elif rounding and probe is claim:
             self.rounding = rounding
         else:
-            self.ending = Ending.CONFIRMED
+            self.ending = Conclusion.CONFIRMED
 
-    def _ending_after_failure(self, last: Attempt, tested: list[Attempt]) -> Ending | None:
+    def _ending_after_failure(self, last: Attempt, tested: list[Attempt]) -> Conclusion | None:
         side = last.failed_at(self._ends)
         # A check gives up as seldom as two claims in a row do.
         twice = (
             self.failures[-2:] == tested[-2:] != [last] and tested[-2].failed_at(self._ends) == side
         )
-        if side is not None and (twice or last.purpose is Purpose.CHECK):
-            return Ending.AT_BOUND
+        if side is not None and (twice or last.kind is AttemptKind.CHECK):
+            return Conclusion.AT_BOUND
         if len(self.failures) >= _MOST_FAILURES or self.restarts > _MOST_RESTARTS:
-            return Ending.UNCONFIRMED
+            return Conclusion.UNCONFIRMED
         return None
 
     def confirmed_ends(self, risk: Rational) -> Bracket:
         """The tightest that have passed a test, or else the range's own."""
         left, right = self._ends
         for attempt in self.attempts:
-            if attempt.purpose is not Purpose.PROBE and attempt.verdict(risk):
+            if attempt.kind is not AttemptKind.PROBE and attempt.verdict(risk):
                 left, right = attempt.bracket
         return Bracket(left, right)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pbaexact._solvers.bisection.belief import Piece
+from pbaexact._solvers.bisection.density import Piece
 
 # A locator never takes an answer for certain, so that it can recover from any.
 _SUREST = 1e-9

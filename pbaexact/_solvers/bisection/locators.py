@@ -13,7 +13,7 @@ from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import to_fraction
 from pbaexact._search.answers import Answers
 from pbaexact._search.engine import Engine
-from pbaexact._solvers.bisection.belief import LEFT, RIGHT, Belief
+from pbaexact._solvers.bisection.density import LEFT, RIGHT, Density
 from pbaexact._solvers.bisection.bins import Bins
 from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude, rounded_down, rounded_up
 from pbaexact._solvers.bisection.learning import Channel, learned, log_masses_at
@@ -106,7 +106,7 @@ class ShortLocator(Locator):
     """Asks at short binary fractions, any number at once. Without a `channel` it learns one."""
 
     def __init__(self, bins: Bins, channel: Channel | None, ends: Bracket) -> None:
-        self.belief, self.ends = Belief(bins.edges, bins.log_masses), ends
+        self.belief, self.ends = Density(bins.edges, bins.log_masses), ends
         self.learning, self._answers, self._next_fit = channel is None, 0, 0.0
         self._bits, self._log_odds_of_no_change = bytearray(), 0.0
         self._edges, self._origin = bins.edges, bins.origin or 0

@@ -14,9 +14,9 @@ from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_count, read_number, to_fraction
 from pbaexact._search.answers import unpacked
 from pbaexact._search.engine import read_engine
-from pbaexact._solvers.bisection.attempt import GIVE_UP, Purpose
+from pbaexact._solvers.bisection.attempt import GIVE_UP, AttemptKind
 from pbaexact._solvers.bisection.dyadic import Dyadic, rounded_down
-from pbaexact._solvers.bisection.plans import OPEN, STEP, TEST, Plan
+from pbaexact._solvers.bisection.plans import OPEN, STEP, TEST, RealPlan
 from pbaexact._solvers.bisection.rounding import FLOAT_BITS, Reading
 from pbaexact._storage.document import Document
 
@@ -34,7 +34,7 @@ def upgraded(document: Document) -> Document:
     return {"problem": problem, "log": log}
 
 
-def _calls(document: Document, problem: Document) -> Iterator[tuple[Plan, object]]:
+def _calls(document: Document, problem: Document) -> Iterator[tuple[RealPlan, object]]:
     answers, done = unpacked(document["answers"]), 0
     steps = _short_steps(document, problem, answers) if problem["backend"] == "auto" else None
     noise, inverted = read_number(problem["noise"], "noise"), not problem["increasing"]
@@ -49,7 +49,7 @@ def _calls(document: Document, problem: Document) -> Iterator[tuple[Plan, object
             yield from _tests(index, attempt["ends"], noise, inverted)
 
 
-def _short_steps(document: Document, problem: Document, answers: bytes) -> Iterator[Plan]:
+def _short_steps(document: Document, problem: Document, answers: bytes) -> Iterator[RealPlan]:
     """The paper's queries as binary fractions. The mpmath backend rounds them harmlessly."""
     backend = FLOAT if document["backend"] == "float" else GROWING
     engine, last = read_engine(**{**problem, "backend": backend}), Dyadic(mpz(0), 0)
@@ -63,9 +63,9 @@ def _short_steps(document: Document, problem: Document, answers: bytes) -> Itera
 
 def _tests(
     index: int, ends: Saved, noise: Rational, inverted: bool
-) -> Iterator[tuple[Plan, object]]:
+) -> Iterator[tuple[RealPlan, object]]:
     left, right = ends
-    opening: Plan | None = (OPEN, Purpose.CLAIM.value, left["x"], right["x"], 0.0, 1.0)
+    opening: RealPlan | None = (OPEN, AttemptKind.CLAIM.value, left["x"], right["x"], 0.0, 1.0)
     for side, end in enumerate(ends):
         for number, as_expected in enumerate(_order(end, noise)):
             answer = (side if as_expected else 1 - side) ^ inverted
@@ -83,7 +83,7 @@ def _order(end: Saved, noise: Rational) -> Iterator[bool]:
     )
     log_wealth = 0.0
     while expected or unexpected:
-        survived = log_wealth + loss > math.log(GIVE_UP[Purpose.CLAIM])
+        survived = log_wealth + loss > math.log(GIVE_UP[AttemptKind.CLAIM])
         if unexpected and (survived or not expected):
             unexpected, log_wealth = unexpected - 1, log_wealth + loss
             yield False

@@ -9,14 +9,14 @@ from pbaexact._storage.encoding import Noted
 
 # A plan is a tuple that starts with its kind:
 STEP = "step"  # nothing for the paper's query; else the way from the last step, and its exponent
-OPEN = "open"  # an attempt's purpose, its two ends, the two chances forecast there, and a side
+OPEN = "open"  # an attempt's kind, its two ends, the two chances forecast there, and a side
 TEST = "test"  # an attempt's index, and a side
-Plan: TypeAlias = tuple[Saved, ...]
+RealPlan: TypeAlias = tuple[Saved, ...]
 
 _MOST_BITS = 4 * MAX_DIGITS
 
 
-def read_plan(saved: Saved, *, paper: bool) -> Plan:
+def read_plan(saved: Saved, *, paper: bool) -> RealPlan:
     kind, *fields = saved
     if kind == STEP and paper and not fields:
         return (STEP,)
@@ -28,10 +28,10 @@ def read_plan(saved: Saved, *, paper: bool) -> Plan:
         index, side = fields
         return TEST, read_count(index, "attempt"), read_count(side, "side", 0, 1)
     if kind == OPEN:
-        purpose, left, right, below, above, side = fields
+        kind, left, right, below, above, side = fields
         return (
             OPEN,
-            purpose,
+            kind,
             left,
             right,
             float(below),

@@ -30,6 +30,7 @@ FLOAT_BITS, SINGLE_BITS = 53, 24
 _MOST_READINGS = 32
 _CELLS = 1 << 52  # cells are numbered modulo this, which JSON holds anywhere
 _FLOAT_DIGITS = 16
+_GUARD_BITS = 20  # that a multiprecision function may carry beyond the digits it gets right
 _WIDTHS_TO_MATTER = 2  # a grid of this many brackets moves the root by about the tolerance
 
 
@@ -113,6 +114,13 @@ def short_number(bracket: Bracket) -> Rounding | None:
     return Rounding(bits, 2 * spacing, shortest.exact())  # it may be a halfway point
 
 
+def _short_binary(bracket: Bracket) -> Rounding | None:
+    short = short_number(bracket)
+    if short is None or short.bits <= FLOAT_BITS + 1:
+        return short
+    return Rounding(short.bits - _GUARD_BITS, short.spacing * 2**_GUARD_BITS, short.where)
+
+
 def _short_decimal(bracket: Bracket) -> Rounding | None:
     """As `short_number`, for an oracle that rounds in decimal."""
     width = bracket.right - bracket.left
@@ -146,7 +154,7 @@ def suspected(
     coarse = _WIDTHS_TO_MATTER * (bracket.right - bracket.left)
     unseen = [one for one in unseen if one.bits == FLOAT_BITS or one.spacing > coarse]
     if any(not one.bits for one in left):
-        unseen += [one for one in (short_number(bracket), _short_decimal(bracket)) if one]
+        unseen += [one for one in (_short_binary(bracket), _short_decimal(bracket)) if one]
     if math.floor(bracket.right) <= bracket.left:
         found += unseen
     return max(found, key=lambda one: one.spacing, default=None)

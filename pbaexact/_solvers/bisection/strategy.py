@@ -14,12 +14,12 @@ from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.printing import brief, exact_text
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_answer, read_number, shown, to_fraction
-from pbaexact._solvers.bisection.attempt import Attempt, EndsTrial, Purpose, SideTests
+from pbaexact._solvers.bisection.attempt import Attempt, EndsTrial, AttemptKind, SideTests
 from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude
 from pbaexact._solvers.bisection.export import Exporter
-from pbaexact._solvers.bisection.history import Ending, History
+from pbaexact._solvers.bisection.history import Conclusion, History
 from pbaexact._solvers.bisection.locators import Bracket, PaperLocator, ShortLocator
-from pbaexact._solvers.bisection.plans import OPEN, STEP, TEST, Plan, read_plan, restored_answer
+from pbaexact._solvers.bisection.plans import OPEN, STEP, TEST, RealPlan, read_plan, restored_answer
 from pbaexact._solvers.bisection.problem import RealProblem
 from pbaexact._solvers.bisection.rounding import TELLING_BITS, Reading, watched_call
 from pbaexact._solvers.bisection.tolerance import bracket_about
@@ -49,7 +49,7 @@ class RealQuestion(Questions[Point]):
     side: int = 0
 
 
-class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
+class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
     def __init__(self, problem: RealProblem) -> None:
         self.problem, self.locator = problem, problem.locator()
         self.history, self.exporter = History(problem.ends), Exporter(problem)
@@ -81,17 +81,17 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
             self._bounded and self.ending() is not None
         )
 
-    def ending(self) -> Ending | None:
+    def ending(self) -> Conclusion | None:
         history = self.history
         if self.locator.sees_no_change and not history.ending:
-            return Ending.NO_CHANGE
+            return Conclusion.NO_CHANGE
         busy = history.open is not None or history.rounding or self._outstanding
         if history.ending or busy or not self._is_spent() or self._last_claim():
             return history.ending
         if not (history.failures and history.failures[-1].steps == self.steps):
-            return Ending.NO_PRECISION
+            return Conclusion.NO_PRECISION
         at_bound = history.failures[-1].failed_at(self.problem.ends) is not None
-        return Ending.AT_BOUND if at_bound else Ending.UNCONFIRMED
+        return Conclusion.AT_BOUND if at_bound else Conclusion.UNCONFIRMED
 
     def _is_spent(self) -> bool:
         if not self._bounded:
@@ -101,18 +101,18 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
         size = max(self.exporter.log2_size, magnitude(median := self.locator.median()))
         return self.locator.log2_width() < size - self.exporter.significant_bits(median)
 
-    def propose(self, count: int) -> Plan | None:
+    def propose(self, count: int) -> RealPlan | None:
         history, locator = self.history, self.locator
         if history.open is not None:
             return TEST, history.open, int(history.attempts[history.open].next_side(self.risk))
         if history.rounding and not history.ending:
             _, spacing, where = history.rounding
             probe = bracket_about(where, spacing / 2 ** (TELLING_BITS + 2), self.problem.ends)
-            return self._opening(Purpose.PROBE, probe)
+            return self._opening(AttemptKind.PROBE, probe)
         if isinstance(locator, PaperLocator):
             if self._outstanding:
                 return None
-            plan: Plan = (STEP,)
+            plan: RealPlan = (STEP,)
             log2_size, log2_width = self.exporter.log2_size, locator.log2_width()
         else:
             width = count + self._outstanding
@@ -125,20 +125,20 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
         if history.ending:
             return plan
         if self._nats >= self._next_check:
-            return self._opening(Purpose.CHECK, self._bracket_to_check())
+            return self._opening(AttemptKind.CHECK, self._bracket_to_check())
         # Even a flat posterior of four times the tolerance has most of its mass outside.
         near = log2_width <= self.target.tolerance.log2_at(log2_size) + 2
         if near and self._nats >= self._next_look:
             return self._claim(_MASS_OUTSIDE / 2 ** len(history.failures)) or plan
         return plan
 
-    def _last_claim(self) -> Plan | None:
+    def _last_claim(self) -> RealPlan | None:
         attempts = self.history.attempts
         if attempts and attempts[-1].steps == self.steps:
             return None
         return self._claim(_MASS_OUTSIDE_AT_LAST)
 
-    def _claim(self, allowed: float) -> Plan | None:
+    def _claim(self, allowed: float) -> RealPlan | None:
         x = self.locator.median()
         reach = self.target.tolerance.at(x)
         if math.isfinite(bits := self.exporter.significant_bits(x)):
@@ -148,7 +148,7 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
         bracket = bracket_about(x, reach, self.problem.ends)
         if self.locator.mass_outside(bracket) > allowed:
             return None
-        return self._opening(Purpose.CLAIM, bracket)
+        return self._opening(AttemptKind.CLAIM, bracket)
 
     def _bracket_to_check(self) -> Bracket:
         x, reach = self.locator.median(), Rational(2) ** int(self.locator.log2_width())
@@ -157,25 +157,25 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
             if self.locator.mass_outside(bracket) <= _MASS_OUTSIDE_A_CHECK:
                 return bracket
 
-    def _opening(self, purpose: Purpose, bracket: Bracket) -> Plan:
+    def _opening(self, kind: AttemptKind, bracket: Bracket) -> RealPlan:
         channel, (left, right) = self.locator.channel, map(exact_text, bracket)
         side = confirm.toss(left, len(self.history.attempts), 0.5)
-        return OPEN, purpose.value, left, right, channel.below, channel.above, int(side)
+        return OPEN, kind.value, left, right, channel.below, channel.above, int(side)
 
-    def issue(self, plan: Plan) -> RealQuestion:
+    def issue(self, plan: RealPlan) -> RealQuestion:
         self._outstanding += 1
         if plan[0] == STEP:
             return self._step(plan)
         if plan[0] == TEST:
             return self._test(self.history.attempts[plan[1]], plan[2])
-        _, purpose, left, right, below, above, side = plan
+        _, kind, left, right, below, above, side = plan
         bracket = Bracket(read_number(left, "left"), read_number(right, "right"))
         if not self.problem.ends.left <= bracket.left < bracket.right <= self.problem.ends.right:
             raise ValueError("a bracket is empty, or is outside the range")
         self.exporter.resolve(magnitude(bracket.right - bracket.left), magnitude(bracket.right))
-        start = Purpose(purpose), bracket, self.locator.median(), self.steps, self._nats
+        start = AttemptKind(kind), bracket, self.locator.median(), self.steps, self._nats
         noise = self.problem.noise
-        stake = self.history.stake(Purpose(purpose), trial=not isinstance(noise, Rational))
+        stake = self.history.stake(AttemptKind(kind), trial=not isinstance(noise, Rational))
         attempt = (
             SideTests(*start).begin(stake, noise)
             if isinstance(noise, Rational)
@@ -185,7 +185,7 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
         self.history.review(self.target.tolerance, self.risk)
         return self._test(attempt, side)
 
-    def _step(self, plan: Plan) -> RealQuestion:
+    def _step(self, plan: RealPlan) -> RealQuestion:
         exporter, locator = self.exporter, self.locator
         if isinstance(locator, PaperLocator):
             x, point = locator.engine.ask(), None
@@ -211,7 +211,7 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
         bits = self.exporter.precision_for(x, testing=True)
         end.asked += 1
         self._allow(1 - self._outstanding**-0.5)
-        unread = bits and end.readings is None and attempt.purpose is Purpose.CLAIM
+        unread = bits and end.readings is None and attempt.kind is AttemptKind.CLAIM
         watcher = partial(watched_call, bits) if unread else None
         return RealQuestion((x,), attempt=attempt, side=side, precision=bits, watcher=watcher)
 
@@ -239,9 +239,9 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
         attempt.count(questions.side, told ^ self.problem.inverted, self.risk)
         if undecided and (passed := attempt.verdict(self.risk)) is not None:
             self.history.review(self.target.tolerance, self.risk)
-            if attempt.purpose is Purpose.CHECK:
+            if attempt.kind is AttemptKind.CHECK:
                 self._after_check(attempt, passed)
-            elif attempt.purpose is Purpose.CLAIM and not passed:
+            elif attempt.kind is AttemptKind.CLAIM and not passed:
                 self._after_failed_claim(precision_matters=bool(questions.precision))
 
     def _after_check(self, check: Attempt, passed: bool) -> None:
@@ -278,7 +278,7 @@ class Narrowing(Strategy[Point, int, Plan, RealQuestion]):
             )
         self.locator.hear(to_fraction(x), answer ^ self.problem.inverted, self.locator.log2_width())
 
-    def read_plan(self, saved: Saved) -> Plan:
+    def read_plan(self, saved: Saved) -> RealPlan:
         return read_plan(saved, paper=isinstance(self.locator, PaperLocator))
 
     def read_point(self, value: object) -> Point:

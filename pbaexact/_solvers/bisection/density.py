@@ -50,7 +50,7 @@ def _nothing() -> Piece:
     return Piece(mpz(0), 0, -math.inf, -math.inf)
 
 
-class Belief:
+class Density:
     """`log2_width` is of the mass's reciprocal density at the last quantile."""
 
     def __init__(self, edges: Sequence[Dyadic], log_masses: Sequence[float]) -> None:
