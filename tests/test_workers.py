@@ -79,7 +79,9 @@ def workers(request):
 @pytest.mark.parametrize("name", DRAWS)
 def test_no_draw_of_a_generator_is_repeated_by_a_copy(name, workers):
     np.random.seed(0)
-    runs = [pba.find_root(DRAWS[name], 0, 1, target=0.5, maxfev=20, workers=workers) for _ in range(2)]
+    runs = [
+        pba.find_root(DRAWS[name], 0, 1, target=0.5, maxfev=20, workers=workers) for _ in range(2)
+    ]
     values = np.concatenate([run.search.samples[1] for run in runs])
     assert len(set(values)) == len(values) > 20
 
@@ -88,7 +90,9 @@ def test_a_lambda_with_mpmath_gets_its_digits_on_workers(workers):
     with mpmath.workdps(60):
         root = mpmath.sqrt(2)
     oracle = pba.noisy(lambda x: mpmath.mpf(1) * x >= root, 0.02)
-    result = pba.bisect(oracle, 1, 2, noise=0.05, xtol="1e-30", confidence=1 - 1e-6, workers=workers)
+    result = pba.bisect(
+        oracle, 1, 2, noise=0.05, xtol="1e-30", confidence=1 - 1e-6, workers=workers
+    )
     assert result.success
     assert abs(result.x**2 - 2) < Fraction(3, 10**30)
 
@@ -122,7 +126,10 @@ def test_a_dask_worker_may_die_in_mid_run(tmp_path):
         return (x >= 0.3) != (rng.random() < 0.05)
 
     options = {"n_workers": 2, "threads_per_worker": 2, "dashboard_address": None}
-    with LocalCluster(host="127.0.0.1", silence_logs=50, **options) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(host="127.0.0.1", silence_logs=50, **options) as cluster,
+        Client(cluster) as client,
+    ):
         pool = client.get_executor()
         result = pba.bisect(oracle, noise=0.1, xtol=1e-5, confidence=1 - 1e-6, workers=pool)
     assert mark.exists()
@@ -209,7 +216,10 @@ def test_quick_failures_told_at_one_point_do_not_come_first_in_a_test():
 
 def test_a_coin_whose_trues_return_sooner_is_seldom_a_success():
     def outcome(seed):
-        search, rng = pba.Bisection(noise=0.3, xtol=0.2, maxfev=96, confidence=0.8), random.Random(seed)
+        search, rng = (
+            pba.Bisection(noise=0.3, xtol=0.2, maxfev=96, confidence=0.8),
+            random.Random(seed),
+        )
         while points := search.ask(16):
             answers = [(x >= 0.9 or rng.random() < 0.5, x) for x in points]
             for answer, x in sorted(answers, reverse=seed % 2):

@@ -1,7 +1,7 @@
 """Which answers of a simulated run are wrong."""
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import SupportsFloat, TypeAlias
 
@@ -14,7 +14,6 @@ from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_noise, shown, to_fraction
 
-Seed: TypeAlias = "int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None"
 # Takes a query and the root to the chance of a wrong answer there.
 NoiseFunction: TypeAlias = Callable[[Rational, Rational], SupportsFloat]
 # Takes an answer's index and its query to whether the answer is wrong.

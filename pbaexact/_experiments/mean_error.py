@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from pbaexact._experiments import rates
 from pbaexact._experiments.bound import error_bound
 from pbaexact._experiments.error_curves import log_errors
-from pbaexact._experiments.lies import Seed
+from pbaexact._experiments.oracles import Seed
 from pbaexact._experiments.rates import Floats
 from pbaexact._experiments.replicates import (
     batches,

@@ -8,7 +8,8 @@ from gmpy2 import mpz
 
 from pbaexact._experiments import baselines
 from pbaexact._experiments.error_curves import Indices, log_errors
-from pbaexact._experiments.lies import Liar, Seed, VaryingNoise, fixed_liar, lie_bytes
+from pbaexact._experiments.lies import Liar, VaryingNoise, fixed_liar, lie_bytes
+from pbaexact._experiments.oracles import Seed
 from pbaexact._experiments.rates import Floats
 from pbaexact._experiments.simulation import answer_in_turn, read_root
 from pbaexact._numbers.backends import PrecisionExhausted

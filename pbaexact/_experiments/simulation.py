@@ -8,12 +8,12 @@ import numpy as np
 from pbaexact._experiments.lies import (
     Liar,
     NoiseFunction,
-    Seed,
     VaryingNoise,
     fixed_liar,
     lie_bytes,
     read_any_true_noise,
 )
+from pbaexact._experiments.oracles import Seed
 from pbaexact._numbers.backends import Backend, BackendNumber
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, read_number, shown, to_fraction

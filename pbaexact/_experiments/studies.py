@@ -8,7 +8,8 @@ import numpy as np
 
 from pbaexact._experiments import baselines, rates
 from pbaexact._experiments.error_curves import Indices
-from pbaexact._experiments.lies import NoiseFunction, Seed, VaryingNoise, read_any_true_noise
+from pbaexact._experiments.lies import NoiseFunction, VaryingNoise, read_any_true_noise
+from pbaexact._experiments.oracles import Seed
 from pbaexact._experiments.rates import Floats
 from pbaexact._experiments.replicates import (
     MAX_ERRORS,

@@ -13,8 +13,8 @@ from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import to_fraction
 from pbaexact._search.answers import Answers
 from pbaexact._search.engine import Engine
-from pbaexact._solvers.bisection.density import LEFT, RIGHT, Density
 from pbaexact._solvers.bisection.bins import Bins
+from pbaexact._solvers.bisection.density import LEFT, RIGHT, Density
 from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude, rounded_down, rounded_up
 from pbaexact._solvers.bisection.learning import Channel, learned, log_masses_at
 

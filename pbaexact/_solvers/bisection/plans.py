@@ -28,7 +28,7 @@ def read_plan(saved: Saved, *, paper: bool) -> RealPlan:
         index, side = fields
         return TEST, read_count(index, "attempt"), read_count(side, "side", 0, 1)
     if kind == OPEN:
-        kind, left, right, below, above, side = fields
+        tested, left, right, below, above, side = fields
         return (
             OPEN,
             kind,

@@ -14,7 +14,7 @@ from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.printing import brief, exact_text
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_answer, read_number, shown, to_fraction
-from pbaexact._solvers.bisection.attempt import Attempt, EndsTrial, AttemptKind, SideTests
+from pbaexact._solvers.bisection.attempt import Attempt, AttemptKind, EndsTrial, SideTests
 from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude
 from pbaexact._solvers.bisection.export import Exporter
 from pbaexact._solvers.bisection.history import Conclusion, History
