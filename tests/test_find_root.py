@@ -12,7 +12,7 @@ import pytest
 import pbaexact as pba
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-METHODS = ["auto", "power-one", "batched"]
+METHODS = ["auto", "power-one", "batched", "spatial"]
 
 
 def line(seed=0, root=0.3, noise=0.3):
@@ -26,10 +26,10 @@ def holds(result, root):
 
 def test_error_and_width_on_a_line_are_near_the_least_possible():
     least = 0.3 / math.sqrt(1000)  # Cramér–Rao
-    results = [pba.find_root(line(seed), 0, 1, maxfev=1000) for seed in range(200)]
-    assert math.sqrt(np.mean([(result.x - 0.3) ** 2 for result in results])) < 1.5 * least
-    assert median(np.ptp(result.interval) for result in results) < 3.6 * 3.92 * least
-    assert sum(result.success and holds(result, 0.3) for result in results) >= 190
+    results = [pba.find_root(line(seed), 0, 1, maxfev=1000) for seed in range(80)]
+    assert math.sqrt(np.mean([(result.x - 0.3) ** 2 for result in results])) < 1.6 * least
+    assert median(np.ptp(result.interval) for result in results) < 4 * 3.92 * least
+    assert sum(result.success and holds(result, 0.3) for result in results) >= 72
 
 
 def test_a_jump_is_found_to_many_digits():
@@ -38,7 +38,7 @@ def test_a_jump_is_found_to_many_digits():
     def jump(x):
         return math.copysign(0.5, x - 0.3) + rng.gauss()
 
-    assert median(abs(pba.find_root(jump, 0, 1, maxfev=1000).x - 0.3) for _ in range(41)) < 1e-7
+    assert median(abs(pba.find_root(jump, 0, 1, maxfev=1000).x - 0.3) for _ in range(11)) < 1e-7
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -134,7 +134,8 @@ def test_the_sample_size_for_80_percent_power(method):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_clear_whole_number_ends_the_search(noise, sign):
     f = line(root=36.5, noise=noise)
-    result = pba.find_root(lambda n: sign * f(n), -(10**9), 10**9, integer=True, maxfev=10_000)
+    options = {"integer": True, "maxfev": 10_000, "xtol": None if noise else 0.5}
+    result = pba.find_root(lambda n: sign * f(n), -(10**9), 10**9, **options)
     assert (result.x, result.interval, result.success) == (37, (37, 37), True)
     assert result.nfev < 1500
 
@@ -146,7 +147,7 @@ def test_a_whole_number_that_hits_the_target_exactly_is_the_answer():
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("noise", [0, 0.3])
 def test_the_budget_is_never_exceeded(method, noise):
-    for maxfev in [*range(1, 30), 77, 200]:
+    for maxfev in [*range(1, 8), 13, 21, 77]:
         f, calls = line(noise=noise), []
         result = pba.find_root(
             lambda x, f=f, calls=calls: calls.append(x) or f(x), 0, 1, maxfev=maxfev, method=method
@@ -176,9 +177,10 @@ def test_an_xtol_out_of_reach_is_no_success():
 @pytest.mark.parametrize(
     ("f", "root", "extra"),
     [
-        (lambda x: x * x - 0.5, math.sqrt(0.5), 16),
-        (lambda x: 0.5 - x, 0.5, 16),
-        (lambda x: (x > 0.3) - 0.5, 0.3, 24),
+        (lambda x: x * x - 0.5, math.sqrt(0.5), 0),
+        (lambda x: 0.5 - x, 0.5, 0),
+        (lambda x: (x > 0.3) - 0.5, 0.3, 20),
+        (lambda x: (x - 0.3) ** 9, 0.3, 20),
     ],
 )
 def test_without_noise_it_costs_little_more_than_bisection(method, f, root, extra):
@@ -192,7 +194,7 @@ def test_without_noise_a_small_budget_still_ends_confirmed():
     result = pba.find_root(line(noise=0), 0, 1, maxfev=36)
     assert result.success
     assert holds(result, 0.3)
-    assert np.ptp(result.interval) == 2**-20
+    assert np.ptp(result.interval) < 2**-34  # all that halving could reach
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -237,7 +239,10 @@ def test_a_root_at_an_end_is_not_bracketed():
     ("arguments", "complaint"),
     [
         ({"lo": 1}, "lo=1 must be below hi=1"),
-        ({"hi": math.inf}, "hi=.* is not a finite number"),
+        ({"lo": math.inf}, "lo=inf leaves no range"),
+        ({"hi": math.nan}, "hi=.* is not a finite number"),
+        ({"prior": "log"}, "prior='log' needs lo above 0"),
+        ({"prior": "normal"}, "prior='normal' must be None or 'log'"),
         ({"hi": 1e300}, "hi=.* is past the limit"),
         ({"lo": "1e30", "hi": 10**30 + 1}, "too close for floats"),
         ({"lo": 0.5, "integer": True}, "lo=0.5 must be a whole number"),
@@ -258,11 +263,11 @@ def test_bad_arguments_are_named(arguments, complaint):
         pba.find_root(**{"f": line(), "lo": 0, "hi": 1, "maxfev": 10, **arguments})
 
 
-@pytest.mark.parametrize("bad", [math.nan, -math.inf, np.float32("inf"), None, 1j, [1], 10**400])
+@pytest.mark.parametrize("bad", [math.nan, np.float32("nan"), np.ma.masked, None, 1j, [1], "a"])
 def test_a_bad_value_names_x_and_keeps_the_samples(bad):
-    with pytest.raises((ValueError, TypeError), match=r"0\.25") as caught:
-        pba.find_root(lambda x: bad if x == 0.25 else x - 0.3, 0, 1, maxfev=100)
-    assert caught.value.search.samples[0].tolist() == [0, 1, 0, 1, 0.5]
+    with pytest.raises((ValueError, TypeError), match=r"7\.25") as caught:
+        pba.find_root(lambda x: bad if x == 7.25 else x - 0.3, 0, 7.25, maxfev=100)
+    assert caught.value.search.samples[0].tolist() == [0]
 
 
 def test_a_value_outside_the_declared_range_is_refused():

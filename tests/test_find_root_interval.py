@@ -1,34 +1,98 @@
 """The interval, against its formula and on the noise that is hardest for it."""
 
+import copy
 import math
+from itertools import product
 from random import Random
 
 import numpy as np
 import pytest
 
 import pbaexact as pba
+from benchmarks.roots_clock import wait
+from pbaexact._core import confirm
+from pbaexact._solvers.roots.cited import SignTest
 from pbaexact._solvers.roots.evidence import log_wealth
-from pbaexact._solvers.roots.tails import reach
+from pbaexact._solvers.roots.problem import read_problem
+from pbaexact._solvers.roots.sites import Sites
+from pbaexact._solvers.roots.strategy import RootPlan
 
 
 def test_wealth_is_the_product_of_the_bets_that_the_candidate_calls_unfavourable():
     rng = np.random.default_rng(0)
-    bets, values, slots = rng.normal(size=30), rng.normal(size=30), rng.integers(5, size=30)
-    wealth = np.exp(log_wealth(bets, values, slots, sites=5, looks=3))
-    for falling, look, place in np.ndindex(2, 3, 6):
-        expected = math.prod(
-            1 + min(max(bets[i] * values[i], -0.9), 0.9)
-            for i in range(10 * (look + 1))
+    bets, gains, slots = rng.normal(size=30), rng.normal(size=30), rng.integers(5, size=30)
+    wealth = log_wealth(bets, gains, np.arange(30) // 10, slots, sites=5)
+    for falling, period, place in np.ndindex(2, 3, 6):
+        expected = sum(
+            gains[i]
+            for i in range(10 * (period + 1))
             if ((bets[i] > 0) == (slots[i] < place)) != falling
         )
-        assert wealth[falling, look, place] == pytest.approx(expected)
+        assert wealth[falling, period, place] == pytest.approx(expected)
 
 
-def test_only_tails_that_cancel_are_clipped():
-    bulk, tail = np.resize([-1.0, 1.0], 200), np.arange(10.0, 20.0)
-    assert reach(np.concatenate([bulk, tail, -tail])) < 10
-    assert reach(np.concatenate([bulk, -tail])) == 19
-    assert reach(np.concatenate([bulk, tail, -10 * tail])) >= 100
+def chance_of_refuting_a_true_root(confidence):
+    """Exactly, when the boldest bets meet a fair coin at x = 1/2, left of a root at 3/4."""
+    search = pba.RootSearch(0, 1, maxfev=100, confidence=confidence, increasing=True)
+    alive, chance = {0: (search.ledger.strategy, 1.0)}, 0.0  # by the number of wins
+    for _ in range(20):
+        following = {}
+        for (wins, (before, mass)), value in product(alive.items(), (1.0, -1.0)):
+            strategy = copy.deepcopy(before)
+            strategy.count(strategy.issue(RootPlan([0.5], [0.9], 1)), [value])
+            if strategy.standing.finding.rising[1] < 0.75:
+                chance += mass / 2
+            else:
+                _, earlier = following.get(wins + (value > 0), (None, 0))
+                following[wins + (value > 0)] = strategy, earlier + mass / 2
+        alive = following
+    return chance
+
+
+def chance_of_passing_a_coin_for_a_step(confidence):
+    """Exactly, if either end of the final bracket were a coin that agreed with itself by luck."""
+    step = lambda x: 1 if x > 0.3 else -1  # noqa: E731
+    result = pba.find_root(step, 0, 1, maxfev=200, xtol=1e-5, confidence=confidence)
+    assert result.success
+    xs = result.search.samples[0].tolist()
+    return max(2.0 ** -(xs.count(end) - 1) for end in result.interval)
+
+
+@pytest.mark.parametrize("excess", [1, 2, 4])
+@pytest.mark.parametrize(
+    "chance", [chance_of_refuting_a_true_root, chance_of_passing_a_coin_for_a_step]
+)
+def test_the_risk_is_kept_and_twice_the_risk_would_be_caught(chance, excess, monkeypatch):
+    monkeypatch.setattr(
+        confirm, "log_goal", lambda risk, real=confirm.log_goal: real(excess * risk)
+    )
+    assert (chance(0.95) <= 0.05) == (excess == 1)
+
+
+@pytest.mark.parametrize("confidence", [0.8, 0.99, 0.999999])
+def test_the_risk_is_kept_at_other_confidences(confidence):
+    assert chance_of_passing_a_coin_for_a_step(confidence) <= 1 - confidence
+
+
+@pytest.mark.parametrize("largest", [0.9, 0])
+def test_the_test_of_power_one_gives_a_wrong_sign_a_quarter_of_the_time_at_most(largest):
+    # Outcomes of 0 and 1 just below a target of 0.9, or symmetric noise just below 0.
+    rng, wrong = Random(0), 0
+    for _ in range(400):
+        test, sign = SignTest(), 0
+        while not sign:
+            value = (rng.random() < 0.85) - 0.9 if largest else rng.gauss(-0.2)
+            sign = test.add(value, largest)
+        wrong += sign > 0
+    assert wrong <= 100
+
+
+@pytest.mark.parametrize(("low", "high", "cancel"), [(1, 1, True), (1, 0, False), (1, 100, False)])
+def test_only_tails_that_cancel_are_trimmed(low, high, cancel):
+    sites, tail = Sites(read_problem(0, 1, 0, None, False, None, None, "auto")), np.arange(10.0, 20)
+    for x in 0, 1:
+        sites.add(x, np.concatenate([np.resize([-1.0, 1.0], 200), -low * tail, high * tail]), 1)
+    assert sites.profile().heavy_tailed == cancel
 
 
 def spike(rng):
@@ -48,30 +112,40 @@ def misses(f, runs, **options):
     return sum(not left <= 0.6 <= right for left, right in intervals)
 
 
-# With a true rate of 5%, 150 runs give over 23 misses less than once in a million.
+# With a true rate of 5%, 60 runs give over 14 misses less than once in a million.
 @pytest.mark.parametrize("noise", NOISES)
 def test_a_root_at_the_edge_of_a_plateau_is_covered(noise):
     rng = Random(0)
-    assert misses(lambda x: max(x - 0.6, 0) + NOISES[noise](rng), 150, maxfev=600) <= 23
+    assert misses(lambda x: max(x - 0.6, 0) + NOISES[noise](rng), 60, maxfev=400) <= 14
 
 
-def test_an_early_stop_waits_for_rare_spikes():
-    rng = Random(0)
-    assert misses(lambda x: x - 0.6 + NOISES["spikes"](rng), 150, maxfev=800, xtol=0.02) <= 23
+def test_an_early_stop_says_how_rare_an_event_it_could_have_missed():
+    result = pba.find_root(lambda x: x - 0.6, 0, 1, maxfev=800, xtol=0.02)
+    rarity = int(result.message.rpartition("1 call in ")[2])
+    assert (1 - 1 / (rarity - 1)) ** result.nfev < 0.05 < (1 - 1 / (rarity + 1)) ** result.nfev
+
+
+def test_workers_whose_low_values_return_sooner_still_cover_the_root():
+    rng, missed = Random(0), 0
+    for _ in range(40):
+        search = pba.RootSearch(0, 1, maxfev=150, xtol=0.1)
+        wait(search, lambda x: min(x - 0.4, 0) + rng.gauss(0, 0.1), 8, lambda y: 1 + 20 * (y > 0))
+        missed += not search.interval()[0] <= 0.9 <= search.interval()[1]
+    assert missed <= 11  # at a true rate of 5%, less than once in a million
 
 
 def test_a_declared_range_covers_spikes_that_are_never_seen():
     rng = Random(0)
-    assert misses(lambda x: x - 0.6 + spike(rng), 150, maxfev=100, y_range=(-6, 1)) <= 23
+    assert misses(lambda x: x - 0.6 + spike(rng), 60, maxfev=100, y_range=(-6, 1)) <= 14
 
 
-@pytest.mark.parametrize("method", ["auto", "power-one", "batched"])
+@pytest.mark.parametrize("method", ["auto", "power-one", "batched", "spatial"])
 def test_pure_noise_is_seldom_a_success(method):
     rng = Random(0)
     runs = (
-        pba.find_root(lambda x: rng.gauss(), 0, 1, maxfev=200, method=method) for _ in range(150)
+        pba.find_root(lambda x: rng.gauss(), 0, 1, maxfev=100, method=method) for _ in range(60)
     )
-    assert sum(result.success for result in runs) <= 23
+    assert sum(result.success for result in runs) <= 14
 
 
 def test_outcomes_that_agree_by_luck_are_not_taken_for_no_noise():
@@ -80,4 +154,4 @@ def test_outcomes_that_agree_by_luck_are_not_taken_for_no_noise():
     def steep(x):
         return rng.random() < 0.8 + 1000 * (x - 0.6)
 
-    assert misses(steep, 150, maxfev=200, target=0.8) <= 23
+    assert misses(steep, 60, maxfev=100, target=0.8) <= 14

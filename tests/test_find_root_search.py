@@ -4,17 +4,21 @@ import copy
 import json
 import math
 import pickle
+import shutil
+from base64 import b64decode
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import pbaexact as pba
+from benchmarks.roots_clock import wait
 from pbaexact._storage.document import write_document
 
 FIXTURE = Path(__file__).parent / "fixtures" / "find_root-v1.json"
-METHODS = ["auto", "power-one", "batched"]
+METHODS = ["auto", "power-one", "batched", "spatial"]
 
 
 class Line:
@@ -44,7 +48,7 @@ def test_asking_and_telling_is_find_root_however_often_one_looks(method, noise):
     while not search.done:
         assert search.interval()[0] <= 0.3 <= search.interval()[1]
         assert not search.result().success
-        drive(search, f, search.nfev + 7)
+        drive(search, f, search.nfev + 23)
     assert search.result() == pba.find_root(Line(noise), 0, 1, maxfev=300, method=method)
     with pytest.raises(RuntimeError, match="done"):
         search.ask()
@@ -52,10 +56,10 @@ def test_asking_and_telling_is_find_root_however_often_one_looks(method, noise):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_undo_goes_back_through_the_same_points(method):
-    search = drive(pba.RootSearch(0, 1, maxfev=80, method=method), Line())
+    search = drive(pba.RootSearch(0, 1, maxfev=50, method=method), Line())
     for x, y in reversed(list(zip(*search.samples, strict=True))):
         assert (search.undo(), search.ask()) == (y, x)
-    with pytest.raises(ValueError, match="no value to undo"):
+    with pytest.raises(ValueError, match="no answer to undo"):
         search.undo()
 
 
@@ -68,7 +72,7 @@ def test_pending_points_are_the_next_ones_asked():
 def test_a_refused_value_changes_nothing():
     search = drive(pba.RootSearch(0, 1, maxfev=100), Line(), 50)
     before = search.ask(), search.result()
-    with pytest.raises(ValueError, match="not a finite number"):
+    with pytest.raises(ValueError, match="not a number"):
         search.tell(math.nan)
     assert (search.ask(), search.result()) == before
 
@@ -132,17 +136,86 @@ def test_a_damaged_file_is_named(damage, tmp_path):
         pba.RootSearch.load(tmp_path / "run.json")
 
 
-@pytest.mark.parametrize("changed", [False, True])
-def test_a_version_1_file_opens_whole_even_with_other_constants(changed, monkeypatch):
-    if changed:
-        monkeypatch.setattr("pbaexact._solvers.roots.survey._LEAST_ROUND", 17)
-        monkeypatch.setattr("pbaexact._solvers.roots.survey._LEVEL", 4.0)
+def test_a_version_1_file_opens_whole():
     search, f = pba.RootSearch.load(FIXTURE), Line()
     xs, ys = search.samples
     assert len(xs) == 300
     assert ys.tolist() == pytest.approx([f(x) for x in xs])
-    assert 0 < search.interval()[0] < 0.3 < search.interval()[1] < 1
+    assert search.interval()[0] < 0.3 < search.interval()[1] < 1
     assert drive(search, f).result().success
+
+
+@pytest.mark.parametrize(
+    ("name", "noise", "goal", "finished"),
+    [
+        ("finished", 0.3, {"maxfev": 300}, True),
+        ("noiseless", 0, {"maxfev": 300, "xtol": 1e-9}, True),
+        ("xtol", 0.05, {"maxfev": 5000, "xtol": 0.03}, True),
+        ("part-way", 0.3, {"maxfev": 300}, False),
+    ],
+)
+def test_a_version_1_checkpoint_resumes_and_a_finished_one_makes_no_call(
+    name, noise, goal, finished, tmp_path
+):
+    path = Path(shutil.copy(FIXTURE.parent / "v1" / f"find_root-{name}.json", tmp_path))
+    saved, f = json.loads(path.read_text()), Line(noise)
+    result = pba.find_root(f, 0, 1, checkpoint=path, **goal)
+    assert result.success
+    assert result.interval[0] <= 0.3 <= result.interval[1]
+    assert (f.calls == 0) == finished
+    for field, numbers in zip("xy", result.search.samples, strict=True):
+        assert numbers[: saved["nfev"]].astype("<f8").tobytes() == b64decode(saved[field])
+
+
+def test_values_at_points_of_the_users_choosing_steer_but_do_not_confirm():
+    search = pba.RootSearch(0, 1, maxfev=1000, xtol=0.01)
+    for x in [0.05, 0.95, *[0.299, 0.301] * 50]:
+        search.tell(x - 0.3, at=x)
+    assert (search.done, search.interval()) == (False, (0, 1))
+    assert 0.299 <= search.ask() <= 0.301
+    assert drive(search, Line(0)).result().success
+    assert 102 + 10 <= search.nfev <= 102 + 20  # five bets on each side
+
+
+@pytest.mark.parametrize(("at", "integer"), [(1.5, False), (-1, False), (0.5, True), ("a", False)])
+def test_a_point_that_f_cannot_be_asked_at_is_refused(at, integer):
+    with pytest.raises(ValueError, match="at="):
+        pba.RootSearch(0, 1, maxfev=10, integer=integer).tell(0, at=at)
+
+
+def test_an_infinite_end_and_an_infinite_value_are_saved(tmp_path):
+    result = pba.find_root(lambda x: math.log(x) if x else -math.inf, 0, math.inf, maxfev=40)
+    result.search.save(tmp_path / "run.json")
+    loaded = pba.load(tmp_path / "run.json")
+    assert loaded.result() == result
+    assert loaded.samples[1][0] == -math.inf
+
+
+@pytest.mark.parametrize(("spread", "gain"), [(1, 6), (10, 3)])
+def test_eight_workers_cut_the_wait(spread, gain):
+    def total(workers):
+        rng = Random(0)
+        searches = [pba.RootSearch(0, 1, maxfev=10**5, xtol=0.06) for _ in range(16)]
+        f, duration = Line(), lambda value: spread ** rng.random()
+        waited = sum(wait(search, f, workers, duration) for search in searches)
+        assert all(search.result().success for search in searches)
+        return waited
+
+    assert total(1) > gain * total(8)
+
+
+def test_a_million_values_in_arrays_take_few_calls_and_reach_the_least_error():
+    rng, sizes = np.random.default_rng(0), []
+
+    def f(xs):
+        sizes.append(len(xs))
+        return xs - 0.3 + rng.normal(size=len(xs))
+
+    result = pba.find_root(f, 0, 1, maxfev=10**6, vectorized=True)
+    assert sum(sizes) == 10**6
+    assert len(sizes) < 60
+    assert result.success
+    assert result.x == pytest.approx(0.3, abs=5e-3)  # five standard errors
 
 
 @pytest.mark.parametrize("calls", [0, 500])

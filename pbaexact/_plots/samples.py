@@ -1,11 +1,9 @@
 """The samples of a noisy function, with the estimate of its root and the interval."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from pbaexact._plots.canvas import axes
+from pbaexact._plots.canvas import Axes, axes
 
 _MOST_DOTS = 5000
 _BINS = 30
@@ -18,14 +16,24 @@ def plot_samples(
     root: float,
     interval: tuple[float, float],
     confidence: float,
-    ax: Any = None,
-) -> Any:
+    ax: Axes | None = None,
+) -> Axes:
     """Draws on `ax`, or on a new figure, and returns the axes."""
     ax = axes(ax)
     label = f"{100 * confidence:.12g}% interval"
-    ax.axvspan(*interval, color="C1", alpha=0.2, linewidth=0, label=label)
+    # An infinite end is drawn as far as the samples go.
+    band = np.clip(interval, xs.min(initial=root), xs.max(initial=root))
+    ax.axvspan(
+        *np.where(np.isfinite(interval), interval, band),
+        color="C1",
+        alpha=0.2,
+        linewidth=0,
+        label=label,
+    )
     ax.axvline(root, color="C1", label=f"estimate {root:.6g}")
     ax.axhline(target, color="0.2", linestyle="--", linewidth=1, label=f"target {target:g}")
+    finite = np.isfinite(ys)
+    xs, ys = xs[finite], ys[finite]
     if len(xs):
         # Early samples are few and far apart, so the thinning spares them.
         shown = np.unique(np.geomspace(1, len(xs), _MOST_DOTS).round().astype(int)) - 1
@@ -38,7 +46,7 @@ def plot_samples(
     return ax
 
 
-def _plot_means(ax: Any, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> None:
+def _plot_means(ax: Axes, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> None:
     """Means of nearby values, which show the crossing where single values are 0 or 1."""
     unit = float(np.abs(ys).max()) or 1.0
     bins = ((xs - xs.min()) / (np.ptp(xs) or 1.0) * _BINS).round()

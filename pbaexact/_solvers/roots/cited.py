@@ -1,97 +1,164 @@
-"""The two published samplers. Each settles a sign at the median of a posterior, then updates it."""
+"""The published samplers. Each settles a sign at the median of a posterior, then updates it."""
 
 import math
 from abc import ABC, abstractmethod
+from collections import defaultdict
 
 import numpy as np
 
-from pbaexact._numbers.backends import PrecisionExhausted
-from pbaexact._posterior.rule import updated_cdf
-from pbaexact._search.search import Search
-from pbaexact._solvers.roots.problem import Goal, Problem
+from pbaexact._core import confirm
+from pbaexact._solvers.roots.design import Round
+from pbaexact._solvers.roots.evidence import STAKE
+from pbaexact._solvers.roots.problem import Floats, Problem
+from pbaexact._solvers.roots.sites import Site
+from pbaexact._solvers.roots.standing import Standing
+
+_SUREST = 1e-6  # the least chance of a wrong sign, so that no place is ruled out for good
 
 
 class CitedSampler(ABC):
-    """Samples at `median` until the values there, made to rise with x, give an answer."""
-
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self.median = problem.lo + (problem.hi - problem.lo) / 2
-        self.exhausted = False  # floats cannot follow the posterior any further
-
-    @property
-    def x(self) -> float:
-        return float(round(self.median)) if self._problem.integer else self.median
 
     @abstractmethod
-    def wanted(self, goal: Goal) -> int:
-        """How many more values it takes before an answer is possible."""
+    def record(self, summary: Site, values: Floats) -> None:
+        """Take in values from one site, less the target."""
 
     @abstractmethod
-    def record(self, goal: Goal, values: list[float]) -> None:
-        """Take values from `x`, at most as many as were wanted."""
+    def _log_odds(self, xs: Floats) -> Floats:
+        """What the values at each site add to the log odds that the mean there is above 0."""
+
+    @abstractmethod
+    def _calls(self, standing: Standing, x: float) -> int:
+        """How many values to take at x next."""
+
+    def next_round(self, standing: Standing) -> Round | None:
+        """None where the method does not apply: it needs noise, a crossing and digits to spare."""
+        if (median := self.median(standing)) is None:
+            return None
+        x = self._problem.nearest(median)
+        return Round([x], self._calls(standing, x), standing.guess.bets)
+
+    def median(self, standing: Standing) -> float | None:
+        guess, problem = standing.guess, self._problem
+        if guess.sharp or not standing.finding.bracketed:
+            return None
+        xs = guess.profile.xs
+        logs = -guess.direction * self._log_odds(xs).cumsum()[:-1]
+        masses = np.exp(logs - logs.max()) * np.diff(problem.ruler.mark(xs)) + 1e-300
+        below = masses.cumsum()
+        cell = int(below.searchsorted(below[-1] / 2))
+        left, right = xs.item(cell), xs.item(cell + 1)
+        if problem.is_narrow(standing.goal, (left, right)):
+            return None
+        return problem.ruler.between(
+            left, right, float(1 - (below[cell] - below[-1] / 2) / masses[cell])
+        )
+
+
+class SignTest:
+    """A test of power one for the sign of a mean, which errs with chance `RISK` at most.
+
+    It bets on each sign as the interval does, and stops when one wealth reaches 1/`RISK`.
+    """
+
+    RISK = 0.25
+
+    def __init__(self) -> None:
+        self.calls, self._norm, self._logs = 0, 0.0, {1: 0.0, -1: 0.0}
+
+    def add(self, value: float, largest: float) -> int:
+        """The sign once it is settled, else 0. No value known to occur is larger than `largest`."""
+        # Bets of 1/√Σy² shrink slowly enough to find any mean that is not 0.
+        size = max(self._norm, largest / STAKE)
+        won = min(max(value / size, -STAKE), STAKE) if size else 0
+        self.calls, self._norm = self.calls + 1, math.hypot(self._norm, value)
+        for sign in self._logs:
+            self._logs[sign] += math.log1p(sign * won)
+            if self._logs[sign] >= confirm.log_goal(self.RISK):
+                return sign
+        return 0
 
 
 class PowerOne(CitedSampler):
-    """Frazier, Henderson and Waeber: a test of power one makes each answer right with chance 3/4.
-
-    The test stops at the first k with (Σy)² > σ²(k + 1)(ln(k + 1) + 2 ln(1/γ)), and errs with
-    chance γ/2 at most. Here σ² is estimated by Σy²/k.
-    """
-
-    _NOISE = 0.25
+    """Frazier, Henderson and Waeber: a test of power one settles each sign."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._search = Search(problem.lo, problem.hi, noise=self._NOISE, backend="float")
-        self._count, self._sum, self._norm = 0, 0.0, 0.0
+        self._tests: defaultdict[float, SignTest] = defaultdict(SignTest)
+        self._votes: defaultdict[float, int] = defaultdict(int)
+        self._largest = max((abs(end - problem.target) for end in problem.y_range or ()), default=0)
+        self._outcomes: set[float] = set()
 
-    def wanted(self, goal: Goal) -> int:
-        return 1
+    def record(self, summary: Site, values: Floats) -> None:
+        for value in values.tolist():
+            if sign := self._tests[summary.x].add(value, self._largest):
+                self._votes[summary.x] += sign
+                del self._tests[summary.x]
+            if len(self._outcomes) <= 2 and not self._problem.y_range:
+                self._outcomes.add(value)
+                self._largest = max(map(abs, self._outcomes)) * (len(self._outcomes) <= 2)
 
-    def record(self, goal: Goal, values: list[float]) -> None:
-        k = self._count = self._count + len(values)
-        self._sum, self._norm = self._sum + sum(values), math.hypot(self._norm, *values)
-        boundary = (k + 1) / k * (math.log(k + 1) - 2 * math.log(2 * self._NOISE))
-        if abs(self._sum) > self._norm * math.sqrt(boundary):
-            answer, self._count, self._sum, self._norm = self._sum > 0, 0, 0.0, 0.0
-            try:
-                self._search.tell(answer)
-                self.median = self._search.ask()
-            except PrecisionExhausted:
-                self.exhausted = True
+    def _log_odds(self, xs: Floats) -> Floats:
+        votes = [self._votes.get(x, 0) for x in xs.tolist()]
+        return np.array([vote * math.log(1 / SignTest.RISK - 1) for vote in votes])
+
+    def _calls(self, standing: Standing, x: float) -> int:
+        # Asking a quarter more at a time wastes few calls, and saves most of the rounds.
+        return 4 + self._tests.get(x, SignTest()).calls // 4
 
 
 class Batched(CitedSampler):
     """Rodriguez and Ludkovski: a batch's mean answers, and is wrong with chance Φ(−|t|)."""
 
-    _LEAST_NOISE = 1e-6
-
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._edges, self._cdf = np.array([problem.lo, problem.hi]), np.array([0.0, 1.0])
-        self._values: list[float] = []
+        self._sites: dict[float, Site] = {}
 
-    def wanted(self, goal: Goal) -> int:
-        size = round(goal.maxfev**0.7 / 3.15)  # 40 of 1,000 calls, 200 of 10,000
-        return max(max(size, 4) - len(self._values), 1)
+    def record(self, summary: Site, values: Floats) -> None:
+        known = self._sites.get(summary.x)
+        self._sites[summary.x] = known.merged(summary) if known else summary
 
-    def record(self, goal: Goal, values: list[float]) -> None:
-        complete = len(values) >= self.wanted(goal)
-        self._values += values
-        if not complete:
-            return
-        batch, self._values = np.array(self._values), []
-        batch /= np.abs(batch).max() or 1.0
-        t = batch.mean() * math.sqrt(len(batch)) / max(batch.std(ddof=1), 1e-9)
-        noise = max(math.erfc(abs(t) / math.sqrt(2)) / 2, self._LEAST_NOISE)
-        place = self._edges.searchsorted(self.median)
-        self._edges = np.insert(self._edges, place, self.median)
-        cdf = np.insert(self._cdf, place, 0.5)
-        self._cdf = np.where(
-            cdf <= 0.5,
-            updated_cdf(cdf, int(t > 0), noise, left_of_query=True),
-            updated_cdf(cdf, int(t > 0), noise, left_of_query=False),
-        )
-        self.median = float(np.interp(0.5, self._cdf, self._edges))
-        self.exhausted = t != 0 and self.median == self._edges[place]
+    def _log_odds(self, xs: Floats) -> Floats:
+        odds = []
+        for site in map(self._sites.__getitem__, xs.tolist()):
+            error = site.spread / math.sqrt(site.calls * (site.calls - 1) or 1)
+            above = math.erfc(-site.mean / error / math.sqrt(2)) / 2 if error else 0.5
+            above = min(max(above, _SUREST), 1 - _SUREST)
+            odds.append(math.log(above / (1 - above)))
+        return np.array(odds)
+
+    def _calls(self, standing: Standing, x: float) -> int:
+        return max(round(standing.goal.maxfev**0.7 / 3.15), 4)  # 40 of 1,000 calls, 200 of 10,000
+
+
+class Spatial(Batched):
+    """Their spatial variant: a curve through all the sites gives the chance that a sign is right.
+
+    The curve is a cubic in x for the mean over the noise, whose Φ is the chance of a positive value
+    under normal noise. Counting signs alone would find the zero of the median, not of the mean.
+    """
+
+    def _log_odds(self, xs: Floats) -> Floats:
+        sites = [self._sites[x] for x in xs.tolist()]
+        calls, means, spreads = np.array([(s.calls, s.mean, s.spread) for s in sites]).T
+        noise = math.hypot(*spreads) / math.sqrt(max(calls.sum() - len(calls), 1))
+        if not noise:
+            return np.zeros(len(xs))
+        marks = self._problem.ruler.mark(xs)
+        powers = np.vander((marks - marks[0]) / (marks[-1] - marks[0]), 4)
+        scores = means / noise
+        # A site whose sign is plain must not bend the curve where the sign is in doubt.
+        weights = np.sqrt(calls) / np.hypot(1, scores * np.sqrt(calls) / 4)
+        curve = powers @ np.linalg.lstsq(powers * weights[:, None], scores * weights, rcond=None)[0]
+        # The likelihood ratio of a mean of +|curve| against one of −|curve|.
+        limit = -math.log(_SUREST)
+        odds: Floats = np.clip(2 * np.abs(curve) * scores * calls, -limit, limit)
+        return odds
+
+
+SAMPLERS: dict[str, type[CitedSampler]] = {
+    "power-one": PowerOne,
+    "batched": Batched,
+    "spatial": Spatial,
+}

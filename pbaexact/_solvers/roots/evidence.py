@@ -8,15 +8,23 @@ are the unfavourable ones. Only the true direction and root can be refuted wrong
 divided among the candidates.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pbaexact._solvers.roots.problem import Floats, Span
-from pbaexact._solvers.roots.tails import clip
+from pbaexact._solvers.roots.problem import MAX_CALLS, Floats, Span
+from pbaexact._solvers.roots.sites import Site, clip
 
 STAKE = 0.9  # the most that one value can win or lose, as a share of the wealth
+_RECKLESS = 2.0  # up to this many stakes, a clipped loss still costs its full size in log wealth
+_LOOKS = 4  # checks of the wealth each time that the calls double; more would narrow it little
+# Bad early bets must not ruin a run, so this share of the wealth starts afresh at some power of two
+# of the calls. It is small enough that five sure bets still confirm at 95%.
+_RESERVE = 0.05
+RESERVE_COST = -math.log1p(-_RESERVE)
+_FRESH_START = math.log(_RESERVE / MAX_CALLS.bit_length())
 
 
 class Finding(NamedTuple):
@@ -47,41 +55,73 @@ class Finding(NamedTuple):
         return (min(points), max(points)) if points else (lo, hi)
 
 
-def log_wealth(
-    bets: Floats, values: Floats, slots: NDArray[np.intp], sites: int, looks: int
-) -> Floats:
-    """The log wealth by direction (rising, falling), time and place of the root.
+class Wager(NamedTuple):
+    """One bet on each of some values at x, and the log wealth that they gained."""
 
-    Value i was taken at site `slots[i]`. Place j lies between sites j − 1 and j. The times are
-    `looks` evenly spaced ones, of which the last is now.
+    x: float
+    bet: float
+    calls: int
+    mean: float
+    spread: float
+    latest: int  # the calls made, at all sites, by the last of these
+    gain: float
+
+
+@np.errstate(over="ignore")  # an infinite gain or loss is clipped like any other
+def settle(bet: float, cap: float, ties_win: bool, values: Floats, summary: Site) -> Wager:
+    """A value counts for at most `cap` in size."""
+    returns = clip(bet * values, min(abs(bet) * cap, STAKE))
+    if ties_win:
+        returns[values == 0] = STAKE
+    gain = float(np.log1p(returns).sum())
+    return Wager(summary.x, bet, summary.calls, summary.mean, summary.spread, summary.latest, gain)
+
+
+def log_wealth(
+    bets: Floats, gains: Floats, periods: NDArray[np.intp], slots: NDArray[np.intp], sites: int
+) -> Floats:
+    """The log wealth by direction (rising, falling), period and place of the root.
+
+    Bet i was placed in `periods[i]` at site `slots[i]`. Place j lies between sites j − 1 and j.
     """
-    gains = np.log1p(clip(bets * values, STAKE))
+    looks = int(periods.max(initial=0)) + 1
     # Moving the root rightwards past a site takes on its positive bets and drops its negative ones.
-    signed, falling = np.sign(bets) * gains, bets < 0
-    wealth = np.empty((2, looks, sites + 1))
-    steps = wealth[0]
-    if looks == 1:
-        steps[0, 0], steps[0, 1:] = gains.dot(falling), np.bincount(slots, signed, sites)
-    else:
-        periods = np.arange(0, len(bets) * looks, looks) // len(bets)
-        steps[:, 0] = np.bincount(periods, gains * falling, looks)
-        steps[:, 1:] = np.bincount(periods * sites + slots, signed, looks * sites).reshape(
-            looks, -1
+    steps = np.empty((looks, sites + 1))
+    steps[:, 0] = np.bincount(periods, gains * (bets < 0), looks)
+    passed = np.bincount(periods * sites + slots, np.sign(bets) * gains, looks * sites)
+    steps[:, 1:] = passed.reshape(looks, sites)
+    rising = steps.cumsum(axis=0).cumsum(axis=1)
+    return np.array([rising, rising[:, :1] + rising[:, -1:] - rising])
+
+
+@np.errstate(over="ignore")
+def unrefuted(wagers: list[Wager], ends: Span, shock: float, threshold: float) -> Finding:
+    """The candidates whose log wealth has stayed below `threshold`.
+
+    Bets made before noise of size `shock` showed itself may have won by not meeting it. They count
+    for no more than a safe bet would have won, which can only widen the interval.
+    """
+    xs, bets, calls, means, spreads, latest, gains = (
+        np.array(wagers).reshape(-1, len(Wager._fields)).T
+    )
+    reckless = np.abs(bets) * shock > _RECKLESS * STAKE
+    if reckless.any():
+        safe = np.sign(bets) * (STAKE / shock)
+        won = calls * np.log1p(clip(safe * means, STAKE)) - (safe * spreads) ** 2 / 2
+        gains = np.where(
+            reckless, np.minimum(gains, np.maximum(won, calls * math.log1p(-STAKE))), gains
         )
-        steps.cumsum(axis=0, out=steps)
-    rising = steps.cumsum(axis=1, out=steps)
-    np.subtract(rising[:, :1] + rising[:, -1:], rising, out=wealth[1])
-    return wealth
+    sites = np.array(sorted({*ends, *xs.tolist()}))
+    looks = np.array(_LOOKS * np.log2(latest), np.intp)
+    wealth = log_wealth(bets, gains, looks, np.asarray(sites.searchsorted(xs)), len(sites))
+    starts = np.minimum.accumulate(wealth[:, ::_LOOKS], axis=1).repeat(_LOOKS, axis=1)
+    wealth += np.maximum(-RESERVE_COST, _FRESH_START - starts[:, : wealth.shape[1]])
+    live = wealth.max(axis=1) < threshold
+    if not live.any():  # by bad luck or a false assumption; more samples tell which
+        live = wealth[:, -1] < threshold
+    return Finding(_span(live[0], sites), _span(live[1], sites), live.item(0, 0), live.item(0, -1))
 
 
 def _span(live: NDArray[np.bool_], sites: Floats) -> Span | None:
     (cells,) = live[1:-1].nonzero()
     return (sites.item(cells[0]), sites.item(cells[-1] + 1)) if len(cells) else None
-
-
-def unrefuted(wealth: Floats, sites: Floats, threshold: float) -> Finding:
-    """The candidates whose log wealth has stayed below `threshold`. The sites include both ends."""
-    live = wealth.max(axis=1) < threshold
-    if not np.count_nonzero(live):  # by bad luck or a false assumption; more samples tell which
-        live = wealth[:, -1] < threshold
-    return Finding(_span(live[0], sites), _span(live[1], sites), live.item(0, 0), live.item(0, -1))

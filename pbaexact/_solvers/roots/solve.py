@@ -1,20 +1,16 @@
 """`find_root`: a `RootSearch` run to its end on a Python function."""
 
-from collections.abc import Callable
-from typing import Any
-
+from pbaexact._core import driver
 from pbaexact._core.result import Result
+from pbaexact._core.strategy import Oracle, Saved
 from pbaexact._numbers.reading import Number, require_callable
-from pbaexact._solvers.roots.problem import LARGEST
 from pbaexact._solvers.roots.search import RootSearch
-from pbaexact._solvers.session import session
 from pbaexact._storage.document import FilePath
-
-_PLAIN = (float, int)
+from pbaexact._workers.pool import Workers
 
 
 def find_root(
-    f: Callable[[Any], Any],
+    f: Oracle[Saved],
     lo: Number,
     hi: Number,
     *,
@@ -25,31 +21,76 @@ def find_root(
     increasing: bool | None = None,
     integer: bool = False,
     y_range: tuple[Number, Number] | None = None,
+    prior: str | None = None,
     method: str = "auto",
+    workers: Workers = 1,
+    vectorized: bool = False,
     checkpoint: FilePath | None = None,
     progress: bool = False,
-) -> Result[Any, RootSearch]:
+) -> Result[float, RootSearch]:
     """Where the mean of the noisy function `f` crosses `target`, between `lo` and `hi`.
 
     If the mean crosses once and each call has fresh noise, the result's interval holds the root
     with probability `confidence` or more. That is proved for symmetric noise, for an `f` with two
     outcomes, and for any `f` within a declared `y_range`; otherwise it is approximate.
 
-    Args:
-        f: Takes a float, or an int with `integer`, and returns a number or a boolean.
-        maxfev: The most calls to make. Without `xtol`, spending them with the root bracketed is
-            a success.
-        xtol: Stop once the whole interval is within this distance of the estimate.
-        increasing: Whether the mean rises through the target. None finds out.
-        integer: Find the first whole number at which the mean has reached the target.
-        y_range: The least and the greatest value that `f` can return.
-        method: "auto", "power-one" or "batched". All report the same kind of interval.
-        checkpoint: A file that keeps every value. A rerun resumes from it, and may change
-            `maxfev` and `xtol`.
-        progress: Show a progress bar.
+    Parameters
+    ----------
+    f
+        Takes a float, or an int with `integer`, and returns a number or a boolean.
+    lo, hi
+        The range. Either end may be infinite.
+    maxfev
+        The most calls to make. Without `xtol`, spending them is a success if the interval is then
+        at most half of the range.
+    xtol
+        Stop once the whole interval is within this distance of the estimate.
+    target
+        The level that the mean crosses.
+    confidence
+        The chance that the interval holds the root.
+    increasing
+        Whether the mean rises through the target. None finds out.
+    integer
+        Find the first whole number at which the mean has reached the target.
+    y_range
+        The least and the greatest value that `f` can return.
+    prior
+        "log" searches on a logarithmic scale, for a range of many orders of magnitude.
+    method
+        "auto", or a published sampler: "power-one" [1]_, "batched" [2]_ or "spatial" [3]_. All
+        report the same kind of interval.
+    workers
+        How many calls to make at once, or an `Executor` to make them on.
+    vectorized
+        Whether `f` takes an array of points and returns an array. `maxfev` counts points.
+    checkpoint
+        A file that keeps every value. A rerun resumes from it, and may change `maxfev`, `xtol` and
+        `confidence`.
+    progress
+        Show a progress bar.
 
-    An exception that interrupts the run carries the samples so far as its attribute `search`.
+    Returns
+    -------
+    Result
+        The estimate `x`, the `interval`, how the run ended, and the `RootSearch` as `search`.
 
+    Raises
+    ------
+    ValueError, TypeError
+        If an argument is bad, or `f` returns NaN or no number. Any exception that interrupts the
+        run carries the samples so far as its attribute `search`.
+
+    References
+    ----------
+    .. [1] Frazier, Henderson and Waeber (2019), "Probabilistic bisection converges almost as
+       quickly as stochastic approximation".
+    .. [2] Rodriguez and Ludkovski (2020), "Generalized probabilistic bisection for stochastic root
+       finding".
+    .. [3] Rodriguez and Ludkovski (2020), "Probabilistic bisection with spatial metamodels".
+
+    Examples
+    --------
     >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> result = find_root(lambda x: rng.random() < x**2, 0, 1, target=0.25, maxfev=10_000)
@@ -67,24 +108,10 @@ def find_root(
         increasing=increasing,
         integer=integer,
         y_range=y_range,
+        prior=prior,
         method=method,
     )
-    search.resume(checkpoint)
-    calls = search.nfev, search.state.goals[-1].maxfev
-    with session(lambda: search, search.state.document, checkpoint, progress, calls) as answered:
-        _sample(f, search, answered)
+    driver.run(
+        search, f, workers=workers, vectorized=vectorized, checkpoint=checkpoint, progress=progress
+    )
     return search.result()
-
-
-def _sample(f: Callable[[Any], Any], search: RootSearch, report: Callable[[], None] | None) -> None:
-    """`search.tell(f(search.ask()))` until done, with as little work per call as can be."""
-    state = search.state
-    record, read_value = state.ys.append, state.problem.read_value
-    least, most = state.problem.y_range or (-LARGEST, LARGEST)
-    while points := search.pending():
-        state.expect(points)
-        for x in points:
-            y = f(x)
-            record(y if isinstance(y, _PLAIN) and least <= y <= most else read_value(y, x))
-            if report:
-                report()

@@ -2,55 +2,78 @@
 
 import math
 
-import numpy as np
-
 from pbaexact._core.result import Status, Verdict
-from pbaexact._solvers.roots.course import Standing
-from pbaexact._solvers.roots.evidence import Finding
-from pbaexact._solvers.roots.problem import Floats, Goal, Problem, Span
+from pbaexact._solvers.roots.standing import Standing
+
+# At a pole, |f| is at least this many times what it is ten brackets away. For 1/x it is 10 times.
+_POLE = 3.0
 
 
-def judge(
-    problem: Problem, goal: Goal, standing: Standing, xs: Floats, ys: Floats, done: bool
-) -> Verdict:
+def judge(standing: Standing, estimate: float | None, done: bool) -> Verdict[float]:
+    """`estimate` replaces the locator's, if a sampler has its own."""
+    problem, goal, rows = standing.problem, standing.goal, standing.sites.rows
     finding = standing.finding.given(problem.increasing)
-    left, right = span = finding.hull(problem.lo, problem.hi)
-    if problem.integer and not (left == problem.lo and not finding.bracketed):
+    left, right = standing.interval
+    if problem.integer and not (left == problem.ends[0] and not finding.bracketed):
         left += 1  # the mean at `left` itself falls short of the target
-    x = min(max(standing.x, left), right)
-    if not (finding.rising or finding.falling):
-        status, message = _no_crossing(problem, standing.finding)
-        if status is Status.AT_BOUND:
-            miss, x = min((abs(ys[xs == end].mean() - problem.target), end) for end in span)
-            if standing.noiseless and not miss:
-                message = "f equals the target at an end of the range, and does not cross it"
-    elif not done:
+    if estimate is None:
+        estimate = (
+            standing.guess.estimate
+            if len(rows) > 1
+            else problem.ruler.between(*problem.ruler.start, 0.5)
+        )
+    x = min(max(estimate, left), right)
+    if not done:
         status, message = Status.BUDGET_EXHAUSTED, "the search has not finished"
+    elif not (finding.rising or finding.falling) and (
+        standing.finding.bracketed or standing.finding == finding
+    ):
+        status, message = _no_crossing(standing)
+        if status is Status.AT_BOUND:
+            x = min(rows[0], rows[-1], key=lambda site: abs(site.mean)).x
     elif not finding.bracketed:
-        status, message = _unbracketed(problem, goal, standing.finding, span, ys)
+        status, message = _unbracketed(standing)
     else:
-        status, message = _bracketed(problem, goal, span)
+        status, message = _bracketed(standing, right - left)
         if goal.xtol and status is Status.CONVERGED:
             slack = math.floor(goal.xtol) if problem.integer else goal.xtol
             x = min(max(x, right - slack), left + slack)
-    if standing.noiseless:
-        message += "; f repeated its values exactly, so it was taken to have no noise"
-    interval = problem.outward(left), problem.outward(right)
-    return Verdict(problem.outward(x), interval, status, message)
+    if done and (status is Status.CONVERGED or standing.settled):
+        message += _caveat(standing)
+    left = problem.lo if left == problem.ends[0] else left
+    right = problem.hi if right == problem.ends[1] else right
+    return Verdict(
+        problem.outward(x), (problem.outward(left), problem.outward(right)), status, message
+    )
 
 
-def _no_crossing(problem: Problem, finding: Finding) -> tuple[Status, str]:
+def _caveat(standing: Standing) -> str:
+    sites, goal = standing.sites, standing.goal
+    if standing.problem.y_range:
+        return ""
+    remark = "" if sites.noisy else ". f gave the same value whenever an x was repeated"
+    if sites.calls < goal.maxfev:
+        rarest = 1 - (1 - goal.confidence) ** (1 / sites.calls)
+        remark += (
+            f". It stopped after {sites.calls:,} calls, so it could have missed an event rarer "
+            f"than 1 call in {1 / rarest:,.0f}"
+        )
+    return remark
+
+
+def _no_crossing(standing: Standing) -> tuple[Status, str]:
+    problem, finding, rows = standing.problem, standing.finding, standing.sites.rows
     if finding.bracketed:
         return Status.UNCONFIRMED, (
             f"wrong direction: increasing={problem.increasing} was declared, but the mean of f "
             f"{'falls' if problem.increasing else 'rises'} through the target. Leave it out, or "
             f"pass increasing={not problem.increasing}"
         )
-    if finding.above or finding.below:
+    if (finding.above or finding.below) and standing.guess.lost:
         return Status.AT_BOUND, (
-            f"no root in range: the mean of f is {'above' if finding.above else 'below'} the "
-            f"target {problem.target:g} at both ends. x is the end that comes nearer; widen the "
-            "range"
+            f"no root in range: the mean of f seems {'above' if finding.above else 'below'} the "
+            f"target {problem.target:g} at both ends and at {len(rows) - 2:,} points between them. "
+            "x is the end that comes nearer; widen the range"
         )
     return Status.UNCONFIRMED, (
         "the values fit no single crossing: the mean of f may cross the target several times, or "
@@ -58,40 +81,69 @@ def _no_crossing(problem: Problem, finding: Finding) -> tuple[Status, str]:
     )
 
 
-def _unbracketed(
-    problem: Problem, goal: Goal, finding: Finding, span: Span, ys: Floats
-) -> tuple[Status, str]:
-    if len(ys) > 1 and np.all(ys == ys[0]):
+def _unbracketed(standing: Standing) -> tuple[Status, str]:
+    problem, goal, finding, sites = (
+        standing.problem,
+        standing.goal,
+        standing.finding,
+        standing.sites,
+    )
+    if sites.flat and sites.calls > 1:
         return Status.UNCONFIRMED, (
-            f"f looks flat: all {len(ys):,} calls returned {ys[0]:g}. Widen the range, or raise "
-            "maxfev if other values are rare"
+            f"f looks flat: all {sites.calls:,} calls returned "
+            f"{sites.rows[0].mean + problem.target:g}. Widen the range, or raise maxfev if other "
+            "values are rare"
         )
-    if finding.rising and finding.falling:
+    if finding.above and finding.below:
         return Status.BUDGET_EXHAUSTED, (
-            f"f is flat, or too noisy for maxfev={goal.maxfev:,}: the values do not show its mean "
-            "rising or falling. Widen the range or raise maxfev"
+            f"maxfev={goal.maxfev:,} is too few calls to confirm a crossing, or f is flat. x is a "
+            "guess; raise maxfev or widen the range"
         )
-    end = "lo" if finding.above == bool(finding.rising) else "hi"
-    if problem.is_narrow(goal, span):
+    end = "lo" if standing.interval[0] == problem.ends[0] else "hi"
+    if problem.is_narrow(goal, standing.interval):
         return Status.AT_BOUND, f"the root is at {end} or beyond it; widen the range"
+    if standing.interval == problem.ends:
+        end = "lo" if standing.guess.centre < 0 else "hi"
     return Status.BUDGET_EXHAUSTED, (
-        f"after {len(ys):,} calls the root may still lie beyond {end}. Widen the range or raise "
-        "maxfev"
+        f"after {sites.calls:,} calls the root may still lie beyond {end}. x is a guess; raise "
+        "maxfev or widen the range"
     )
 
 
-def _bracketed(problem: Problem, goal: Goal, span: Span) -> tuple[Status, str]:
-    sure = f"{100 * problem.confidence:.12g}% confidence"
-    if goal.xtol is None:
-        return Status.CONVERGED, f"the root is in the interval, with {sure}"
-    if not problem.is_narrow(goal, span):
+def _bracketed(standing: Standing, width: float) -> tuple[Status, str]:
+    problem, goal = standing.problem, standing.goal
+    sure = f"an interval of width {width:.3g}, with {100 * goal.confidence:.12g}% confidence"
+    narrow = problem.is_narrow(goal, standing.interval)
+    if _is_pole(standing):
+        return Status.UNCONFIRMED, (
+            f"f changes sign in {sure}, but it grows on the way there: that is a pole, not a root"
+        )
+    if goal.xtol and not narrow:
         return Status.BUDGET_EXHAUSTED, (
             f"maxfev={goal.maxfev:,} was spent before xtol={goal.xtol:g} was reached. The root is "
-            f"in the interval, with {sure}"
+            f"in {sure}"
         )
-    if not problem.integer and span[1] - span[0] > 2 * goal.xtol:
+    if not (narrow or standing.informative):
+        return Status.BUDGET_EXHAUSTED, (
+            f"the root is in {sure}, but that is over half of the range; raise maxfev"
+        )
+    if goal.xtol is None:
+        return Status.CONVERGED, f"the root is in {sure}"
+    if not problem.integer and width > 2 * goal.xtol:
         return Status.PRECISION_EXHAUSTED, (
-            f"floats cannot resolve xtol={goal.xtol:g} here. The root is in the interval, with "
-            f"{sure}"
+            f"floats cannot resolve xtol={goal.xtol:g} here. The root is in {sure}"
         )
-    return Status.CONVERGED, f"the root is within xtol={goal.xtol:g} of x, with {sure}"
+    return Status.CONVERGED, f"the root is within xtol={goal.xtol:g} of x, in {sure}"
+
+
+def _is_pole(standing: Standing) -> bool:
+    """Whether f grows towards the crossing from each side that has a site far enough away."""
+    guess, rows = standing.guess, standing.sites.rows
+    distance = 10 * (guess.right - guess.left)
+    before = [site for site in rows if site.x < guess.left - distance][-1:]
+    after = [site for site in rows if site.x > guess.right + distance][:1]
+    pairs = [(rows[guess.first], site) for site in before] + [
+        (rows[guess.last], site) for site in after
+    ]
+    growing = [abs(near.mean) > _POLE * abs(far.mean) for near, far in pairs]
+    return guess.sharp and bool(growing) and all(growing)

@@ -1,0 +1,188 @@
+"""The default sampler: points on both sides of the root, just far enough out to bound it.
+
+Its constants set only what a run costs and how good its estimate is. The interval is valid for any.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pbaexact._solvers.roots.closing import closing_bets, deficits
+from pbaexact._solvers.roots.evidence import RESERVE_COST
+from pbaexact._solvers.roots.standing import Standing
+
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, however many are taken
+_GAP = 0.7  # samples keep this many tolerances from the root, to bound it at the tolerance
+
+# Where every sign is clear:
+_OVERSHOOT = 0.15  # the chance that a step falls short of the root, and so cuts off little
+_SPARE_HALVINGS = 3  # that interpolation may lose; with the doubts and ten sure bets, 19 calls
+_DOUBTS = 6  # repeats that must agree before odd values are taken to be free of noise
+
+# Where signs are in doubt. At a mean of c·σ/√n, n/2 values win c²/4 in log wealth, and 3 confirms.
+_LEVEL = 6.0  # c: three times what it takes, as the first points are badly placed
+_HORIZON = 4  # n is at most this many times the calls made, in case the run stops early
+_SUREST = 2.5  # in σ: a mean this large wins nearly the whole stake
+_STRAIGHT = 0.4, 0.1  # f may bend much past so many σ, and past that share of its size
+_PLATEAU = 0.45  # of the height at which f levels off: further out, values say little of x
+_SHARE = 0.3  # of the posterior lies beyond each point; on a jump that loses a tenth of a bit
+_LAG = 8  # a window's end this many times further out than the samples leaves f unknown between
+_GROWTH = 0.15, 0.5  # a round, over the calls that it builds on: less if the budget is small
+_LEAST_ROUND = 16  # or a fiftieth of the budget: fewer calls would cost less than the fit
+
+
+class Round(NamedTuple):
+    """Ask at the `points` in turn, for about this many `calls`, and bet so on them."""
+
+    points: list[float]
+    calls: float
+    bets: Callable[[list[float]], list[float]] | None = None
+
+
+def next_round(standing: Standing, count: int, issued: int) -> Round:
+    """For `count` idle workers, after `issued` calls, some of which may be outstanding."""
+    guess = standing.guess
+    if guess.lost:
+        return _scan(standing, count, issued)
+    # The last calls go to confirming what the others have found.
+    closing = closing_bets(standing)
+    spare = standing.goal.maxfev - issued - sum(bet.calls for bet in closing)
+    if closing and spare <= 0:
+        calls, x, bet = max(closing)
+        return Round([x], (calls + 1) // 2, lambda _: [bet])
+    if guess.sharp:
+        return _close_in(standing, count, issued)
+    if lone := _lone_ends(standing):
+        return Round(lone, 2 * len(lone))
+    if far := _far_end(standing):
+        return Round(far, _DOUBTS, guess.repeat_bets)
+    wanted = _straddle(standing)
+    return wanted._replace(calls=min(wanted.calls, spare))
+
+
+def _scan(standing: Standing, count: int, issued: int) -> Round:
+    """No crossing shows: ask at the ends, and all over the range between them."""
+    problem, rows = standing.problem, standing.sites.rows
+    ruler, ends = problem.ruler, list(problem.ends)
+    infinite = [math.isinf(problem.lo), math.isinf(problem.hi)]
+    for side, (end, other) in enumerate([(rows[0], rows[-1]), (rows[-1], rows[0])]):
+        if infinite[side]:
+            # Step out by a factor of e or more, unless the other way looks far better.
+            mark = ruler.mark(end.x)
+            step = (2 * side - 1) * max(1, abs(mark - ruler.mark(ruler.start[side])) / 2)
+            worse = all(infinite) and abs(end.mean) > 10 * abs(other.mean)
+            ends[side] = end.x if worse else ruler.place(mark + step)
+    calls = max(count, 3, issued / 4)
+    # The shares crowd towards the ends, as roots do when a range is generous.
+    turns = range(len(rows) - 2, len(rows) - 2 + int(min(calls - 2, 8)))
+    shares = [math.cos(math.pi / 2 * ((0.5 + _GOLDEN * turn) % 1)) ** 2 for turn in turns]
+    inner = [ruler.between(ends[0], ends[1], share) for share in shares]
+    if standing.scanned and not standing.sites.flat:  # a constant may be waiting for a rare event
+        return Round([*ends, *inner[:2]], calls, standing.guess.repeat_bets)
+    return Round([*inner, *ends], calls)
+
+
+def _close_in(standing: Standing, count: int, issued: int) -> Round:
+    """Every sign is clear: narrow the bracket, and then repeat its ends to confirm them."""
+    guess = standing.guess
+    bracket = guess.left, guess.right
+    if standing.problem.is_narrow(standing.goal, bracket):
+        wagers = standing.wagers
+        ends = sorted(bracket, key=lambda x: sum(bet.gain for bet in wagers if bet.x == x))
+        return Round(ends, 1 + issued // (30 if standing.goal.xtol else 4), guess.repeat_bets)
+    repeats = _in_doubt(standing)
+    if count == 1 and issued == standing.sites.calls:
+        return Round(repeats[:1] or [_interpolated(standing)], 1)
+    # Workers share the bracket: every other one by the fit, and the rest evenly in case it errs.
+    shares = [_GOLDEN * turn % 1 for turn in range(issued, issued + count)]
+    fitted = guess.fit.quantiles(shares)
+    places = [fitted[i] if (issued + i) % 2 else 2 * shares[i] - 1 for i in range(count)]
+    return Round([*repeats, *map(guess.x, places)][:count], count)
+
+
+def _interpolated(standing: Standing) -> float:
+    """The middle of the bracket, or the nearest point to it at which the root may well be."""
+    problem, guess, rows = standing.problem, standing.guess, standing.sites.rows
+    low, high = guess.fit.quantiles([_OVERSHOOT, 1 - _OVERSHOOT])
+    # As in the ITP method, it strays from the middle by only half of what it can afford to lose.
+    mark = problem.ruler.mark
+    width = max(mark(guess.right) - mark(guess.left), 1e-300)
+    lead = math.log2(mark(rows[-1].x) - mark(rows[0].x)) - math.log2(width) - (len(rows) - 2)
+    leeway = (2 ** min(max(lead + _SPARE_HALVINGS, 0), 2) - 1) / 2
+    x = guess.x(min(max(min(max(0, low), high), -leeway), leeway))
+    gap = 1 if problem.integer else _GAP * problem.tolerance(standing.goal, x)
+    return min(max(x, guess.left + gap), guess.right - gap)
+
+
+def _in_doubt(standing: Standing) -> list[float]:
+    """The bracket's ends, if a smooth f would not give their values and noise is little known."""
+    sites, guess, rows = standing.sites, standing.guess, standing.sites.rows
+    most = _DOUBTS if standing.goal.xtol else max(_DOUBTS, len(rows) / 3)
+    if sites.calls - len(rows) >= (2 if sites.noisy else min(len(rows) - 2, most)):
+        return []
+    odd = [
+        rows[end]
+        for end, outer in ((guess.first, guess.first - 1), (guess.last, guess.last + 1))
+        if 0 <= outer < len(rows) and abs(rows[outer].mean) <= abs(rows[end].mean)
+    ]
+    return [site.x for site in sorted(odd, key=lambda site: site.calls)]
+
+
+def _lone_ends(standing: Standing) -> list[float]:
+    """The window's ends that have long rested on one loud value, which may be an outlier."""
+    guess, sites = standing.guess, standing.sites
+    ends = [sites.rows[end] for end in (guess.first, guess.last) if guess.profile.damping[end] < 1]
+    stale = sites.calls - 2 * _LEAST_ROUND
+    return [site.x for site in ends if site.calls == 1 and site.latest < stale]
+
+
+def _far_end(standing: Standing) -> list[float]:
+    """With the root near one end, only bets at the other can rule out the opposite direction."""
+    guess, sites = standing.guess, standing.sites
+    if sum(guess.clear) != 1 or (sites.calls < standing.goal.maxfev / 2 and not standing.goal.xtol):
+        return []
+    end = sites.rows[0 if guess.clear[0] else -1]
+    won = sum(bet.gain for bet in standing.wagers if bet.x == end.x)
+    wanted = won < standing.threshold + RESERVE_COST and 20 * end.calls < sites.calls
+    return [end.x] * wanted
+
+
+def _straddle(standing: Standing) -> Round:
+    """Ask where the mean is a little below the target, and where it is a little above."""
+    budget, calls, guess = standing.goal.maxfev, standing.sites.calls, standing.guess
+    fit, noise = guess.fit, math.sqrt(guess.variance)
+    low, middle, high = fit.quantiles([_SHARE, 0.5, 1 - _SHARE])
+    means = fit.forecasts(fit.edges).dot(fit.masses)
+    horizon = min(budget - calls + guess.calls, _HORIZON * guess.calls)
+    level = min(_LEVEL / math.sqrt(horizon), _SUREST) * noise
+    places = [low, high]
+    # If the calls are too few to bound the root closely, they all go to finding it.
+    if level <= max(_STRAIGHT[0] * noise, _STRAIGHT[1] * guess.signal):
+        floor, ceiling = fit.extremes()
+        rise = slice(means.argmin(), max(means.argmin(), means.argmax()) + 1)
+        levels = max(-level, _PLATEAU * floor), min(level, _PLATEAU * ceiling)
+        back, forth = np.interp(levels, means[rise], fit.edges[rise]).tolist()
+        places = [min(low, back), max(high, forth)]
+    for end, place, deficit in zip((-1, 1), places[:], deficits(standing), strict=True):
+        if (lag := (end - middle) / ((place - middle) or 1)) > _LAG:
+            places.append(middle + (end - middle) / math.sqrt(_LAG if deficit else lag))
+    points = list(map(guess.x, places))
+    points[:2] = _kept_apart(standing, points[0], guess.x(middle), points[1])
+
+    # On a jump few calls tell as much as all the earlier ones did, so rounds stay short.
+    below, above = np.interp([low, high], fit.edges, means).tolist()
+    known = min(guess.calls, 3 * (noise / max(abs(above - below), 1e-30 * noise, 1e-300)) ** 2)
+    growth = min(max(budget / 2000, _GROWTH[0]), _GROWTH[1])
+    least = max(len(points), min(budget / 50, _LEAST_ROUND), calls / 32)  # keeps the work linear
+    return Round(points, max(least, growth * known), guess.bets)
+
+
+def _kept_apart(standing: Standing, left: float, centre: float, right: float) -> list[float]:
+    problem = standing.problem
+    gap = _GAP * problem.tolerance(standing.goal, centre)
+    if not problem.integer:
+        return [min(left, centre - gap), max(right, centre + gap)]
+    whole = min(math.floor(centre), problem.ends[1] - 1)
+    return [min(left, whole - math.floor(gap)), max(right, whole + 1 + math.floor(gap))]

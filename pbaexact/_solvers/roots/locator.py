@@ -1,0 +1,161 @@
+"""Where the root seems to be. This steers the samples and the bets, and is never reported as sure.
+
+The signs of the values give a window: from the likeliest crossing outwards, until the values passed
+are clearly below the target on one side and above it on the other. Without noise that is the
+bracket of plain bisection. Curves fitted in and around the window then place the root within it.
+"""
+
+import math
+
+import numpy as np
+
+from pbaexact._solvers.roots.curves import Fit, fit, shapes_for
+from pbaexact._solvers.roots.problem import Floats, Problem
+from pbaexact._solvers.roots.sites import Profile, clip
+
+_CLEAR = 4.0  # standard errors: one more than is usual, since the crossing was chosen to look good
+_GRID = np.linspace(-1, 1, 21).tolist()  # a cell is half of the root's usual standard error
+_BEYOND = 1.25  # how far the root may lie past an end of the window whose sign is not clear
+_BANDWIDTH = 5.0  # in half-widths: the weight of a site this far out is a quarter
+_MISFIT = 0.03  # no curve is trusted closer than the table's rows are rounded
+
+
+def _crossing(scores: Floats, increasing: bool | None) -> tuple[int, int, bool]:
+    """The direction, the number of sites left of the crossing, and whether the signs cross at all.
+
+    The running sum of a rising f falls to a trough at the root. Its depth is the product of the
+    heights of its two rims, so that a second crossing or a tail that fades does not hide it.
+    """
+    sums = np.zeros((2, len(scores) + 1))
+    scores.cumsum(out=sums[0, 1:])
+    np.negative(sums[0], out=sums[1])
+    behind = np.maximum.accumulate(sums, axis=1)
+    ahead = np.maximum.accumulate(sums[:, ::-1], axis=1)[:, ::-1]
+    depths = (behind - sums) * (ahead - sums)
+    if increasing is not None:
+        depths[int(increasing)] = -1
+    split, falling = divmod(int(depths.T.argmax()), 2)
+    return 1 - 2 * falling, split, depths.item(falling, split) > 0
+
+
+def _noise(profile: Profile, rising: Floats) -> tuple[float, float]:
+    """The variance of a damped value, and its degrees of freedom.
+
+    Once repeats have shown noise, neighbours whose means are in the wrong order measure it too.
+    """
+    if not profile.squares:
+        return 0.0, 0.0
+    falls, shares = rising[:-1] - rising[1:], 1 / profile.calls
+    weights = np.minimum(profile.recency[:-1], profile.recency[1:]) * (falls > 0)
+    freedom = profile.freedom + float(weights.sum())
+    squares = profile.squares + float(weights.dot(falls**2 / (shares[:-1] + shares[1:])))
+    return squares / freedom, freedom
+
+
+def _reach(scores: list[float], calls: list[float], margin: float) -> int:
+    """How many sites it takes for their sum to be `margin`·√calls or more; 0 if it never is."""
+    total = count = 0.0
+    for reach, (score, more) in enumerate(zip(scores, calls, strict=True), 1):
+        total, count = total + score, count + more
+        if total >= margin * math.sqrt(count):
+            return reach
+    return 0
+
+
+class Guess:
+    """The window from site `first` to site `last`, and a `fit` whose places are −1 and 1 there.
+
+    Each end may be `clear` or not; it is `sharp` if the two are clear neighbours.
+    `lost` means that the values show no
+    crossing, or one beyond the sites. Values are in the profile's unit.
+    """
+
+    def __init__(self, problem: Problem, profile: Profile) -> None:
+        self.profile = profile
+        xs, calls = profile.xs, profile.calls
+        # Without noise the signs say all, and a sum could lose the smallest values to rounding.
+        damped = profile.means * profile.damping if profile.squares else np.sign(profile.means)
+        self.direction, split, crosses = _crossing(damped * calls, problem.increasing)
+        self.variance, freedom = _noise(profile, self.direction * damped)
+        # An estimate from few values may be far too low; Student's t has about this variance.
+        self.cautious_variance = self.variance * (1 + 3 / max(freedom, 0.5))
+
+        # Damping keeps a loud site from misleading, but must not hide that its sign is clear.
+        means = self.direction * profile.means
+        sides = means * calls
+        sides[:split] *= -1
+        scores, counts = np.maximum(sides, sides * profile.damping).tolist(), calls.tolist()
+        margin = _CLEAR * math.sqrt(self.cautious_variance)
+        below = crosses * _reach(scores[:split][::-1], counts[:split][::-1], margin)
+        above = crosses * _reach(scores[split:], counts[split:], margin)
+        self.first, self.split = split - below if below else 0, split
+        self.last = (split + above if above else len(xs)) - 1
+        self.left, self.right = xs.item(self.first), xs.item(self.last)
+        self.calls = sum(counts[self.first : self.last + 1])
+        self.clear = below > 0, above > 0
+        self.sharp = below == above == 1
+        # The size that f reaches on its weaker side.
+        self.signal = max(min(-means.item(means.argmin()), means.item(means.argmax())), 0)
+
+        self._ruler = problem.ruler.over(self.left, self.right)
+        self._start = self._ruler.mark(self.left)
+        self._half = (self._ruler.mark(self.right) - self._start) / 2
+        beyond = [-_BEYOND] * (not below) + [_BEYOND] * (not above)
+        self.fit = self._fitted(means, beyond, freedom)
+        inside = self.fit.masses * (np.abs(self.fit.roots) < 1) + 1e-300
+        share = float(inside.sum())
+        self.centre = float(inside.dot(self.fit.roots)) / share
+        self.lost = not crosses or share < 0.5
+
+    def _places(self, xs: Floats) -> Floats:
+        # Sites that are too far out to count must not overflow.
+        offsets = clip(self._ruler.mark(xs) - self._start, 1e9 * float(self._half))
+        places: Floats = offsets / self._half - 1
+        return places
+
+    def _fitted(self, means: Floats, beyond: list[float], freedom: float) -> Fit:
+        profile, places = self.profile, self._places(self.profile.xs)
+        # A dozen sites cut the grid's cells, since on a jump they crowd into one.
+        inner = places[self.first + 1 : self.last : 1 + (self.last - self.first) // 12]
+        edges = np.array(sorted({*_GRID, *inner.tolist(), *beyond}))
+
+        # It takes four sites to tell shapes apart.
+        distances = np.abs(places)
+        bandwidth = max(_BANDWIDTH, sorted(distances.tolist())[:4][-1])
+        sizes = sorted([abs(means.item(self.first)), abs(means.item(self.last))])
+        # A loud site may be as noisy as it is loud, and its place on the curve is in doubt too.
+        variances = self.variance / (profile.calls * profile.damping**3)
+        variances += _MISFIT**2 * (means**2 + (sizes[0] or sizes[1] or 1) ** 2) + 1e-150
+        weights = (1 + (distances / bandwidth) ** 2) ** -2 / variances
+        near, outcomes = distances < 5 * bandwidth, profile.outcomes
+        if outcomes and self.direction < 0:
+            outcomes = -outcomes[1], -outcomes[0]
+        # Without repeats, the size of the misfit is a guess that is worth two values.
+        shapes = shapes_for(outcomes)
+        return fit(shapes, places[near], means[near], weights[near], edges, freedom + 2)
+
+    def x(self, place: float) -> float:
+        return float(self._ruler.place(self._start + (place + 1) * self._half))
+
+    @property
+    def estimate(self) -> float:
+        """The posterior mean."""
+        return self.x(self.centre)
+
+    def bets(self, xs: list[float]) -> list[float]:
+        """The fit's mean over its mean square at each x, which grows wealth fastest."""
+        means, masses = self.fit.forecasts(self._places(np.array(xs))), self.fit.masses
+        squares = (means**2).dot(masses) + (self.cautious_variance + 1e-300)
+        scale = self.direction / self.profile.unit
+        return [scale * bet for bet in (means.dot(masses) / squares).tolist()]
+
+    def repeat_bets(self, xs: list[float]) -> list[float]:
+        """Bets from each site's own values, and none where it has no value."""
+        means = dict(zip(self.profile.xs.tolist(), self.profile.means.tolist(), strict=True))
+        # At the end of a sharp bracket, a value exactly at the target has reached it.
+        tie = self.sharp * self.direction / self.profile.unit
+        return [self.sure_bet(means.get(x, 0)) or tie * (x == self.right) for x in xs]
+
+    def sure_bet(self, mean: float) -> float:
+        """Mean over variance for a faint mean, and enough to win the whole stake on a clear one."""
+        return mean / (mean**2 / 2 + self.variance + 1e-300) / self.profile.unit

@@ -1,0 +1,71 @@
+"""The scale on which x is searched: even, logarithmic, or stretching out to an infinite end."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Places = TypeVar("Places", float, NDArray[np.float64])
+
+_FURTHEST = 690.0  # a mark whose exponential is still a float
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """Gives each x a mark. Beforehand, the root is as likely near one mark as near another.
+
+    `unit` is the size of x that counts as ordinary, and `start` the first two points to ask.
+    """
+
+    unit: float
+    start: tuple[float, float]
+
+    def mark(self, x: Places) -> Places:
+        return x
+
+    def place(self, mark: float) -> float:
+        return mark
+
+    def between(self, left: float, right: float, share: float) -> float:
+        ruler = self.over(left, right)
+        first = ruler.mark(left)
+        return ruler.place(first + share * (ruler.mark(right) - first))
+
+    def over(self, left: float, right: float) -> "Ruler":
+        """This ruler, or an even one where the two hardly differ, since that loses no digit."""
+        return self if self.mark(right) - self.mark(left) > 0.1 else Ruler(self.unit, self.start)
+
+
+class LogRuler(Ruler):
+    def mark(self, x: Places) -> Places:
+        mark: Places = np.log(x)
+        return mark
+
+    def place(self, mark: float) -> float:
+        return math.exp(min(mark, _FURTHEST))
+
+
+@dataclass(frozen=True)
+class OpenRuler(Ruler):
+    """Even within a `unit` of the `origin`, and logarithmic beyond."""
+
+    origin: float
+
+    def mark(self, x: Places) -> Places:
+        mark: Places = np.arcsinh((x - self.origin) / self.unit)
+        return mark
+
+    def place(self, mark: float) -> float:
+        return self.origin + self.unit * math.sinh(min(max(mark, -_FURTHEST), _FURTHEST))
+
+
+def ruler_for(lo: float, hi: float, prior: str | None) -> Ruler:
+    if prior == "log":
+        return LogRuler(lo, (lo, hi if hi < math.inf else 2 * lo))
+    if hi - lo < math.inf:
+        return Ruler(hi - lo, (lo, hi))
+    origin = lo if lo > -math.inf else hi if hi < math.inf else 0.0
+    unit = max(abs(origin), 1.0)
+    return OpenRuler(unit, (max(lo, origin - unit), min(hi, origin + unit)), origin)

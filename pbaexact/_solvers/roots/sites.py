@@ -1,0 +1,200 @@
+"""The values, summed up by the site at which they were taken, and what they show of the noise."""
+
+import math
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+
+from pbaexact._solvers.roots.problem import SMALLEST, Floats, Problem, Span
+
+# These three are multiples of the median size of the values, which is 0.67σ for normal noise.
+_LOUD = 7.0  # a site whose median is louder is damped to this, lest it drown the others
+_OUTLIER = 6.0  # normal noise gets this far once in 20,000 values
+TRIM = 2.0  # where heavy tails are cut: about the best place for Cauchy noise
+_HUGE = 1e60  # a ratio of values whose fourth power is still a float
+
+
+def clip(values: Floats, size: float | Floats) -> Floats:
+    """`np.clip` to ±size, at a third of its fixed cost."""
+    return np.minimum(np.maximum(values, -size), size)
+
+
+class Site(NamedTuple):
+    """The values at one x, less the target. A spread is the root of the squared deviations' sum."""
+
+    x: float
+    calls: int
+    mean: float
+    spread: float
+    trimmed_mean: float  # with outliers clipped
+    trimmed_spread: float
+    least: float
+    most: float
+    usual: float  # the median size
+    latest: int  # the calls made, at all sites, by the last one here
+    low_tail: float = 0  # Σ ln(outlier / limit), over the outliers below the target
+    high_tail: float = 0
+
+    def merged(self, new: "Site") -> "Site":
+        calls = self.calls + new.calls
+        share = new.calls / calls
+        lever = math.sqrt(self.calls * share)
+        shift, trimmed_shift = new.mean - self.mean, new.trimmed_mean - self.trimmed_mean
+        return Site(
+            self.x,
+            calls,
+            self.mean + share * shift,
+            math.hypot(self.spread, new.spread, lever * shift),
+            self.trimmed_mean + share * trimmed_shift,
+            math.hypot(self.trimmed_spread, new.trimmed_spread, lever * trimmed_shift),
+            min(self.least, new.least),
+            max(self.most, new.most),
+            new.usual if 2 * new.calls > self.calls else self.usual,
+            new.latest,
+            self.low_tail + new.low_tail,
+            self.high_tail + new.high_tail,
+        )
+
+
+class Profile(NamedTuple):
+    """The sites in order, with values in a `unit` that is their usual size of late.
+
+    `damping` shrinks each loud site's values. Among damped repeats, weighted by their `recency`,
+    the squared deviations sum to `squares`, with so many degrees of `freedom`.
+    `shock` is the largest recent noise, or where it was trimmed if it is `heavy_tailed`.
+    """
+
+    xs: Floats
+    calls: Floats
+    means: Floats
+    damping: Floats
+    recency: Floats
+    unit: float
+    squares: float
+    freedom: float
+    shock: float
+    heavy_tailed: bool
+    outcomes: Span | None
+
+
+def _moments(values: Floats) -> tuple[float, float]:
+    """The mean and the spread of values near 1 in size. Equal values have a spread of exactly 0."""
+    first = values.item(0)
+    deviations = values - first
+    total = float(deviations.sum())
+    shift = total / len(values)
+    return first + shift, math.sqrt(max(deviations.dot(deviations) - total * shift, 0))
+
+
+def _cancel(*tails: float) -> bool:
+    """Whether outliers fall on both sides alike. If not, they are part of the mean."""
+    less, more = sorted(tails)
+    # An outlier adds about 1, with a mean square of 2; three standard errors are allowed.
+    return more < 4 * less and (more - less) ** 2 < 9 * 2 * (more + less)
+
+
+class Sites:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.rows: list[Site] = []
+        self.calls = 0
+        self.noisy = False  # whether any site has given two different values
+        self._outcomes: set[float] = set()  # complete while there are two at most
+        self._few: dict[float, Floats] = {}  # the values of sites with too few to tell outliers by
+
+    @property
+    def bounds(self) -> Span | None:
+        """The limits of the values, if a range was declared or just two outcomes have occurred."""
+        if limits := self._problem.y_range:
+            return limits[0] - self._problem.target, limits[1] - self._problem.target
+        two = len(self._outcomes) == 2 < self.calls
+        return (min(self._outcomes), max(self._outcomes)) if two else None
+
+    @property
+    def flat(self) -> bool:
+        return len(self._outcomes) == 1
+
+    def add(self, x: float, values: Floats, unit: float) -> Site:
+        """Takes in values from x, less the target, and returns their own summary.
+
+        `unit` is the size that was usual when they were asked for.
+        """
+        self.calls += len(values)
+        new = self._summary(x, values, unit)
+        if len(self._outcomes) <= 2:
+            inner = values[(values > new.least) & (values < new.most)]
+            self._outcomes.update((new.least, new.most, *inner[:1].tolist()))
+        place = bisect_left(self.rows, (x,))
+        if place < len(self.rows) and self.rows[place].x == x:
+            if x in self._few:
+                values = np.concatenate((self._few.pop(x), values))
+                self.rows[place] = self._summary(x, values, unit)
+            else:
+                self.rows[place] = self.rows[place].merged(new)
+        else:
+            self.rows.insert(place, new)
+        if self.rows[place].calls < 3:
+            self._few[x] = values
+        self.noisy |= self.rows[place].least < self.rows[place].most
+        return new
+
+    def _summary(self, x: float, values: Floats, unit: float) -> Site:
+        least, most = values.item(values.argmin()), values.item(values.argmax())
+        if least == most:
+            return Site(x, len(values), most, 0, most, 0, most, most, abs(most), self.calls)
+        sizes = sorted(map(abs, values[:33].tolist()))  # enough for a rough median
+        usual, size = sizes[(len(sizes) - 1) // 2], max(-least, most)
+        mean, spread = _moments(values / size)
+        plain = trimmed = mean * size, spread * size
+        level = max(usual, unit)
+        tails = [0.0, 0.0]
+        if 0 < _OUTLIER * level < size:
+            for side, outliers in enumerate((-values, values)):
+                outliers = outliers[outliers > _OUTLIER * level]
+                tails[side] = float((np.log(outliers) - math.log(_OUTLIER * level)).sum())
+            mean, spread = _moments(clip(values, TRIM * level) / level)
+            trimmed = mean * level, spread * level
+        return Site(x, len(values), *plain, *trimmed, least, most, usual, self.calls, *tails)
+
+    @np.errstate(over="ignore")
+    def profile(self) -> Profile:
+        table, bounds = np.array(self.rows).T, self.bounds
+        xs, calls, usual, recency = table[0], table[1], table[8], (table[9] / self.calls) ** 2
+        order = usual.argsort()
+        weights = (calls * recency * (usual > 0))[order].cumsum()
+        unit = usual.item(order.item(weights.searchsorted(weights.item(-1) / 2))) or 1.0
+        unit, outcomes = max(unit, SMALLEST), None
+        if (
+            len(self._outcomes) == 2
+            and self.noisy
+            and min(self._outcomes) < 0 < max(self._outcomes)
+        ):
+            unit = max(self._outcomes) - min(self._outcomes)
+            outcomes = min(self._outcomes) / unit, max(self._outcomes) / unit
+        means, spreads, trimmed_means, trimmed_spreads, least, most = clip(table[2:8] / unit, _HUGE)
+        heavy_tailed = not bounds and _cancel(*table[10:].sum(axis=1).tolist())
+        if heavy_tailed:
+            means, spreads = trimmed_means, trimmed_spreads
+        loud = _HUGE if bounds else _LOUD
+        damping = loud / np.minimum(np.maximum(usual / unit, loud), _HUGE)
+        squares = float(((spreads * damping) ** 2).dot(recency))
+        freedom = float((calls - 1).dot(recency))
+        if outcomes:
+            # At the root, two outcomes have this variance. It counts as four values.
+            squares, freedom = squares - 4 * outcomes[0] * outcomes[1], freedom + 4
+        shocks = np.maximum(most - means, means - least) * damping * (table[9] > self.calls / 8)
+        shock = TRIM if heavy_tailed else shocks.item(shocks.argmax())
+        return Profile(
+            xs,
+            calls,
+            means,
+            damping,
+            recency,
+            unit,
+            squares,
+            freedom,
+            shock,
+            heavy_tailed,
+            outcomes,
+        )

@@ -1,0 +1,72 @@
+"""What the values counted so far show. Each part is worked out when it is first needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pbaexact._core import confirm
+from pbaexact._solvers.roots.evidence import Finding, Wager, unrefuted
+from pbaexact._solvers.roots.locator import Guess
+from pbaexact._solvers.roots.problem import Goal, Problem, Span
+from pbaexact._solvers.roots.sites import Sites
+
+# Before "no root", this many calls look for one all over the range, unless that is half the budget.
+_SCAN = 100
+
+
+@dataclass
+class Standing:
+    problem: Problem
+    goal: Goal
+    sites: Sites
+    wagers: list[Wager]
+
+    @cached_property
+    def guess(self) -> Guess:
+        """It needs two sites."""
+        return Guess(self.problem, self.sites.profile())
+
+    @property
+    def threshold(self) -> float:
+        return confirm.log_goal(1 - self.goal.confidence)
+
+    @cached_property
+    def finding(self) -> Finding:
+        shock = 0.0  # a declared range leaves no surprise
+        if len(self.sites.rows) > 1 and not self.problem.y_range:
+            shock = self.guess.profile.shock * self.guess.profile.unit
+        return unrefuted(self.wagers, self.problem.ends, shock, self.threshold)
+
+    @cached_property
+    def interval(self) -> Span:
+        return self.finding.given(self.problem.increasing).hull(*self.problem.ends)
+
+    @property
+    def scanned(self) -> bool:
+        return self.sites.calls >= min(_SCAN, self.goal.maxfev // 2)
+
+    @property
+    def informative(self) -> bool:
+        """Whether the root is bracketed, in at most half of the range."""
+        mark, (left, right) = self.problem.ruler.mark, self.interval
+        halved = 2 * (mark(right) - mark(left)) <= mark(self.problem.hi) - mark(self.problem.lo)
+        return self.finding.given(self.problem.increasing).bracketed and bool(halved)
+
+    @cached_property
+    def settled(self) -> bool:
+        """Whether more calls would change nothing."""
+        problem, goal = self.problem, self.goal
+        if len(self.sites.rows) < 2:
+            return False
+        guess = self.guess
+        if not (goal.xtol or guess.lost):
+            # Only the budget can show that rare noise is absent. With noise, floats may run out.
+            left, right = map(guess.x, guess.fit.quantiles([0.25, 0.75]))
+            if not (self.sites.noisy and problem.is_narrow(goal, (left, right))):
+                return False
+        finding = self.finding
+        declared = finding.given(problem.increasing)
+        if not (declared.rising or declared.falling):
+            rootless = not (finding.rising or finding.falling) and finding.above != finding.below
+            return guess.lost and (finding.bracketed or rootless)
+        decided = declared.bracketed or not (finding.rising and finding.falling)
+        return decided and problem.is_narrow(goal, self.interval)

@@ -1,0 +1,131 @@
+"""Generated problems, and calls from real use."""
+
+import math
+from random import Random
+
+import numpy as np
+import pytest
+
+import pbaexact as pba
+from benchmarks import roots_everyday as everyday
+from benchmarks.roots_generated import JUMPS, SHAPES, UNSEEN_SHAPES, averaged_bisection, generate
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def solve(case, **options):
+    return pba.find_root(case.f, case.lo, case.hi, target=case.target, **options)
+
+
+def holds(result, root):
+    return result.interval[0] <= root <= result.interval[1]
+
+
+def test_without_noise_every_generated_problem_costs_at_most_bisection_and_20_calls():
+    for seed in range(60):
+        case, halvings = generate(seed, SHAPES | UNSEEN_SHAPES | JUMPS, None), 4 + seed % 28
+        xtol = (case.hi - case.lo) / 2 ** (halvings + 1)
+        result = solve(case, maxfev=1000, xtol=xtol)
+        assert result.success, case.label
+        assert abs(result.x - case.root) <= xtol, case.label
+        assert result.nfev <= 2 + halvings + 20, case.label
+
+
+@pytest.mark.parametrize("calls", [30, 100, 1000])
+def test_with_noise_generated_problems_beat_bisection_with_averaged_repeats(calls):
+    cases = [generate(seed, SHAPES | UNSEEN_SHAPES) for seed in range(1000, 1040)]
+    results = [solve(case, maxfev=calls) for case in cases]
+    ratios = [
+        abs(result.x - case.root) / abs(averaged_bisection(case, calls) - case.root)
+        for result, case in zip(results, cases, strict=True)
+    ]
+    assert np.median(ratios) <= 0.7
+    assert np.quantile(ratios, 0.9) <= 30
+    assert sum(map(holds, results, (case.root for case in cases))) >= 36
+
+
+@pytest.mark.parametrize(
+    ("f", "lo", "hi", "root"),
+    [
+        (lambda x: x * x - 2, 0, 100, math.sqrt(2)),
+        (lambda x: x - 1, 0, 500, 1),
+        (lambda x: x * x - 2, -5, 5, math.sqrt(2)),  # the ends have the same sign
+        (lambda x: np.log(x) if x else -math.inf, 0, 5, 1),
+        (lambda x: 1 / (1 - x) - 4 if x < 1 else math.inf, 0, 1, 0.75),
+        (lambda x: math.exp(x) - 1e6, -math.inf, math.inf, math.log(1e6)),
+        (lambda x: x + 1e12, -math.inf, math.inf, 1e12),
+        (lambda x: 1e-30 - 1 / x, 1, math.inf, 1e30),
+        (lambda x: x + 77, -math.inf, 5, 77),
+    ],
+)
+def test_ordinary_functions_are_solved_to_the_last_digits(f, lo, hi, root):
+    result = pba.find_root(f, lo, hi, maxfev=200)
+    assert result.success
+    assert abs(result.x) == pytest.approx(root, rel=1e-12)
+
+
+def test_a_precise_function_needs_few_calls():
+    assert everyday.PRECISE.errors(range(10), maxfev=30).max() < 1e-5
+    for seed in range(10):
+        result = everyday.PRECISE.run(seed, maxfev=1000, xtol=0.01)
+        assert result.success
+        assert result.nfev <= 40
+
+
+def test_a_sample_size_is_found_in_30_calls():
+    assert everyday.POWER.errors(range(10), maxfev=30).max() <= 1
+
+
+@pytest.mark.parametrize("hi", [10**6, math.inf])
+def test_a_generous_range_on_a_log_scale_costs_little(hi):
+    def calls(hi, **options):
+        job = everyday.POWER._replace(hi=hi)
+        results = [job.run(seed, maxfev=500, xtol=3, **options) for seed in range(10)]
+        assert all(result.success and abs(result.x - 64) <= 3 for result in results)
+        return sum(result.nfev for result in results)
+
+    assert calls(hi, prior="log") < 1.5 * calls(500)
+
+
+def test_a_latency_with_relative_noise():
+    assert np.median(everyday.LATENCY.errors(range(30), maxfev=100)) <= 8
+
+
+def test_a_function_that_is_zero_at_an_end_and_dips_before_it_crosses():
+    assert np.median(everyday.MAJORITY.errors(range(7), maxfev=20_000)) < 0.005
+
+
+def test_a_mean_that_rests_on_events_too_rare_to_see_leads_to_no_false_claim():
+    for seed in range(10):
+        result = everyday.OPTION.run(seed, maxfev=1000)
+        assert result.status != "at_bound"
+        assert holds(result, 0.25) or not result.success
+
+
+def test_a_function_that_fades_at_both_ends():
+    assert np.count_nonzero(everyday.FADING.errors(range(20), maxfev=1000) < 1) >= 18
+
+
+def test_rare_spikes_on_an_exact_function_are_waited_for():
+    results = [everyday.SPIKES.run(seed, maxfev=1000) for seed in range(10)]
+    assert all(result.nfev == 1000 and holds(result, 0.3) for result in results)
+    assert np.median([abs(result.x - 0.3) for result in results]) < 0.05
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("xtol", [None, 1e-2, 1e-9])
+def test_a_pole_is_no_root(xtol, noise):
+    rng = Random(0)
+    result = pba.find_root(lambda x: math.tan(x) + noise * rng.gauss(), 1, 2, maxfev=200, xtol=xtol)
+    assert not result.success
+    assert "pole" in result.message
+
+
+def test_a_success_has_at_most_half_of_the_range_and_gives_its_width():
+    rng = Random(0)
+    results = [pba.find_root(lambda x: x - 0.5 + rng.gauss(), 0, 1, maxfev=600) for _ in range(20)]
+    successes = [result for result in results if result.success]
+    assert 0 < len(successes) < len(results)
+    for result in successes:
+        assert np.ptp(result.interval) <= 0.5
+        assert f"width {np.ptp(result.interval):.3g}" in result.message
