@@ -170,6 +170,28 @@ def test_a_bisect_that_does_not_share_its_risk_breaks_the_verification(monkeypat
     assert failing("G0", "G2", "G3") == ["G2", "G3"]
 
 
+def refund_the_winnings(self, amount, move=confirm.RefundingPurse._move):
+    move(self, amount * 2 if amount < 0 else amount)
+
+
+def stake_for_free(self, amount, move=confirm.RefundingPurse._move):
+    move(self, amount)
+    self.left += amount
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "wrong"),
+    [
+        (confirm, "log_goal", lambda risk: -math.log(2 * risk)),
+        (confirm.RefundingPurse, "_move", refund_the_winnings),
+        (confirm.RefundingPurse, "_move", stake_for_free),
+    ],
+)
+def test_a_laxer_purse_for_integers_fails_a_step_of_its_own(monkeypatch, owner, name, wrong):
+    monkeypatch.setattr(owner, name, wrong)
+    assert any(step.failed for step in CLAIMS["G4"].derive())
+
+
 def test_a_larger_rate_for_noisier_oracles_breaks_the_verification(monkeypatch):
     rate = bound.closed_rate_above
     monkeypatch.setattr(bound, "closed_rate_above", lambda *noises: 2 * rate(*noises))

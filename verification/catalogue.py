@@ -3,7 +3,16 @@
 import runpy
 from os import PathLike, fspath
 
-from .library import certificate, confirmation, interval, shape, theorem_a, theorem_b, theorem_c
+from .library import (
+    certificate,
+    confirmation,
+    interval,
+    refunds,
+    shape,
+    theorem_a,
+    theorem_b,
+    theorem_c,
+)
 from .logic.claims import Claim, check
 from .notes.report import Report
 from .paper import (
@@ -37,6 +46,7 @@ CLAIMS = {
         *certificate.CLAIMS,
         *interval.CLAIMS,
         *confirmation.CLAIMS,
+        *refunds.CLAIMS,
     )
 }
 

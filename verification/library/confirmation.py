@@ -161,7 +161,9 @@ def trial() -> Steps:
             math.ceil(5 * math.sqrt(expected)),
         )
     yield prose("The toss is a BLAKE2 hash. That the oracle cannot foresee it is an assumption.")
-    yield cites("each leader is staked from one purse; a merge must beat each parent", "G0")
+    yield cites(
+        "a bracket's ends are a leader and its parent, and each is staked from one purse", "G0"
+    )
     runs = _successes(None, 8, period=10**5)
     yield exact(
         "run the real Bisection, with no noise given, to eight successes in a row. Answers that "
