@@ -435,10 +435,10 @@ def test_bad_input_is_named(words, source, message, tmp_path, monkeypatch, capsy
 
 
 def test_the_folder_still_runs_as_a_program_in_a_checkout():
-    command = [sys.executable, "-m", "verification", "--json", "C2a", "L2b", "S2d"]
+    command = [sys.executable, "-m", "verification", "--json", "R", "T1b", "S2d"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, check=True)
     verdicts = [(record["id"], record["verdict"]) for record in json.loads(done.stdout)]
-    assert verdicts == [("C2a", "holds"), ("L2b", "misprint"), ("S2d", "gap")]
+    assert verdicts == [("R", "holds"), ("T1b", "misprint"), ("S2d", "gap")]
 
 
 def test_the_folder_never_imports_itself_by_a_name_that_a_wheel_lacks():

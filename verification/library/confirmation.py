@@ -114,7 +114,7 @@ def side_test() -> Steps:
     faint = Fraction(2, 5)  # whose factors are so near 1 that a wealth overshoots its goal little
 
     def peak(truths: list[bool]) -> Fraction:
-        return max(accumulate((confirm.side_factor(faint, truth) for truth in truths), mul))
+        return Fraction(max(accumulate((confirm.side_factor(faint, x) for x in truths), mul)))
 
     spent = sum(1 / min(map(peak, ends)) for ends in _successes(faint, 5, period=7))
     yield exact(

@@ -46,7 +46,8 @@ def _change_of_leader() -> Steps:
         "accounts are m, m + e1 and m + e1 + e2 in any order. The new one holds h in each, and "
         "gets the share 1/(1 + z) of the purse."
     )
-    changes, balances = [], []
+    changes: list[Expr] = []
+    balances: list[Expr] = []
     for order in permutations(accumulate((_LEAST, _MORE, _MOST))):
         purse = _purse_with(order)
         before = _totals(purse)
@@ -78,9 +79,10 @@ def _chance_of_the_tosses(risk: Fraction) -> Fraction:
     """In a truthful run, the chance of the tosses about the candidate that it names."""
     search, chances = IntegerSearch(0, 7, confidence=1 - risk), {k: Fraction(1) for k in range(8)}
     while not search.done:
-        _, candidates, bet = search.ledger.strategy.propose(1)
-        for candidate in candidates:
-            if bet:
+        if (plan := search.ledger.strategy.propose(1)) is None:
+            raise RuntimeError("the search waits, though it has all its answers")
+        for candidate in plan.candidates:
+            if bet := plan.bet:
                 heads = Fraction(bet.leader_share)
                 chances[bet.leader] *= heads if candidate == bet.leader else 1 - heads
             search.tell(search.ask() >= 5)
