@@ -8,7 +8,18 @@ from benchmarks.core import drive, third
 from benchmarks.harness import seconds
 from benchmarks.textbook import Textbook
 
-MODULES = ["core", "studies", "bounds", "boundaries", "integers", "roots", "scaling", "commands"]
+MODULES = [
+    "core",
+    "digits",
+    "workers",
+    "studies",
+    "bounds",
+    "boundaries",
+    "integers",
+    "roots",
+    "scaling",
+    "commands",
+]
 
 
 def main(names):

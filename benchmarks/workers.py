@@ -71,7 +71,9 @@ def speed_up(solve, workers, runs, varied):
 
 def worker_rows():
     for name, solve, workers, runs, target in JOBS:
-        yield at_least(f"{name}, {workers} workers", speed_up(solve, workers, runs, False), target, "×")
+        yield at_least(
+            f"{name}, {workers} workers", speed_up(solve, workers, runs, False), target, "×"
+        )
         varied = speed_up(solve, workers, runs, True)
         yield at_least("… when call times vary tenfold", varied, target / 2, "×")
 
@@ -87,7 +89,9 @@ def checkpoint_rows():
         pba.bisect_integers(oracle, 0, 10**6 - 1, noise=0.1, prior=weights, **options)
 
     def many_digits(**options):
-        pba.bisect(pba.noisy(lambda x: x * x >= 2, 0.1, 0), 1, 2, noise=0.1, xtol="1e-10000", **options)
+        pba.bisect(
+            pba.noisy(lambda x: x * x >= 2, 0.1, 0), 1, 2, noise=0.1, xtol="1e-10000", **options
+        )
 
     with tempfile.TemporaryDirectory() as folder:
         paths = (Path(folder, f"{number}.json") for number in count())

@@ -29,15 +29,8 @@ def read_plan(saved: Saved, *, paper: bool) -> RealPlan:
         return TEST, read_count(index, "attempt"), read_count(side, "side", 0, 1)
     if kind == OPEN:
         tested, left, right, below, above, side = fields
-        return (
-            OPEN,
-            kind,
-            left,
-            right,
-            float(below),
-            float(above),
-            read_count(side, "side", 0, 1),
-        )
+        chances = float(below), float(above)
+        return OPEN, tested, left, right, *chances, read_count(side, "side", 0, 1)
     raise ValueError("its log has a plan that cannot be read")
 
 
