@@ -20,8 +20,6 @@ from pbaexact._solvers.boundaries.problem import FitSetting
 
 # β. Many weak tests prove more than a few strong ones; up to a noise of 1/6, one answer can pass.
 SPOT_RISK = 0.6
-# Of the risk that is left. The rest is for the checks after a budget has been raised.
-CHECK_STAKE = 0.9
 FALSE_ALARM = 1e-3  # the chance that a check refutes a right fit, at the declared noise
 _WEAKEST_SHARE, _STRONGEST_SHARE = 0.55, 0.01  # the range of s that is worth proving
 _DEVIATIONS = 4  # of a check's cost, kept in hand for bad luck
@@ -50,13 +48,13 @@ def read_spots(shares: Floats, above: list[int], axes: int) -> Spots:
     return Spots(shares, above)
 
 
-def unproved_share(spots: int, log_risk: float) -> float:
+def unproved_share(spots: int, risk: float) -> float:
     """The s that this many spots rule out, with this risk."""
-    return min(1.0, -2 * math.expm1(log_risk / spots) / (1 - SPOT_RISK))
+    return min(1.0, -2 * math.expm1(math.log(risk) / spots) / (1 - SPOT_RISK))
 
 
 def _spots_for(share: float, risk: float) -> int:
-    return math.ceil(math.log(CHECK_STAKE * risk) / math.log1p(-(1 - SPOT_RISK) * share / 2))
+    return math.ceil(math.log(risk) / math.log1p(-(1 - SPOT_RISK) * share / 2))
 
 
 def probe_nats(setting: FitSetting, risk: float) -> float:
@@ -67,8 +65,8 @@ def probe_nats(setting: FitSetting, risk: float) -> float:
     return float(lucky * straight * gain + (1 - lucky) * (goal + gain / 2))
 
 
-def affordable_spots(setting: FitSetting, calls: float) -> int:
-    least, most = (_spots_for(s, setting.risk) for s in (_WEAKEST_SHARE, _STRONGEST_SHARE))
+def affordable_spots(setting: FitSetting, calls: float, risk: float) -> int:
+    least, most = (_spots_for(s, risk) for s in (_WEAKEST_SHARE, _STRONGEST_SHARE))
     return max(least, min(most, int(calls * setting.capacity / probe_nats(setting, SPOT_RISK))))
 
 

@@ -1,5 +1,6 @@
 """What the strategies and the ask/tell forms of the two fits have in common."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field
@@ -18,6 +19,9 @@ from pbaexact._solvers.boundaries.problem import FitSetting
 from pbaexact._storage.document import Document
 
 FitPlanT = TypeVar("FitPlanT")
+
+# Of the risk that is left. The rest is for the checks that follow when a budget is raised.
+_CHECK_STAKE = 0.9
 
 
 class Probing(NamedTuple):
@@ -42,7 +46,8 @@ class FitStrategy(Strategy[BoxPoint, int, FitPlanT, FitQuestions], Generic[FitPl
     bits: int  # of a side of the box, that a point resolves
 
     def __init__(self, setting: FitSetting) -> None:
-        self.setting, self.purse = setting, Purse()
+        self.setting, self._purse = setting, Purse()
+        self.stake = self._purse.stake(_CHECK_STAKE)  # of the check that is under way, or to come
         self.budget = self.spent = self.outstanding = 0  # `spent` includes the outstanding
         self.probing: Probes | None = None  # the latest probes
         self.check: Probes | None = None  # those that decide on success
@@ -71,9 +76,16 @@ class FitStrategy(Strategy[BoxPoint, int, FitPlanT, FitQuestions], Generic[FitPl
                 f"give at least {least:,}"
             )
         self.budget = self.expected_calls = budget
-        self.kept, self._precision = self.reserve(budget), self.setting.precision(self.bits)
-        if self.check is not None and budget > before and self.room() > self.kept:
+        # A later check has less of the risk, and needs up to twice the calls.
+        if self.check is not None and budget > before and self.room() > 2 * self.reserve(budget):
             self.probing = self.check = None
+            self.stake = self._purse.stake(_CHECK_STAKE)
+        self.kept, self._precision = self.reserve(budget), self.setting.precision(self.bits)
+
+    @property
+    def risk(self) -> float:
+        """The chance that the check may take of passing a wrong claim."""
+        return math.exp(self.stake.log_start) * self.setting.risk
 
     def finished(self) -> bool:
         return self.check is not None and self.check.settled

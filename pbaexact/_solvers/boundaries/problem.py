@@ -78,7 +78,7 @@ def read_setting(
         fits = chosen.holds(side.width) and chosen.holds(side.size)
         if not fits or setting.bits_across(side) < _LEAST_BITS:
             raise ValueError(
-                f"bounds has the side {brief(side.lo)} to {brief(side.hi)}, which "
+                f"bounds has a side of length {brief(side.width)} from {brief(side.lo)}, which "
                 f"backend={str(chosen)!r} cannot resolve; use backend='mpmath' or 'exact'"
             )
     return setting

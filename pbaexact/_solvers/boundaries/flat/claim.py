@@ -1,6 +1,5 @@
 """What a fitted hyperplane claims, as probes: at its anchors, at corners and at random spots."""
 
-import math
 from collections.abc import Iterable
 from itertools import islice, product
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from pbaexact._solvers.boundaries.problem import FitSetting
 
 # A bend shows most at a corner, but a corner's two full tests cost as much as this many spots.
 _SPOTS_FOR_A_CORNER = 8
+_LEAST_CORNERS = 12  # with the anchors, all of them in up to five dimensions
 _FLOAT_SLACK = Rational(1, 10**13)
 
 
@@ -24,33 +24,36 @@ class Site(NamedTuple):
     above: int
 
 
-def claim_nats(setting: FitSetting, anchors: int, spots: int) -> float:
+def _corners(spots: int) -> int:
+    return max(_LEAST_CORNERS, spots // _SPOTS_FOR_A_CORNER)
+
+
+def claim_nats(setting: FitSetting, anchors: int, spots: int, risk: float) -> float:
     """What the probes cost on average, at most."""
-    checked_corners = min(2 ** len(setting.box.base), spots // _SPOTS_FOR_A_CORNER)
-    full = check.probe_nats(setting, check.CHECK_STAKE * setting.risk)
+    checked_corners = min(2 ** len(setting.box.base), _corners(spots))
+    full = check.probe_nats(setting, risk)
     weak = check.probe_nats(setting, check.SPOT_RISK)
     return (2 * (anchors + checked_corners) + 1) * full + spots * weak
 
 
 class PlaneClaim:
-    """All its parts must pass, so each may take the whole stake."""
+    """All its parts must pass, so each may take the whole `risk`."""
 
     def __init__(
-        self, setting: FitSetting, fit: PlaneFit, spots: check.Spots, stake: Wealth, bits: int
+        self, setting: FitSetting, fit: PlaneFit, spots: check.Spots, risk: float, bits: int
     ) -> None:
         self._setting, self.fit, self._bits = setting, fit, bits
         self.spots, box = len(spots.above), setting.box
-        log_risk = stake.log_start + math.log(setting.risk)
-        self.unproved_share = check.unproved_share(self.spots, log_risk)
+        self.unproved_share = check.unproved_share(self.spots, risk)
         self.sites: dict[Probe, Site] = {}  # of the probes that are not of an anchor's interval
 
         members = [
-            self._probe(Site(anchor, above), end, setting.risk, stake.log_start)
+            self._probe(Site(anchor, above), end, risk)
             for anchor, ends in zip(fit.anchors, fit.intervals(), strict=True)
             for above, end in enumerate(ends)
         ]
         unused = (corner for corner in corners(box) if corner not in fit.anchors)
-        pairs = product(islice(unused, self.spots // _SPOTS_FOR_A_CORNER), (0, 1))
+        pairs = product(islice(unused, _corners(self.spots)), (0, 1))
         full = [Site(*pair) for pair in pairs]
         # With more anchors than unknowns, the fit may miss one of them.
         misses = {
@@ -58,23 +61,23 @@ class PlaneClaim:
         }
         if misses[worst := max(misses, key=lambda anchor: abs(misses[anchor]))]:
             full.append(Site(worst, int(misses[worst] > 0)))
-        members += self._beside_fit(full, setting.risk, stake.log_start)
+        members += self._beside_fit(full, risk)
         weak = map(Site, map(box.at, spots.shares.tolist()), spots.above)
-        members += self._beside_fit(weak, check.SPOT_RISK, 0.0)
+        members += self._beside_fit(weak, check.SPOT_RISK)
         self.probes = Probes(members, setting.noise, check.FALSE_ALARM / len(members))
 
-    def _probe(self, site: Site, height: Rational, risk: float, log_start: float) -> Probe:
+    def _probe(self, site: Site, height: Rational, risk: float) -> Probe:
         point = (*site.base, self._setting.box.height.clipped(height))
-        return Probe(self._setting.exported(point, self._bits), site.above, risk, Wealth(log_start))
+        return Probe(self._setting.exported(point, self._bits), site.above, risk, Wealth(0.0))
 
-    def _beside_fit(self, sites: Iterable[Site], risk: float, log_start: float) -> list[Probe]:
+    def _beside_fit(self, sites: Iterable[Site], risk: float) -> list[Probe]:
         lo, hi = self._setting.box.height
         probes = []
         for site in sites:
             height = self.fit(site.base) + (2 * site.above - 1) * self.fit.error
             # The claim is about the boundary cut to the box, and holds past the box's edge.
             if height < hi if site.above else height > lo:
-                probes.append(probe := self._probe(site, height, risk, log_start))
+                probes.append(probe := self._probe(site, height, risk))
                 self.sites[probe] = site
         return probes
 
@@ -92,5 +95,5 @@ class PlaneClaim:
         """The probe that refuted it, again, with the slack that floats need."""
         site = self.sites[self.probes.refuted[0]]
         height = self.fit(site.base) + (2 * site.above - 1) * self._slack
-        probe = self._probe(site, height, self._setting.risk, 0.0)
+        probe = self._probe(site, height, self._setting.risk)
         return Probes([probe], self._setting.noise, check.FALSE_ALARM)

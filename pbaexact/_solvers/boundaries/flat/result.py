@@ -79,7 +79,10 @@ def _verdict(strategy: FlatStrategy) -> tuple[Status, str]:
     refuted = claim.probes.refuted[0]
     base = described(refuted.point[:-1])
     if refuted not in claim.sites:
-        return Status.UNCONFIRMED, f"the height over {base} was not confirmed; try a higher noise"
+        return Status.UNCONFIRMED, (
+            f"the height over {base} was not confirmed; try a higher noise, and check that the "
+            "oracle is true above the boundary"
+        )
     if strategy.rounding and strategy.rounding.passed:
         return Status.PRECISION_EXHAUSTED, (
             "the boundary is flat to about 13 digits but no further, as when the oracle computes "

@@ -22,7 +22,7 @@ from pbaexact._solvers.boundaries.problem import FitSetting
 from pbaexact._storage.document import Document
 
 _LEAST_NATS = 16  # for a line, so that its interval is narrow and seldom wrong
-_CHECKED_SHARE = 0.01  # of the budget, for the random spots
+_CHECKED_SHARE = 0.015  # of the budget, for the random spots
 _SCOUTING_RISK, _SCOUTING_FALSE_ALARM = 0.025, 1e-4
 
 
@@ -77,11 +77,11 @@ class FlatStrategy(FitStrategy[FlatPlan]):
         self.claim: PlaneClaim | None = None
         self.rounding: Probes | None = None
 
-    def _spots(self, budget: int) -> int:
-        return check.affordable_spots(self.setting, _CHECKED_SHARE * budget)
+    def _spots(self, budget: int, spare: int = 0) -> int:
+        return check.affordable_spots(self.setting, _CHECKED_SHARE * budget + spare, self.risk)
 
     def reserve(self, budget: int) -> int:
-        nats = claim_nats(self.setting, len(self.scout.usual), self._spots(budget))
+        nats = claim_nats(self.setting, len(self.scout.usual), self._spots(budget), self.risk)
         return check.calls_in_hand(self.setting, nats)
 
     def _least_measuring(self) -> int:
@@ -131,7 +131,9 @@ class FlatStrategy(FitStrategy[FlatPlan]):
             return None
         depths = lines.depths()
         seed = check.seed_from(str(lines.fit(depths).heights).encode(), self.spent)
-        spots = check.random_spots(self._spots(self.budget), self.setting.box.dim - 1, seed)
+        # A fixed precision may leave calls over. A quarter of them fit, with corners and bad luck.
+        count = self._spots(self.budget, max(0, calls) // 4)
+        spots = check.random_spots(count, self.setting.box.dim - 1, seed)
         return Claiming("check", depths, *spots)
 
     def _scouting(self, count: int) -> FlatPlan | None:
@@ -161,8 +163,8 @@ class FlatStrategy(FitStrategy[FlatPlan]):
             self.probing = self._edge_probes(self._scouted)
         elif isinstance(plan, Claiming) and lines:
             spots = check.read_spots(plan.shares, plan.above, box.dim - 1)
-            fit, stake = lines.fit(plan.depths), self.purse.stake(check.CHECK_STAKE)
-            self.claim = PlaneClaim(self.setting, fit, spots, stake, self.bits)
+            fit = lines.fit(plan.depths)
+            self.claim = PlaneClaim(self.setting, fit, spots, self.risk, self.bits)
             self.probing = self.check = self.claim.probes
         elif isinstance(plan, Doubting) and self.claim:
             self.probing = self.rounding = self.claim.rounding_test()

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,11 @@ from pbaexact._solvers.boundaries.problem import FitSetting
 
 # A forecast is a histogram around its centre. Its edges, in scales, and the mass beyond each on
 # one side: tails heavy enough that a forecast which is far out costs only a few more answers.
-_OFFSETS = np.array([32.0, 4.0, 1.0])[:, None, None]
-_TAILS = np.array([0.0, 0.03, 0.2])[:, None, None]
-# The outermost mass, times its room in scales. It adds to a spread about as much as an inner bin
-# does, so a line that runs to the outermost edge is seen to be lost.
+_OFFSETS = np.array([2.0**17, 1024, 32, 4, 1])[:, None, None]
+# An outer bin has this mass, over its length in scales. Each then adds a little to the spread, so
+# a line that runs toward one is seen to be lost long before its median arrives.
 _FAR_MASS = 1 / 32
+_TAILS = np.cumsum([0, _FAR_MASS / 2**17, _FAR_MASS / 1024, 0.03, 0.17])[:, None, None]
 WIDEST_SCALE = 1 / 8
 _CLEAR_SPREADS = 8  # nearer to its estimate, a line has been drawn toward its own lies
 
@@ -58,9 +59,11 @@ class LineRecord:
                 bins[:, 0].T.tolist()
                 for bins in forecast_bins(self.centres[[line]], self.scales[[line]])
             )
-            levels = [0, *map(Rational, tails[0]), *(1 - Rational(t) for t in tails[1][::-1]), 1]
-            points = list(map(height.at, [0, *edges[0], *edges[1][::-1], 1]))
-            prior = points, np.diff(np.array(levels, object)).tolist()
+            masses = [*map(Rational, tails[0]), *(1 - Rational(t) for t in tails[1][::-1])]
+            # Next to the floor or the ceiling, outer edges may round to one.
+            cdf = dict(zip([*edges[0], *edges[1][::-1]], masses, strict=True)) | {0.0: 0, 1.0: 1}
+            points, levels = zip(*sorted(cdf.items()), strict=True)
+            prior = list(map(height.at, points)), [b - a for a, b in pairwise(levels)]
         answers = self.answers[self.lines == line].tolist()
         for backend in (self.setting.backend, "exact"):
             # A `Search` works on its prior's levels, so a narrow one can spend a fixed precision.

@@ -16,6 +16,7 @@ from pbaexact._solvers.boundaries.box import Floats
 from pbaexact._solvers.boundaries.smooth.interpolation import stencils
 
 _CLEARLY_BETTER = 2  # than the degree that the user's smoothness names
+_BEND_FOR_SLOPE = 1 / 8  # two nodes show no bend, so guess one of half the slope
 _CUSP_ORDER = 4  # higher differences magnify the lines' errors until they hide a cusp
 
 
@@ -73,22 +74,27 @@ class Roughness:
         """The interpolant's error in the worst cell, generously."""
         # Two orders higher, a smooth boundary's differences are far smaller, and a kink's are not.
         degree = max(self._judged, min(self._judged + 2, self._values.shape[-1] - 3))
-        sharp = np.abs(np.diff(self._values, degree + 1)).max() * _left_out(degree)
-        inner = self.typical().max() + sharp
+        higher = degree > self._judged
+        sizes = np.abs(np.diff(self._values, degree + 1)) if higher else self._sizes
+        inner = self.typical().max() + sizes.max() * _left_out(degree)
         return float(max(inner, self._cusp(self._values), self._cusp(self._values[..., ::-1])))
 
     def _cusp(self, values: Floats) -> float:
         """A cusp on the rim, as of a square root, shows only in the outermost difference."""
         order = min(self._judged + 1, _CUSP_ORDER)
+        if values.shape[-1] < order + 3:
+            return 0.0
         sizes = np.abs(np.diff(values[..., : order + 3], order))
-        return float((sizes[..., 0] / 2 - 2 * sizes[..., 1:].max(axis=-1, initial=0)).max())
+        return float((sizes[..., 0] / 2 - 2 * sizes[..., 1:].max(axis=-1)).max())
 
 
 def roughness(values: Floats, highest: int, *, named: bool) -> Roughness:
     """Along the last axis, at the best degree up to `highest`, which is favoured if `named`."""
     nodes = values.shape[-1]
-    # One difference alone may vanish by symmetry, so a degree is judged by two at least.
-    judged = min(highest, max(0, nodes - 3))
+    if nodes == 2 and highest:
+        return Roughness(1, 0, values, np.abs(np.diff(values)) * _BEND_FOR_SLOPE)
+    # One difference alone may vanish by symmetry, so a degree above 1 is judged by two at least.
+    judged = min(highest, max(1, nodes - 3))
     best, differences, improving = (math.inf, 0, values), values, False
     for degree in range(judged + 1):
         differences = differences[..., 1:] - differences[..., :-1]

@@ -21,7 +21,7 @@ from pbaexact._solvers.boundaries.smooth.roughness import Roughness, roughness
 LEAST_NATS = 8  # for a line with no forecast to be found to about a thousandth
 _HIGHEST_DEGREE = 15  # unless the user names one: beyond it, the rim magnifies errors too much
 _FLOAT_BITS = 50  # of 53: the rest goes in rounding
-_NATS_TO_REFINE = 2  # for each new line, or they add little to their forecasts
+_NATS_TO_REFINE = 5  # for each new line: with fewer, they can end worse than their forecasts
 # Lines are this much more precise than the grid interpolates, before it is refined. With less,
 # their own errors would pass for roughness.
 _LEAD = 3

@@ -58,7 +58,7 @@ class SmoothStrategy(FitStrategy[SmoothPlan]):
         self.claim: SmoothClaim | None = None
 
     def _spots(self, budget: int) -> int:
-        return check.affordable_spots(self.setting, _CHECKED_SHARE * budget)
+        return check.affordable_spots(self.setting, _CHECKED_SHARE * budget, self.risk)
 
     def reserve(self, budget: int) -> int:
         nats = self._spots(budget) * check.probe_nats(self.setting, check.SPOT_RISK)
@@ -159,8 +159,7 @@ class SmoothStrategy(FitStrategy[SmoothPlan]):
     def _spot_probes(self, grid: LineGrid, plan: Checking) -> Probes:
         interpolant = Interpolant(grid.lines.medians[grid.order], plan.degrees)
         bases, above = plan.shares, np.array(plan.above)
-        log_risk = self.purse.stake(check.CHECK_STAKE).log_start + math.log(self.setting.risk)
-        share = check.unproved_share(len(above), log_risk)
+        share = check.unproved_share(len(above), self.risk)
         self.claim = SmoothClaim(interpolant, plan.error, len(above), share)
         heights = interpolant(bases) + (2 * above - 1) * plan.error
         asked = np.ones(len(above), bool)
