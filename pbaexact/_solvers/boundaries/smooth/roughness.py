@@ -59,6 +59,11 @@ class Roughness:
     def _differences(self) -> Floats:
         return _by_cell(self._sizes, self._judged)
 
+    @property
+    def measured(self) -> bool:
+        """Whether there are nodes enough to judge `degree` itself, and not only a lower one."""
+        return self.degree == self._judged
+
     def typical(self) -> Floats:
         """The interpolant's error in the middle of each cell."""
         return self._differences * _cell_weights(self._judged, self._differences.shape[-1] + 1)

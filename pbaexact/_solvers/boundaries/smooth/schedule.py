@@ -19,9 +19,12 @@ from pbaexact._solvers.boundaries.smooth.record import WIDEST_SCALE
 from pbaexact._solvers.boundaries.smooth.roughness import Roughness, roughness
 
 LEAST_NATS = 8  # for a line with no forecast to be found to about a thousandth
+_NODES_FOR_A_SHAPE = 5  # along an axis: on three, a whole wave looks flat
 _HIGHEST_DEGREE = 15  # unless the user names one: beyond it, the rim magnifies errors too much
 _FLOAT_BITS = 50  # of 53: the rest goes in rounding
-_NATS_TO_REFINE = 5  # for each new line: with fewer, they can end worse than their forecasts
+# The nats that each new line must be able to get. Where the grid's error is only a guess, the
+# forecasts may be far better than their scales say, and a short search would spoil them.
+_NATS_IF_MEASURED, _NATS_IF_GUESSED = 2, 5
 # Lines are this much more precise than the grid interpolates, before it is refined. With less,
 # their own errors would pass for roughness.
 _LEAD = 3
@@ -57,9 +60,12 @@ class Schedule:
         return float(2**-bits / (1 - 2 * self.setting.noise))
 
     def first_shape(self, calls: int, count: int) -> list[int]:
-        """As many lines as the calls could resolve in full, or as `count` workers need."""
+        """As many lines as the calls could resolve in full. If each can still get a good search,
+        enough to show a shape, and to keep `count` workers busy.
+        """
         nats, shape = calls * self.setting.capacity, [2] * len(self.setting.box.base)
-        most = max(nats / -math.log(self.resolution), min(2 * count, nats / (2 * LEAST_NATS)))
+        wanted = min(max(_NODES_FOR_A_SHAPE ** len(shape), 2 * count), nats / (1.5 * LEAST_NATS))
+        most = max(nats / -math.log(self.resolution), wanted)
         while True:
             axis = shape.index(min(shape))
             finer = [*shape[:axis], 2 * shape[axis] - 1, *shape[axis + 1 :]]
@@ -86,10 +92,12 @@ class Schedule:
         shape, nats = grid.order.shape, calls * self.setting.capacity
         options = []
         for axis, nodes in enumerate(shape):
-            fresh = grid.order.size // nodes * (nodes - 1)
-            if fresh * _NATS_TO_REFINE <= nats and self._can_halve(axis, nodes):
-                exponent = min(nodes - 1, self.smoothness or math.inf)
-                errors = roughs[axis].typical() + _LEAST_ROUGHNESS * (1 / (nodes - 1)) ** exponent
+            seen, exponent = roughs[axis].typical(), min(nodes - 1, self.smoothness or math.inf)
+            assumed = _LEAST_ROUGHNESS * (1 / (nodes - 1)) ** exponent
+            measured = roughs[axis].measured and seen.mean() > assumed
+            cost = _NATS_IF_MEASURED if measured else _NATS_IF_GUESSED
+            fresh, errors = grid.order.size // nodes * (nodes - 1), seen + assumed
+            if fresh * cost <= nats and self._can_halve(axis, nodes):
                 # Among axes that all look smooth, the coarsest comes first.
                 options.append((errors.mean() + spread * min(shape) / nodes, axis, errors))
         if not options:
