@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint verify bench figures packages
+.PHONY: demo test lint docs verify bench figures packages
 
 demo: $(VENV)/.core
 	$(BIN)/pbaexact simulate --root 1/3 --noise 0.1 -n 1000000
+	$(BIN)/python docs/demo.py
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto
@@ -14,6 +15,9 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
 
 verify: $(VENV)/.verify
 	$(BIN)/python -m verification

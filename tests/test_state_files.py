@@ -203,3 +203,57 @@ def test_without_a_checkpoint_an_exception_carries_the_answers(solve, capsys):
         assert search.undo() in (0, 1)
     with pytest.raises(ValueError, match="to undo"):
         search.undo()
+
+
+def never(x):
+    raise AssertionError("a finished run made a call")
+
+
+# As 0.1.0 reported them: status, steps, calls.
+@pytest.mark.parametrize(
+    ("name", "options", "ending"),
+    [
+        ("finished", {}, ("converged", 62, 80)),
+        ("exact-finished", {"xtol": "1e-30"}, ("converged", 157, 171)),
+        ("no-root", {}, ("at_bound", 67, 75)),
+        ("rounding", {"lo": 3, "hi": 4, "xtol": "1e-30"}, ("precision_exhausted", 156, 170)),
+        (
+            "decreasing-log",
+            {"lo": 1e-10, "hi": 10, "prior": "log", "increasing": False},
+            ("converged", 75, 100),
+        ),
+    ],
+)
+def test_a_finished_version_one_bisection_is_still_finished(name, options, ending, path):
+    shutil.copy(FIXTURES / "v1" / f"bisect-{name}.json", path)
+    for _ in ("as version 1", "as it was saved again"):
+        result = pba.bisect(never, noise=0.1, checkpoint=path, **options)
+        assert (result.status, result.nit, result.nfev) == ending
+    if name == "finished":
+        assert result.interval == (0.3333333333325801, 0.3333333333345798)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "calls", "most_more"),
+    [
+        ("part-way", {}, 40, 50),
+        ("confirming", {}, 77, 3),
+        ("exact-confirming", {"xtol": "1e-30"}, 168, 3),
+        ("mpmath-part-way", {"backend": "mpmath"}, 40, 50),
+    ],
+)
+def test_an_unfinished_version_one_bisection_goes_on(name, options, calls, most_more, path):
+    shutil.copy(FIXTURES / "v1" / f"bisect-{name}.json", path)
+    assert pba.load(path).answers == pba.Search.load(path).answers
+    oracle = Recorded(lambda x: 3 * x >= 1)
+    result = pba.bisect(oracle, noise=0.1, checkpoint=path, **options)
+    assert (result.success, result.nfev - len(oracle.calls)) == (True, calls)
+    assert 0 < len(oracle.calls) <= most_more
+    assert pba.Search.load(path).answers == result.search.answers
+
+
+@pytest.mark.parametrize("file", sorted(FIXTURES.rglob("*.json")), ids=lambda file: file.name)
+def test_every_released_file_opens_and_is_the_same_once_saved_again(file, path):
+    search = pba.load(file)
+    search.save(path)
+    assert pba.load(path).to_document() == search.to_document()
