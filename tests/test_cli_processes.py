@@ -102,12 +102,12 @@ def test_orphans_and_children_in_other_sessions_are_stopped():
     assert not Path("went-on").exists()
 
 
-def test_a_clean_up_trap_runs_to_its_end(monkeypatch):
+def test_a_clean_up_trap_runs_to_its_end_and_is_heard(monkeypatch, capfd):
     monkeypatch.setattr("pbaexact._cli.processes.GRACE", PATIENCE)
-    script = """trap 'sleep 0.2 && head -c 200000 /dev/zero && touch cleaned; exit' TERM
+    script = """trap 'sleep 0.2 && head -c 200000 /dev/zero && echo cleaned; exit' TERM
         sh -c 'touch ready; exec sleep 600' & wait"""
     stopped_when_ready(script, Path("ready").exists)
-    assert Path("cleaned").exists()
+    assert capfd.readouterr().err.endswith("cleaned\n")
 
 
 def test_what_ignores_the_request_is_killed(monkeypatch):

@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as error:
         return _failed(error, "interrupted", Exit.INTERRUPTED)
     except BrokenPipeError as error:
-        return _failed(error, "stopped: nothing reads its output any more", Exit.BROKEN_PIPE)
+        return _failed(error, None, Exit.BROKEN_PIPE)
     except Stopped as error:
         return _failed(error, f"stopped: {error}", Exit.STOPPED)
     except OSError as error:
@@ -68,9 +68,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _failed(error, f"error: {as_options(str(error))}", Exit.BAD_INPUT)
 
 
-def _failed(error: BaseException, message: str, status: Exit) -> int:
+def _failed(error: BaseException, message: str | None, status: Exit) -> int:
     with suppress(OSError):  # the terminal or the pipe may be gone
-        note("\n".join([f"pbaexact: {message}", *getattr(error, "__notes__", ())]))
+        if message:
+            note("\n".join([f"pbaexact: {message}", *getattr(error, "__notes__", ())]))
     for stream in sys.stdout, sys.stderr:
         try:
             stream.flush()

@@ -59,6 +59,12 @@ class _Pipes:
             else:
                 self._selector.unregister(key.fd)
 
+    def drain(self) -> None:
+        """The last words, then the pipes' end, which a background child may put off for ever."""
+        for _ in range(2):
+            if self:
+                self.read()
+
     def abandon(self) -> None:
         """A child left in the background would die of a closed pipe, so `cat` takes over."""
         for pipe in self._selector.get_map().values():
@@ -170,10 +176,7 @@ class Processes:
             else:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_TICK)
-        # Its last words, then the pipes' end, which a child in the background may put off for ever.
-        for _ in range(2):
-            if pipes:
-                pipes.read()
+        pipes.drain()
         return process.returncode
 
     def _stop(self, session: int, pipes: _Pipes) -> None:
@@ -188,6 +191,8 @@ class Processes:
         while family := _family(session, family) - killed:
             _send(family, signal.SIGKILL)
             killed |= family
+        with suppress(OSError):
+            pipes.drain()
 
 
 @contextmanager
