@@ -13,13 +13,14 @@ _SPACING = 1 / 8
 EDGES: Floats = (np.arange(-7, 7) + 0.5) * _SPACING  # of the bins; the outer two have no end
 _LEVELS = np.r_[-2.5, np.arange(-8, 9) * _SPACING, 2.5]
 FAINTEST_STEP = 3 * _SPACING  # about 0.6 standard deviations
-LEVEL, NOISE, SCATTER = 1, 2, 3  # a state's traits after its rate
+LEVEL, NOISE, SCATTER, LEAST_STEP = 1, 2, 3, 4  # a state's traits after its rate
 
 # Standard deviations: of one build's measurements, and of the offsets between builds.
 _NOISES = np.array([0.04, 0.12, 0.25, 0.4, 0.6])
 _SCATTERS = np.array([0, 0.15, 0.3, 0.45])
 _SCATTER_SHARES = np.array([0.7, 0.1, 0.1, 0.1])
 _OUTLIERS = 0.06
+_FURTHER = 0.1  # the odds on a second step
 T = dict(flat=0.3, fall=0.03, pw=1.0)
 
 
@@ -50,37 +51,34 @@ def site_logs(bins: Floats) -> Floats:
     return mixed.reshape(len(_SCATTERS) * len(_NOISES), len(bins), len(_LEVELS)).swapaxes(0, 1)
 
 
+def _shares(weights: Floats) -> Floats:
+    """Of each block's total."""
+    shares: Floats = weights / weights.sum(axis=tuple(range(1, weights.ndim)), keepdims=True)
+    return shares
+
+
 @cache
 def prior_for(purpose: Purpose) -> States:
-    scatter, noise = (grid.ravel() for grid in np.meshgrid(_SCATTERS, _NOISES, indexing="ij"))
-    rates = 1 - _below(np.zeros(1), np.hypot(noise, scatter))[..., 0]
-    columns = rates, _LEVELS, noise[:, None], ((scatter / noise) ** 2)[:, None]
+    scatter, noise = (g.reshape(-1, 1) for g in np.meshgrid(_SCATTERS, _NOISES, indexing="ij"))
+    # A step must stand out from the scatter between builds.
+    least = np.maximum(FAINTEST_STEP, 2 * scatter // _SPACING * _SPACING)
+    rates = 1 - _below(np.zeros(1), np.hypot(noise, scatter).ravel())[..., 0]
+    columns = rates, _LEVELS, noise, (scatter / noise) ** 2, least
     traits = np.stack(np.broadcast_arrays(*columns), axis=-1)
-    blocks = np.repeat(_SCATTER_SHARES, len(_NOISES))[:, None] / len(_NOISES)
     steps = _LEVELS - _LEVELS[:, None]
+    excess = steps - least[..., None]
     # The scale is centred on the measurements, so the levels lie on the two sides of its centre.
-    across = (_LEVELS[:, None] <= 0) & (_LEVELS >= 0) & (steps >= FAINTEST_STEP)
-    central = 1.0 * (abs(_LEVELS) <= _SPACING)
+    across = 1.0 * (_LEVELS[:, None] <= 0) * (_LEVELS >= 0) * (excess >= 0)
+    central = _shares(np.ones_like(rates) * (abs(_LEVELS) <= _SPACING))
     match purpose:
         case Purpose.LOCATE:
-            pairs = across * steps.clip(0, 1) ** T["pw"]
-            rising, falling, flat = (
-                pairs / pairs.sum(),
-                T["fall"] * pairs / pairs.sum(),
-                T["flat"] * central / central.sum(),
-            )
+            rising = _shares(across * steps.clip(0, 1))
+            falling, flat = T["fall"] * rising, T["flat"] * central
         case Purpose.RULE_OUT:
-            faintest, larger = across & (steps == FAINTEST_STEP), across / across.sum()
-            rising, falling, flat = (
-                faintest / faintest.sum() + larger,
-                larger,
-                central / central.sum(),
-            )
+            falling, flat = _shares(across), central
+            rising = _shares(across * (excess == 0)) + falling
         case Purpose.LOOK_FURTHER:
-            pairs = 1.0 * (steps >= 2 * FAINTEST_STEP)
-            rising, falling, flat = (
-                0.05 * pairs / pairs.sum(),
-                0 * pairs,
-                np.ones(len(_LEVELS)) / len(_LEVELS),
-            )
+            rising = _FURTHER * _shares(1.0 * (excess >= FAINTEST_STEP))
+            falling, flat = 0 * rising, _shares(np.ones_like(rates))
+    blocks = np.repeat(_SCATTER_SHARES, len(_NOISES))[:, None] / len(_NOISES)
     return States(traits, blocks[..., None] * rising, blocks[..., None] * falling, blocks * flat)

@@ -8,6 +8,7 @@ from pbaexact._solvers.integers.drift import drift
 from pbaexact._solvers.integers.level_priors import (
     EDGES,
     FAINTEST_STEP,
+    LEAST_STEP,
     LEVEL,
     NOISE,
     SCATTER,
@@ -85,4 +86,5 @@ class _Measurements:
 
     def faintest(self) -> tuple[float, float]:
         level = self.typical(np.ones(len(self.bins), bool))
-        return level, level + FAINTEST_STEP * self._width * self._unit
+        step = float(self.fit(Purpose.RULE_OUT).flat[LEAST_STEP])
+        return level, level + step * self._width * self._unit

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from pbaexact._core import driver
+from pbaexact._core.arguments import NoiseLike
 from pbaexact._core.result import Result
 from pbaexact._numbers.reading import Number
 from pbaexact._solvers.integers.graph import Graph
 from pbaexact._solvers.integers.nodes import Nodes, NodeT, saved_node
 from pbaexact._solvers.integers.problem import read_behaviour, read_goal
-from pbaexact._solvers.integers.rates import NoiseLike
 from pbaexact._solvers.integers.search import ChangeProblem, ChangeSearch
 from pbaexact._solvers.integers.verdict import Ending
 from pbaexact._storage.document import Document, FilePath

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pbaexact._core import driver
+from pbaexact._core.arguments import NoiseLike
 from pbaexact._core.ledger import AIM, STEER
 from pbaexact._core.result import Result
 from pbaexact._numbers.printing import brief
@@ -12,7 +13,6 @@ from pbaexact._numbers.reading import Number, read_integer
 from pbaexact._solvers.integers.priors import WeightsLike
 from pbaexact._solvers.integers.problem import read_behaviour, read_goal
 from pbaexact._solvers.integers.ranges import Range
-from pbaexact._solvers.integers.rates import NoiseLike
 from pbaexact._solvers.integers.search import ChangeProblem, ChangeSearch
 from pbaexact._storage.document import Document, FilePath
 from pbaexact._workers.pool import Workers

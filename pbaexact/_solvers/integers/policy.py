@@ -13,7 +13,7 @@ from pbaexact._solvers.integers.space import Curve
 from pbaexact._solvers.integers.survey import rises
 from pbaexact._solvers.integers.trials import Bet
 
-T = dict(lead=0.55, stake=0.0, setup=0.6, spread=1.0, par=0.55, sure=0.9, mix=0.8)
+T = dict(tilt=0, lead=0.45, stake=1.5, setup=0.6, spread=1.0, par=0.55, sure=0.9, mix=0.8)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _NATS_PER_PLAN = 0.02
 _PLANS_AT_LEAST = 32
@@ -104,6 +104,7 @@ def choose_bet(belief: Belief, purse: RefundingPurse, load: Workload) -> Bet | N
         return None
     place = RISING, tally.space.cell_of(leader), RATE
     share = best_share(guide.fit.before[place], guide.fit.after[place])
+    share += T["tilt"] * (0.5 - share)
     parent = min(parents, key=lambda parent: purse.wealth(leader, parent))
-    stake = min(lead + T["stake"] * (1 - lead), 0.99)
+    stake = min(lead ** T["stake"], 0.99)
     return Bet(leader, parent, share, belief.evidence.forecast(guide), stake)

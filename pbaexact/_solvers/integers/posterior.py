@@ -102,6 +102,10 @@ class Posterior:
         masses: Floats = np.exp(logs - max(logs.max(), -1e300))
         return masses / (masses.sum() or 1)
 
+    def probability(self, candidate: int) -> float:
+        """Given a rise."""
+        return float(self.in_range[self.space.cell_of(candidate)]) * self.space.share(candidate)
+
     @cached_property
     def leader(self) -> int:
         found = self.space.leaders(self.in_range, 1)

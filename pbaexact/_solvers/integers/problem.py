@@ -3,6 +3,7 @@
 from fractions import Fraction
 from typing import NamedTuple, Protocol
 
+from pbaexact._core.arguments import NoiseLike, NoisePair, read_noise_or_pair
 from pbaexact._core.strategy import PointT, Saved
 from pbaexact._numbers.printing import exact_text
 from pbaexact._numbers.reading import (
@@ -13,7 +14,6 @@ from pbaexact._numbers.reading import (
     read_number,
     shown,
 )
-from pbaexact._solvers.integers.rates import Noise, NoiseLike, read_rates
 from pbaexact._solvers.integers.space import Space
 from pbaexact._storage.document import Document
 
@@ -44,12 +44,12 @@ class Candidates(Protocol[PointT]):
 class Behaviour(NamedTuple):
     """What the user has said about the oracle."""
 
-    noise: Noise | None
+    noise: NoisePair | None
     increasing: bool
     measure: bool
 
     @property
-    def rising_noise(self) -> Noise | None:
+    def rising_noise(self) -> NoisePair | None:
         """The error rates once a 1 means "after the change"."""
         return self.noise if self.increasing or not self.noise else self.noise[::-1]
 
@@ -63,7 +63,9 @@ def read_behaviour(noise: NoiseLike, increasing: bool, measure: bool) -> Behavio
             f"noise={shown(noise)} is for yes/no answers. With measure=True the noise is learned; "
             "leave it out"
         )
-    return Behaviour(read_rates(noise), read_flag(increasing, "increasing"), bool(measure))
+    rates = read_noise_or_pair(noise)
+    pair = rates if rates is None or isinstance(rates, tuple) else (rates, rates)
+    return Behaviour(pair, read_flag(increasing, "increasing"), bool(measure))
 
 
 class Goal(NamedTuple):

@@ -2,6 +2,7 @@
 
 import math
 
+from pbaexact._core.arguments import read_end
 from pbaexact._numbers.reading import Number, read_integer, shown
 from pbaexact._solvers.integers.line import Line
 from pbaexact._solvers.integers.priors import (
@@ -16,14 +17,11 @@ from pbaexact._solvers.integers.priors import (
 from pbaexact._storage.document import Document
 
 _MAX_END_DIGITS = 1_000
-_INFINITIES = {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
 
 
-def _read_end(value: Number, name: str) -> int | float:
-    if isinstance(value, str) and value in _INFINITIES:
-        return _INFINITIES[value]
-    if value in _INFINITIES.values():
-        return float(value)
+def _read_end(value: Number, name: str, outward: int) -> int | float:
+    if read_end(value, name, outward) is None:
+        return outward * math.inf
     end = int(read_integer(value, name))
     if abs(end) >= 10**_MAX_END_DIGITS:
         raise ValueError(f"{name}={shown(value)} is past the limit of {_MAX_END_DIGITS:,} digits")
@@ -34,7 +32,7 @@ class Range:
     """The `Candidates` from `lo` to `hi`, of which `first` to `last` are within the horizon."""
 
     def __init__(self, lo: Number, hi: Number, prior: WeightsLike | None) -> None:
-        self.lo, self.hi = _read_end(lo, "lo"), _read_end(hi, "hi")
+        self.lo, self.hi = _read_end(lo, "lo", -1), _read_end(hi, "hi", 1)
         if self.lo >= self.hi:
             raise ValueError(f"lo={shown(lo)} must be below hi={shown(hi)}")
         finite = [end for end in (self.lo, self.hi) if isinstance(end, int)]

@@ -13,7 +13,7 @@ STEP_ANGLE = np.pi / (2 * _STEPS)
 FAINTEST_STEPS = 2
 RATES: Floats = np.sin(np.arange(_STEPS + 1) * STEP_ANGLE) ** 2
 
-T = dict(any=0.57, flaky=0.25, pw=3.0, pf=0.5, flat=0.02, fall=0.03, clear=0.3, further=0.15)
+T = dict(any=0.45, flaky=0.22, pw=1.2, pf=0.2, flat=0.02, fall=0.03, clear=0.2, further=0.2)
 
 _before, _after = np.meshgrid(range(_STEPS + 1), range(_STEPS + 1), indexing="ij")
 _apart = _after - _before
@@ -40,7 +40,7 @@ def prior_to_locate() -> States:
     ]
     # A noisy oracle's lucky start looks noiseless, and a noiseless one soon proves itself anyway.
     base = np.where(gaps > 0.85, T["clear"], 1) * (gaps > 0)
-    pairs = sum(share * _shares(base * members * gaps**power) for share, members, power in families)
+    pairs = sum(share * _shares(base * members * (gaps + 1e-300) ** power) for share, members, power in families)
     # A test that always passes, or always fails, is the commonest way to have no change.
     flat = _shares(np.where(np.arange(_STEPS + 1) % _STEPS, 1.0, _STEPS / 2))
     return _states(pairs, T["fall"] * pairs, T["flat"] * flat)

@@ -4,23 +4,18 @@ Here a 1 always means "at or after the change", whichever way the oracle runs.
 """
 
 import math
-from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
+from pbaexact._core.arguments import NoisePair
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_noise, read_number, shown
 from pbaexact._solvers.integers import rate_priors
 from pbaexact._solvers.integers.model import Forecast, Purpose
 from pbaexact._solvers.integers.posterior import RATE, RISING, Fit, Posterior
 from pbaexact._solvers.integers.rate_priors import FAINTEST_STEPS, RATES, STEP_ANGLE
 from pbaexact._solvers.integers.space import Flags, Floats
 from pbaexact._solvers.integers.tally import Tally
-
-Noise: TypeAlias = tuple[Rational, Rational]
-NoiseLike: TypeAlias = Number | Sequence[Number] | None
 
 # Stands for ln 0 in products with counts, where 0 × −inf would be NaN.
 _LOG_ZERO = -1e200
@@ -33,27 +28,6 @@ _LOG_REFUTED = math.log(10)
 _PART_OF_GIVEN = 1 / 3
 # A forecast is never certain, so that one surprise does not ruin a true claim.
 _LEAST_FORECAST = 1e-3
-
-
-def read_rates(noise: NoiseLike) -> Noise | None:
-    """(chance of a false 1, chance of a false 0), or None if they are to be learned."""
-    if noise is None:
-        return None
-    if not isinstance(noise, tuple | list) and np.ndim(noise) == 0:
-        return (read_noise(noise),) * 2
-    meaning = "A pair is (chance of a false 1, chance of a false 0)"
-    if len(noise) != 2:
-        raise ValueError(f"noise={shown(noise)} must be one number, a pair or None. {meaning}")
-    false_one, false_zero = (read_number(rate, f"noise[{i}]") for i, rate in enumerate(noise))
-    if min(false_one, false_zero) < 0:
-        raise ValueError(f"noise={shown(noise)} has a rate below 0. {meaning}")
-    if false_one + false_zero >= 1:
-        hint = f"; did you mean ({false_one:.12g}, {1 - false_zero:.12g})?"
-        raise ValueError(
-            f"noise={shown(noise)} must have a sum below 1. {meaning}"
-            + hint * (false_one < false_zero <= 1)
-        )
-    return false_one, false_zero
 
 
 def _angle(rate: float) -> float:
@@ -85,7 +59,7 @@ class Rates:
 
     extremes = 0.0, 1.0
 
-    def __init__(self, noise: Noise | None) -> None:
+    def __init__(self, noise: NoisePair | None) -> None:
         self.given = noise and _GivenRates(*noise)
         promised = _angle(self.given.after) - _angle(self.given.before) if self.given else 0
         self.faintest_steps = max(FAINTEST_STEPS, int(_PART_OF_GIVEN * promised / STEP_ANGLE))

@@ -96,6 +96,12 @@ class Report(Generic[PointT]):
                         "candidate accounts for it. To find where it crosses a level, use find_root"
                     ),
                 )
+            case Ending.SCATTERED:
+                status = Status.UNCONFIRMED
+                message = (
+                    "no one step stands out from the scatter between builds. If there is a "
+                    f"change, it is {span}"
+                )
             case Ending.UNDECIDED:
                 status, message = Status.BUDGET_EXHAUSTED, self._undecided()
         return Verdict(self._point(x), (self._point(first), self._point(last)), status, message)
@@ -135,7 +141,7 @@ class Report(Generic[PointT]):
 
     def _undecided(self) -> str:
         x, tally = self._finding.x, self._tally
-        chance = self._belief.posterior.in_range[self._space.cell_of(x)] * self._space.share(x)
+        chance = self._belief.posterior.probability(x)
         # Rounded down, so that it never overstates.
         return (
             f"undecided after {len(tally.values) + tally.skips:,} calls, {tally.skips:,} of them "

@@ -88,9 +88,7 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         self.ledger.aim(goal._asdict())
 
     def _probability(self, candidate: int) -> float:
-        belief = self.ledger.strategy.belief
-        space = belief.tally.space
-        return float(belief.posterior.in_range[space.cell_of(candidate)]) * space.share(candidate)
+        return self.ledger.strategy.belief.posterior.probability(candidate)
 
     def probability_of_no_change(self) -> float:
         """The posterior probability of what `probability` leaves out.

@@ -27,7 +27,7 @@ from pbaexact._storage.document import Document
 _LOOKS_AT_THE_END = 1 / 2
 # A run that has had this many answers for each nat that it needs may be on a slope, not a step.
 # From then on, this share of its questions looks further afield.
-_ANSWERS_PER_NAT, _LOOKS_IN_A_LONG_RUN = 16, 1 / 6
+_ANSWERS_PER_NAT, _LOOKS_IN_A_LONG_RUN = 20, 1 / 6
 
 
 class Aim(StrEnum):

@@ -15,6 +15,7 @@ from pbaexact._solvers.integers.survey import rises
 # With no `maxfev`, a run may take this many times the answers that its rise should need.
 _BUDGET_MARGIN = 20
 _MOST_ANSWERS, _MOST_SKIPS = 1_000_000, 5_000
+_SPENT = 0.05  # the worth of an answer, beside one at a new candidate
 # Shares of the risk. Wrong advice to reverse is the worse mistake, and the cheaper one to avoid.
 _RISK_OF_MISSING, _RISK_OF_REVERSING = 1 / 2, 1 / 100
 
@@ -25,6 +26,7 @@ class Ending(Enum):
     REVERSED = auto()
     HIDDEN = auto()
     GRADUAL = auto()
+    SCATTERED = auto()
     UNDECIDED = auto()
 
 
@@ -61,6 +63,8 @@ def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
         return Finding(Ending.HIDDEN, min(max(x, first), last), first, last)
     allowed, answers = _BUDGET_MARGIN * nats_needed(belief, confidence), len(tally.values)
     if answers * math.log(2) >= allowed:
+        if _spent_mass(belief) >= confidence:
+            return best_so_far(belief, confidence)._replace(ending=Ending.SCATTERED)
         sides = belief.sides
         if answers * sides.nats_per_answer(belief.posterior) >= allowed:
             if rises(sides.earlier) or rises(sides.later):
@@ -70,6 +74,13 @@ def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
     if not limited and (answers >= _MOST_ANSWERS or tally.skips >= _MOST_SKIPS):
         return best_so_far(belief, confidence)
     return None
+
+
+def _spent_mass(belief: Belief) -> float:
+    """The chance that the change is at a candidate that further answers would say little about."""
+    space, posterior = belief.tally.space, belief.posterior
+    spent = np.flatnonzero(belief.evidence.freshness(posterior) < _SPENT).tolist()
+    return sum(posterior.probability(space.sites[position]) for position in spent)
 
 
 def _gradual(belief: Belief, confidence: float) -> Finding:
