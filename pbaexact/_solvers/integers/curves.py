@@ -1,4 +1,4 @@
-"""Two measures of what a question is worth. Each is a `Curve`."""
+"""Measures of what a question is worth. Each is a `Curve`."""
 
 import numpy as np
 
@@ -46,3 +46,11 @@ class Nearness:
 
     def peaks(self, starts: Floats) -> Floats:
         return (self._level - starts[0]).clip(0, self.masses) / (self.masses + 1e-300)
+
+
+class Outermost(Nearness):
+    """The same for a `level` that may be 0 or 1."""
+
+    def worth(self, sums: Floats) -> Floats:
+        nearness: Floats = 1 - abs(sums[0] - self._level)
+        return nearness

@@ -21,7 +21,7 @@ _SCATTERS = np.array([0, 0.15, 0.3, 0.45])
 _SCATTER_SHARES = np.array([0.7, 0.1, 0.1, 0.1])
 _OUTLIERS = 0.06
 _FURTHER = 0.1  # the odds on a second step
-T = dict(flat=0.3, fall=0.03, pw=1.0)
+_FLAT, _FALLING = 0.3, 0.03  # the odds, beside a rise
 
 
 def _below(edges: Floats, deviations: Floats) -> Floats:
@@ -73,7 +73,7 @@ def prior_for(purpose: Purpose) -> States:
     match purpose:
         case Purpose.LOCATE:
             rising = _shares(across * steps.clip(0, 1))
-            falling, flat = T["fall"] * rising, T["flat"] * central
+            falling, flat = _FALLING * rising, _FLAT * central
         case Purpose.RULE_OUT:
             falling, flat = _shares(across), central
             rising = _shares(across * (excess == 0)) + falling

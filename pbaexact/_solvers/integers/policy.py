@@ -1,4 +1,7 @@
-"""What to ask next. It decides what a run costs, never whether it is a success."""
+"""What to ask next. It decides what a run costs, never whether it is a success.
+
+The thresholds and powers here gave the fewest calls in simulations, where each had a broad optimum.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,16 +10,24 @@ import numpy as np
 
 from pbaexact._core.confirm import RefundingPurse
 from pbaexact._solvers.integers.belief import Belief
-from pbaexact._solvers.integers.curves import Information, Nearness
+from pbaexact._solvers.integers.curves import Information, Nearness, Outermost
 from pbaexact._solvers.integers.posterior import RATE, RISING, Posterior, entropy
 from pbaexact._solvers.integers.space import Curve
 from pbaexact._solvers.integers.survey import rises
 from pbaexact._solvers.integers.trials import Bet
 
-T = dict(tilt=0, lead=0.45, stake=1.5, setup=0.6, spread=1.0, par=0.55, sure=0.9, mix=0.8)
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_NATS_PER_PLAN = 0.02
-_PLANS_AT_LEAST = 32
+# A plan is repeated until it is worth this much, in a run that has had so many plans.
+_NATS_PER_PLAN, _PLANS_AT_LEAST = 0.02, 32
+# A trial starts at this lead. It waits longer for a clear oracle, which soon settles any doubt.
+_LEAD, _LEAD_PER_NAT = 0.4, 0.35
+_LEAD_FOR_WORKERS = 0.3  # from here on, the lead is the share of workers that run the trial
+_LEAD_TO_SET_UP = 0.9  # for a trial to pay for a new candidate
+# The stake is less than the lead, since a leader that is dropped returns only part of it.
+_STAKE_POWER, _MOST_STAKE = 1.5, 0.999
+_SETUP_POWER = 2 / 3  # below 1, since later calls share the cost of a set-up
+_SPREAD_PER_NAT = 3
+_SPARE = 1.01  # for a forecast that is never quite certain
 
 
 class Workload(NamedTuple):
@@ -31,6 +42,11 @@ class Workload(NamedTuple):
         """In (0, 1). Those of any run of questions are spread evenly."""
         return (self.number + 0.5) * _GOLDEN % 1
 
+    @property
+    def other_turn(self) -> float:
+        """The same, and unrelated to `turn`."""
+        return (self.number + 0.5) * math.sqrt(2) % 1
+
 
 def repeats(belief: Belief) -> int:
     """How often to ask one question. Where an answer tells little, plans need not be fresh."""
@@ -38,9 +54,9 @@ def repeats(belief: Belief) -> int:
     return max(1, min(most, int(_NATS_PER_PLAN / belief.guide.nats_per_answer))) if most > 1 else 1
 
 
-def _best(belief: Belief, curve: Curve, setup_cost: float) -> int:
+def _best(belief: Belief, curve: Curve, setup_cost: float = 0) -> int:
     tally, space = belief.tally, belief.tally.space
-    blocked, unpaid = tally.among(tally.blocked), (1 + setup_cost) ** -T["setup"]
+    blocked, unpaid = tally.among(tally.blocked), (1 + setup_cost) ** -_SETUP_POWER
     candidate, worth = space.opening(curve, blocked)
     worths = curve.worth(space.upto(curve.steps)) * belief.evidence.freshness(belief.guide)
     if setup_cost:
@@ -53,29 +69,25 @@ def _best(belief: Belief, curve: Curve, setup_cost: float) -> int:
 
 def locating_question(belief: Belief, load: Workload) -> int:
     """The most telling candidate; or, for many workers, one of a spread around it."""
-    hiding, guide, space = belief.hiding, belief.guide, belief.tally.space
+    hiding, guide, tally = belief.hiding, belief.guide, belief.tally
     if hiding and not hiding.hopeless:
-        return space.within_reach(hiding.retry)
-    if load.width == 1 or load.turn < 1 - guide.masses[RISING].sum():
-        return _best(belief, Information(guide), load.setup_cost)
-    # The more that the answers in flight will tell, the wider they are spread.
-    before, after = guide.traits
-    centre = best_share(before[RATE], after[RATE])
-    spread = -math.expm1(-T["spread"] * (load.width - 1) * guide.nats_per_answer)
-    level = centre + spread * (load.turn - centre)
-    return _best(belief, Nearness(guide.in_range, level), load.setup_cost)
+        return tally.space.within_reach(hiding.retry)
+    no_rise = guide.flat + guide.falling
+    if load.width > 1 and load.turn > no_rise:
+        # The more that the answers in flight will tell, the wider they are spread.
+        before, after = guide.traits
+        centre = best_share(before[RATE], after[RATE])
+        spread = -math.expm1(-_SPREAD_PER_NAT * (load.width - 1) * guide.nats_per_answer)
+        level = centre + spread * (load.turn - centre)
+        return _best(belief, Nearness(guide.in_range, level), load.setup_cost)
+    return _best(belief, Information(guide), load.setup_cost)
 
 
-def look_further(belief: Belief, side: Posterior, load: Workload) -> int:
+def look_further(belief: Belief, side: Posterior, setup_cost: float = 0) -> int:
     """The far end of a side; or, once it is known to rise, where that rise may end."""
-    inset = 0.25 if rises(side) else 1e-3
+    inset = 0.25 * rises(side)
     level = inset if side is belief.sides.earlier else 1 - inset
-    return _best(belief, _Outermost(side.in_range, level), load.setup_cost)
-
-
-class _Outermost(Nearness):
-    def worth(self, sums):
-        return 1 - abs(sums[0] - self._level)
+    return _best(belief, Outermost(side.in_range, level), setup_cost)
 
 
 def best_share(before: float, after: float) -> float:
@@ -86,25 +98,37 @@ def best_share(before: float, after: float) -> float:
     return float((1 / (1 + math.exp((high - low) / gap)) - before) / gap)
 
 
-def choose_bet(belief: Belief, purse: RefundingPurse, load: Workload) -> Bet | None:
+def _whole_share(needed: float) -> float:
+    """The toss that makes a wealth `needed` times larger soonest, if answers are never wrong.
+
+    A fair one doubles it, and overshoots. The best code for ⌈needed⌉ equal leaves does not.
+    """
+    leaves = math.ceil(needed * _SPARE)
+    return leaves // 2 / leaves if leaves > 1 else 0.5
+
+
+def choose_bet(belief: Belief, purse: RefundingPurse, risk: float, load: Workload) -> Bet | None:
     """A trial of the leader against the parent that it has beaten least, if it is time for one."""
     guide, tally = belief.guide, belief.tally
     leader, lead = guide.leader, guide.lead
-    if lead < (T["lead"] if load.width == 1 else T["par"]):
-        return None
-    if load.width > 1 and lead < T["mix"] and load.number * math.sqrt(2) % 1 > lead / T["mix"]:
+    if lead < _LEAD_FOR_WORKERS or lead < (
+        load.other_turn if load.width > 1 else _LEAD + _LEAD_PER_NAT * guide.nats_per_answer
+    ):
         return None
     parents = tally.space.parents(leader)
     compared = [leader, *parents]
     if not parents or not tally.blocked.isdisjoint(compared):
         return None
-    if load.setup_cost and lead < T["sure"] and not tally.tried.issuperset(compared):
+    if load.setup_cost and lead < _LEAD_TO_SET_UP and not tally.tried.issuperset(compared):
         return None
     if tally.space.within_reach(leader) != leader:
         return None
     place = RISING, tally.space.cell_of(leader), RATE
-    share = best_share(guide.fit.before[place], guide.fit.after[place])
-    share += T["tilt"] * (0.5 - share)
+    before, after = guide.fit.before[place], guide.fit.after[place]
     parent = min(parents, key=lambda parent: purse.wealth(leader, parent))
-    stake = min(lead ** T["stake"], 0.99)
+    stake = min(lead**_STAKE_POWER, _MOST_STAKE)
+    share = best_share(before, after)
+    if (before, after) == (0, 1):
+        wealth = max(purse.wealth(leader, parent) or stake * purse.left, risk)
+        share = _whole_share(1 / (risk * wealth))
     return Bet(leader, parent, share, belief.evidence.forecast(guide), stake)

@@ -40,7 +40,10 @@ def prior_to_locate() -> States:
     ]
     # A noisy oracle's lucky start looks noiseless, and a noiseless one soon proves itself anyway.
     base = np.where(gaps > 0.85, T["clear"], 1) * (gaps > 0)
-    pairs = sum(share * _shares(base * members * (gaps + 1e-300) ** power) for share, members, power in families)
+    pairs = sum(
+        share * _shares(base * members * (gaps + 1e-300) ** power)
+        for share, members, power in families
+    )
     # A test that always passes, or always fails, is the commonest way to have no change.
     flat = _shares(np.where(np.arange(_STEPS + 1) % _STEPS, 1.0, _STEPS / 2))
     return _states(pairs, T["fall"] * pairs, T["flat"] * flat)

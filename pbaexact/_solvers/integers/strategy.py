@@ -86,9 +86,10 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         return decide(self.belief, goal, self._is_confirmed(goal.confidence))
 
     def _wants_last_looks(self) -> bool:
+        cost = self._looks + 2 * self.goal.setup_cost  # both ends may have to be set up
         return (
             self._is_confirmed(self.goal.confidence)
-            and self._looks < _LOOKS_AT_THE_END * (self._asked - self._looks)
+            and cost < _LOOKS_AT_THE_END * (self._asked - self._looks)
             and any(map(in_doubt, self.belief.sides))
         )
 
@@ -108,13 +109,13 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             return Plan(Aim.RETRY, tuple(self._trials.owed))
         if self._wants_last_looks():
             side = max(filter(in_doubt, belief.sides), key=lambda side: -side.flat)
-            return Plan(Aim.LOOK, (policy.look_further(belief, side, load),))
+            return Plan(Aim.LOOK, (policy.look_further(belief, side),))
         size = policy.repeats(belief)
         overdue = len(self.tally.values) - _ANSWERS_PER_NAT * nats_needed(belief, confidence)
         if self._looks < _LOOKS_IN_A_LONG_RUN * overdue and belief.guide is belief.posterior:
             side = belief.sides[load.turn < 0.5]
-            return Plan(Aim.LOOK, (policy.look_further(belief, side, load),) * size)
-        bet = policy.choose_bet(belief, self._trials.purse, load)
+            return Plan(Aim.LOOK, (policy.look_further(belief, side, load.setup_cost),) * size)
+        bet = policy.choose_bet(belief, self._trials.purse, 1 - confidence, load)
         if bet is None or (belief.posterior.lead < confidence and self._has_passed(confidence)):
             return Plan(Aim.LOCATE, (policy.locating_question(belief, load),) * size)
         numbers = range(self._asked, self._asked + size)
