@@ -116,7 +116,7 @@ class _Driver:
                         if questions.precision != precision.bits:
                             precision.set(questions.precision)
                         (x,) = questions.listed(0, 1)
-                        self._record(batch, 0, [read(oracle(x), x)])
+                        self._record(batch, 0, (read(oracle(x), x),))
                         continue
                     queue.append(_Span(batch, range(batch.missing)))
                 spans = self._next_task(1, room)

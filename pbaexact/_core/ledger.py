@@ -32,7 +32,7 @@ class OpenBatch:
     __slots__ = ("answered", "missing", "number", "parts", "questions")
 
     def __init__(self, number: int, questions: Questions[Any]) -> None:
-        self.number, self.questions, self.missing = number, questions, len(questions)
+        self.number, self.questions, self.missing = number, questions, len(questions.points)
         self.answered = bytearray(self.missing)
         self.parts: dict[int, Replies] = {}  # by offset
 
@@ -66,18 +66,18 @@ class Ledger(Generic[StrategyT]):
 
     def __init__(self, new_strategy: Callable[[], StrategyT], events: list[Event]) -> None:
         self._new_strategy, self.events = new_strategy, events
-        self._applied = -1  # the events that the rest reflects; −1 while it changes
+        self._sound = False  # whether the rest reflects the events; not while it changes
 
     def __reduce__(self) -> tuple[object, ...]:
         return Ledger, (self._new_strategy, self.events[:])
 
     @property
     def strategy(self) -> StrategyT:
-        if self._applied != len(self.events):
+        if not self._sound:
             self._begin()
             for event in self.events:
                 self._apply(event)
-            self._applied = len(self.events)
+            self._sound = True
         return self._strategy
 
     @property
@@ -92,8 +92,9 @@ class Ledger(Generic[StrategyT]):
 
     def room(self) -> float:
         """The calls that may still be made: none, once the strategy has finished."""
-        strategy = self.strategy
-        return 0 if strategy.finished() else max(0, strategy.budget - self._calls)
+        strategy = self._strategy if self._sound else self.strategy
+        left = strategy.budget - self._calls
+        return 0 if left <= 0 or strategy.finished() else left
 
     def aim(self, goal: Document) -> None:
         if goal != self.goal:
@@ -106,7 +107,7 @@ class Ledger(Generic[StrategyT]):
 
     def issue(self, count: int) -> OpenBatch | None:
         """New questions for `count` idle workers, or None if those must wait."""
-        strategy = self.strategy
+        strategy = self._strategy if self._sound else self.strategy
         if self._unplaced or (plan := strategy.propose(count)) is None:
             return None
         self._append((ASK, plan))
@@ -132,7 +133,7 @@ class Ledger(Generic[StrategyT]):
             return
         events, alone = self.events, len(list(islice(self.unanswered(), 2))) == 1
         if alone and events[-1][0] == ASK and not self._open[-1].questions.binding:
-            self.events, self._applied = events[:-1], -1
+            self.events, self._sound = events[:-1], False
         try:
             self._append((STEER, self.strategy.saved_point(x), answer))
         except Exception:
@@ -150,7 +151,7 @@ class Ledger(Generic[StrategyT]):
             if len(last) > 1:
                 kept.append((*head, last[:-1]))
             last = last[-1]
-        self.events, self._applied = kept + aims[-1:], -1
+        self.events, self._sound = kept + aims[-1:], False
         return last.item() if isinstance(last, np.generic) else last
 
     def restore(self, log: Iterable[Saved]) -> None:
@@ -162,7 +163,7 @@ class Ledger(Generic[StrategyT]):
                 raise ValueError("its log does not start with a goal")
             self._apply(event := self._read_event(kind, fields))
             self.events.append(event)
-        self._applied = len(self.events)
+        self._sound = True
 
     def _read_event(self, kind: str, fields: list[Saved]) -> Event:
         strategy = self._strategy
@@ -190,24 +191,23 @@ class Ledger(Generic[StrategyT]):
         return kind, batch.number, offset, strategy.read_answers(saved, batch.questions, offset)
 
     def _begin(self) -> None:
-        self._applied, self._strategy = -1, self._new_strategy()
+        self._sound, self._strategy = False, self._new_strategy()
         self._goal: Document = {}
         self._open: deque[OpenBatch] = deque()
         self._unplaced: list[Slot] = []
         self._batches = self._calls = 0
 
     def _append(self, event: Event) -> None:
-        events = self.events
-        if self._applied != len(events):
+        if not self._sound:
             _ = self.strategy
-        self._applied = -1
-        events.append(event)
+        self._sound = False
+        self.events.append(event)
         try:
             self._apply(event)
         except Exception:  # a refusal changes nothing, while Ctrl-C keeps the answer
-            events.pop()
+            self.events.pop()
             raise
-        self._applied = len(events)
+        self._sound = True
 
     def _apply(self, event: Event) -> None:
         kind, strategy, waiting = event[0], self._strategy, self._open
@@ -224,10 +224,17 @@ class Ledger(Generic[StrategyT]):
             _, number, offset, answers = event
             batch, size = waiting[number - waiting[0].number], len(answers)
             strategy.observe(batch.questions, offset, answers)
-            batch.parts[offset] = answers
-            batch.answered[offset : offset + size] = b"\1" * size
-            batch.missing -= size
             self._calls += size
+            batch.missing -= size
+            if (
+                not (batch.missing or batch.parts or self._unplaced)
+                and batch is waiting[0]
+                and kind == TELL
+            ):
+                strategy.count(waiting.popleft().questions, answers)  # as below, by a shorter road
+            else:
+                batch.parts[offset] = answers
+                batch.answered[offset : offset + size] = b"\1" * size
             if kind == TELL_ANY:
                 self._unplaced.append(
                     Slot(batch, offset, *batch.questions.listed(offset, offset + 1))

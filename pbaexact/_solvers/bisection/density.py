@@ -45,6 +45,12 @@ def _log_sum(a: float, b: float) -> float:
     return a + log1p(exp(b - a)) if a > b else b + log1p(exp(a - b))
 
 
+def _log_shares(first: mpz, second: mpz) -> tuple[float, float]:
+    a, b = int(first), int(second)
+    whole = log(a + b)
+    return log(a) - whole, log(b) - whole
+
+
 def _nothing() -> Piece:
     """The bottom of a stack. The left one holds the answers at the range's lower end."""
     return Piece(mpz(0), 0, -math.inf, -math.inf)
@@ -92,7 +98,9 @@ class Density:
         grid = piece.exponent + length - _GRID_BITS
         cells = int((piece.width << _GRID_BITS) >> length)
         self.log2_width = grid + (log(cells) + total - piece.log_mass) / _LN2
-        steps = min(max(round((level - before) / (mass or 1) * cells), 1), cells - 1)
+        steps = round((level - before) / (mass or 1) * cells)
+        if not 0 < steps < cells:
+            steps = 1 if steps <= 0 else cells - 1
         shift = grid - self._scale
         return Dyadic(
             (self._cursor >> shift if shift > 0 else self._cursor << -shift) + steps, grid
@@ -114,7 +122,9 @@ class Density:
         logs = [left[-1].log_total + self._tilt, right[-1].log_total]
         total = _log_sum(*logs)
         if gap > 0 and len(right) > 1:
-            near, far = self._log_shares(right[-1], gap)
+            near, far = _log_shares(
+                gap, (right[-1].width << right[-1].exponent - self._scale) - gap
+            )
             logs = [
                 _log_sum(logs[LEFT], right[-1].log_mass + near),
                 _log_sum(right[-2].log_total, right[-1].log_mass + far),
@@ -175,28 +185,25 @@ class Density:
         while target < self._cursor and len(left) > 1:
             self._cross(LEFT)
         gap = target - self._cursor
-        while len(right) > 1 and gap >= (width := right[-1].width << right[-1].exponent - scale):
+        while (near := right[-1]).width and gap >= (width := near.width << near.exponent - scale):
             self._cross(RIGHT)
             gap -= width
         return gap
 
-    def _log_shares(self, piece: Piece, gap: mpz) -> tuple[float, float]:
-        width = piece.width << piece.exponent - self._scale
-        whole = log(int(width))
-        return log(int(gap)) - whole, log(int(width - gap)) - whole
-
     def _cut(self, x: Dyadic) -> None:
         """Put an edge at x, and the cursor on it."""
         gap, (left, right) = self._seek(x), self._stacks
-        if gap <= 0 or len(right) == 1:
-            return
         old, scale = right[-1], self._scale
-        near, far = self._log_shares(old, gap)
-        first = Piece(gap, scale, old.log_prior + near, old.log_mass + near - self._tilt)
-        first.log_total = _log_sum(first.log_mass, left[-1].log_total)
+        if gap <= 0 or not old.width:
+            return
         rest = (old.width << old.exponent - scale) - gap
-        second = right[-1] = Piece(rest, scale, old.log_prior + far, old.log_mass + far)
-        second.log_total = _log_sum(second.log_mass, right[-2].log_total)
-        second.zeros, second.ones = old.zeros, old.ones
-        left.append(first)
+        near, far = _log_shares(gap, rest)
+        new = Piece(gap, scale, old.log_prior + near, old.log_mass + near - self._tilt)
+        new.log_total = _log_sum(new.log_mass, left[-1].log_total)
+        left.append(new)
+        zeros = rest.bit_scan1()
+        old.width, old.exponent = rest >> zeros, scale + zeros
+        old.log_prior += far
+        old.log_mass += far
+        old.log_total = _log_sum(old.log_mass, right[-2].log_total)
         self._cursor += gap

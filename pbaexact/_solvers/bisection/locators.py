@@ -4,7 +4,6 @@ A true answer here always means that the root is at or below the query.
 """
 
 import math
-from abc import ABC, abstractmethod
 from functools import cache
 from typing import NamedTuple
 
@@ -34,34 +33,10 @@ class Bracket(NamedTuple):
     right: Rational
 
 
-class Locator(ABC):
-    channel: Channel
-
-    @property
-    def sees_no_change(self) -> bool:
-        return False
-
-    @abstractmethod
-    def median(self) -> Rational: ...
-
-    @abstractmethod
-    def log2_width(self) -> float:
-        """Roughly, of the bulk of the posterior."""
-
-    @abstractmethod
-    def mass_outside(self, bracket: Bracket) -> float: ...
-
-    @abstractmethod
-    def hear(self, x: Rational, answer: int, log2_width: float) -> None:
-        """An answer away from its own queries, where lengths of 2^`log2_width` matter."""
-
-    @abstractmethod
-    def forget(self, kept: Bracket, steps: int) -> None:
-        """Go back to what was known when this bracket passed a check, after so many steps."""
-
-
-class PaperLocator(Locator):
+class PaperLocator:
     """The paper's algorithm: one query at a time, at the median."""
+
+    sees_no_change = False
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -82,6 +57,7 @@ class PaperLocator(Locator):
         return to_fraction(self.engine.posterior.median())
 
     def log2_width(self) -> float:
+        """Roughly, of the bulk of the posterior."""
         return self._log2_span - self.engine.depth()
 
     def mass_outside(self, bracket: Bracket) -> float:
@@ -91,6 +67,7 @@ class PaperLocator(Locator):
         """The paper's posterior has no use for it."""
 
     def forget(self, kept: Bracket, steps: int) -> None:
+        """Go back to what was known when this bracket passed a check, after so many steps."""
         answers, self.engine = bytes(self.engine.answers[:steps]), self.engine.blank()
         self.engine.extend(answers)
 
@@ -102,7 +79,7 @@ def _spread_levels(width: int) -> list[float]:
     return [(order.index(index) + 1) / (width + 1) - 0.5 for index in range(width)]
 
 
-class ShortLocator(Locator):
+class ShortLocator:
     """Asks at short binary fractions, any number at once. Without a `channel` it learns one."""
 
     def __init__(self, bins: Bins, channel: Channel | None, ends: Bracket) -> None:
@@ -143,6 +120,7 @@ class ShortLocator(Locator):
         self._add(x, answer)
 
     def hear(self, x: Rational, answer: int, log2_width: float) -> None:
+        """An answer away from its own queries, where lengths of 2^`log2_width` matter."""
         self._add(rounded_up(x, int(log2_width) - _FINE_BITS), answer)
 
     def _add(self, x: Dyadic, answer: int) -> None:
