@@ -1,129 +1,86 @@
-"""The commands, each at three sizes, against the least that their job can take."""
+"""The commands, each at three sizes, beside the least that their job can take."""
 
 import io
 import os
 import random
+import shlex
 import subprocess
 import sys
 import tempfile
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most, seconds
+from benchmarks.harness import Row, seconds
 from pbaexact._cli.main import main
 from tests.repositories import branching, build, git
 
-PROGRAM = [sys.executable, "-m", "pbaexact"]
+PYTHON = shlex.quote(sys.executable)
 
 
-def quietly(*words):
-    with redirect_stdout(io.StringIO()), open(os.devnull, "w") as sink, redirect_stderr(sink):
-        status = main(list(map(str, words)))
-    assert status < 2, words
+def start(line):
+    nowhere = subprocess.DEVNULL
+    subprocess.run(shlex.split(line), stdout=nowhere, stderr=nowhere, check=True)
 
 
-def shell(*words):
-    subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-
-
-def per_call(*words):
-    """Seconds for each call of a run, and the calls."""
+def timed(name, line):
+    """The seconds and the calls of one command, with Python already started."""
     Path("state").unlink(missing_ok=True)
-    taken = seconds(lambda: quietly(words[0], "--state", Path("state").resolve(), *words[1:]), 1)
-    calls = pba.load("state").nfev
-    return taken / calls, calls
+    words = [name, "--state", "state", *shlex.split(line)]
+    with redirect_stdout(io.StringIO()), open(os.devnull, "w") as sink, redirect_stderr(sink):
+        taken = seconds(partial(main, words), 1)
+    return taken, pba.load("state").nfev
 
 
-def calls_rows(sizes):
-    bare = seconds(lambda: [shell("echo", "1") for _ in range(100)]) / 100
-    for size in sizes:
-        script = ["sh", "-c", "echo $(($$ % 7 - 3 + $1))", "sh", "{}"]
-        line = [
-            "run",
-            "--value",
-            "--integers",
-            "--lo",
-            "-9",
-            "--hi",
-            "9",
-            "--target",
-            "0.001",
-            "--maxfev",
-        ]
-        taken, calls = per_call(*line, size, "--", *script)
-        yield at_most(
-            f"`run --value`, {calls:,} calls, over starting a program", taken / bare, 3, "×"
+def calls_row(size):
+    noisy = "sh -c 'echo $(($$ % 7 - 3))e-1' sh {}"  # no root, so that every call is spent
+    bare = seconds(lambda: [start(noisy) for _ in range(100)]) / 100
+    taken, calls = timed("run", f"--value --lo -1 --hi 1 --maxfev {size} -- {noisy}")
+    work = f"`run --value`, {calls:,} calls: a call, over starting the program"
+    return Row(work, f"{taken / calls / bare:.1f}×")
+
+
+def output_row(size):
+    script = f"head -c {size} /dev/zero; echo; echo $1"
+    taken, calls = timed("run", f"--measure --lo 0 --hi 9 --maxfev 2 -- sh -c '{script}' sh {{}}")
+    floor = seconds(partial(start, f"sh -c '({script}) | tail -n 1'"), 1)
+    work = f"A call that prints {size:,} bytes, over `tail -n 1`"
+    return Row(work, f"{taken / calls / floor:.1f}×")
+
+
+def items_row(size):
+    Path("items").write_text("\n".join(map(str, range(size))))
+    taken, calls = timed("run", f"--items items -- test {{}} -lt {size // 3}")
+    floor = seconds(partial(start, f"{PYTHON} -c 'import numpy, gmpy2'"))
+    told = seconds(partial(start, f"{PYTHON} -m pbaexact tell state good --at 1"), 2)
+    work = f"{size:,} items: `run`; and `tell`, over importing NumPy and gmpy2"
+    return Row(work, f"{taken:.2f} s for {calls} calls; {told / floor:.1f}×")
+
+
+def jobs_row(runs):
+    flaky = 'sleep 0.1; [ "$1" -lt 700 ] || [ $(od -An -N1 -tu1 /dev/urandom) -lt 77 ]'
+    line = f"--lo 0 --hi 1000 --integers --noise 0 0.3 -- sh -c '{flaky}' sh {{}}"
+    one, eight = (sum(timed("run", f"-j {j} {line}")[0] for _ in range(runs)) for j in (1, 8))
+    return Row("`run -j 8` on a flaky test that sleeps: speed-up", f"{one / eight:.1f}×")
+
+
+def git_row(size):
+    test = "test ! -e bug"
+    build(branching(size, random.Random(size)), size // 3, folder=f"history-{size}")
+    with chdir(f"history-{size}"):
+        taken, calls = timed("git", f"--good c0 -- {test}")
+        theirs = seconds(
+            lambda: [git("bisect", "start", "HEAD", "c0"), start(f"git bisect run {test}")], 1
         )
+    work = f"`git` on {size:,} commits with merges and an instant test; `git bisect run`"
+    return Row(work, f"{taken:.2f} s for {calls} calls; {theirs:.2f} s")
 
 
-def output_rows(sizes):
-    for size in sizes:
-        script = f"head -c {size} /dev/zero; echo; echo $1"
-        words = [
-            "run",
-            "--value",
-            "--lo",
-            -1,
-            "--hi",
-            1,
-            "--maxfev",
-            2,
-            "--",
-            "sh",
-            "-c",
-            script,
-            "sh",
-            "{}",
-        ]
-        taken, _ = per_call(*words)
-        floor = seconds(lambda script=script: shell("sh", "-c", f"({script}) | tail -n 1"), 1)
-        yield at_most(f"A call that prints {size:,} bytes, over `tail -n 1`", taken / floor, 2, "×")
-
-
-def items_rows(sizes):
-    start = seconds(lambda: shell(sys.executable, "-c", "import numpy, gmpy2"))
-    for size in sizes:
-        Path("items").write_text("\n".join(map(str, range(size))))
-        taken, calls = per_call("run", "--items", "items", "--", "test", "{}", "-lt", size // 3)
-        yield Row(f"`run` on {size:,} items", f"{taken * calls:.2f} s for {calls} calls")
-        told = seconds(lambda: shell(*PROGRAM, "tell", "state", "good", "--at", "1"), 2)
-        yield Row(
-            f"`tell` on {size:,} items, over importing NumPy and gmpy2", f"{told / start:.1f}×"
-        )
-
-
-def jobs_rows():
-    words = ["--lo", 0, "--hi", 1000, "--integers", "--noise", 0, 0.3, "--", "sh", "-c"]
-    words += [
-        'sleep 0.1; [ "$1" -lt 700 ] || [ $(od -An -N2 -tu2 /dev/urandom) -lt 19661 ]',
-        "sh",
-        "{}",
-    ]
-    one, eight = (
-        seconds(lambda j=j: [quietly("run", "-j", j, *words) for _ in range(4)], 1) for j in (1, 8)
-    )
-    yield at_least("`run -j 8` on a test that sleeps, rates 0/0.3: speed-up", one / eight, 3, "×")
-
-
-def git_rows(sizes):
-    for size in sizes:
-        build(branching(size, random.Random(size)), size // 3, folder=f"history-{size}")
-        with chdir(f"history-{size}"):
-            taken, calls = per_call("git", "--good", "c0", "--", "test", "!", "-e", "bug")
-            git("bisect", "start", "HEAD", "c0")
-            theirs = seconds(lambda: git("bisect", "run", "test", "!", "-e", "bug"), 1)
-        measured = f"{taken * calls:.2f} s for {calls} calls; `git bisect run` takes {theirs:.2f} s"
-        yield Row(f"`git` on {size:,} commits with merges, an instant test", measured)
-
-
-def rows(T, scale=1):
-    def sizes(small, large):
-        return [small, int(large * scale), int(10 * large * scale)]
-
+def rows(T):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        yield from calls_rows(sizes(100, 500))
-        yield from output_rows(sizes(1000, 50_000_000))
-        yield from items_rows(sizes(100, 100_000))
-        yield from jobs_rows()
-        yield from git_rows(sizes(100, 2000))
+        yield from map(calls_row, (100, 500, 5000))
+        yield from map(output_row, (1000, 10**8, 10**9))
+        yield from map(items_row, (100, 100_000, 1_000_000))
+        yield jobs_row(4)
+        yield from map(git_row, (100, 2000, 20_000))

@@ -288,7 +288,7 @@ def test_measure_finds_where_a_printed_number_steps(cli):
 
 
 def test_a_value_that_is_refused_in_mid_run_loses_no_earlier_one(cli):
-    script = '[ -e once ] && echo 1e300 && exit; touch once; echo "$1"'
+    script = '[ -e once ] && echo 1e999 && exit; touch once; echo "$1"'
     status, _, log = cli("run --value --lo -1 --hi 1 --maxfev 50", script)
-    assert status == 2
+    assert status == 3
     assert pba.load(saved_in(log)).nfev == 1

@@ -37,7 +37,7 @@ def answer_all(cli, answer, at_once=1):
         ("--lo 0 --hi 1 --xtol 0.01", lambda x: Fraction(x) > 0.3, 0.3, 0.01),
         ("--lo -50 --hi 49 --integers", lambda k: "bad" if k >= -7 else "good", -7, 0),
         ("--lo 0 --hi 30 --measure", lambda k: -5 + (k >= 11), 11, 0),
-        ("--lo 0 --hi 1 --value --maxfev 40", lambda x: float(x) - 0.3, 0.3, 1e-6),
+        ("--lo 0 --hi 1 --value --maxfev 100 --xtol 1e-6", lambda x: float(x) - 0.3, 0.3, 1e-6),
     ],
     ids=["reals", "reals with no noise given", "integers", "measure", "value"],
 )

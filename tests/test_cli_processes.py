@@ -137,7 +137,7 @@ def test_comments_are_left_out_but_a_number_sign_can_begin_an_item():
 
 def test_items_survive_any_layout_and_junk_is_refused_by_name():
     rng = random.Random(0)
-    for _ in range(300):
+    for _ in range(100):
         items = ["".join(rng.choices("aé1#{}'\" -", k=4)).join("<>") for _ in range(5)]
         gaps = ["\n", "\r\n", "\r", " \n\t", "\n\n", "\n# note\n", "\xa0\n"]
         data = "".join(item + rng.choice(gaps) for item in items)

@@ -264,11 +264,11 @@ def test_the_same_line_resumes_a_stopped_run_but_not_a_finished_one(cli):
     assert everything() == before
 
 
-def test_a_timeout_can_be_the_failure(cli):
-    commits = build(line(3), 2)
-    test = "[ ! -e bug ] || sleep 600"
-    words = f"{SURE} --timeout 0.5 --on-timeout fail --maxfev 3 --state ../s"
-    assert cli(words, test).found["x"] == commits[2]
+def test_a_timeout_is_for_the_test_and_not_the_setup(cli):
+    build(line(3))
+    words = f"{SURE} --timeout 0.05 --on-timeout fail --maxfev 1 --state ../s --setup".split()
+    cli([*words, "sleep 0.2"], "sleep 600")
+    assert [answer for _, answer in pba.load("../s").answers] == [1]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGKILL])
