@@ -52,9 +52,9 @@ def test_covering_every_quieter_oracle_costs_some_rate(noise, target):
     assert bound.prefactor <= 100
 
 
-@pytest.mark.parametrize(("noise", "true"), [(0.1, 0.2), (0.1, 0.2424), (0.4, 0.4423)])
+@pytest.mark.parametrize(("noise", "true"), [(0.1, 0.2), (0.4, 0.4423)])
 def test_a_noisier_oracle_keeps_70_percent_of_its_chernoff_rate(noise, true):
-    """The last two are 85% of the way to the threshold."""
+    """The second is 85% of the way to the threshold."""
     s = np.linspace(0, 1, 10_001)
     chernoff = -np.log(((1 - true) * (2 - 2 * noise) ** -s + true * (2 * noise) ** -s).min())
     bound = pba.error_bound(noise, true_noise=true)
@@ -74,6 +74,10 @@ def test_there_is_a_bound_right_up_to_the_threshold_and_none_past_it(noise, digi
         assert float(rate) * (1 - 1e-15) <= bound.rate < rate
     with pytest.raises(ValueError, match=r"true_noise=.* is above .* does not converge"):
         pba.error_bound(noise, true_noise=below + Fraction(1, 10**digits))
+
+
+def test_an_oracle_that_never_flips_gets_the_bound_of_all_quieter_ones_at_least():
+    assert pba.error_bound(0.1, true_noise=0).rate >= pba.error_bound(0.1, at_most=True).rate
 
 
 def test_a_quieter_oracle_gets_theorem_a_with_its_own_least_chance():

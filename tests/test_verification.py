@@ -409,7 +409,7 @@ def test_a_file_of_claims_is_checked_and_sets_the_exit_status(tmp_path, capsys):
     example = page.split("```python\n")[1].split("report = ")[0]
     example = re.sub(".*it falls least.*\n", "", example)
     path = tmp_path / "mine.py"
-    path.write_text(example.replace("drift < 0", "drift > 0"), encoding="utf-8")
+    path.write_text(example.replace("drift < 0", "drift > 0") + "print(1)", encoding="utf-8")
     assert main(["verify", str(path), "C1", "--json"]) == 1
     records = json.loads(capsys.readouterr().out)
     assert [(one["id"], one["verdict"]) for one in records] == [("ASYM", "FAILED"), ("C1", "holds")]

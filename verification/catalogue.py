@@ -1,6 +1,8 @@
 """Every claim by id, the paper's and then the library's, and the check of any choice of them."""
 
 import runpy
+import sys
+from contextlib import redirect_stdout
 from os import PathLike, fspath
 
 from .library import (
@@ -53,7 +55,8 @@ CLAIMS = {
 
 def _claims_in(path: str) -> list[Claim]:
     try:
-        names = runpy.run_path(path)
+        with redirect_stdout(sys.stderr):  # what it prints must not spoil the LaTeX or the JSON
+            names = runpy.run_path(path)
     except (Exception, SystemExit) as error:  # an exit status of 0 must mean a check
         raise ValueError(f"{path} did not run: {type(error).__name__}: {error}") from error
     if claims := [value for value in names.values() if isinstance(value, Claim)]:
@@ -89,6 +92,8 @@ def verify(*claims: Claim | str | PathLike[str]) -> Report:
     for chosen in claims or CLAIMS:
         if isinstance(chosen, Claim):
             own = [chosen]
+        elif not isinstance(chosen, str | PathLike):
+            raise TypeError(f"{chosen!r} is not a function marked with @claim, an id or a path")
         elif fspath(chosen).endswith(".py"):
             own = _claims_in(fspath(chosen))
         else:

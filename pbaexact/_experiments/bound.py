@@ -96,7 +96,11 @@ def error_bound(
             f"search with noise={shown(noise)} survives: it does not converge to the root. "
             "Declare a noise nearer the true one"
         )
-    return _certified_bound(flips) or _closed_form(flips, threshold - mpq(true))
+    # The bound for every quieter oracle covers this one too, and is often the better.
+    covering = [flips, Flips(declared, declared, at_most=True)] if true < declared else [flips]
+    if certified := [bound for bound in map(_certified_bound, covering) if bound]:
+        return max(certified, key=lambda bound: bound.rate)
+    return _closed_form(flips, threshold - mpq(true))
 
 
 def squared_closed_rate(noise: mpq, true_noise: mpq) -> mpq:

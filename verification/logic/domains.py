@@ -17,6 +17,8 @@ _SAMPLES = 200
 
 def exactly(value: Expr) -> Expr:
     """As a SymPy object in which each float is the decimal that it prints as."""
+    if isinstance(value, str):
+        raise TypeError(f"{value!r} is text; build the formula from SymPy's symbols and numbers")
     found = sp.sympify(value, strict=True)
     return found.xreplace({x: sp.Rational(repr(float(x))) for x in found.atoms(sp.Float)})
 

@@ -55,6 +55,8 @@ def _read_domain(ranges: Range | Iterable[Range], statement: Expr) -> Domain:
     domain = (ranges,) if isinstance(ranges, Range) else tuple(ranges)
     known: set[Expr] = set()
     for part in domain:
+        if not isinstance(part, Range):
+            raise TypeError(f"the domain holds {part}; write each part as Range(symbol, low, high)")
         if part.symbol in known or not part.low.free_symbols | part.high.free_symbols <= known:
             raise ValueError(f"{part} must be its symbol's only range, after those of its ends")
         known.add(part.symbol)
@@ -68,6 +70,8 @@ def _read_domain(ranges: Range | Iterable[Range], statement: Expr) -> Domain:
 
 def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range] = ()) -> Step:
     """A step that passes only if left − right simplifies to zero.
+
+    The sides are then equal wherever both are defined.
 
     Parameters
     ----------
@@ -175,6 +179,8 @@ def exact(text: str, left: Expr, relation: str, right: Expr) -> Step:
     False
     """
     statement = sp.Rel(exactly(left), exactly(right), relation, evaluate=False)
+    if statement.free_symbols:
+        raise ValueError(f"{statement} has symbols; use identity or inequality")
     difference = statement.lhs - statement.rhs
     truth = sp.Rel(difference if difference.is_nonzero else sp.simplify(difference), 0, relation)
     outcome = {sp.true: Outcome.TRUE, sp.false: Outcome.FALSE}.get(truth, Outcome.UNKNOWN)
