@@ -219,6 +219,18 @@ def test_submodules_come_from_the_users_own_copies(cli):
     assert everything() == before
 
 
+def test_a_submodule_that_is_gone_is_fetched_or_else_skipped(cli):
+    (inner,) = build(line(1), 0, "../inner")
+    modules = f'[submodule "old"]\npath = old\nurl = {Path("../inner").resolve()}'
+    commits = build(
+        line(3), files=lambda k: {".gitmodules": modules, "old": (inner,)} if k == 1 else {}
+    )
+    _, found, log = cli(f"{SURE} --bad c1", "test ! -e old/bug")
+    assert (found["status"], "could not get one of its submodules" in log) == ("unconfirmed", True)
+    git("config", "--global", "protocol.file.allow", "always")
+    assert cli(f"{SURE} --bad c1", "test ! -e old/bug").found["x"] == commits[1]
+
+
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_setup_runs_once_for_each_commit_and_its_failure_skips(jobs, cli):
     commits = build(line(16), 12)

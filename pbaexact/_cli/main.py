@@ -12,7 +12,14 @@ import pbaexact
 from pbaexact._cli.output import Exit, as_options, note
 from pbaexact._cli.signals import Stopped, handling_signals
 
-_MODULES = ("by_hand", "run", "git.search", "experiments", "verify")
+# Each module's commands, so that a command need not wait for the other modules to load.
+_MODULES = {
+    "git.search": ("git",),
+    "run": ("run",),
+    "by_hand": ("start", "ask", "tell", "undo", "status"),
+    "experiments": ("simulate", "study", "compare"),
+    "verify": ("verify",),
+}
 _RUNNERS = ("run", "git")  # what follows their -- is the user's command
 
 
@@ -20,9 +27,8 @@ def _parser(name: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("pbaexact", description="Bisection when answers can be wrong.")
     parser.add_argument("--version", action="version", version=pbaexact.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
-    for module in _MODULES:
-        if name not in commands.choices:  # a command does not wait for the later ones to load
-            import_module(f"pbaexact._cli.{module}").add_commands(commands)
+    for module in [one for one, names in _MODULES.items() if name in names] or _MODULES:
+        import_module(f"pbaexact._cli.{module}").add_commands(commands)
     for command in commands.choices.values():
         command.add_argument("--json", action="store_true", help="print JSON, for programs")
         # argparse would take -1e-5, -1/3 and -inf for options.

@@ -12,8 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple, TypeAlias
 
-import psutil
-
 from pbaexact._cli.output import Relay
 from pbaexact._cli.signals import Stopped, handling_signals
 
@@ -71,29 +69,6 @@ class _Pipes:
             nowhere = subprocess.DEVNULL
             sink = subprocess.Popen(["cat"], stdin=pipe.fd, stdout=nowhere, stderr=nowhere, cwd="/")
             threading.Thread(target=sink.wait, daemon=True).start()
-
-
-def _family(session: int, known: set[psutil.Process]) -> set[psutil.Process]:
-    """What still runs of `known`, of the session, and of their descendants in other sessions."""
-    found, children = set(), dict[int, list[psutil.Process]]()
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if process.status() != psutil.STATUS_ZOMBIE:
-                children.setdefault(process.ppid(), []).append(process)
-                if process in known or os.getsid(pid) == session:
-                    found.add(process)
-    family = list(found)
-    for process in family:
-        family += children.pop(process.pid, [])
-    return set(family)
-
-
-def _send(family: set[psutil.Process], number: signal.Signals) -> None:
-    # Oldest first: a shell that outlived its child would go on to its next line.
-    for process in sorted(family, key=lambda one: (one.create_time(), one.pid)):
-        with suppress(psutil.Error):
-            process.send_signal(number)
 
 
 class Processes:
@@ -180,17 +155,16 @@ class Processes:
         return process.returncode
 
     def _stop(self, session: int, pipes: _Pipes) -> None:
-        family = _family(session, set())
-        _send(family, signal.SIGTERM)
+        from pbaexact._cli.families import family_of, kill, send  # most runs never need psutil
+
+        family = family_of(session, set())
+        send(family, signal.SIGTERM)
         deadline = time.monotonic() + GRACE
         while family and time.monotonic() < deadline and not self._hurry:
             with suppress(OSError):  # our own reader may have left
                 pipes.read()
-            family = _family(session, family)
-        killed: set[psutil.Process] = set()
-        while family := _family(session, family) - killed:
-            _send(family, signal.SIGKILL)
-            killed |= family
+            family = family_of(session, family)
+        kill(session, family)
         with suppress(OSError):
             pipes.drain()
 
