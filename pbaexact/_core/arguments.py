@@ -32,7 +32,7 @@ def read_noise_or_pair(
     """One chance, (chance of a false 1, chance of a false 0), or None if they are to be learned."""
     if noise is None:
         return None
-    if not (isinstance(noise, tuple | list) or getattr(noise, "ndim", 0)):
+    if not (isinstance(noise, tuple | list) or getattr(noise, "shape", ()) != ()):
         return read_one(noise)  # type: ignore[arg-type]
     meaning = "A pair is (chance of a false 1, chance of a false 0)"
     rates: list[Number] = list(noise)  # type: ignore[arg-type]
