@@ -126,6 +126,8 @@ def test_an_end_may_be_infinite(cli):
     assert cli("run --lo 0 --hi inf --integers --noise 0", STEP).found["x"] == 37
     found = cli("run --lo -inf --hi inf --xtol 0.01", command=awk("exit x >= -123.4")).found
     assert float(found["x"]) == pytest.approx(-123.4, abs=0.01)
+    line = "run --value --lo 0 --hi inf --maxfev 200 --xtol 0.01"
+    assert cli(line, command=awk("print x - 123.4")).found["x"] == pytest.approx(123.4, abs=0.01)
 
 
 @pytest.mark.parametrize("failure", ["exit 126", "exit 127", "exit 139", "kill -9 $$"])

@@ -1,7 +1,5 @@
 """The options that describe a search, and the solver that they amount to."""
 
-import math
-import re
 from argparse import ArgumentParser, Namespace
 from typing import Any, TypeAlias
 
@@ -81,13 +79,10 @@ def candidate_keywords(options: Namespace) -> Keywords:
     return _shared(options) | given(options, "measure setup_cost")
 
 
-def _ends(options: Namespace) -> list[str | float]:
+def _ends(options: Namespace) -> tuple[str, str]:
     if options.lo is None or options.hi is None:
         raise ValueError("give the range with --lo and --hi, or a list with --items")
-    return [
-        math.copysign(math.inf, float(end)) if re.fullmatch(r"(?i)[+-]?inf(inity)?", end) else end
-        for end in (options.lo, options.hi)
-    ]
+    return options.lo, options.hi
 
 
 def new_solver(options: Namespace) -> AnySolver:
