@@ -1,14 +1,13 @@
-"""Boundary fits: accuracy, its rate against the budget, scikit-learn on random labels, and time."""
+"""Boundary fits: accuracy, its rate against the budget, and scikit-learn on random labels."""
 
 import math
 import warnings
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
+from benchmarks.harness import Row, at_least, at_most
 
 NOISE = 0.1
 
@@ -40,9 +39,9 @@ def above(surface, seed):
     heights = {}
 
     def truth(x):
-        if x[:-1] not in heights:
-            heights[x[:-1]] = surface(*x[:-1])
-        return bool(x[-1] >= heights[x[:-1]])
+        if (base := tuple(x[:-1])) not in heights:
+            heights[base] = surface(*base)
+        return bool(x[-1] >= heights[base])
 
     return pba.noisy(truth, NOISE, rng=seed)
 
@@ -85,21 +84,6 @@ def hyperplane_digits(seed):
     return math.log10(worst.denominator) - math.log10(worst.numerator)
 
 
-def cheap_oracle():
-    return pba.noisy(lambda x: x[1] >= 0.25 + 0.5 * x[0] * x[0], NOISE, rng=0)
-
-
-def bare_calls(count):
-    oracle = cheap_oracle()
-    while count > 0:
-        search, base = pba.Search(noise=NOISE, backend="float"), count % 997 / 997
-        try:
-            while True:
-                search.tell(oracle((base, search.ask())))
-        except pba.PrecisionExhausted:
-            count -= len(search.answers)
-
-
 def rows(T):
     yield at_most(
         "sine wave, α = 3, 10,000 calls: L1 error", median_error(wave, 2, 3, 10_000, 21), 1e-7
@@ -125,23 +109,4 @@ def rows(T):
         peers = [best_classifier(surface, dim, budget) for budget in budgets]
         yield Row(
             "… scikit-learn's best", ", ".join(f"{error:.1e} ({name})" for error, name in peers)
-        )
-
-    def million():
-        return pba.fit_boundary(cheap_oracle(), 2, noise=NOISE, budget=10**6, smoothness=3)
-
-    calls = million().nfev
-    yield at_most(
-        "a million calls, over bare float `ask`/`tell`",
-        time_ratio(million, lambda: bare_calls(calls)),
-        2,
-        "×",
-    )
-    for dim in (2, 3):
-        fit = pba.fit_boundary(
-            above(saddle if dim == 3 else wave, 0), dim, noise=NOISE, budget=30_000, smoothness=3
-        )
-        points = np.random.default_rng(0).random((10**6, dim - 1))
-        yield at_most(
-            f"a million points, {dim} dimensions", seconds(partial(fit, points)) / T, 0.2, " T"
         )

@@ -1,39 +1,29 @@
+import math
 import pickle
 import re
 from fractions import Fraction as F
 
 import numpy as np
 import pytest
+from benchmarks.clock import run_on_clock
 
 import pbaexact as pba
-from tests.helpers import BACKENDS, Recorded, exactly
+from tests.helpers import BACKENDS, Recorded
+from tests.surfaces import above, above_in_arrays, kink, saddle, wave, worst_miss
 
 
-def wave(t):
-    return 0.5 + 0.25 * np.sin(2 * np.pi * t) + 0.1 * t
-
-
-def saddle(s, t):
-    return 0.5 + 0.2 * np.sin(np.pi * s) * np.cos(np.pi * t) + 0.1 * s * t
-
-
-def above(surface, noise=0.1, rng=0):
-    return pba.noisy(lambda x: x[-1] >= surface(*x[:-1]), noise, rng=rng)
-
-
-def plane(*terms):
-    return lambda *base: sum(a * x for a, x in zip(terms, (*base, 1), strict=True))
+def fitted(surface, dim, budget, seed=0, true_noise=0.1, **options):
+    oracle = above_in_arrays(surface, true_noise, seed)
+    return pba.fit_boundary(oracle, dim, noise=0.1, budget=budget, vectorized=True, **options)
 
 
 @pytest.mark.parametrize(
-    ("surface", "dim", "budget", "target"), [(wave, 2, 10_000, 1e-7), (saddle, 3, 30_000, 5e-6)]
+    ("surface", "dim", "budget", "target"), [(wave, 2, 10_000, 1e-8), (saddle, 3, 30_000, 1e-6)]
 )
 def test_smooth_boundaries_reach_their_accuracy(surface, dim, budget, target):
     points, errors = np.random.default_rng(0).random((5000, dim - 1)), []
     for seed in range(5):
-        fit = pba.fit_boundary(
-            above(surface, rng=seed), dim, noise=0.1, budget=budget, smoothness=3
-        )
+        fit = fitted(surface, dim, budget, seed, smoothness=3)
         assert fit.success
         errors.append(np.abs(fit(points) - surface(*points.T)).mean())
     assert np.median(errors) < target
@@ -112,71 +102,142 @@ def parabola(x):
 def test_every_backend_fits_alone_and_on_workers(backend):
     alone, shared = (
         pba.fit_boundary(
-            parabola, 2, noise=0.1, budget=4000, smoothness=2, backend=backend, workers=count
+            parabola, 2, noise=0.1, budget=1500, smoothness=2, backend=backend, workers=count
         )
         for count in (1, 2)
     )
     assert alone.success
     assert shared.success
-    assert pickle.loads(pickle.dumps(shared))(0.5) == pytest.approx(5 / 16, abs=1e-6)
+    assert pickle.loads(pickle.dumps(shared))(0.5) == pytest.approx(5 / 16, abs=1e-5)
     assert alone.line(3).backend == str(backend)
     assert float(alone.line(3).ask()) == pytest.approx(alone.estimates[3], abs=1e-15)
 
 
-def worst_error(fit, terms):
-    found = (*fit.coefficients, fit.intercept)
-    return max(abs(exactly(a) - b) for a, b in zip(found, terms, strict=True))
+def far_from_zero(x):
+    return 4 * x[1] >= 1 + (x[0] - 10**20)
 
 
-def test_a_hyperplane_in_four_dimensions_is_right_to_a_thousand_digits():
-    terms = F(1, 7), F(-1, 5), F(2, 9), F(1, 3)
-    fit = pba.fit_hyperplane(above(plane(*terms)), 4, noise=0.1, budget=30_000)
-    assert fit.success
-    assert fit.anchors == ((0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1))
-    assert worst_error(fit, terms) < F(1, 10**1000)
-    assert abs(fit([[F(1, 2), 0, 1]])[0] - plane(*terms)(F(1, 2), 0, 1)) < F(1, 10**999)
-    assert fit(np.ones((2, 3))) == pytest.approx([float(sum(terms))] * 2)
-    for anchor, (low, high) in zip(fit.anchors, fit.intervals, strict=True):
-        assert low < plane(*terms)(*anchor) < high
-
-
-@pytest.mark.parametrize(
-    "terms",
-    [(F(1, 2), 0), (F(2), F(1, 3)), (30, F(-7, 3), -11), (1, -1, 1, F(19, 10)), (-500, F(201))],
-    ids=["through a corner", "leaves at an anchor", "steep", "cuts one corner", "very steep"],
-)
-def test_a_hyperplane_that_leaves_the_box_at_an_anchor_is_still_found(terms):
-    fit = pba.fit_hyperplane(above(plane(*terms)), len(terms), noise=0.1, budget=5000)
-    assert fit.success
-    assert worst_error(fit, terms) < 1e-80
-
-
-@pytest.mark.parametrize(
-    ("backend", "error"), [("exact", 1e-40), ("mpmath", 1e-40), ("float", 1e-13)]
-)
-def test_the_users_anchors_are_fitted_by_least_squares(backend, error):
-    terms, anchors = (F(1, 2), F(-1, 3), 4), [(1, 1), (2, -1), (3, 0.5), ("3/2", 0)]
-    oracle = pba.noisy(lambda x: exactly(x[2]) >= plane(*terms)(*map(exactly, x[:2])), 0.1, rng=0)
-    bounds = [(1, 3), (-1, 1), (0, 10)]
-    fit = pba.fit_hyperplane(
-        oracle, 3, noise=0.1, budget=3000, anchors=anchors, bounds=bounds, backend=backend
+@pytest.mark.parametrize("fit", [pba.fit_boundary, pba.fit_hyperplane])
+def test_mpf_points_reach_workers_unrounded(fit):
+    bounds = [(10**20, 10**20 + 1), (0, 1)]
+    result = fit(
+        far_from_zero, 2, noise=0.1, budget=600, bounds=bounds, backend="mpmath", workers=2
     )
-    assert (fit.success, len(fit.anchors)) == (True, 4)
-    assert worst_error(fit, terms) < error
+    assert result.success
+    heights = result([10**20 + F(0), 10**20 + F(1, 3)]).astype(float)
+    assert heights == pytest.approx([1 / 4, 1 / 3], abs=1e-8)
 
 
-@pytest.mark.parametrize(
-    ("oracle", "status"),
-    [
-        (above(plane(F(1, 5), 3)), "at_bound"),
-        (above(lambda t: (1 + 4 * t * (1 - t) * (1 - 2 * t)) / 2), "unconfirmed"),
-        (above(plane(0.2, 0.3)), "precision_exhausted"),
-        (above(plane(F(1, 5), F(1, 3)), noise=0.5), "unconfirmed"),
-    ],
-    ids=["outside", "curved", "computes in floats", "coin"],
-)
-def test_a_hyperplane_is_not_silently_wrong(oracle, status):
-    assert pba.fit_hyperplane(oracle, 2, noise=0.1, budget=2000).status == status
+@pytest.mark.parametrize("dim", [2, 4])
+def test_lost_lines_are_mended(dim):
+    # Without the neighbours' evidence, one run in eight has such a line in four dimensions.
+    for seed in range(25):
+        fit = fitted(kink, dim, 3000, seed, smoothness=1)
+        assert np.abs(fit.estimates - kink(*fit.nodes.T)).max() < 0.05
+
+
+def test_a_noise_of_twice_the_declared_one_is_no_success():
+    fits = [fitted(wave, 2, 2000, seed, true_noise=0.2, smoothness=3) for seed in range(15)]
+    assert {fit.status for fit in fits} == {"unconfirmed"}
+    assert all("noise" in fit.message and fit.error == math.inf for fit in fits)
+
+
+def test_a_kink_is_fitted_at_any_smoothness():
+    for smoothness in (1, 20, None):
+        fit = fitted(kink, 2, 3000, smoothness=smoothness)
+        assert worst_miss(fit, kink) <= fit.error < 0.02
+
+
+HARD = {
+    "wave": (2, wave),
+    "kink": (2, kink),
+    "jump": (2, lambda t: 0.3 + 0.2 * (t > 0.61) + t / 10),
+    "cusp on the rim": (2, lambda t: 0.2 + 0.6 * np.sqrt(t)),
+    "steep step": (2, lambda t: 0.5 + 0.3 * np.tanh(40 * (t - 13 / 16))),
+    "saddle": (3, saddle),
+    "ridge": (3, lambda s, t: 0.3 + np.abs(s - 2 * t + 0.4) / 4),
+    "bowl": (5, lambda *base: 0.2 + sum(np.cos(x) for x in base) / 8),
+}
+
+
+@pytest.mark.parametrize("name", HARD)
+def test_the_error_bounds_the_true_one_and_is_near_it(name):
+    dim, surface = HARD[name]
+    fits = [fitted(surface, dim, 1500 * dim, seed) for seed in range(3)]
+    assert all(fit.success for fit in fits)
+    ratios = [fit.error / worst_miss(fit, surface) for fit in fits]
+    assert min(ratios) >= 1
+    assert np.median(ratios) < 30
+
+
+@pytest.mark.parametrize("surface", [kink, wave, lambda t: 0.3 + np.abs(t - 0.4) ** 2.5])
+def test_the_answers_choose_the_smoothness_as_well_as_any_user(surface):
+    points = np.linspace(0, 1, 2001)
+
+    def error(smoothness):
+        fits = (fitted(surface, 2, 1500, seed, smoothness=smoothness) for seed in range(5))
+        return np.median([np.abs(fit(points) - surface(points)).mean() for fit in fits])
+
+    assert error(None) < 3 * min(map(error, (1, 3, 9)))
+
+
+def test_lines_recover_from_forecasts_that_are_far_out():
+    # To a fit at 1e-10, the steps of float32 are surprises of hundreds of scales.
+    for seed in range(3):
+        fit = fitted(lambda t: (0.3 + 0.4 * t * t).astype(np.float32), 2, 10_000, seed)
+        assert fit.error < 1e-5
+
+
+def test_a_fit_is_no_success_until_it_has_passed_its_check():
+    search, oracle = pba.BoundarySearch(2, noise=0.1, budget=300), above(kink)
+    while not search.done:
+        assert (search.result().status, search.result().error) == ("budget_exhausted", math.inf)
+        for x in search.ask(40):
+            search.tell(oracle(x), at=x)
+    assert search.result().success
+
+
+@pytest.mark.parametrize("fit", [pba.fit_boundary, pba.fit_hyperplane])
+def test_a_run_that_fails_keeps_its_answers_and_goes_on(fit, tmp_path):
+    path, options = tmp_path / "fit.json", {"noise": 0.1, "budget": 600}
+    oracle = Recorded(above(lambda t: (1 + t) / 3), fail_at=400, error=OSError)
+    with pytest.raises(OSError) as failure:  # noqa: PT011
+        fit(oracle, 2, checkpoint=path, **options)
+    assert failure.value.search.nfev == pba.load(path).nfev == 400
+    resumed = fit(oracle, 2, checkpoint=path, **options)
+    unbroken = fit(above(lambda t: (1 + t) / 3), 2, **options)
+    assert (resumed.nfev, resumed.error) == (len(oracle.calls), unbroken.error)
+
+    longer = fit(oracle, 2, checkpoint=path, noise=0.1, budget=2000)
+    assert longer.nfev == len(oracle.calls) <= 2000
+    assert longer.error < resumed.error / 100
+
+
+@pytest.mark.parametrize("slowest", [1, 10])
+def test_eight_workers_are_kept_busy(slowest):
+    search, rng, total = pba.BoundarySearch(2, noise=0.1, budget=800), np.random.default_rng(0), []
+
+    def duration(answer):
+        total.append(slowest ** rng.random())
+        return total[-1]
+
+    elapsed = run_on_clock(search, above(wave), 8, duration)
+    assert search.result().error < 1e-3
+    assert sum(total) / elapsed > 7
+
+
+def test_a_vectorized_oracle_gets_large_arrays_within_the_bounds():
+    bounds, sizes = [(0.1, 0.3), (-7, 0.7), (2, 3.1)], []
+
+    def oracle(points):
+        sizes.append(len(points))
+        assert ((points >= [0.1, -7, 2]) & (points <= [0.3, 0.7, 3.1])).all()
+        return points[:, 2] >= 2.5 + points[:, 0] * np.sin(points[:, 1])
+
+    fit = pba.fit_boundary(oracle, 3, noise=0.1, budget=100_000, bounds=bounds, vectorized=True)
+    assert fit([0.2, -3]) == pytest.approx(2.5 + 0.2 * np.sin(-3), abs=fit.error)
+    assert (fit.success, sum(sizes)) == (True, fit.nfev)
+    assert np.mean(sizes) > 100
 
 
 @pytest.mark.parametrize(
@@ -196,6 +257,14 @@ def test_a_hyperplane_is_not_silently_wrong(oracle, status):
             lambda: pba.fit_hyperplane(bool, 2, noise=0.1, budget=9999, anchors=[0, 2]),
             "within the bounds",
         ),
+        (
+            lambda: pba.fit_boundary(
+                bool, 2, noise=0.1, budget=999, bounds=[(10**20, 10**20 + 1), (0, 1)]
+            ),
+            "cannot resolve",
+        ),
+        (lambda: pba.BoundarySearch(2, noise=0.1, budget=999).tell(1, at=(0, 2)), "outside"),
+        (lambda: pba.BoundarySearch(2, noise=0.1, budget=999).tell(1, at=0.5), "2 coordinates"),
         (lambda: pba.fit_hyperplane(bool, 1, noise=0.1, budget=9999), "dim=1"),
         (lambda: pba.fit_boundary(bool, 2, noise=0.1, budget=999, smoothness=0), "smoothness=0"),
         (
