@@ -15,6 +15,8 @@ MODULES = [
     "studies",
     "bounds",
     "boundaries",
+    "boundary_checks",
+    "boundary_times",
     "integers",
     "roots",
     "scaling",

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +78,7 @@ def percent(flags):
 
 
 def lost_lines(dim, runs):
-    fits = (outcome(Task(kink, dim, 3000), seed, 1).fit for seed in range(runs))
+    fits = (outcome(Task(kink, dim, 3000), 1000 + seed, 1).fit for seed in range(runs))
     return percent(np.abs(fit.estimates - kink(*fit.nodes.T)).max() > 0.05 for fit in fits)
 
 
@@ -141,6 +142,14 @@ def workers():
             pba.BoundarySearch(2, noise=NOISE, budget=3000), above(wave, 0), slowest
         )
         yield at_least(f"`fit_boundary`, 3,000 calls of {times}: 8 workers gain", gain, target, "×")
+    for dim in (2, 4):
+        oracle = partial(above, lambda *base: (3 + sum(base)) / 7, 0)
+        alone = pba.fit_hyperplane(oracle(), dim, noise=NOISE, budget=3000)
+        search = pba.HyperplaneSearch(dim, noise=NOISE, budget=3000)
+        gain = gain_from_workers(search, oracle(), 1)
+        yield at_least(f"`fit_hyperplane` in {dim} dimensions, equal times", gain, 7, "×")
+        digits = math.log(search.result().error) / math.log(alone.error)
+        yield Row("… its digits, over one worker's", f"{digits:.2f}")
 
 
 def rows(T):

@@ -5,9 +5,9 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from benchmarks.clock import run_on_clock
 
 import pbaexact as pba
+from benchmarks.clock import run_on_clock
 from tests.helpers import BACKENDS, Recorded
 from tests.surfaces import above, above_in_arrays, kink, saddle, wave, worst_miss
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import pbaexact as pba
+from benchmarks.clock import run_on_clock
 from tests.helpers import exactly
 from tests.surfaces import above, plane
 
@@ -92,6 +93,17 @@ def test_the_error_holds_at_the_corners_when_the_anchors_are_close_together():
     corners = list(product((F(0), F(1)), repeat=2))
     misses = abs(fit(corners) - [plane(*terms)(*corner) for corner in corners])
     assert fit.error / 10**9 < max(misses) <= fit.error
+
+
+@pytest.mark.parametrize(("backend", "error"), [("exact", 1e-60), ("float", 1e-13)])
+def test_workers_beyond_the_anchors_ask_ahead(backend, error):
+    terms, rng = (F(2, 7), F(1, 3)), np.random.default_rng(0)
+    search = pba.HyperplaneSearch(2, noise=0.1, budget=2000, backend=backend)
+    # Times of 1, 2 or 3 bring the answers back out of order.
+    elapsed = run_on_clock(search, above(plane(*terms)), 8, lambda answer: rng.integers(1, 4))
+    assert search.result().success
+    assert worst_error(search.result(), terms) < error
+    assert 2 * search.nfev / elapsed > 7
 
 
 def test_a_vectorized_oracle_gets_floats_by_default():

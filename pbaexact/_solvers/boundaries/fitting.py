@@ -33,7 +33,7 @@ class Probing(NamedTuple):
 
 @dataclass(slots=True)
 class FitQuestions(Questions[BoxPoint]):
-    """`members` says which lines the points are on, or which of `probes` they are."""
+    """`members` are the numbers by which the lines, or else `probes`, know the points."""
 
     members: Sequence[int] | Indices
     probes: Probes | None = field(default=None)

@@ -95,8 +95,8 @@ def fit_hyperplane(
     backend
         The kind of number that the oracle receives: by default "exact", or "float" if `vectorized`.
     workers
-        A number of processes, or an `Executor`, to call the oracle on. The search keeps one busy
-        for each anchor.
+        A number of processes, or an `Executor`, to call the oracle on. Those beyond one for each
+        anchor ask ahead, which gives more digits in the same time but fewer for the same budget.
     vectorized
         Whether the oracle takes an array of shape (m, dim), and returns m answers.
     checkpoint

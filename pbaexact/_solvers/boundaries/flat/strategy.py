@@ -40,6 +40,7 @@ class Anchoring(NamedTuple):
 class Measuring(NamedTuple):
     kind: str
     lines: list[int]
+    paths: list[str]
 
 
 class Claiming(NamedTuple):
@@ -120,13 +121,11 @@ class FlatStrategy(FitStrategy[FlatPlan]):
             probes = self.rounding or self.claim.probes
             return Doubting("rounding") if probes.settled else self.more_probing(probes, count)
         calls = self.budget - self.spent - self.kept
-        if calls > self._for_evening and lines.free:
-            return Measuring("search", sorted(lines.free))
-        if calls > 0 and lines.free:
-            wanted = max(
-                1, len(lines.anchors) // 2 - self.outstanding, min(count, len(lines.free) - 1)
-            )
-            return Measuring("search", lines.shallowest(min(calls, wanted)))
+        if calls > 0:
+            among = None if calls > self._for_evening else lines.shallower_half()
+            chosen, paths = lines.wanted(among, count)
+            if chosen:
+                return Measuring("search", chosen[:calls], paths[:calls])
         if self.outstanding:
             return None
         depths = lines.depths()
@@ -151,13 +150,13 @@ class FlatStrategy(FitStrategy[FlatPlan]):
     def issue(self, plan: FlatPlan) -> FitQuestions:
         lines, box = self.lines, self.setting.box
         if isinstance(plan, Measuring) and lines:
-            return self.questions(lines.points(plan.lines), plan.lines)
+            return self.questions(*lines.issue(plan.lines, plan.paths))
         if isinstance(plan, Probing):
             return self.probe_questions(plan.probes)
         if isinstance(plan, Anchoring) and not lines:
             self.lines = AnchorLines(self.setting, read_anchors(plan.anchors, box), self.bits)
             self.inside = plan.inside
-            return self.issue(Measuring("search", sorted(self.lines.free)))
+            return self.questions(*self.lines.issue(*self.lines.wanted(None, 1)))
         if isinstance(plan, Scouting) and not lines:
             self._scouted = [read_base_point(base, box) for base in plan.bases]
             self.probing = self._edge_probes(self._scouted)

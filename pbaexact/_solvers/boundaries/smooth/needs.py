@@ -13,9 +13,10 @@ _MOST_WEIGHT = 1000  # so a line that stands out on a true kink costs at most 7 
 
 
 class Outliers(NamedTuple):
-    """Lines that stand out from their neighbours, by these factors past the usual.
+    """Lines that stand out from their neighbours, and what that multiplies their needs by.
 
-    The neighbours multiply the odds that such a line is lost by about its factor, and so its need.
+    If a line stands out f times as far as is usual, its neighbours make it about f times likelier
+    that it is lost, and a true spike of that size is about f times rarer. So its weight is f².
     """
 
     lines: Indices = np.empty(0, np.int32)
@@ -30,13 +31,14 @@ class Outliers(NamedTuple):
 
 def find_outliers(order: Indices, roughs: Sequence[Roughness]) -> Outliers:
     """A lost line stands out from its neighbours along every axis."""
-    weights = np.full(order.shape, float(_MOST_WEIGHT))
+    factors = np.full(order.shape, np.inf)
     for axis, rough in enumerate(roughs):
         sizes = np.moveaxis(rough.at_nodes(), -1, axis)
         usual = _USUAL_RATIO * np.median(sizes) + np.finfo(float).eps
-        weights = np.minimum(weights, sizes / usual)
-    outlying = weights > 1
-    return Outliers(order[outlying].astype(np.int32), weights[outlying])
+        factors = np.minimum(factors, sizes / usual)
+    outlying = factors > 1
+    weights = np.minimum(factors[outlying] ** 2, _MOST_WEIGHT)
+    return Outliers(order[outlying].astype(np.int32), weights)
 
 
 def neediest(needs: Floats, busy: Flags, count: int, most: int) -> Indices:

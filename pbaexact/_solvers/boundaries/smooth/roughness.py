@@ -81,7 +81,7 @@ class Roughness:
         degree = max(self._judged, min(self._judged + 2, self._values.shape[-1] - 3))
         higher = degree > self._judged
         sizes = np.abs(np.diff(self._values, degree + 1)) if higher else self._sizes
-        inner = self.typical().max() + sizes.max() * _left_out(degree)
+        inner = max(self.typical().max(), sizes.max() * _left_out(degree))
         return float(max(inner, self._cusp(self._values), self._cusp(self._values[..., ::-1])))
 
     def _cusp(self, values: Floats) -> float:

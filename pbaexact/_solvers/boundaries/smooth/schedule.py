@@ -118,6 +118,6 @@ class Schedule:
         roughs = self._roughs(grid)
         interpolant = Interpolant(grid.lines.medians[grid.order], [r.degree for r in roughs])
         spreads = np.maximum(grid.lines.spreads, self.resolution)
-        doubt = max(spreads.max(), spreads.mean() * interpolant.rim_gain())
+        doubt = max(2 * spreads.max(), spreads.mean() * interpolant.rim_gain())
         between = math.hypot(*(rough.worst() for rough in roughs))
-        return interpolant, float(_SAFETY * (between + 2 * doubt))
+        return interpolant, float(_SAFETY * (between + doubt))
