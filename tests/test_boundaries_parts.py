@@ -139,3 +139,24 @@ def test_interpolation_takes_the_polynomial_through_the_nearest_nodes(degree):
         near = np.argsort(np.abs(nodes - t))[: degree + 1]
         expected = BarycentricInterpolator(nodes[near], values[near])(t) if degree else values[near]
         assert height == pytest.approx(expected.item(), abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("kind", "step", "field", "nonsense"),
+    [
+        (pba.BoundarySearch, "start", 1, [10**9]),
+        (pba.BoundarySearch, "refine", 2, 1),
+        (pba.BoundarySearch, "check", 1, [99]),
+        (pba.BoundarySearch, "check", 2, -1.0),
+        (pba.BoundarySearch, "probe", 1, []),
+        (pba.HyperplaneSearch, "anchor", 1, [["0"], ["0"]]),
+        (pba.HyperplaneSearch, "check", 1, [10**9, 10**9]),
+    ],
+)
+def test_a_step_that_makes_no_sense_is_refused_on_loading(kind, step, field, nonsense):
+    finished(search := kind(2, noise=0.1, budget=500))
+    document = search.to_document()
+    plan = next(event[1] for event in document["log"] if event[0] == "ask" and event[1][0] == step)
+    plan[field] = nonsense
+    with pytest.raises(ValueError, match=r"its log|dependent|past the limit"):
+        kind.from_document(document)

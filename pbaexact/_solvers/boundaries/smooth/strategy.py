@@ -177,7 +177,10 @@ class SmoothStrategy(FitStrategy[SmoothPlan]):
 
     def read_plan(self, saved: Saved) -> SmoothPlan:
         shape = self.grid.order.shape if self.grid else ()
-        return read_smooth_plan(saved, len(self.setting.box.base), shape, self.budget)
+        plan = read_smooth_plan(saved, len(self.setting.box.base), shape, self.budget)
+        if self.grid and isinstance(plan, Searching) and self.grid.busy[plan.lines].any():
+            raise ValueError("its log asks a line's query twice")
+        return plan
 
 
 @dataclass(frozen=True)
