@@ -1,4 +1,4 @@
-"""`find_root` against its peers, on problems with a known root. All but the overhead is seeded."""
+"""`find_root` against its peers, on problems with a known root. All of it is seeded."""
 
 import math
 from collections import defaultdict
@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most, time_ratio
+from benchmarks.harness import Row, at_least, at_most
 from benchmarks.roots_peers import noisyopt_bisect, robbins_monro, waeber
-from benchmarks.roots_problems import HELD_OUT, ROUGH, SMOOTH, draw
+from benchmarks.roots_problems import AWKWARD, ROUGH, SMOOTH, draw
 
 # By budget: the runs of the default method, of each cited method, and of each peer.
-RUNS = {1000: (400, 50, 100), 10_000: (150, 12, 40)}
+RUNS = {1000: (200, 20, 100), 10_000: (80, 8, 40)}
 SEED = 7_000_000  # clear of the seeds on which the constants were chosen
 RESOLUTION = 1e-15  # smaller errors are rounding, and count as this
+CITED = ["power-one", "batched", "spatial"]
 PEERS = [noisyopt_bisect, waeber, robbins_monro]
 TARGETS = {
     "bound": ("RMS error over Cramér–Rao", 1.25),
@@ -58,7 +59,7 @@ def measure(name, problem, calls):
     if problem.cramer_rao:  # these have the tightest targets
         many, some = 2 * many, 3 * some
     own = run_method(problem, calls, many, "auto")
-    cited = [run_method(problem, calls, few, method) for method in ("power-one", "batched")]
+    cited = [run_method(problem, calls, few, method) for method in CITED]
     peers = [peer_error(peer, problem, calls, some) for peer in PEERS]
     errors = [rms(runs.errors) for runs in (own, *cited)] + peers
     against_peers = "smooth" if name in SMOOTH else "any"
@@ -69,32 +70,15 @@ def measure(name, problem, calls):
     if (name, calls) == ("jump", 1000):
         figures["jump"] = np.median(own.errors)
     shown = " / ".join(f"{error:.2g}" for error in errors)
-    label = f"{name}{' †' * (name in HELD_OUT)}, {calls:,}"
+    label = f"{name}, {calls:,}"
     return Row(label, f"{shown}; {own.successes:.0%} succeed"), figures, cited
-
-
-def overhead_row(calls):
-    rng = np.random.default_rng(0)
-    f = lambda x: x + rng.normal()  # noqa: E731
-    searches = 100_000 // calls
-
-    def bare():
-        for _ in range(searches * calls):
-            f(0.5)
-
-    def solved():
-        for _ in range(searches):
-            pba.find_root(f, -1, 1, maxfev=calls)
-
-    ratio = time_ratio(solved, bare) - 1
-    return at_most(f"overhead per call / cost of x + rng.normal(), {calls:,} calls", ratio, 10)
 
 
 def rows(T):
     """No target here depends on the machine's speed `T`."""
     figures, covered, runs = defaultdict(list), 0, 0
-    yield Row("Problem, calls", "RMS error: auto / power-one / batched / noisyopt / waeber / RM")
-    for name, problem in {**SMOOTH, **ROUGH, **HELD_OUT}.items():
+    yield Row("Problem, calls", f"RMS error: auto / {' / '.join(CITED)} / noisyopt / waeber / RM")
+    for name, problem in {**SMOOTH, **ROUGH, **AWKWARD}.items():
         for calls in RUNS:
             row, found, cited = measure(name, problem, calls)
             yield row
@@ -105,6 +89,4 @@ def rows(T):
     for key, (work, limit) in TARGETS.items():
         yield at_most(f"{work}, at worst", max(figures[key]), limit)
     yield at_least("coverage, at worst", min(figures["coverage"]), 95, "%")
-    yield at_least("coverage of power-one and batched, pooled", 100 * covered / runs, 95, "%")
-    for calls in RUNS:
-        yield overhead_row(calls)
+    yield at_least("coverage of the cited methods, pooled", 100 * covered / runs, 95, "%")

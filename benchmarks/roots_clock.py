@@ -3,6 +3,10 @@
 import heapq
 from collections import deque
 from itertools import count
+from random import Random
+
+import pbaexact as pba
+from benchmarks.harness import at_least
 
 
 def wait(search, f, workers, duration=lambda value: 1):
@@ -23,3 +27,24 @@ def wait(search, f, workers, duration=lambda value: 1):
             *_, batch, offset, value = heapq.heappop(running)
             ledger.record(batch, offset, [value])
     return now
+
+
+def gain(spread, runs, **goal):
+    """Of 8 workers over one on x − 0.3 + 0.3·Z, when a call takes from 1 to `spread`."""
+    rng, waits = Random(0), []
+    f, duration = lambda x: rng.gauss(x - 0.3, 0.3), lambda value: spread ** rng.random()
+    for workers in 1, 8:
+        waits.append(
+            sum(wait(pba.RootSearch(0, 1, **goal), f, workers, duration) for _ in range(runs))
+        )
+    return waits[0] / waits[1]
+
+
+def rows(T):
+    """No target here depends on the machine's speed `T`."""
+    for name, goal in (
+        ("1,000 calls", {"maxfev": 1000}),
+        ("xtol=0.05", {"maxfev": 10**5, "xtol": 0.05}),
+    ):
+        yield at_least(f"8 workers against one, {name}", gain(1, 40, **goal), 6)
+        yield at_least("the same, when times vary tenfold", gain(10, 40, **goal), 3)

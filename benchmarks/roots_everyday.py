@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 import pbaexact as pba
+from benchmarks.harness import Row, at_least, at_most
+from benchmarks.roots_generated import SEED
 from benchmarks.roots_problems import expit
 
 
@@ -78,3 +80,51 @@ def weighted_staircase(f, calls):
         levels += [x] * (reversals >= 4)
         x, previous = min(max(x + (-step if right else 3 * step), 0), 1), right
     return np.mean(levels or [x])
+
+
+def _against_staircase(calls, runs=400):
+    ours, theirs = [], []
+    for root, f in map(two_choice, range(SEED, SEED + runs)):
+        ours.append(pba.find_root(f, 0, 1, target=0.75, maxfev=calls).x - root)
+        theirs.append(weighted_staircase(f, calls) - root)
+    return np.median(np.abs(ours)) / np.median(np.abs(theirs))
+
+
+def rows(T):
+    """No target here depends on the machine's speed `T`."""
+    seeds, many = range(SEED, SEED + 100), range(SEED, SEED + 400)
+    worst = PRECISE.errors(seeds, maxfev=30).max()
+    yield at_most("x − 0.3 + 1e-6·Z: error after 30 calls, at worst", worst, 1e-5)
+    calls = max(PRECISE.run(seed, maxfev=1000, xtol=0.01).nfev for seed in seeds)
+    yield at_most("the same: calls for xtol=0.01, at worst", calls, 40)
+    worst = POWER.errors(seeds, maxfev=30).max()
+    yield at_most("t-test's sample size: error after 30 calls, at worst", worst, 1)
+    narrow, wide = (
+        np.mean([POWER._replace(hi=hi).run(s, maxfev=500, xtol=3, prior=prior).nfev for s in seeds])
+        for hi, prior in ((500, None), (10**6, "log"))
+    )
+    yield Row(
+        "the same: calls for xtol=3, in 2..500 / 2..1e6 on a log scale",
+        f"{narrow:.0f} / {wide:.0f}",
+    )
+    for calls, limit in (30, 15), (100, 8):
+        error = np.median(LATENCY.errors(many, maxfev=calls))
+        yield at_most(f"latency: median error after {calls} calls", error, limit)
+    for calls in 60, 200:
+        ratio = _against_staircase(calls)
+        yield at_most(f"two choices: median error over a staircase's, {calls} trials", ratio, 1.2)
+    error = np.median(MAJORITY.errors(seeds[:40], maxfev=10_000))
+    yield Row("majority of five, root 0.0727: median error after 10,000 calls", f"{error:.2g}")
+    results = [OPTION.run(seed, maxfev=1000) for seed in seeds]
+    false = sum(
+        r.status == "at_bound" or (r.success and not r.interval[0] <= 0.25 <= r.interval[1])
+        for r in results
+    )
+    yield at_most("option's volatility: false claims in 100 runs of 1,000 calls", false, 5)
+    yield Row(
+        "the same: runs within 0.1 of the root", f"{sum(abs(r.x - 0.25) < 0.1 for r in results)}"
+    )
+    close = np.count_nonzero(FADING.errors(seeds, maxfev=1000) < 0.05 * FADING.root)
+    yield at_least("failure rates that fade: within 5%, of 100 runs of 1,000 calls", close, 90)
+    error = np.median(SPIKES.errors(seeds, maxfev=1000))
+    yield Row("x + 10·(U < 0.01): median error after 1,000 calls", f"{error:.2g}")

@@ -5,7 +5,14 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
+
+import pbaexact as pba
+from benchmarks.harness import Row, at_least, at_most
 from benchmarks.roots_problems import expit, student
+
+SEED = 7_000_000  # clear of the seeds on which the constants were chosen
+RUNS = 300
 
 
 def _signed_power(t, power):
@@ -53,6 +60,12 @@ class Case(NamedTuple):
     budget: int
     label: str
 
+    def solve(self, **options):
+        return pba.find_root(self.f, self.lo, self.hi, target=self.target, **options)
+
+    def is_covered_by(self, result):
+        return result.interval[0] <= self.root <= result.interval[1]
+
 
 def generate(seed, shapes=SHAPES, noise=(1e-9, 0.1)):
     """A problem whose noise lies between two shares of the signal; `None` is no noise.
@@ -93,3 +106,49 @@ def averaged_bisection(case, calls):
         above = sum(case.f(middle) - case.target for _ in range(repeats)) > 0
         left, right = (left, middle) if above == rising else (middle, right)
     return (left + right) / 2
+
+
+def extra_calls(case, halvings):
+    """Beyond plain bisection's, which asks at both ends too. A failure costs infinitely many."""
+    xtol = (case.hi - case.lo) / 2 ** (halvings + 1)
+    result = case.solve(maxfev=1000, xtol=xtol)
+    solved = result.success and abs(result.x - case.root) <= xtol
+    return result.nfev - 2 - halvings if solved else math.inf
+
+
+def against_bisection(case, calls):
+    """The result, and its error over the rival's. No error counts as less than rounding."""
+    result, least = case.solve(maxfev=calls), math.ulp(case.root)
+    ours, theirs = (abs(x - case.root) for x in (result.x, averaged_bisection(case, calls)))
+    return result, max(ours, least) / max(theirs, least)
+
+
+def _noisy_rows(name, shapes, calls, noise=(1e-9, 0.1), runs=RUNS, targets=True):
+    cases = [generate(seed, shapes, noise) for seed in range(SEED, SEED + runs)]
+    results, ratios = zip(*(against_bisection(c, calls or c.budget) for c in cases), strict=True)
+    median, worst_tenth = np.quantile(ratios, [0.5, 0.9])
+    far, successes = np.mean(np.array(ratios) > 30), np.mean([r.success for r in results])
+    coverage = np.mean([c.is_covered_by(r) for c, r in zip(cases, results, strict=True)])
+    met = median <= 0.7 and far <= 0.03 and coverage >= 0.95
+    yield Row(
+        f"{name}, {f'{calls:,}' if calls else '20 to 10,000'} calls",
+        f"{median:.2f} / {worst_tenth:.2g} / {far:.1%} / {coverage:.1%} / {successes:.0%}",
+        *(("≤ 0.7 / – / ≤ 3% / ≥ 95% / –", met) if targets else ()),
+    )
+
+
+def rows(T):
+    """No target here depends on the machine's speed `T`."""
+    shapes = SHAPES | UNSEEN_SHAPES | JUMPS
+    extra = [extra_calls(generate(SEED + i, shapes, None), 4 + i % 28) for i in range(RUNS)]
+    yield at_least("no noise: solved", 100 * np.isfinite(extra).mean(), 100, "%")
+    yield Row("no noise: calls beyond bisection's, median", f"{np.median(extra):.0f}")
+    yield at_most("the same, at worst", max(extra), 20)
+    yield Row(
+        "With noise", "error over bisection's: median / worst tenth / over 30 / coverage / success"
+    )
+    for calls in 30, 100, 1000:
+        yield from _noisy_rows("shapes used in tuning", SHAPES, calls)
+        yield from _noisy_rows("unseen shapes", UNSEEN_SHAPES, calls)
+        yield from _noisy_rows("jumps", JUMPS, calls, runs=RUNS // 5, targets=False)
+    yield from _noisy_rows("noise of 0.1 to 3 signals", shapes, None, (0.1, 3), targets=False)

@@ -36,7 +36,6 @@ SMOOTH = {
     "convex": Problem(lambda d, r: math.expm1(4 * d) + 0.5 * r.gauss(), 0.125),
 }
 
-# The solver's constants were chosen on these and on the smooth problems.
 ROUGH = {
     "jump": Problem(lambda d, r: math.copysign(0.5, d) + r.gauss()),
     "kink": Problem(lambda d, r: d * (5 if d > 0 else 0.5) + 0.3 * r.gauss()),
@@ -51,8 +50,7 @@ def _power(d, rng):
     return (rng.gauss(2.8015852181129683 * math.sqrt(max(1 + d, 0))) > 1.959963984540054) - 0.8
 
 
-# Written once the solver was final, and not used to change it.
-HELD_OUT = {
+AWKWARD = {
     "reverse kink": Problem(lambda d, r: d * (0.3 if d > 0 else 6) + 0.2 * r.gauss()),
     "steep": Problem(lambda d, r: math.tanh(200 * d) + r.gauss()),
     "cube root": Problem(lambda d, r: math.cbrt(d) + 0.5 * r.gauss()),

@@ -226,7 +226,7 @@ class TestFailures:
 
 
 def test_a_root_at_an_end_is_not_bracketed():
-    noisy = pba.find_root(line(root=1), 0, 1, maxfev=1000)
+    noisy = pba.find_root(line(root=1), 0, 1, maxfev=4000)
     assert not noisy.success
     assert "beyond hi" in noisy.message
     assert 0.8 < noisy.interval[0] < noisy.interval[1] == 1

@@ -8,13 +8,16 @@ import pytest
 
 import pbaexact as pba
 from benchmarks import roots_everyday as everyday
-from benchmarks.roots_generated import JUMPS, SHAPES, UNSEEN_SHAPES, averaged_bisection, generate
+from benchmarks.roots_generated import (
+    JUMPS,
+    SHAPES,
+    UNSEEN_SHAPES,
+    against_bisection,
+    extra_calls,
+    generate,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-
-
-def solve(case, **options):
-    return pba.find_root(case.f, case.lo, case.hi, target=case.target, **options)
 
 
 def holds(result, root):
@@ -23,22 +26,14 @@ def holds(result, root):
 
 def test_without_noise_every_generated_problem_costs_at_most_bisection_and_20_calls():
     for seed in range(60):
-        case, halvings = generate(seed, SHAPES | UNSEEN_SHAPES | JUMPS, None), 4 + seed % 28
-        xtol = (case.hi - case.lo) / 2 ** (halvings + 1)
-        result = solve(case, maxfev=1000, xtol=xtol)
-        assert result.success, case.label
-        assert abs(result.x - case.root) <= xtol, case.label
-        assert result.nfev <= 2 + halvings + 20, case.label
+        case = generate(seed, SHAPES | UNSEEN_SHAPES | JUMPS, None)
+        assert extra_calls(case, halvings=4 + seed % 28) <= 20, case.label
 
 
 @pytest.mark.parametrize("calls", [30, 100, 1000])
 def test_with_noise_generated_problems_beat_bisection_with_averaged_repeats(calls):
     cases = [generate(seed, SHAPES | UNSEEN_SHAPES) for seed in range(1000, 1040)]
-    results = [solve(case, maxfev=calls) for case in cases]
-    ratios = [
-        abs(result.x - case.root) / abs(averaged_bisection(case, calls) - case.root)
-        for result, case in zip(results, cases, strict=True)
-    ]
+    results, ratios = zip(*(against_bisection(case, calls) for case in cases), strict=True)
     assert np.median(ratios) <= 0.7
     assert np.quantile(ratios, 0.9) <= 30
     assert sum(map(holds, results, (case.root for case in cases))) >= 36
@@ -119,6 +114,26 @@ def test_a_pole_is_no_root(xtol, noise):
     result = pba.find_root(lambda x: math.tan(x) + noise * rng.gauss(), 1, 2, maxfev=200, xtol=xtol)
     assert not result.success
     assert "pole" in result.message
+
+
+def test_a_narrow_lobe_is_no_pole():
+    result = pba.find_root(lambda x: x * math.exp(-x * x), -5, 6, maxfev=100, xtol=0.3)
+    assert result.success
+
+
+@pytest.mark.parametrize("maxfev", range(8, 24, 3))
+def test_a_budget_too_small_to_confirm_still_goes_to_the_estimate(maxfev):
+    result = pba.find_root(lambda x: x * x - 2, 0, 2, maxfev=maxfev)
+    assert result.x == pytest.approx(math.sqrt(2), abs=0.01)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-4])
+def test_a_precise_function_with_a_declared_range_is_bracketed(noise):
+    rng = Random(0)
+    options = {"target": 0.5, "y_range": (-0.1, 1.1), "maxfev": 300}
+    result = pba.find_root(lambda x: x * x + noise * rng.gauss(), 0, 1, **options)
+    assert result.success
+    assert result.x == pytest.approx(math.sqrt(0.5), abs=1e-4)
 
 
 def test_a_success_has_at_most_half_of_the_range_and_gives_its_width():

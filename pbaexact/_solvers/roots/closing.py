@@ -9,7 +9,7 @@ from pbaexact._solvers.roots.evidence import RESERVE_COST, STAKE
 from pbaexact._solvers.roots.standing import Standing
 
 _SHARE = 0.2  # of the budget, for each side: more would cost the estimate over a quarter
-_LEAST = 7  # five sure bets confirm at 95%, and two more make up for noise
+_LEAST = 6  # five sure bets confirm at 95%, and one more makes up for noise
 
 
 class ClosingBet(NamedTuple):
@@ -26,37 +26,42 @@ def deficits(standing: Standing) -> list[float]:
     return [max(standing.threshold + RESERVE_COST - gain, 0) for gain in won]
 
 
-def closing_bets(standing: Standing) -> list[ClosingBet]:
+def closing_bets(standing: Standing, spare: float) -> list[ClosingBet]:
     """For each side that lacks wealth, the nearest site that would soon win it.
 
-    It is empty if a side has no such site, or while the end of the budget is far off.
+    It is empty if that would make no success, or if the `spare` calls are ample to do it later.
     """
-    guess, budget = standing.guess, standing.goal.maxfev
-    profile, bounds = guess.profile, standing.sites.bounds or (-1, 1)
-    affordable, room = max(_SHARE * budget, _LEAST), budget - standing.sites.calls
-    if room > 3 * affordable:
+    problem, budget = standing.problem, standing.goal.maxfev
+    affordable = max(_SHARE * budget, _LEAST)
+    if spare > 3 * affordable:
         return []
-    bets, noise = [], math.sqrt(guess.cautious_variance)
-    for side, deficit in zip((-1, 1), deficits(standing), strict=True):
-        if not deficit:
-            continue
-        sign, outwards = side * guess.direction, slice(guess.split - (side < 0), None, side)
-        means, calls = sign * profile.means[outwards], profile.calls[outwards]
-        # A mean counts for two standard errors less, or as that of all sites up to it, less one.
-        counts = calls.cumsum()
-        pooled = (
-            (means * calls * profile.damping[outwards]).cumsum() - noise * counts**0.5
-        ) / counts
-        sizes = np.maximum(np.maximum(means - 2 * noise / calls**0.5, pooled), 0)
-        # A sure bet wins this, and one on a faint mean m wins m²/2σ². A bet that risks the larger
-        # of two outcomes wins less on the smaller.
-        sure = math.log1p(STAKE * min(abs(bounds[sign > 0] / (bounds[sign < 0] or 1)), 1))
-        gains = sure * sizes**2 / (sizes**2 + 2 * sure * noise**2 + 1e-300)
-        (quick,) = (gains * min(affordable, room + 1) >= deficit).nonzero()
-        if not len(quick):
-            return []
-        x, size = profile.xs[outwards].item(quick[0]), sizes.item(quick[0])
-        bets.append(
-            ClosingBet(math.ceil(deficit / gains[quick[0]]), x, sign * guess.sure_bet(size))
-        )
-    return bets
+    affordable = min(affordable, budget - standing.sites.calls + 1)
+    sides = zip((-1, 1), deficits(standing), strict=True)
+    wanted = [_nearest(standing, side, deficit, affordable) for side, deficit in sides if deficit]
+    bets = [bet for bet in wanted if bet]
+    xs = [standing.guess.estimate, *(bet.x for bet in bets)]
+    # The search itself must have had its share of the calls.
+    fair = sum(bet.calls for bet in bets) <= 2 * standing.sites.calls
+    return bets if bets == wanted and fair and problem.is_within_half(min(xs), max(xs)) else []
+
+
+def _nearest(standing: Standing, side: int, deficit: float, most: float) -> ClosingBet | None:
+    guess, bounds = standing.guess, standing.sites.bounds
+    profile, noise = guess.profile, math.sqrt(guess.cautious_variance)
+    sign, outwards = side * guess.direction, slice(guess.split - (side < 0), None, side)
+    means, calls = sign * profile.means[outwards], profile.calls[outwards]
+    # A mean counts for two standard errors less, or as that of all sites up to it, less one.
+    sums, counts = (means * calls * profile.damping[outwards]).cumsum(), calls.cumsum()
+    sizes = np.maximum(means - 2 * noise / calls**0.5, (sums - noise * counts**0.5) / counts)
+    sizes = np.maximum(sizes, 0)
+    # A bet on a faint mean m wins m²/2σ², and one on a clear mean the whole stake.
+    sure = math.log1p(STAKE)
+    gains = sure * sizes**2 / (sizes**2 + 2 * sure * noise**2 + 1e-300)
+    if bounds:  # it must be safe from the worst value that is known to be possible
+        worst = max(abs(bounds[sign < 0]) / profile.unit, 1e-100)
+        gains = np.minimum(gains, np.log1p(STAKE * sizes / worst))
+    (quick,) = (gains * most >= deficit).nonzero()
+    if not len(quick):
+        return None
+    x, size = profile.xs[outwards].item(quick[0]), sizes.item(quick[0])
+    return ClosingBet(math.ceil(deficit / gains[quick[0]]), x, sign * guess.sure_bet(size))

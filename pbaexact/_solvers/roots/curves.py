@@ -13,10 +13,13 @@ import numpy as np
 
 from pbaexact._solvers.roots.problem import Floats, Span
 
-# The table's rows are at d = ±_FINE·sinh((i + 1/2)·_STEP): 6% apart, from 0.0003 out to 70.
-_FINE, _STEP, _HALF = 0.01, 0.06, 160
+# The table's rows are at d = ±_FINE·sinh((i + 1/2)·_STEP): 8% apart, from 0.0004 out to 70.
+_FINE, _STEP, _HALF = 0.01, 0.075, 128
 _DISTANCES = _FINE * np.sinh((np.arange(-_HALF, _HALF) + 0.5) * _STEP)
 _NEAR = slice(*_DISTANCES.searchsorted([-1.5, 1.5]))
+# A few noisy values fit some rough shape by luck, and its root is then far off. So those lose this
+# much log prior, and get half of it back at so many degrees of freedom.
+_ROUGH, _ENOUGH = 3.6, 22
 
 
 class Shapes(NamedTuple):
@@ -25,6 +28,7 @@ class Shapes(NamedTuple):
     heights: Floats
     squares: Floats
     log_priors: Floats
+    rough: Floats
     fixed: int
 
 
@@ -38,20 +42,20 @@ def _logistic(width: float, floor: float, ceiling: float) -> Floats:
 def shapes_for(outcomes: Span | None) -> Shapes:
     """Rising shapes through 0. Two known `outcomes` fix the heights of the logistic ones.
 
-    The priors give a line or a logistic curve about two thirds of the weight, since most functions
-    are smooth. A fixed curve gets e² more, as it has no multiple to fit to the noise.
+    The priors split about evenly between the smooth shapes and the `rough` ones, and favour even
+    sides. A fixed curve gets e² more, as it has no multiple to fit to the noise.
     """
     d = _DISTANCES
     shapes = [(d, 55.0)]
     # Jumps, cusps, kinks and plateaus, with one side up to 30 times the other.
-    for power, prior in (0, 1), (1 / 3, 1), (1, 12), (3, 12):
+    for power, prior in (0, 12), (1 / 3, 1), (1, 12), (3, 12):
         for ratio in 1 / 30, 1 / 10, 1 / 3, 1, 3, 10, 30:
             heights = np.abs(d) ** power * np.where(d > 0, ratio, -1)
             shapes.append((heights, prior * (7 if ratio == 1 else 1)))
     # Curves that fade back to the target, on one side or on both.
     for width in 0.5, 1, 2:
         shapes += [(d * np.maximum(1 - inwards / width, 0), 1) for inwards in (-d, d, np.abs(d))]
-    free = len(shapes)
+    free = len(shapes)  # all but the line are rough so far
     if outcomes:
         # A rate may level off short of an outcome, as a rate of right guesses does.
         for width in 2.0 ** np.arange(-5, 5, 0.5):
@@ -65,7 +69,8 @@ def shapes_for(outcomes: Span | None) -> Shapes:
                 shapes.append((_logistic(width, -share, 1 - share), 8 * width**0.3))
     columns, priors = zip(*shapes, strict=True)
     table = np.array(columns).T.copy()
-    return Shapes(table, table**2, np.log(priors), len(shapes) - free if outcomes else 0)
+    rough = np.array([0.0 < column < free for column in range(len(shapes))], float)
+    return Shapes(table, table**2, np.log(priors), rough, len(shapes) - free if outcomes else 0)
 
 
 class Fit(NamedTuple):
@@ -118,7 +123,14 @@ def fit(
     multiples = np.maximum(products, 0) / (norms + 1e-300)
     multiples[:, len(shapes.log_priors) - shapes.fixed :] = 1
     misfits = weighted.dot(means) + multiples * (multiples * norms - 2 * products)
-    logs = shapes.log_priors - (freedom + len(places) - 1) / 2 * np.log(freedom + np.abs(misfits))
+    doubt = _ROUGH / (1 + freedom / _ENOUGH) if freedom else 0
+    # Without repeats, the size of the misfit is a guess that is worth two values.
+    freedom += 2
+    logs = (
+        shapes.log_priors
+        - doubt * shapes.rough
+        - (freedom + len(places) - 1) / 2 * np.log(freedom + np.abs(misfits))
+    )
     chances = np.exp(logs - logs.max()) * (edges[1:] - edges[:-1])[:, None]
     masses = chances.sum(axis=1)
     total = masses.sum()

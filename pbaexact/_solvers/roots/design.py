@@ -29,8 +29,8 @@ _STRAIGHT = 0.4, 0.1  # f may bend much past so many σ, and past that share of 
 _PLATEAU = 0.45  # of the height at which f levels off: further out, values say little of x
 _SHARE = 0.3  # of the posterior lies beyond each point; on a jump that loses a tenth of a bit
 _LAG = 8  # a window's end this many times further out than the samples leaves f unknown between
-_GROWTH = 0.15, 0.5  # a round, over the calls that it builds on: less if the budget is small
-_LEAST_ROUND = 16  # or a fiftieth of the budget: fewer calls would cost less than the fit
+_GROWTH = 0.15, 1.0  # a round, over the calls that it builds on: less if the budget is small
+_LEAST_ROUND = 32  # or that share of the budget: fewer calls would cost less than the fit
 
 
 class Round(NamedTuple):
@@ -46,20 +46,21 @@ def next_round(standing: Standing, count: int, issued: int) -> Round:
     guess = standing.guess
     if guess.lost:
         return _scan(standing, count, issued)
-    # The last calls go to confirming what the others have found.
-    closing = closing_bets(standing)
-    spare = standing.goal.maxfev - issued - sum(bet.calls for bet in closing)
-    if closing and spare <= 0:
-        calls, x, bet = max(closing)
-        return Round([x], (calls + 1) // 2, lambda _: [bet])
     if guess.sharp:
-        return _close_in(standing, count, issued)
-    if lone := _lone_ends(standing):
-        return Round(lone, 2 * len(lone))
-    if far := _far_end(standing):
-        return Round(far, _DOUBTS, guess.repeat_bets)
-    wanted = _straddle(standing)
-    return wanted._replace(calls=min(wanted.calls, spare))
+        wanted = _close_in(standing, count, issued)
+    elif lone := _lone_ends(standing):
+        wanted = Round(lone, 2 * len(lone))
+    elif far := _far_end(standing):
+        wanted = Round(far, _DOUBTS, guess.repeat_bets)
+    else:
+        wanted = _straddle(standing)
+    # No round may eat into the calls that it would take to confirm what the others have found.
+    room = standing.goal.maxfev - issued - wanted.calls
+    closing = closing_bets(standing, room)
+    if closing and room < sum(bet.calls for bet in closing) * (1 + standing.sites.noisy / 4):
+        calls, x, bet = max(closing)
+        return Round([x], calls, lambda _: [bet])
+    return wanted
 
 
 def _scan(standing: Standing, count: int, issued: int) -> Round:
@@ -74,14 +75,19 @@ def _scan(standing: Standing, count: int, issued: int) -> Round:
             step = (2 * side - 1) * max(1, abs(mark - ruler.mark(ruler.start[side])) / 2)
             worse = all(infinite) and abs(end.mean) > 10 * abs(other.mean)
             ends[side] = end.x if worse else ruler.place(mark + step)
-    calls = max(count, 3, issued / 4)
+    calls = max(count, 3, issued / 4, standing.sites.noisy * _least_round(standing))
     # The shares crowd towards the ends, as roots do when a range is generous.
     turns = range(len(rows) - 2, len(rows) - 2 + int(min(calls - 2, 8)))
     shares = [math.cos(math.pi / 2 * ((0.5 + _GOLDEN * turn) % 1)) ** 2 for turn in turns]
     inner = [ruler.between(ends[0], ends[1], share) for share in shares]
-    if standing.scanned and not standing.sites.flat:  # a constant may be waiting for a rare event
-        return Round([*ends, *inner[:2]], calls, standing.guess.repeat_bets)
-    return Round([*inner, *ends], calls)
+    if not standing.scanned or standing.sites.flat:  # a constant may be waiting for a rare event
+        return Round([*inner, *ends], calls)
+    # The root may be at an end, and points that close in on it narrow the interval.
+    guess = standing.guess
+    flank = _straddle(standing).points[guess.centre < 0]
+    return Round(
+        [*ends, inner[0], flank], calls, lambda xs: guess.repeat_bets(xs, problem.nearest(flank))
+    )
 
 
 def _close_in(standing: Standing, count: int, issued: int) -> Round:
@@ -134,7 +140,7 @@ def _lone_ends(standing: Standing) -> list[float]:
     """The window's ends that have long rested on one loud value, which may be an outlier."""
     guess, sites = standing.guess, standing.sites
     ends = [sites.rows[end] for end in (guess.first, guess.last) if guess.profile.damping[end] < 1]
-    stale = sites.calls - 2 * _LEAST_ROUND
+    stale = sites.calls - _LEAST_ROUND
     return [site.x for site in ends if site.calls == 1 and site.latest < stale]
 
 
@@ -173,10 +179,16 @@ def _straddle(standing: Standing) -> Round:
 
     # On a jump few calls tell as much as all the earlier ones did, so rounds stay short.
     below, above = np.interp([low, high], fit.edges, means).tolist()
-    known = min(guess.calls, 3 * (noise / max(abs(above - below), 1e-30 * noise, 1e-300)) ** 2)
-    growth = min(max(budget / 2000, _GROWTH[0]), _GROWTH[1])
-    least = max(len(points), min(budget / 50, _LEAST_ROUND), calls / 32)  # keeps the work linear
-    return Round(points, max(least, growth * known), guess.bets)
+    known = min(guess.calls, 2 * (noise / max(abs(above - below), 1e-30 * noise, 1e-300)) ** 2)
+    # Half of that where the run may stop early, lest the last round overshoot.
+    growth = min(max(budget / 1000, _GROWTH[0]), _GROWTH[1]) / (2 if standing.goal.xtol else 1)
+    return Round(points, max(len(points), _least_round(standing), growth * known), guess.bets)
+
+
+def _least_round(standing: Standing) -> float:
+    """It grows with the calls, which keeps the work linear in them."""
+    first = min(standing.goal.maxfev, _LEAST_ROUND**2) / (2 if standing.goal.xtol else 1)
+    return max(first, standing.sites.calls) / _LEAST_ROUND
 
 
 def _kept_apart(standing: Standing, left: float, centre: float, right: float) -> list[float]:

@@ -17,6 +17,7 @@ _CLEAR = 4.0  # standard errors: one more than is usual, since the crossing was 
 _GRID = np.linspace(-1, 1, 21).tolist()  # a cell is half of the root's usual standard error
 _BEYOND = 1.25  # how far the root may lie past an end of the window whose sign is not clear
 _BANDWIDTH = 5.0  # in half-widths: the weight of a site this far out is a quarter
+_FEW = 50  # values: from here on, the sites near the root can speak for the shape
 _MISFIT = 0.03  # no curve is trusted closer than the table's rows are rounded
 
 
@@ -123,16 +124,17 @@ class Guess:
         distances = np.abs(places)
         bandwidth = max(_BANDWIDTH, sorted(distances.tolist())[:4][-1])
         sizes = sorted([abs(means.item(self.first)), abs(means.item(self.last))])
-        # A loud site may be as noisy as it is loud, and its place on the curve is in doubt too.
-        variances = self.variance / (profile.calls * profile.damping**3)
+        # A loud site may be as noisy as it is loud, and must not decide the shape of the curve
+        # while few values lie near the root.
+        distrust = self.cautious_variance / (1 + freedom / _FEW) ** 2
+        variances = self.variance / profile.calls + distrust * (profile.damping**-3 - 1)
         variances += _MISFIT**2 * (means**2 + (sizes[0] or sizes[1] or 1) ** 2) + 1e-150
         weights = (1 + (distances / bandwidth) ** 2) ** -2 / variances
         near, outcomes = distances < 5 * bandwidth, profile.outcomes
         if outcomes and self.direction < 0:
             outcomes = -outcomes[1], -outcomes[0]
-        # Without repeats, the size of the misfit is a guess that is worth two values.
         shapes = shapes_for(outcomes)
-        return fit(shapes, places[near], means[near], weights[near], edges, freedom + 2)
+        return fit(shapes, places[near], means[near], weights[near], edges, freedom)
 
     def x(self, place: float) -> float:
         return float(self._ruler.place(self._start + (place + 1) * self._half))
@@ -149,12 +151,17 @@ class Guess:
         scale = self.direction / self.profile.unit
         return [scale * bet for bet in (means.dot(masses) / squares).tolist()]
 
-    def repeat_bets(self, xs: list[float]) -> list[float]:
-        """Bets from each site's own values, and none where it has no value."""
+    def repeat_bets(self, xs: list[float], fitted: float | None = None) -> list[float]:
+        """Bets from each site's own values. A new site gets none, unless it is the one `fitted`."""
         means = dict(zip(self.profile.xs.tolist(), self.profile.means.tolist(), strict=True))
         # At the end of a sharp bracket, a value exactly at the target has reached it.
         tie = self.sharp * self.direction / self.profile.unit
-        return [self.sure_bet(means.get(x, 0)) or tie * (x == self.right) for x in xs]
+        return [
+            self.bets([x])[0]
+            if x == fitted and x not in means
+            else self.sure_bet(means.get(x, 0)) or tie * (x == self.right)
+            for x in xs
+        ]
 
     def sure_bet(self, mean: float) -> float:
         """Mean over variance for a faint mean, and enough to win the whole stake on a clear one."""

@@ -77,6 +77,11 @@ class Problem:
         left, right = span
         return right - left <= 2 * self.tolerance(goal, max(-left, right))
 
+    def is_within_half(self, left: float, right: float) -> bool:
+        """Whether this much is at most half of the range, on the scale of the search."""
+        mark = self.ruler.mark
+        return bool(2 * (mark(right) - mark(left)) <= mark(self.hi) - mark(self.lo))
+
     def nearest(self, x: float) -> float:
         """The point nearest to `x` that may be asked."""
         x = min(max(x, self.ends[0]), self.ends[1])

@@ -12,6 +12,7 @@ from pbaexact._solvers.roots.problem import SMALLEST, Floats, Problem, Span
 _LOUD = 7.0  # a site whose median is louder is damped to this, lest it drown the others
 _OUTLIER = 6.0  # normal noise gets this far once in 20,000 values
 TRIM = 2.0  # where heavy tails are cut: about the best place for Cauchy noise
+_QUIET = 1 / 3  # the unit is this quantile of the sites' medians, so loud sites do not set it
 _HUGE = 1e60  # a ratio of values whose fourth power is still a float
 
 
@@ -60,9 +61,10 @@ class Site(NamedTuple):
 class Profile(NamedTuple):
     """The sites in order, with values in a `unit` that is their usual size of late.
 
-    `damping` shrinks each loud site's values. Among damped repeats, weighted by their `recency`,
-    the squared deviations sum to `squares`, with so many degrees of `freedom`.
+    `damping` shrinks each loud site's values, and its `recency` with them. Among damped repeats,
+    weighted by recency, the squared deviations sum to `squares`, with so many degrees of `freedom`.
     `shock` is the largest recent noise, or where it was trimmed if it is `heavy_tailed`.
+    `outcomes` are the only two values of a noisy f, if it has just two.
     """
 
     xs: Floats
@@ -163,7 +165,7 @@ class Sites:
         xs, calls, usual, recency = table[0], table[1], table[8], (table[9] / self.calls) ** 2
         order = usual.argsort()
         weights = (calls * recency * (usual > 0))[order].cumsum()
-        unit = usual.item(order.item(weights.searchsorted(weights.item(-1) / 2))) or 1.0
+        unit = usual.item(order.item(weights.searchsorted(weights.item(-1) * _QUIET))) or 1.0
         unit, outcomes = max(unit, SMALLEST), None
         if (
             len(self._outcomes) == 2
@@ -178,6 +180,7 @@ class Sites:
             means, spreads = trimmed_means, trimmed_spreads
         loud = _HUGE if bounds else _LOUD
         damping = loud / np.minimum(np.maximum(usual / unit, loud), _HUGE)
+        recency *= damping
         squares = float(((spreads * damping) ** 2).dot(recency))
         freedom = float((calls - 1).dot(recency))
         if outcomes:

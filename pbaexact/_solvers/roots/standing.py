@@ -44,13 +44,6 @@ class Standing:
     def scanned(self) -> bool:
         return self.sites.calls >= min(_SCAN, self.goal.maxfev // 2)
 
-    @property
-    def informative(self) -> bool:
-        """Whether the root is bracketed, in at most half of the range."""
-        mark, (left, right) = self.problem.ruler.mark, self.interval
-        halved = 2 * (mark(right) - mark(left)) <= mark(self.problem.hi) - mark(self.problem.lo)
-        return self.finding.given(self.problem.increasing).bracketed and bool(halved)
-
     @cached_property
     def settled(self) -> bool:
         """Whether more calls would change nothing."""
@@ -68,5 +61,6 @@ class Standing:
         if not (declared.rising or declared.falling):
             rootless = not (finding.rising or finding.falling) and finding.above != finding.below
             return guess.lost and (finding.bracketed or rootless)
-        decided = declared.bracketed or not (finding.rising and finding.falling)
+        at_an_end = finding.above != finding.below and not (finding.rising and finding.falling)
+        decided = declared.bracketed or (at_an_end and self.scanned and guess.lost)
         return decided and problem.is_narrow(goal, self.interval)

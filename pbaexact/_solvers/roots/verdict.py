@@ -31,6 +31,9 @@ def judge(standing: Standing, estimate: float | None, done: bool) -> Verdict[flo
         status, message = _no_crossing(standing)
         if status is Status.AT_BOUND:
             x = min(rows[0], rows[-1], key=lambda site: abs(site.mean)).x
+    elif not finding.bracketed and (touching := _touching(standing)) is not None:
+        x, status = touching, Status.AT_BOUND
+        message = "f equals the target at an end of the range, and does not cross it"
     elif not finding.bracketed:
         status, message = _unbracketed(standing)
     else:
@@ -45,6 +48,14 @@ def judge(standing: Standing, estimate: float | None, done: bool) -> Verdict[flo
     return Verdict(
         problem.outward(x), (problem.outward(left), problem.outward(right)), status, message
     )
+
+
+def _touching(standing: Standing) -> float | None:
+    """An end at which an f without noise equals the target, if it crosses nowhere."""
+    sites = standing.sites
+    if sites.noisy or len(sites.rows) < 2 or sites.flat or not standing.guess.lost:
+        return None
+    return next((site.x for site in (sites.rows[0], sites.rows[-1]) if site.mean == 0), None)
 
 
 def _caveat(standing: Standing) -> str:
@@ -94,16 +105,20 @@ def _unbracketed(standing: Standing) -> tuple[Status, str]:
             f"{sites.rows[0].mean + problem.target:g}. Widen the range, or raise maxfev if other "
             "values are rare"
         )
+    if len(sites.rows) > 1 and standing.guess.lost and standing.interval == problem.ends:
+        return Status.BUDGET_EXHAUSTED, (
+            f"no crossing showed in {sites.calls:,} calls from x={sites.rows[0].x:g} to "
+            f"{sites.rows[-1].x:g}: f may be flat or too noisy, or have no root there. Raise "
+            "maxfev or widen the range"
+        )
     if finding.above and finding.below:
         return Status.BUDGET_EXHAUSTED, (
             f"maxfev={goal.maxfev:,} is too few calls to confirm a crossing, or f is flat. x is a "
             "guess; raise maxfev or widen the range"
         )
-    end = "lo" if standing.interval[0] == problem.ends[0] else "hi"
-    if problem.is_narrow(goal, standing.interval):
+    end = "lo" if finding.above == (standing.guess.direction > 0) else "hi"
+    if standing.settled:
         return Status.AT_BOUND, f"the root is at {end} or beyond it; widen the range"
-    if standing.interval == problem.ends:
-        end = "lo" if standing.guess.centre < 0 else "hi"
     return Status.BUDGET_EXHAUSTED, (
         f"after {sites.calls:,} calls the root may still lie beyond {end}. x is a guess; raise "
         "maxfev or widen the range"
@@ -123,7 +138,7 @@ def _bracketed(standing: Standing, width: float) -> tuple[Status, str]:
             f"maxfev={goal.maxfev:,} was spent before xtol={goal.xtol:g} was reached. The root is "
             f"in {sure}"
         )
-    if not (narrow or standing.informative):
+    if not (narrow or problem.is_within_half(*standing.interval)):
         return Status.BUDGET_EXHAUSTED, (
             f"the root is in {sure}, but that is over half of the range; raise maxfev"
         )
@@ -137,13 +152,11 @@ def _bracketed(standing: Standing, width: float) -> tuple[Status, str]:
 
 
 def _is_pole(standing: Standing) -> bool:
-    """Whether f grows towards the crossing from each side that has a site far enough away."""
+    """Whether f grows towards the crossing, from each side that has a site far enough away."""
     guess, rows = standing.guess, standing.sites.rows
-    distance = 10 * (guess.right - guess.left)
-    before = [site for site in rows if site.x < guess.left - distance][-1:]
-    after = [site for site in rows if site.x > guess.right + distance][:1]
-    pairs = [(rows[guess.first], site) for site in before] + [
-        (rows[guess.last], site) for site in after
-    ]
-    growing = [abs(near.mean) > _POLE * abs(far.mean) for near, far in pairs]
+    distance, growing = 10 * (guess.right - guess.left), []
+    for near, *others in rows[guess.first :: -1], rows[guess.last :]:
+        if far := next((site for site in others if abs(site.x - near.x) > distance), None):
+            between = [abs(site.mean) for site in others[: others.index(far)]]
+            growing.append(abs(near.mean) > max([_POLE * abs(far.mean), *between]))
     return guess.sharp and bool(growing) and all(growing)
