@@ -19,7 +19,9 @@ _LEAST_CORNERS = 12  # with the anchors, all of them in up to five dimensions
 _FLOAT_SLACK = Rational(1, 10**13)
 
 
-class Site(NamedTuple):
+class Flank(NamedTuple):
+    """One side of the fit, over a base point."""
+
     base: ExactPoint
     above: int
 
@@ -45,40 +47,40 @@ class PlaneClaim:
         self._setting, self.fit, self._bits = setting, fit, bits
         self.spots, box = len(spots.above), setting.box
         self.unproved_share = check.unproved_share(self.spots, risk)
-        self.sites: dict[Probe, Site] = {}  # of the probes that are not of an anchor's interval
+        self.flanks: dict[Probe, Flank] = {}  # of the probes that are not of an anchor's interval
 
         members = [
-            self._probe(Site(anchor, above), end, risk)
+            self._probe(Flank(anchor, above), end, risk)
             for anchor, ends in zip(fit.anchors, fit.intervals(), strict=True)
             for above, end in enumerate(ends)
         ]
         unused = (corner for corner in corners(box) if corner not in fit.anchors)
         pairs = product(islice(unused, _corners(self.spots)), (0, 1))
-        full = [Site(*pair) for pair in pairs]
+        full = [Flank(*pair) for pair in pairs]
         # With more anchors than unknowns, the fit may miss one of them.
         misses = {
             anchor: x - fit(anchor) for anchor, x in zip(fit.anchors, fit.heights, strict=True)
         }
         if misses[worst := max(misses, key=lambda anchor: abs(misses[anchor]))]:
-            full.append(Site(worst, int(misses[worst] > 0)))
+            full.append(Flank(worst, int(misses[worst] > 0)))
         members += self._beside_fit(full, risk)
-        weak = map(Site, map(box.at, spots.shares.tolist()), spots.above)
+        weak = map(Flank, map(box.at, spots.shares.tolist()), spots.above)
         members += self._beside_fit(weak, check.SPOT_RISK)
         self.probes = Probes(members, setting.noise, check.FALSE_ALARM / len(members))
 
-    def _probe(self, site: Site, height: Rational, risk: float) -> Probe:
-        point = (*site.base, self._setting.box.height.clipped(height))
-        return Probe(self._setting.exported(point, self._bits), site.above, risk, Wealth(0.0))
+    def _probe(self, flank: Flank, height: Rational, risk: float) -> Probe:
+        point = (*flank.base, self._setting.box.height.clipped(height))
+        return Probe(self._setting.exported(point, self._bits), flank.above, risk, Wealth(0.0))
 
-    def _beside_fit(self, sites: Iterable[Site], risk: float) -> list[Probe]:
+    def _beside_fit(self, flanks: Iterable[Flank], risk: float) -> list[Probe]:
         lo, hi = self._setting.box.height
         probes = []
-        for site in sites:
-            height = self.fit(site.base) + (2 * site.above - 1) * self.fit.error
+        for flank in flanks:
+            height = self.fit(flank.base) + (2 * flank.above - 1) * self.fit.error
             # The claim is about the boundary cut to the box, and holds past the box's edge.
-            if height < hi if site.above else height > lo:
-                probes.append(probe := self._probe(site, height, risk))
-                self.sites[probe] = site
+            if height < hi if flank.above else height > lo:
+                probes.append(probe := self._probe(flank, height, risk))
+                self.flanks[probe] = flank
         return probes
 
     @property
@@ -89,11 +91,11 @@ class PlaneClaim:
     def may_be_rounding(self) -> bool:
         """Whether it was refuted, but to more digits than an oracle in floats has."""
         refuted = self.probes.refuted
-        return bool(refuted) and refuted[0] in self.sites and self.fit.error < self._slack
+        return bool(refuted) and refuted[0] in self.flanks and self.fit.error < self._slack
 
     def rounding_test(self) -> Probes:
         """The probe that refuted it, again, with the slack that floats need."""
-        site = self.sites[self.probes.refuted[0]]
-        height = self.fit(site.base) + (2 * site.above - 1) * self._slack
-        probe = self._probe(site, height, self._setting.risk)
+        flank = self.flanks[self.probes.refuted[0]]
+        height = self.fit(flank.base) + (2 * flank.above - 1) * self._slack
+        probe = self._probe(flank, height, self._setting.risk)
         return Probes([probe], self._setting.noise, check.FALSE_ALARM)

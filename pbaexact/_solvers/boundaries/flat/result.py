@@ -78,7 +78,7 @@ def _verdict(strategy: FlatStrategy) -> tuple[Status, str]:
         return check.unfinished(started=claim is not None and strategy.room() <= 0)
     refuted = claim.probes.refuted[0]
     base = described(refuted.point[:-1])
-    if refuted not in claim.sites:
+    if refuted not in claim.flanks:
         return Status.UNCONFIRMED, (
             f"the height over {base} was not confirmed; try a higher noise, and check that the "
             "oracle is true above the boundary"

@@ -98,8 +98,9 @@ class FlatStrategy(FitStrategy[FlatPlan]):
     def aim(self, goal: Document) -> None:
         noise, dim = self.setting.noise, self.setting.box.dim
         budget = read_count(goal["budget"], "budget", 0, most_exact_answers(integer_weights(noise)))
-        # Twice what a line gains if every answer is right, and room for a base point's digits.
-        self.bits = int(2 * budget / dim * math.log2(2 - 2 * noise)) + 256
+        # What a line gains from over its share of the calls if every answer is right, and room for
+        # a base point's digits.
+        self.bits = int(1.25 * budget / dim * math.log2(2 - 2 * noise)) + 256
         super().aim(goal)
         spare = budget - self.kept - self._least_measuring()
         self._for_scouting = min(spare, max(self._usual_scouting(), budget // 2))
