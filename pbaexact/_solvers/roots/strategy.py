@@ -30,23 +30,15 @@ class RootPlan(NamedTuple):
     cap: float = LARGEST  # a bet counts a value for at most this size
     tie: int = 0  # a value exactly at the target wins the bets of this sign
 
+    def in_order(self, start: int, stop: int) -> Floats:
+        """The points of the calls from number `start` up to `stop`."""
+        first, turns = start % len(self.points), (stop - start) // len(self.points) + 2
+        return np.array([self.points]).repeat(turns, axis=0).ravel()[first : first + stop - start]
+
 
 @dataclass(slots=True)
 class RootQuestions(Questions[float]):
-    """The `points` are those of one turn."""
-
     plan: RootPlan
-
-    def __len__(self) -> int:
-        return self.plan.calls
-
-    def listed(self, start: int, stop: int) -> Sequence[float]:
-        first, count = start % len(self.points), min(stop, len(self)) - start
-        return (list(self.points) * (count // len(self.points) + 2))[first : first + count]
-
-    def stacked(self, start: int, stop: int) -> Array:
-        first, count = start % len(self.points), min(stop, len(self)) - start
-        return np.tile(self.points, count // len(self.points) + 2)[first : first + count]
 
 
 class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
@@ -54,7 +46,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         self.problem, self._sites = problem, Sites(problem)
         self._wagers: list[Wager] = []
         self.cited = SAMPLERS[problem.method](problem) if problem.method in SAMPLERS else None
-        self._heard: list[tuple[RootQuestions, int, Sequence[float] | Array]] = []
+        self._heard: list[tuple[RootPlan, int, Sequence[float] | Array]] = []
         self._issued = self.rounds = 0
         self._least, self._most = problem.y_range or (-math.inf, math.inf)
 
@@ -102,15 +94,19 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         return RootPlan(points, bets, calls, profile.unit, cap, tie)
 
     def issue(self, plan: RootPlan) -> RootQuestions:
-        points = list(map(int, plan.points)) if self.problem.integer else plan.points
+        points = plan.in_order(0, plan.calls)
         self._issued += plan.calls
         self.rounds += 1
-        return RootQuestions(points, plan, binding=any(plan.bets))
+        return RootQuestions(
+            points.astype(np.int64) if self.problem.integer else points,
+            plan,
+            binding=any(plan.bets),
+        )
 
     def observe(
         self, questions: RootQuestions, offset: int, answers: Sequence[float] | Array
     ) -> None:
-        self._heard.append((questions, offset, answers))
+        self._heard.append((questions.plan, offset, answers))
 
     def count(self, questions: RootQuestions, answers: Sequence[float] | Array) -> None:
         plan = questions.plan
@@ -134,7 +130,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
 
     def samples(self) -> tuple[Floats, Floats]:
         """In the order of their arrival."""
-        xs = [asked.stacked(start, start + len(values)) for asked, start, values in self._heard]
+        xs = [plan.in_order(start, start + len(values)) for plan, start, values in self._heard]
         return np.concatenate([[], *xs]), np.concatenate([[], *(part[2] for part in self._heard)])
 
     def read_plan(self, saved: Saved) -> RootPlan:
