@@ -1,5 +1,6 @@
 """Draws the pictures in docs/img: make figures"""
 
+import random
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -88,6 +89,17 @@ def boundaries():
     save("boundaries.png", figure)
 
 
+def noisy_root():
+    rng = random.Random(0)
+
+    def waiting_time(load):
+        return rng.gammavariate(8, load / (1 - load) / 8)
+
+    figure, ax = plt.subplots(figsize=(7.5, 4.8), layout="constrained")
+    pba.find_root(waiting_time, 0.1, 0.9, target=2, maxfev=1000).search.plot(ax)
+    save("find_root.png", figure)
+
+
 if __name__ == "__main__":
-    for draw in (convergence, means_and_baselines, dynamics, threshold, boundaries):
+    for draw in (convergence, means_and_baselines, dynamics, threshold, boundaries, noisy_root):
         draw()
