@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pbaexact import SKIP, IntegerSearch
-from pbaexact._solvers.integers.rate_priors import prior_for_beliefs
+from pbaexact._solvers.integers.rate_priors import RATES, prior_to_locate
 
 WEIGHTS = [3, 0, 1, 7, 0, 0, 2, 2, 5, 1, 0, 4]
 
@@ -49,7 +49,8 @@ def test_one_answer_gives_the_values_in_bisect_kits_tests():
 def test_given_rates_give_the_exact_posterior(prior, noise, increasing):
     false_one, false_zero = map(Fraction, noise)
     rates = (false_one, 1 - false_zero) if increasing else (1 - false_zero, false_one)
-    answers = random_answers(random.Random(0), 25, 12)
+    rng = random.Random(0)
+    answers = [(k % 12, int(rng.random() < rates[k % 12 >= 6])) for k in range(25)]
     *masses, none = exact_posterior(answers, prior or [1] * 12, *rates)
     shifted = [(k - 5, answer) for k, answer in [*answers, (3, SKIP)]]
     search = told(shifted, -5, 6, noise=noise, prior=prior, increasing=increasing)
@@ -75,20 +76,18 @@ def test_given_rates_give_the_exact_posterior(prior, noise, increasing):
 def test_learned_rates_give_the_average_over_their_prior(answers):
     from mpmath import mpf
 
-    rates, pairs, flat = prior_for_beliefs()
-    rates = [mpf(float(rate)) for rate in rates]
+    prior, rates = prior_to_locate(), [mpf(float(rate)) for rate in RATES]
 
     def side(part):
         ones = sum(answer for _, answer in part)
         return np.array([rate**ones * (1 - rate) ** (len(part) - ones) for rate in rates])
 
-    masses = [
-        side([a for a in answers if a[0] < root])
-        @ pairs
-        @ side([a for a in answers if a[0] >= root])
+    sides = [
+        (side([a for a in answers if a[0] < root]), side([a for a in answers if a[0] >= root]))
         for root in range(6)
     ]
-    none = 6 * (side(answers) @ flat)
+    masses, falls = ([early @ pairs[0] @ late for early, late in sides] for pairs in prior.pairs)
+    none = 6 * (side(answers) @ np.exp(prior.log_flat[0])) + sum(falls)
     search = told(answers, 0, 5)
     expected = [float(mass / sum(masses)) for mass in masses]
     assert [search.probability(k) for k in range(6)] == pytest.approx(expected, rel=1e-8)
@@ -119,13 +118,9 @@ def test_without_a_clear_leader_no_candidate_tells_more_than_the_one_asked(prior
     assert checked >= 10
 
 
-def test_a_clear_leader_is_tested_on_the_side_where_its_rivals_are():
-    rivals_below = [(10, 1)] * 3 + [(8, 0)] * 3 + [(9, 0)]
-    rivals_above = [(9, 0)] * 3 + [(11, 1)] * 3 + [(10, 1)]
-    for answers, expected in [(rivals_below, 9), (rivals_above, 10)]:
-        search = told(answers, 0, 20, noise=0.2)
-        assert search.leaders(1)[0][0] == 10
-        assert search.ask() == expected
+def test_a_clear_leader_is_tried_against_the_candidate_before_it():
+    search = told([(9, 0), (10, 1)] * 5, 0, 20, noise=0.2)
+    assert set(search.ask(12)) == {9, 10}
 
 
 def test_a_tiny_weight_beside_a_huge_one_is_not_lost():
@@ -142,23 +137,9 @@ def test_thousands_of_scattered_answers_find_a_faint_change():
     assert abs(search.ask() - 7000) < 500
 
 
-@pytest.mark.parametrize(
-    ("options", "earlier", "impossible"),
-    [
-        ({"noise": 0}, [(5, 1)], (7, 0)),
-        ({"noise": 0}, [(5, 0)], (5, 1)),
-        ({"noise": 0, "increasing": False}, [(5, 0)], (7, 1)),
-        ({"noise": (0, 0.5), "prior": [0] * 4 + [1] * 6}, [], (3, 1)),
-    ],
-)
-def test_an_impossible_answer_is_refused_and_changes_nothing(options, earlier, impossible):
-    search = told(earlier, 0, 9, **options)
-    with pytest.raises(
-        ValueError, match=f"answer {impossible[1]} at {impossible[0]} is impossible"
-    ):
-        search.tell(impossible[1], at=impossible[0])
-    assert list(search.answers) == earlier
-    assert sum(map(search.probability, range(10))) == pytest.approx(1)
+@pytest.mark.parametrize("answers", [[(5, 1), (7, 0)], [(5, 0), (5, 1)]])
+def test_answers_that_given_rates_forbid_are_read_as_if_none_were_given(answers):
+    assert told(answers, 0, 9, noise=0).leaders() == told(answers, 0, 9).leaders()
 
 
 def test_a_certain_no_change_leaves_no_candidate_any_probability():
@@ -168,5 +149,4 @@ def test_a_certain_no_change_leaves_no_candidate_any_probability():
         [],
         1,
     )
-    assert search.result().status == "at_bound"
     assert 0 <= search.ask() <= 9

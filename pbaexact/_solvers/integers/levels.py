@@ -32,6 +32,9 @@ class Levels:
     def read(self, tally: Tally) -> "_Measurements":
         return _Measurements(tally)
 
+    def could_forecast(self, forecast: Forecast) -> bool:
+        return all(map(math.isfinite, forecast)) and forecast[1] > 0
+
     def likelihoods(self, forecast: Forecast, value: float) -> tuple[float, float]:
         midway, per_nat = forecast
         return math.exp(min(max((value - midway) / per_nat, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)), 1.0

@@ -47,5 +47,8 @@ class Model(Protocol):
 
     def read(self, tally: Tally) -> Evidence: ...
 
+    def could_forecast(self, forecast: Forecast) -> bool:
+        """Whether it gives every answer some chance, and a high one more at the leader."""
+
     def likelihoods(self, forecast: Forecast, value: float) -> tuple[float, float]:
         """In proportion, the forecast's chances of this answer at the leader and at its parent."""

@@ -20,11 +20,11 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 # A plan is repeated until it is worth this much, in a run that has had so many plans.
 _NATS_PER_PLAN, _PLANS_AT_LEAST = 0.02, 32
 # A trial starts at this lead. It waits longer for a clear oracle, which soon settles any doubt.
-_LEAD, _LEAD_PER_NAT = 0.4, 0.35
+_LEAD, _LEAD_PER_NAT = 0.42, 0.35
 _LEAD_FOR_WORKERS = 0.3  # from here on, the lead is the share of workers that run the trial
 _LEAD_TO_SET_UP = 0.9  # for a trial to pay for a new candidate
 # The stake is less than the lead, since a leader that is dropped returns only part of it.
-_STAKE_POWER, _MOST_STAKE = 1.5, 0.999
+_STAKE_POWER, _MOST_STAKE = 1.7, 0.999
 _SETUP_POWER = 2 / 3  # below 1, since later calls share the cost of a set-up
 _SPREAD_PER_NAT = 3
 _SPARE = 1.01  # for a forecast that is never quite certain

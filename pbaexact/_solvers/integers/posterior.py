@@ -50,19 +50,19 @@ class States:
     """
 
     def __init__(self, traits: Floats, rising: Floats, falling: Floats, flat: Floats) -> None:
-        self._pairs = np.array([rising, falling.swapaxes(1, 2)]) + _LEAST_WEIGHT
-        self._turned = np.ascontiguousarray(self._pairs.swapaxes(2, 3))
+        self.pairs = np.array([rising, falling.swapaxes(1, 2)]) + _LEAST_WEIGHT
+        self._turned = np.ascontiguousarray(self.pairs.swapaxes(2, 3))
         self._traits = np.concatenate([traits, np.ones_like(traits[..., :1])], axis=-1)
-        self._log_flat = np.log(flat + _LEAST_WEIGHT)
+        self.log_flat = np.log(flat + _LEAST_WEIGHT)
 
     def fit(self, early: Floats, late: Floats) -> Fit:
         """From the log-likelihoods of the answers on each side, by block, cell and level."""
         early_top, late_top = early.max(axis=(0, 2)), late.max(axis=(0, 2))
         lefts, rights = np.exp(early - early_top[:, None]), np.exp(late - late_top[:, None])
         before = (lefts * (rights @ self._turned) @ self._traits).sum(axis=1)
-        after = (rights * (lefts @ self._pairs) @ self._traits).sum(axis=1)
+        after = (rights * (lefts @ self.pairs) @ self._traits).sum(axis=1)
         totals = before[..., -1:] + 1e-300
-        logs = early[:, 0] + late[:, 0] + self._log_flat
+        logs = early[:, 0] + late[:, 0] + self.log_flat
         top = logs.max()
         flat = np.exp(logs - top).ravel() @ self._traits.reshape(logs.size, -1)
         return Fit(

@@ -13,7 +13,8 @@ STEP_ANGLE = np.pi / (2 * _STEPS)
 FAINTEST_STEPS = 2
 RATES: Floats = np.sin(np.arange(_STEPS + 1) * STEP_ANGLE) ** 2
 
-T = dict(any=0.45, flaky=0.22, pw=1.2, pf=0.2, flat=0.02, fall=0.03, clear=0.2, further=0.2)
+# Odds beside a rise: of no change, of a reversed oracle, and of a second change on one side.
+_FLAT, _FALLING, _FURTHER = 0.03, 0.05, 0.6
 
 _before, _after = np.meshgrid(range(_STEPS + 1), range(_STEPS + 1), indexing="ij")
 _apart = _after - _before
@@ -33,25 +34,22 @@ def prior_to_locate() -> States:
     """A mixture of the oracles that people have, tuned by simulation for the fewest calls."""
     gaps = np.where(_apart >= FAINTEST_STEPS, RATES - RATES[:, None], 0)
     families = [  # (share, members, power of the gap)
-        (T["any"], True, T["pw"]),
-        (T["flaky"], _before == 0, T["pf"]),  # a flaky bug, which never fires before its cause
-        (0.06, _after == _STEPS, T["pf"]),  # a flaky test that begins to fail always
-        (0.12, _before + _after == _STEPS, T["pw"]),  # one error rate on both sides
+        (0.6, (1 - RATES[:, None]) ** 2, 1.3),  # any two rates, but false alarms tend to be few
+        (0.22, _before == 0, 1.1),  # a flaky bug, which never fires before its cause
+        (0.03, _after == _STEPS, 1.1),  # a flaky test that begins to fail always
+        (0.15, _before + _after == _STEPS, 1.3),  # one error rate on both sides
     ]
     # A noisy oracle's lucky start looks noiseless, and a noiseless one soon proves itself anyway.
-    base = np.where(gaps > 0.85, T["clear"], 1) * (gaps > 0)
-    pairs = sum(
-        share * _shares(base * members * (gaps + 1e-300) ** power)
-        for share, members, power in families
-    )
+    base = np.where(gaps > 0.85, 0.2, 1) * (gaps > 0)
+    pairs = sum(share * _shares(base * members * gaps**power) for share, members, power in families)
     # A test that always passes, or always fails, is the commonest way to have no change.
     flat = _shares(np.where(np.arange(_STEPS + 1) % _STEPS, 1.0, _STEPS / 2))
-    return _states(pairs, T["fall"] * pairs, T["flat"] * flat)
+    return _states(pairs, _FALLING * pairs, _FLAT * flat)
 
 
 @cache
 def prior_to_rule_out(steps: int) -> States:
-    """At each rate, a rise by `steps` weighs as much as no change, and so do all the larger ones."""
+    """At each rate, a rise by `steps` weighs as much as no change. Larger ones add to that."""
     larger = (_apart > steps) / _STEPS
     return _states((_apart == steps) + larger, larger, np.ones(_STEPS + 1))
 
@@ -60,5 +58,5 @@ def prior_to_rule_out(steps: int) -> States:
 def prior_to_look_further() -> States:
     """A second change is unusual, and worth a look only if it is large."""
     at_an_end = (_before == 0) | (_after == _STEPS)
-    pairs = _shares(np.maximum(RATES - RATES[:, None], 0) ** 2 * np.where(at_an_end, 8, 1))
-    return _states(T["further"] * pairs, 0 * pairs, _shares(np.ones(_STEPS + 1)))
+    pairs = _shares(np.maximum(RATES - RATES[:, None], 0) ** 3 * np.where(at_an_end, 8, 1))
+    return _states(_FURTHER * pairs, 0 * pairs, _shares(np.ones(_STEPS + 1)))

@@ -23,7 +23,7 @@ _GRID_LOGS = np.log(
     [1 - RATES, RATES], out=np.full((2, len(RATES)), _LOG_ZERO), where=[RATES < 1, RATES > 0]
 )
 # Given rates are dropped while learned ones explain the answers this many times better.
-_LOG_REFUTED = math.log(10)
+_LOG_REFUTED = math.log(100)
 # "No change" rules out this part of the change that given rates promise.
 _PART_OF_GIVEN = 1 / 3
 # A forecast is never certain, so that one surprise does not ruin a true claim.
@@ -66,6 +66,9 @@ class Rates:
 
     def read(self, tally: Tally) -> "_Counts":
         return _Counts(self, tally)
+
+    def could_forecast(self, forecast: Forecast) -> bool:
+        return 0 < forecast[0] <= forecast[1] < 1
 
     def likelihoods(self, forecast: Forecast, value: float) -> tuple[float, float]:
         before, after = forecast

@@ -20,14 +20,13 @@ from pbaexact._solvers.integers.rates import Rates
 from pbaexact._solvers.integers.survey import in_doubt
 from pbaexact._solvers.integers.tally import Tally
 from pbaexact._solvers.integers.trials import Bet, Trials
-from pbaexact._solvers.integers.verdict import Finding, decide, nats_needed
+from pbaexact._solvers.integers.verdict import Finding, answers_overdue, decide
 from pbaexact._storage.document import Document
 
 # Looks for a second change may add this share to the calls of a confirmed run.
 _LOOKS_AT_THE_END = 1 / 2
-# A run that has had this many answers for each nat that it needs may be on a slope, not a step.
-# From then on, this share of its questions looks further afield.
-_ANSWERS_PER_NAT, _LOOKS_IN_A_LONG_RUN = 20, 1 / 6
+# A run that is overdue may be on a slope, not a step. This share of its further questions looks.
+_LOOKS_IN_A_LONG_RUN = 1 / 4
 
 
 class Aim(StrEnum):
@@ -111,8 +110,8 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             side = max(filter(in_doubt, belief.sides), key=lambda side: -side.flat)
             return Plan(Aim.LOOK, (policy.look_further(belief, side),))
         size = policy.repeats(belief)
-        overdue = len(self.tally.values) - _ANSWERS_PER_NAT * nats_needed(belief, confidence)
-        if self._looks < _LOOKS_IN_A_LONG_RUN * overdue and belief.guide is belief.posterior:
+        overdue = answers_overdue(belief, confidence) > 0 and belief.guide is belief.posterior
+        if overdue and load.other_turn > 1 - _LOOKS_IN_A_LONG_RUN:
             side = belief.sides[load.turn < 0.5]
             return Plan(Aim.LOOK, (policy.look_further(belief, side, load.setup_cost),) * size)
         bet = policy.choose_bet(belief, self._trials.purse, 1 - confidence, load)
@@ -171,6 +170,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             self._trials.hear(bet, rivals, candidates, list(map(self._rising, answers)))
 
     def steer(self, x: PointT, answer: Outcome) -> None:
+        self.tally.steered += answer is not SKIP
         self._add(self.candidates.number(x), answer)
 
     def read_plan(self, saved: Saved) -> Plan:
@@ -185,6 +185,8 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             and parent in self.tally.space.parents(leader)
             and {leader, parent}.issuperset(numbers)
             and 0 < leader_share < 1
+            and 0 < stake < 1
+            and self._model.could_forecast((low, high))
         ):
             raise ValueError("its log has a trial that is not of a candidate against its parent")
         return Plan(aim, numbers, Bet(leader, parent, leader_share, (low, high), stake))

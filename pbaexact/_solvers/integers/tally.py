@@ -17,6 +17,7 @@ class Tally:
         self.asked: list[int] = []  # with `values`, every answer but the skips
         self.values: list[float] = []
         self.skips = 0
+        self.steered = 0  # answers at points of the user's choosing
         self.tried: set[int] = set()
         self.blocked: set[int] = set()
         self.skips_in_a_row: dict[int, int] = {}

@@ -37,8 +37,10 @@ class Finding(NamedTuple):
     last: int
 
 
-def nats_needed(belief: Belief, confidence: float) -> float:
-    return belief.tally.space.nats - math.log1p(-confidence)
+def answers_overdue(belief: Belief, confidence: float, nats_each: float = math.log(2)) -> float:
+    """How far the run is past its allowance, if each answer tells so much; by default a bit."""
+    nats = belief.tally.space.nats - math.log1p(-confidence)
+    return len(belief.tally.values) - belief.tally.steered - _BUDGET_MARGIN * nats / nats_each
 
 
 def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
@@ -61,24 +63,23 @@ def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
     if hiding and hiding.hopeless and hiding.mass >= confidence:
         first, last = space.span(hiding.cells)
         return Finding(Ending.HIDDEN, min(max(x, first), last), first, last)
-    allowed, answers = _BUDGET_MARGIN * nats_needed(belief, confidence), len(tally.values)
-    if answers * math.log(2) >= allowed:
-        if _spent_mass(belief) >= confidence:
+    if answers_overdue(belief, confidence) >= 0:
+        if _spent_mass(belief) > 1 / 2:
             return best_so_far(belief, confidence)._replace(ending=Ending.SCATTERED)
         sides = belief.sides
-        if answers * sides.nats_per_answer(belief.posterior) >= allowed:
+        if answers_overdue(belief, confidence, sides.nats_per_answer(belief.posterior)) >= 0:
             if rises(sides.earlier) or rises(sides.later):
                 return _gradual(belief, confidence)
             if not limited:
                 return best_so_far(belief, confidence)
-    if not limited and (answers >= _MOST_ANSWERS or tally.skips >= _MOST_SKIPS):
+    if not limited and (len(tally.values) >= _MOST_ANSWERS or tally.skips >= _MOST_SKIPS):
         return best_so_far(belief, confidence)
     return None
 
 
 def _spent_mass(belief: Belief) -> float:
     """The chance that the change is at a candidate that further answers would say little about."""
-    space, posterior = belief.tally.space, belief.posterior
+    space, posterior = belief.tally.space, belief.guide
     spent = np.flatnonzero(belief.evidence.freshness(posterior) < _SPENT).tolist()
     return sum(posterior.probability(space.sites[position]) for position in spent)
 
