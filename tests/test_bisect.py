@@ -339,3 +339,11 @@ def test_the_exact_backend_asks_the_papers_queries():
         book.tell(answer)
     with pytest.raises(ValueError, match="only at the paper's queries"):
         result.search.tell(True, at=0.123)
+
+
+def test_a_new_budget_keeps_the_tolerance():
+    search = pba.Bisection(noise=0.1, xtol=0.01, maxfev=3)
+    search.set_goal(maxfev=50)
+    while not search.done:
+        search.tell(search.ask() >= 0.3)
+    assert np.ptp(search.result().interval) == pytest.approx(0.02, rel=0.01)

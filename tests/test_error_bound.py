@@ -195,7 +195,7 @@ def test_at_most_refuses_a_noise_whose_queries_return_to_the_root():
     assert 0 < pba.error_bound(noise).rate < math.log(1.11) / 3
 
 
-@pytest.mark.parametrize("noise", ["1e-20", "0.49999999999999999999"])
+@pytest.mark.parametrize("noise", ["1e-9", "1e-20", "0.499", "0.49999999999999999999"])
 def test_extreme_noises_get_the_closed_form_rounded_down(noise):
     bound, p = pba.error_bound(noise), Fraction(noise)
     assert (bound.prefactor, bound.method) == (1.2, "closed form")

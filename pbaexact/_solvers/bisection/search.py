@@ -89,9 +89,17 @@ class Bisection(Solver[BackendNumber, int, Narrowing]):
         xtol: Number | None = None,
         rtol: Number | None = None,
         maxfev: Number | None = None,
-        confidence: Number = 0.95,
+        confidence: Number | None = None,
     ) -> None:
-        """Go on with these in place of the earlier ones, keeping every answer."""
+        """Go on with another goal, keeping every answer. What is left out stays as it was.
+
+        `xtol` and `rtol` together are the tolerance, so giving either replaces both.
+        """
+        old = self.ledger.goal
+        if xtol is None and rtol is None:
+            xtol, rtol = old["xtol"], old["rtol"]
+        maxfev = old["maxfev"] if maxfev is None else maxfev
+        confidence = old["confidence"] if confidence is None else confidence
         self.ledger.aim(read_goal(xtol, rtol, maxfev, confidence))
 
     def accepts_questions(self) -> bool:
