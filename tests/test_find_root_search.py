@@ -196,6 +196,16 @@ def test_eight_workers_cut_the_wait(spread, least):
     assert gain(spread, 16, maxfev=10**5, xtol=0.06) > least
 
 
+@pytest.mark.parametrize("width", [2, 3, 8])
+@pytest.mark.parametrize("maxfev", [40, 53])
+def test_asking_several_at_once_leaves_room_to_confirm(width, maxfev):
+    search = pba.RootSearch(0, 1, maxfev=maxfev)
+    while not search.done:
+        for x in search.ask(width):
+            search.tell(x - 0.3, at=x)
+    assert search.result().success
+
+
 def test_a_million_values_in_arrays_take_few_calls_and_reach_the_least_error():
     rng, sizes = np.random.default_rng(0), []
 

@@ -55,11 +55,14 @@ def next_round(standing: Standing, count: int, issued: int) -> Round:
     else:
         wanted = _straddle(standing)
     # No round may eat into the calls that it would take to confirm what the others have found.
-    room = standing.goal.maxfev - issued - wanted.calls
+    room = standing.goal.maxfev - issued - max(wanted.calls, count)
     closing = closing_bets(standing, room)
     if closing and room < sum(bet.calls for bet in closing) * (1 + standing.sites.noisy / 4):
-        calls, x, bet = max(closing)
-        return Round([x], calls, lambda _: [bet])
+        # Both sides take turns, since workers may use up the budget before either is counted.
+        needed, bets = sum(bet.calls for bet in closing), {bet.x: bet.bet for bet in closing}
+        turns = [min(round(bet.calls / min(closing).calls), 4) for bet in closing]
+        points = [x for x, turn in zip(bets, turns, strict=True) for _ in range(turn)]
+        return Round(points, needed, lambda xs: [bets[x] for x in xs])
     return wanted
 
 
