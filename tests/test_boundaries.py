@@ -128,6 +128,13 @@ def test_mpf_points_reach_workers_unrounded(fit):
     assert heights == pytest.approx([1 / 4, 1 / 3], abs=1e-8)
 
 
+def test_the_error_covers_the_rounding_of_the_heights_to_floats():
+    height, bounds = 10**12 + F(1, 3), [(0, 1), (10**12, 10**12 + 1)]
+    oracle = above(lambda t: height)
+    fit = pba.fit_boundary(oracle, 2, noise=0.1, budget=600, bounds=bounds, backend="exact")
+    assert abs(F(fit(0.5)) - height) <= fit.error < 1e-3
+
+
 @pytest.mark.parametrize("dim", [2, 4])
 def test_lost_lines_are_mended(dim):
     # Without the neighbours' evidence, one run in eight has such a line in four dimensions.
@@ -262,6 +269,12 @@ def test_a_vectorized_oracle_gets_large_arrays_within_the_bounds():
                 bool, 2, noise=0.1, budget=999, bounds=[(10**20, 10**20 + 1), (0, 1)]
             ),
             "cannot resolve",
+        ),
+        (
+            lambda: pba.BoundarySearch(
+                2, noise=0.1, budget=999, bounds=[(0, 1), (0, "1e400")], backend="exact"
+            ),
+            "do not fit in floats",
         ),
         (lambda: pba.BoundarySearch(2, noise=0.1, budget=999).tell(1, at=(0, 2)), "outside"),
         (lambda: pba.BoundarySearch(2, noise=0.1, budget=999).tell(1, at=0.5), "2 coordinates"),

@@ -94,7 +94,7 @@ def test_the_spots_cover_the_base_and_both_sides_at_the_claimed_distance():
     points = np.array([probe.point for probe in search.ledger.strategy.check.members])
     fit = finished(search)
     offsets = points[:, 1] - fit(points[:, 0])
-    assert np.abs(offsets) == pytest.approx(fit.error, abs=3e-16)
+    assert np.abs(offsets) == pytest.approx(fit.error, abs=5e-16)
     counts = np.histogram2d(points[:, 0], offsets, bins=(3, 2))[0]
     assert counts.min() > len(points) / 6 / 3
 

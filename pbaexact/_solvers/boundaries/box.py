@@ -85,12 +85,9 @@ class Box:
 
     def shares(self, bases: Coordinates) -> Floats:
         """The inverse of `at`. Exact numbers stay so until the end: the base may be narrow."""
-        if bases.dtype == object:
-            lo, hi = np.array(self.base, dtype=object).T
-            bases = exactly(bases)
-        else:
-            lo, hi = self.float_sides[:-1].T
-        return np.asarray((bases - lo) / (hi - lo), dtype=float)
+        exact = bases.dtype == object
+        lo, width = np.array([(s.lo, s.width) for s in self.base], object if exact else float).T
+        return np.asarray(((exactly(bases) if exact else bases) - lo) / width, dtype=float)
 
 
 def exactly(numbers: Coordinates) -> NDArray[np.object_]:

@@ -8,7 +8,7 @@ import numpy as np
 from pbaexact._solvers.boundaries.box import Flags, Floats, Indices
 from pbaexact._solvers.boundaries.smooth.roughness import Roughness
 
-_USUAL_RATIO = 2  # of a line's differences to the median line's; one in five is past it by chance
+_USUAL_RATIO = 2  # of a line's differences to the median line's, which chance often reaches
 _MOST_WEIGHT = 1000  # so a line that stands out on a true kink costs at most 7 nats more
 
 

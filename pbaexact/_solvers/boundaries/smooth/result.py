@@ -144,7 +144,8 @@ def boundary_of(strategy: SmoothStrategy, nfev: int) -> Boundary:
     status, message = _checked(strategy, len(order))
     error = math.inf
     if claim and status is Status.CONVERGED:
-        error = claim.error * float(box.height.width)
+        # The heights are given as floats, which may be coarser than the backend's numbers.
+        error = claim.error * float(box.height.width) + math.ulp(box.height.size)
     if _noisier(seen, answers, noise):
         status, message = Status.UNCONFIRMED, (
             f"{seen:.0%} of the answers go against the fit, more than noise={noise:g} explains; "

@@ -34,7 +34,7 @@ _SCALE = 1.5  # a forecast's, over the expected error: a kink errs more than its
 # nodes can show. Else a wave that vanishes at the nodes would pass for flat.
 _LEAST_ROUGHNESS = 0.01
 _LEAST_FORECAST = 2**8  # in resolutions, so that each line tests its forecast with a dozen calls
-_SAFETY = 3  # on the claimed error; with 2, one generated boundary in forty is past it
+_SAFETY = 3  # a kink in the middle of a cell errs three times as much as its differences say
 
 
 class Refinement(NamedTuple):

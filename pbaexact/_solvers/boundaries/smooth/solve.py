@@ -4,7 +4,7 @@ import math
 
 from pbaexact._core import driver
 from pbaexact._core.strategy import Array, Oracle
-from pbaexact._numbers.backends import Backend
+from pbaexact._numbers.backends import FLOAT, Backend
 from pbaexact._numbers.reading import Number, read_positive, shown
 from pbaexact._solvers.boundaries.box import Bounds, BoxPoint
 from pbaexact._solvers.boundaries.fitting import FitSolver
@@ -60,6 +60,13 @@ class BoundarySearch(FitSolver[SmoothStrategy]):
         backend: str | Backend = "float",
     ) -> None:
         setting = read_setting(dim, bounds, noise, confidence, backend)
+        if not all(
+            FLOAT.holds(side.width) and FLOAT.holds(side.size) for side in setting.box.sides
+        ):
+            raise ValueError(
+                f"bounds={shown(bounds)} do not fit in floats, in which a Boundary is given; "
+                "scale the coordinates inside the oracle"
+            )
         super().__init__(SmoothProblem(setting, _read_smoothness(smoothness)), budget)
 
     def result(self) -> Boundary:
