@@ -130,6 +130,18 @@ def test_a_test_that_was_committed_later_runs_on_the_older_commits(cli):
     assert (found["x"], log.count("Some commits lack")) == (commits[3], 1)
 
 
+def test_a_file_behind_a_tracked_link_is_used_and_left_alone(cli):
+    build(line(2))
+    script("../data/input", "")
+    Path("data").symlink_to(Path("../data").resolve())
+    git("add", "data")
+    git("commit", "-qm", "Link the data")
+    assert (
+        cli(SURE, "cat data/input || exit 127; test ! -L data").found["subject"] == "Link the data"
+    )
+    assert Path("../data/input").exists()
+
+
 def test_a_linked_interpreter_runs_from_where_it_is(cli):
     commits = build(line(8), 3)
     script("../real", f'[ -e "$(dirname "$0")/settings" ] || exit 127; {TEST}')

@@ -20,6 +20,11 @@ def mirrored(path: Path, folder: Path) -> Path:
     return folder / path.relative_to(path.anchor)
 
 
+def _is_ours(target: Path, folder: Path) -> bool:
+    """A tracked link to a folder may lead out of the tree, to the user's own files."""
+    return target.parent.resolve().is_relative_to(folder)
+
+
 class Untracked:
     """What `words` name by a relative path, and a commit may lack."""
 
@@ -48,8 +53,8 @@ class Untracked:
     def make_room(self, folder: Path) -> None:
         """Removes an old commit's files of the same names: the user means their own."""
         for path in self._inside:
-            if mirrored(path, folder).is_file():
-                mirrored(path, folder).unlink()
+            if (target := mirrored(path, folder)).is_file() and _is_ours(target, folder):
+                target.unlink()
 
     def bring(self, folder: Path) -> None:
         """Adds those that are missing, so never in place of one that the set-up has built."""
@@ -61,7 +66,7 @@ class Untracked:
         program = self._tracked.keys() & {self._program}
         for path in [*sorted(self._outside), *self._inside, *program]:
             target = mirrored(path, folder)
-            if os.path.lexists(target):
+            if os.path.lexists(target) or not _is_ours(target, folder):
                 continue
             target.parent.mkdir(parents=True, exist_ok=True)
             if path in self._outside:
