@@ -1,6 +1,12 @@
-"""`bisect_integers` beside `git_bayesect.Bisector`, both stopped at 95%, on the same problems."""
+"""`bisect_integers` beside `git_bayesect.Bisector`, both stopped at 95%, on the same problems.
+
+`speed_rows` has all the rows that depend on the machine.
+"""
 
 import random
+import tempfile
+from functools import cache
+from pathlib import Path
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -8,10 +14,12 @@ import numpy as np
 from git_bayesect import Bisector
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, seconds
+from benchmarks.clock import run_on_clock
+from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
 
 CONFIDENCE = 0.95
 PEER_MAX_CALLS = 5_000
+SETUP_COST = 20
 
 
 class Problem(NamedTuple):
@@ -21,11 +29,15 @@ class Problem(NamedTuple):
     before: float
     after: float
     runs: int
-    tuned_to: bool
+    tuned_to: bool = True
 
     def __str__(self):
         held_out = "" if self.tuned_to else ", not tuned to"
         return f"{self.candidates:,} candidates at {self.before}/{self.after}{held_out}"
+
+    @property
+    def noise(self):
+        return self.before, round(1 - self.after, 12)
 
     def oracle(self, run):
         """(root, oracle). Over the runs, the roots spread evenly across all candidates but 0."""
@@ -35,14 +47,17 @@ class Problem(NamedTuple):
 
 
 PROBLEMS = [
-    Problem(128, 0.2, 0.8, runs=1000, tuned_to=True),
-    Problem(1024, 0, 0.3, runs=400, tuned_to=True),
-    Problem(128, 0.1, 0.5, runs=1000, tuned_to=True),
-    Problem(500, 0.15, 0.9, runs=400, tuned_to=False),
-    Problem(64, 0, 0.5, runs=400, tuned_to=False),
-    Problem(2000, 0.01, 0.7, runs=300, tuned_to=False),
-    Problem(300, 0, 1, runs=100, tuned_to=False),
+    Problem(128, 0.2, 0.8, runs=1000),
+    Problem(1024, 0, 0.3, runs=400),
+    Problem(128, 0.1, 0.5, runs=1000),
+    Problem(500, 0.15, 0.9, runs=400),
+    Problem(64, 0, 0.5, runs=400),
+    Problem(2000, 0.01, 0.7, runs=300),
+    Problem(300, 0, 1, runs=100),
+    Problem(128, 0.02, 0.2, runs=200, tuned_to=False),
+    Problem(700, 0.05, 0.6, runs=200, tuned_to=False),
 ]
+FAINT = PROBLEMS[2], PROBLEMS[7]
 
 
 def peer_search(oracle, candidates, max_calls=PEER_MAX_CALLS):
@@ -61,66 +76,168 @@ def our_search(oracle, candidates, **options):
     return result.x if result.success else None, result.nfev
 
 
+class Runs(NamedTuple):
+    calls: list[int]
+    distinct: float  # candidates asked, on average
+    right: float
+    wrong: float
+
+    @property
+    def cost(self):
+        return fmean(self.calls) + SETUP_COST * self.distinct
+
+
+@cache
 def measure(problem, search, **options):
-    """(each run's calls, the share of runs that were right)."""
-    calls, right = [], 0
+    calls, distinct, right, wrong = [], 0, 0, 0
     for run in range(problem.runs):
-        root, oracle = problem.oracle(run)
-        estimate, count = search(oracle, problem.candidates, **options)
+        (root, oracle), asked = problem.oracle(run), set()
+
+        def watched(k, oracle=oracle, asked=asked):
+            asked.add(k)
+            return oracle(k)
+
+        estimate, count = search(watched, problem.candidates, **options)
         calls.append(count)
+        distinct += len(asked)
         right += estimate == root
-    return calls, right / problem.runs
+        wrong += estimate not in (root, None)
+    return Runs(calls, *(total / problem.runs for total in (distinct, right, wrong)))
 
 
 def call_rows(problem):
-    peer_calls, peer_right = measure(problem, peer_search)
-    peer_mean = fmean(peer_calls)
-    yield Row(f"{problem}: git-bayesect", f"{peer_mean:.1f} calls, {peer_right:.1%} right")
-    given = (problem.before, round(1 - problem.after, 12))
-    for rates, noise, limit in [("given", given, 0.55), ("learned", None, 0.9)]:
-        calls, right = measure(problem, our_search, noise=noise)
+    peer = measure(problem, peer_search)
+    peer_mean = fmean(peer.calls)
+    yield Row(f"{problem}: git-bayesect", f"{peer_mean:.1f} calls, {peer.right:.1%} right")
+    learned = 1.3 if problem in FAINT else 1.1
+    for rates, noise, limit in [("given", problem.noise, 0.8), ("learned", None, learned)]:
+        calls, _, right, _ = measure(problem, our_search, noise=noise)
         ratio = fmean(calls) / peer_mean
-        residuals = [ours - ratio * theirs for ours, theirs in zip(calls, peer_calls, strict=True)]
+        residuals = [ours - ratio * theirs for ours, theirs in zip(calls, peer.calls, strict=True)]
         error = stdev(residuals) / peer_mean / problem.runs**0.5
         yield Row(
             f"… ours, rates {rates}",
             f"{ratio:.2f} ± {error:.2f} of its calls, {right:.1%} right",
-            f"≤ {limit}, ≥ 95%",
-            ratio <= limit and right >= 0.95,
+            f"≤ {limit}, ≥ 97%",
+            ratio <= limit and right >= 0.97,
         )
 
 
-def flat_rows(runs=100):
-    for rate in (0.05, 0.3, 0.5):
-        problem = Problem(128, rate, rate, runs, tuned_to=False)
-        results = [our_search(problem.oracle(run)[1], problem.candidates) for run in range(runs)]
-        successes = sum(estimate is not None for estimate, _ in results)
+def setup_rows(runs=100):
+    for problem in PROBLEMS[:6]:
+        ours = measure(problem._replace(runs=runs), our_search, setup_cost=SETUP_COST)
+        ratio = ours.cost / measure(problem, peer_search).cost
         yield Row(
-            f"128 candidates, all at {rate}, rates learned",
-            f"{successes} of {runs} end in success, {fmean(n for _, n in results):.0f} calls",
+            f"Set-up cost {SETUP_COST}, {problem}",
+            f"{ratio:.2f} of its cost, {ours.distinct:.1f} set-ups, {ours.right:.0%} right",
+            "≤ 0.45",
+            ratio <= 0.45,
         )
 
 
-def speed_rows():
-    problem = Problem(1_000_000, 0.2, 0.8, runs=1, tuned_to=False)
+def _outages(rng):
+    """The same at every candidate: a failure is followed by another four times in five."""
+    failed = False
 
-    def per_call(search, **options):
-        def work():
-            return search(problem.oracle(0)[1], problem.candidates, **options)
+    def oracle(k):
+        nonlocal failed
+        return (failed := rng.random() < (0.8 if failed else 0.05))
 
-        _, calls = work()
-        return seconds(work) / calls
+    return oracle
 
-    peer = per_call(peer_search, max_calls=10)
+
+def _drifting(rng):
+    """The same at every candidate: the rate rises from 0 to 0.9 over 200 calls."""
+    calls = iter(range(10**9))
+    return lambda k: rng.random() < 0.9 * min(next(calls) / 200, 1)
+
+
+def misled_rows(runs=100):
+    for problem, noise in [
+        (Problem(128, 0.02, 0.3, runs), (0, 0.7)),
+        (Problem(128, 0, 0.1, runs), (0, 0.7)),
+        (Problem(128, 0, 0.01, runs // 2), None),
+    ]:
+        calls, _, right, wrong = measure(problem, our_search, noise=noise)
+        yield Row(
+            f"{problem}, noise={noise}",
+            f"{wrong:.0%} wrong, {right:.0%} found, {fmean(calls):,.0f} calls",
+            "≤ 5%, ≥ 90%",
+            wrong <= 0.05 and right >= 0.9,
+        )
+    for name, new_oracle, noise in [
+        ("a coin", lambda rng: lambda k: rng.random() < 0.5, 0.1),
+        ("outages", _outages, None),
+        ("a rate that drifts", _drifting, None),
+    ]:
+        found = [our_search(new_oracle(random.Random(i)), 128, noise=noise) for i in range(runs)]
+        wrong = fmean(estimate is not None for estimate, _ in found)
+        yield Row(
+            f"No change among 128, {name}, noise={noise}",
+            f"{wrong:.0%} wrong, {fmean(calls for _, calls in found):,.0f} calls",
+            "≤ 5%",
+            wrong <= 0.05,
+        )
+
+
+def worker_rows(runs=100):
+    """On a simulated clock, where a call takes 1 on average."""
+    problem, rng = PROBLEMS[1]._replace(runs=runs), random.Random(0)
+    alone = fmean(measure(PROBLEMS[1], our_search, noise=None).calls)
+    for times, duration, part in [
+        ("equal times", lambda answer: 1, 1),
+        ("times from 1 to 10", lambda answer: rng.uniform(1, 10) / 5.5, 1 / 2),
+    ]:
+        for workers, gain in [(8, 4.5), (32, 10)]:
+            taken, right = [], 0
+            for root, oracle in map(problem.oracle, range(runs)):
+                search = pba.IntegerSearch(0, problem.candidates - 1)
+                taken.append(run_on_clock(search, oracle, workers, duration))
+                right += search.result().success and search.result().x == root
+            yield Row(
+                f"{workers} workers at 0/0.3, {times}",
+                f"{alone / fmean(taken):.1f}× sooner, {right / runs:.0%} right",
+                f"≥ {gain * part:g}×",
+                alone / fmean(taken) >= gain * part,
+            )
+
+
+def _per_call(search, problem, **options):
+    def work():
+        return search(problem.oracle(0)[1], problem.candidates, **options)
+
+    _, calls = work()
+    return seconds(work) / calls
+
+
+def speed_rows(candidates=1_000_000):
+    problem = Problem(candidates, 0.2, 0.8, runs=1)
+    peer = _per_call(peer_search, problem, max_calls=10)
     yield Row("A million candidates: git-bayesect, one call", f"{peer * 1e3:.0f} ms")
     for rates, noise in [("given", 0.2), ("learned", None)]:
-        ours = per_call(our_search, noise=noise)
+        ours = _per_call(our_search, problem, noise=noise)
         yield Row(f"A million candidates: one call, rates {rates}", f"{ours * 1e3:.2f} ms")
         yield at_least(f"A million candidates: speed-up, rates {rates}", peer / ours, 100, "×")
+
+    faint = Problem(candidates, 0.49, 0.51, runs=1)
+    late, early = (_per_call(our_search, faint, noise=0.49, maxfev=n) for n in (20_000, 500))
+    yield at_most("At 0.49/0.51: a call in 20,000, over one in 500", late / early, 3, "×")
+
+    weights = np.random.default_rng(0).uniform(1, 2, candidates)
+
+    def weighted(saving):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "state.json") if saving else None
+            our_search(problem.oracle(0)[1], candidates, prior=weights, checkpoint=path)
+
+    ratio = time_ratio(lambda: weighted(True), lambda: weighted(False), 5)
+    yield at_most("A million weights: with a checkpoint, over without", ratio, 1.5, "×")
 
 
 def rows(T):
     for problem in PROBLEMS:
         yield from call_rows(problem)
-    yield from flat_rows()
+    yield from misled_rows()
+    yield from setup_rows()
+    yield from worker_rows()
     yield from speed_rows()

@@ -43,7 +43,8 @@ def chance_of_success(monkeypatch):
 
 def by_the_clock(answers):
     """An oracle that ignores the candidate: an outage that comes and goes."""
-    return lambda candidate, stream=iter(answers): next(stream)
+    stream = iter(answers)
+    return lambda candidate: next(stream)
 
 
 def sure_of_1(maxfev):

@@ -81,7 +81,7 @@ def test_measurements_and_skips_survive_a_checkpoint(tmp_path):
 
 @pytest.mark.parametrize("answer", [True, None, "1.5", math.nan, math.inf, Decimal("1e400")])
 def test_what_is_no_measurement_is_refused(answer):
-    with pytest.raises((TypeError, ValueError), match="measurement.*SKIP"):
+    with pytest.raises((TypeError, ValueError), match=r"measurement.*SKIP"):
         IntegerSearch(0, 9, measure=True).tell(answer)
 
 

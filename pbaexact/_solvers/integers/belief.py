@@ -10,7 +10,7 @@ from pbaexact._solvers.integers.posterior import Posterior
 from pbaexact._solvers.integers.survey import Sides
 from pbaexact._solvers.integers.tally import Tally
 
-_QUIET = 0.95  # the chance of no change from which it is time to rule out faint ones
+_QUIET = 0.7  # the chance of no change from which it is time to rule out faint ones
 
 
 class Belief:

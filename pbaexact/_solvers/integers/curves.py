@@ -32,7 +32,8 @@ class Information:
         dp, dh = self.steps
         with np.errstate(all="ignore"):
             shares = (1 / (1 + np.exp(dh / dp)) - self._chance - starts[0]) / dp
-        return np.fmax(np.fmin(shares, 1), 0)
+        clipped: Floats = np.fmax(np.fmin(shares, 1), 0)  # which drops the NaN of an empty cell
+        return clipped
 
 
 class Nearness:
@@ -42,10 +43,12 @@ class Nearness:
         self.masses, self.steps, self._level = masses, masses[None], level
 
     def worth(self, sums: Floats) -> Floats:
-        return np.minimum(sums[0] / self._level, (1 - sums[0]) / (1 - self._level))
+        nearness: Floats = np.minimum(sums[0] / self._level, (1 - sums[0]) / (1 - self._level))
+        return nearness
 
     def peaks(self, starts: Floats) -> Floats:
-        return (self._level - starts[0]).clip(0, self.masses) / (self.masses + 1e-300)
+        shares: Floats = (self._level - starts[0]).clip(0, self.masses) / (self.masses + 1e-300)
+        return shares
 
 
 class Outermost(Nearness):

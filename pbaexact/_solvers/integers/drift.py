@@ -39,8 +39,8 @@ def drift(sites: NDArray[np.intp], values: Floats) -> Floats:
         centred = table - (shares @ table / shares.sum(axis=1, keepdims=True))[groups]
         amounts = _ridge(centred * np.sqrt(weights)[:, None], repeats)
         residuals = centred[:, -1] - centred[:, :-1] @ amounts
-    course: Floats = shapes @ amounts
-    return course - course.mean()
+    course: Floats = (shapes - shapes.mean(axis=0)) @ amounts
+    return course
 
 
 def _ridge(table: Floats, freedom: int) -> Floats:

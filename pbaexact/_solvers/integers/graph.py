@@ -72,7 +72,8 @@ class Graph:
         return float(self._shares[candidate])
 
     def _chances(self, masses: Floats) -> Floats:
-        return masses[self._cells] * self._shares
+        chances: Floats = masses[self._cells] * self._shares
+        return chances
 
     def leaders(self, masses: Floats, count: int) -> list[tuple[int, float]]:
         chances = self._chances(masses)

@@ -81,10 +81,9 @@ def _probe(tally: Tally, groups: list[Flags]) -> int | None:
         [g & ((depths == depths[g].min()) | (depths == depths[g].max())) for g in groups]
     )
     hidden = np.logical_or.reduce(groups)
-    for site in space.sites:
-        if site not in tally.tried and hidden[space.cell_of(site)]:
-            if space.within_reach(site) == site:
-                return site
+    for end in sorted(set(space.sites) - tally.tried):
+        if hidden[space.cell_of(end)] and space.within_reach(end) == end:
+            return end
     for cell in np.lexsort((-space.log_weights, ~at_edge)).tolist():
         if hidden[cell] and (candidate := space.middle(cell)) is not None:
             return candidate

@@ -1,6 +1,6 @@
 """What one call can give: 0 or 1, a measurement, or SKIP."""
 
-import sys
+import math
 from decimal import Decimal
 from enum import Enum
 from numbers import Real
@@ -45,7 +45,7 @@ def read_measurement(value: object) -> Outcome:
             f"{shown(value)} is not a measurement. With measure=True the oracle returns a number, "
             f"such as a time; for True and False, leave measure out. {_OR_SKIP}"
         )
-    if value != value or abs(value) > sys.float_info.max:
+    if not math.isfinite(value):
         raise ValueError(
             f"{shown(value)} is not a finite measurement. For a run that was cut off, give the "
             f"time at which it was. {_OR_SKIP}"

@@ -125,7 +125,7 @@ def read_weights(values: WeightsLike, names: Sequence[object]) -> Floats:
         weights = np.array(list(map(_read_weight, values, names)))
     if weights.min() < 0:
         raise ValueError(
-            f"prior[{shown(names[weights.argmin()])}]={shown(weights.min())} is below 0"
+            f"prior[{shown(names[int(weights.argmin())])}]={shown(weights.min())} is below 0"
         )
     if not weights.any():
         raise ValueError("prior has only weights of 0; at least one must be above 0")

@@ -1,5 +1,6 @@
 """What is assumed about error rates that are not given. It affects calls, not the guarantee."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -15,6 +16,7 @@ RATES: Floats = np.sin(np.arange(_STEPS + 1) * STEP_ANGLE) ** 2
 
 # Odds beside a rise: of no change, of a reversed oracle, and of a second change on one side.
 _FLAT, _FALLING, _FURTHER = 0.03, 0.05, 0.6
+LOG_WEIGHT_TO_LOCATE = math.log(1 + _FLAT + _FALLING)
 
 _before, _after = np.meshgrid(range(_STEPS + 1), range(_STEPS + 1), indexing="ij")
 _apart = _after - _before
@@ -41,7 +43,8 @@ def prior_to_locate() -> States:
     ]
     # A noisy oracle's lucky start looks noiseless, and a noiseless one soon proves itself anyway.
     base = np.where(gaps > 0.85, 0.2, 1) * (gaps > 0)
-    pairs = sum(share * _shares(base * members * gaps**power) for share, members, power in families)
+    parts = [share * _shares(base * members * gaps**power) for share, members, power in families]
+    pairs = np.sum(parts, axis=0)
     # A test that always passes, or always fails, is the commonest way to have no change.
     flat = _shares(np.where(np.arange(_STEPS + 1) % _STEPS, 1.0, _STEPS / 2))
     return _states(pairs, _FALLING * pairs, _FLAT * flat)

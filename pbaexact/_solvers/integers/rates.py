@@ -99,11 +99,22 @@ class _Counts:
 
     def posterior(self) -> Posterior:
         space, given = self._space, self._rates.given
-        learned = Posterior(space, self.fit(Purpose.LOCATE))
         if not given:
-            return learned
+            return Posterior(space, self.fit(Purpose.LOCATE))
         guessed = Posterior(space, given.fit(*self._sides, space.log_total))
-        return learned if learned.log_evidence > guessed.log_evidence + _LOG_REFUTED else guessed
+        to_beat = guessed.log_evidence + _LOG_REFUTED
+        if self._log_best_evidence() > to_beat:
+            learned = Posterior(space, self.fit(Purpose.LOCATE))
+            return learned if learned.log_evidence > to_beat else guessed
+        return guessed
+
+    def _log_best_evidence(self) -> float:
+        """If each cell had the rates that suit it best: a quick ceiling on learned rates'."""
+        counts = np.array(self._sides)
+        rates = (counts + 1e-300) / (counts.sum(axis=2, keepdims=True) + 1e-300)
+        logs = (counts * np.log(rates)).sum(axis=(0, 2)) + self._space.log_weights
+        total = float(np.logaddexp.reduce(logs)) - self._space.log_total
+        return total + rate_priors.LOG_WEIGHT_TO_LOCATE
 
     def forecast(self, posterior: Posterior) -> Forecast:
         place = RISING, self._space.cell_of(posterior.leader), RATE

@@ -50,7 +50,7 @@ class Report(Generic[PointT]):
         return f"from {self._text(before, after)} to {self._text(after, before)}"
 
     def sides(self) -> tuple[float, float] | None:
-        """The rates or levels seen before x and from it on; beside it, if there are more changes."""
+        """The rates or levels seen before x and from it on; only beside it, if more changes."""
         x, tally = self._finding.x, self._tally
         if self._finding.ending is Ending.NO_CHANGE:
             return (self._typical(tally.counts() > 0),) * 2
@@ -69,42 +69,39 @@ class Report(Generic[PointT]):
                 status, message = Status.AT_BOUND, self._no_change(span)
                 x, first, last = self._likelier_end()
             case Ending.REVERSED:
-                cure = (
-                    "give increasing=False"
-                    if self._behaviour.increasing
-                    else "give increasing=True"
-                )
-                status, message = (
-                    Status.AT_BOUND,
-                    (
-                        f"the oracle is reversed: the {self._subject} changes in the other direction, "
-                        f"going {'down' if self._behaviour.increasing else 'up'} near {self._named(x)}; "
-                        + cure
-                    ),
-                )
+                status, message = Status.AT_BOUND, self._reversed()
             case Ending.HIDDEN:
-                maybe = ", or there is none" * bool(
-                    self._belief.hiding and self._belief.hiding.or_no_change
-                )
-                status = Status.UNCONFIRMED
-                message = f"skipped candidates hide the change: it is {span}{maybe}"
+                status, message = Status.UNCONFIRMED, self._hidden(span)
             case Ending.GRADUAL:
-                status, message = (
-                    Status.UNCONFIRMED,
-                    (
-                        f"the {self._subject} changes gradually or in many steps, {span}, and no one "
-                        "candidate accounts for it. To find where it crosses a level, use find_root"
-                    ),
-                )
+                status, message = Status.UNCONFIRMED, self._gradual(span)
             case Ending.SCATTERED:
-                status = Status.UNCONFIRMED
-                message = (
-                    "no one step stands out from the scatter between builds. If there is a "
-                    f"change, it is {span}"
-                )
+                status, message = Status.UNCONFIRMED, self._scattered(span)
             case Ending.UNDECIDED:
                 status, message = Status.BUDGET_EXHAUSTED, self._undecided()
         return Verdict(self._point(x), (self._point(first), self._point(last)), status, message)
+
+    def _reversed(self) -> str:
+        increasing = self._behaviour.increasing
+        return (
+            f"the oracle is reversed: the {self._subject} goes {'down' if increasing else 'up'} "
+            f"near {self._named(self._finding.x)}. To search in the other direction, give "
+            f"increasing={not increasing}"
+        )
+
+    def _hidden(self, span: str) -> str:
+        maybe = self._belief.hiding is not None and self._belief.hiding.or_no_change
+        return f"skipped candidates hide the change: it is {span}{', or there is none' * maybe}"
+
+    def _gradual(self, span: str) -> str:
+        return (
+            f"the {self._subject} changes gradually or in many steps, {span}, and no one "
+            "candidate accounts for it. To find where it crosses a level, use find_root"
+        )
+
+    def _scattered(self, span: str) -> str:
+        return (
+            f"no one step stands out from the scatter between builds. If there is one, it is {span}"
+        )
 
     def _confirmed(self, confidence: float) -> str:
         sides = self.sides()
@@ -124,7 +121,7 @@ class Report(Generic[PointT]):
         before, after = map(self._as_given, step)
         return (
             f"no change found {span}: the {self._subject} is about {self._text(level, math.inf)} "
-            f"throughout, which rules out a step as large as {self._step(before, after)}. The "
+            f"throughout, which rules out a step {self._step(before, after)} or larger. The "
             "change may be fainter, at or before the first candidate, or after the last"
         )
 

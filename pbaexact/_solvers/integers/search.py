@@ -65,7 +65,8 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
 
     def _goal(self, **changes: Number | EllipsisType | None) -> Goal:
         given = {name: value for name, value in changes.items() if value is not ...}
-        return read_goal(**self.ledger.goal | given) if given else self.ledger.strategy.goal
+        goal: Document = {**self.ledger.goal, **given}
+        return read_goal(**goal) if given else self.ledger.strategy.goal
 
     def set_goal(
         self,
