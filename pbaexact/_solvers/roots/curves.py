@@ -13,8 +13,8 @@ import numpy as np
 
 from pbaexact._solvers.roots.problem import Floats, Span
 
-# The table's rows are at d = ±_FINE·sinh((i + 1/2)·_STEP): 8% apart, from 0.0004 out to 70.
-_FINE, _STEP, _HALF = 0.01, 0.075, 128
+# The table's rows are at d = ±_FINE·sinh((i + 1/2)·_STEP): 8% apart, from 0.0001 out to 70.
+_FINE, _STEP, _HALF = 0.002, 0.08, 140
 _DISTANCES = _FINE * np.sinh((np.arange(-_HALF, _HALF) + 0.5) * _STEP)
 _NEAR = slice(*_DISTANCES.searchsorted([-1.5, 1.5]))
 # A few noisy values fit some rough shape by luck, and its root is then far off. So those lose this

@@ -87,7 +87,7 @@ def _scan(standing: Standing, count: int, issued: int) -> Round:
         return Round([*inner, *ends], calls)
     # The root may be at an end, and points that close in on it narrow the interval.
     guess = standing.guess
-    flank = _straddle(standing).points[guess.centre < 0]
+    flank = _straddle(standing).points[guess.estimate < guess.x(0)]
     return Round(
         [*ends, inner[0], flank], calls, lambda xs: guess.repeat_bets(xs, problem.nearest(flank))
     )

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pbaexact._solvers.roots.problem import MAX_CALLS, Floats, Span
-from pbaexact._solvers.roots.sites import Site, clip
+from pbaexact._solvers.roots.sites import clip
 
 STAKE = 0.9  # the most that one value can win or lose, as a share of the wealth
 _RECKLESS = 2.0  # up to this many stakes, a clipped loss still costs its full size in log wealth
@@ -63,18 +63,21 @@ class Wager(NamedTuple):
     calls: int
     mean: float
     spread: float
-    latest: int  # the calls made, at all sites, by the last of these
+    latest: int  # the calls made, at all sites, by the end of their plan
     gain: float
 
 
 @np.errstate(over="ignore")  # an infinite gain or loss is clipped like any other
-def settle(bet: float, cap: float, ties_win: bool, values: Floats, summary: Site) -> Wager:
-    """A value counts for at most `cap` in size."""
-    returns = clip(bet * values, min(abs(bet) * cap, STAKE))
+def settle(bet: float, cap: float, ties_win: bool, values: Floats) -> float:
+    """The log wealth that a bet gains, with each value counting for at most `cap` in size.
+
+    If `ties_win`, only signs count, so that each value that wins has a mirror image that loses.
+    """
     if ties_win:
-        returns[values == 0] = STAKE
-    gain = float(np.log1p(returns).sum())
-    return Wager(summary.x, bet, summary.calls, summary.mean, summary.spread, summary.latest, gain)
+        returns = np.where(math.copysign(1, bet) * values >= 0, STAKE, -STAKE)
+    else:
+        returns = clip(bet * values, min(abs(bet) * cap, STAKE))
+    return float(np.log1p(returns).sum())
 
 
 def log_wealth(

@@ -15,8 +15,11 @@ from pbaexact._solvers.roots.sites import Profile, clip
 
 _CLEAR = 4.0  # standard errors: one more than is usual, since the crossing was chosen to look good
 _GRID = np.linspace(-1, 1, 21).tolist()  # a cell is half of the root's usual standard error
+# The root of a sharp bracket may hug one end, so there the cells shrink threefold, five times.
+_CORNERS = [side * (1 - 0.1 / 3**k) for side in (-1, 1) for k in range(1, 6)]
 _BEYOND = 1.25  # how far the root may lie past an end of the window whose sign is not clear
 _BANDWIDTH = 5.0  # in half-widths: the weight of a site this far out is a quarter
+_WORST = 0.8  # a loud value errs by less than its own size, or f might pass for flat
 _FEW = 50  # values: from here on, the sites near the root can speak for the shape
 _MISFIT = 0.03  # no curve is trusted closer than the table's rows are rounded
 
@@ -103,10 +106,7 @@ class Guess:
         self._half = (self._ruler.mark(self.right) - self._start) / 2
         beyond = [-_BEYOND] * (not below) + [_BEYOND] * (not above)
         self.fit = self._fitted(means, beyond, freedom)
-        inside = self.fit.masses * (np.abs(self.fit.roots) < 1) + 1e-300
-        share = float(inside.sum())
-        self.centre = float(inside.dot(self.fit.roots)) / share
-        self.lost = not crosses or share < 0.5
+        self.lost = not crosses or float(self.fit.masses.dot(np.abs(self.fit.roots) < 1)) < 0.5
 
     def _places(self, xs: Floats) -> Floats:
         # Sites that are too far out to count must not overflow.
@@ -118,7 +118,7 @@ class Guess:
         profile, places = self.profile, self._places(self.profile.xs)
         # A dozen sites cut the grid's cells, since on a jump they crowd into one.
         inner = places[self.first + 1 : self.last : 1 + (self.last - self.first) // 12]
-        edges = np.array(sorted({*_GRID, *inner.tolist(), *beyond}))
+        edges = np.array(sorted({*_GRID, *inner.tolist(), *beyond, *_CORNERS * self.sharp}))
 
         # It takes four sites to tell shapes apart.
         distances = np.abs(places)
@@ -127,7 +127,8 @@ class Guess:
         # A loud site may be as noisy as it is loud, and must not decide the shape of the curve
         # while few values lie near the root.
         distrust = self.cautious_variance / (1 + freedom / _FEW) ** 2
-        variances = self.variance / profile.calls + distrust * (profile.damping**-3 - 1)
+        variances = np.minimum(distrust * (profile.damping**-3 - 1), (_WORST * means) ** 2)
+        variances += self.variance / profile.calls
         variances += _MISFIT**2 * (means**2 + (sizes[0] or sizes[1] or 1) ** 2) + 1e-150
         weights = (1 + (distances / bandwidth) ** 2) ** -2 / variances
         near, outcomes = distances < 5 * bandwidth, profile.outcomes
@@ -141,8 +142,8 @@ class Guess:
 
     @property
     def estimate(self) -> float:
-        """The posterior mean."""
-        return self.x(self.centre)
+        """The posterior median."""
+        return self.x(min(max(self.fit.quantiles([0.5])[0], -1), 1))
 
     def bets(self, xs: list[float]) -> list[float]:
         """The fit's mean over its mean square at each x, which grows wealth fastest."""

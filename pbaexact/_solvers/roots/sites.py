@@ -110,8 +110,11 @@ class Sites:
         """The limits of the values, if a range was declared or just two outcomes have occurred."""
         if limits := self._problem.y_range:
             return limits[0] - self._problem.target, limits[1] - self._problem.target
-        two = len(self._outcomes) == 2 < self.calls
-        return (min(self._outcomes), max(self._outcomes)) if two else None
+        return self._pair
+
+    @property
+    def _pair(self) -> Span | None:
+        return (min(self._outcomes), max(self._outcomes)) if len(self._outcomes) == 2 else None
 
     @property
     def flat(self) -> bool:
@@ -162,20 +165,17 @@ class Sites:
     @np.errstate(over="ignore")
     def profile(self) -> Profile:
         table, bounds = np.array(self.rows).T, self.bounds
-        xs, calls, usual, recency = table[0], table[1], table[8], (table[9] / self.calls) ** 2
+        xs, calls, *_, usual, latest, low_tails, high_tails = table
+        recency = (latest / self.calls) ** 2
         order = usual.argsort()
         weights = (calls * recency * (usual > 0))[order].cumsum()
         unit = usual.item(order.item(weights.searchsorted(weights.item(-1) * _QUIET))) or 1.0
         unit, outcomes = max(unit, SMALLEST), None
-        if (
-            len(self._outcomes) == 2
-            and self.noisy
-            and min(self._outcomes) < 0 < max(self._outcomes)
-        ):
-            unit = max(self._outcomes) - min(self._outcomes)
-            outcomes = min(self._outcomes) / unit, max(self._outcomes) / unit
+        if self.noisy and (pair := self._pair) and pair[0] < 0 < pair[1]:
+            unit = pair[1] - pair[0]
+            outcomes = pair[0] / unit, pair[1] / unit
         means, spreads, trimmed_means, trimmed_spreads, least, most = clip(table[2:8] / unit, _HUGE)
-        heavy_tailed = not bounds and _cancel(*table[10:].sum(axis=1).tolist())
+        heavy_tailed = not bounds and _cancel(sum(low_tails.tolist()), sum(high_tails.tolist()))
         if heavy_tailed:
             means, spreads = trimmed_means, trimmed_spreads
         loud = _HUGE if bounds else _LOUD
@@ -186,7 +186,8 @@ class Sites:
         if outcomes:
             # At the root, two outcomes have this variance. It counts as four values.
             squares, freedom = squares - 4 * outcomes[0] * outcomes[1], freedom + 4
-        shocks = np.maximum(most - means, means - least) * damping * (table[9] > self.calls / 8)
+        # The first eighth of the calls may have been far from the root.
+        shocks = np.maximum(most - means, means - least) * damping * (latest > self.calls / 8)
         shock = TRIM if heavy_tailed else shocks.item(shocks.argmax())
         return Profile(
             xs,

@@ -90,7 +90,8 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         lowest, highest = -STAKE / max(most, 1e-300), STAKE / max(-least, 1e-300)
         bets = [min(max(bet, lowest), highest) for bet in bets]
         cap = TRIM * profile.unit if profile.heavy_tailed else LARGEST
-        tie = guess.direction if guess.sharp and not (sites.noisy or self.problem.y_range) else 0
+        exact = guess.sharp and not (sites.noisy or sites.bounds or sites.rows[guess.last].mean)
+        tie = guess.direction * exact
         return RootPlan(points, bets, calls, profile.unit, cap, tie)
 
     def issue(self, plan: RootPlan) -> RootQuestions:
@@ -110,12 +111,14 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
 
     def count(self, questions: RootQuestions, answers: Sequence[float] | Array) -> None:
         plan = questions.plan
-        table = clip(np.asarray(answers), LARGEST)
+        table, latest = clip(np.asarray(answers), LARGEST), self._sites.calls + plan.calls
         for turn, (x, bet) in enumerate(zip(plan.points, plan.bets, strict=True)):
             values = table[turn :: len(plan.points)] - self.problem.target
             summary = self._sites.add(x, values, plan.unit)
             if bet:
-                self._wagers.append(settle(bet, plan.cap, bet * plan.tie > 0, values, summary))
+                gain = settle(bet, plan.cap, bet * plan.tie > 0, values)
+                wager = Wager(x, bet, summary.calls, summary.mean, summary.spread, latest, gain)
+                self._wagers.append(wager)
             if self.cited:
                 self.cited.record(summary, values)
         self._renew()
