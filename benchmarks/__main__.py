@@ -19,6 +19,10 @@ MODULES = [
     "boundary_times",
     "integers",
     "roots",
+    "roots_generated",
+    "roots_everyday",
+    "roots_clock",
+    "roots_speed",
     "scaling",
     "commands",
 ]
