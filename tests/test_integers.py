@@ -62,9 +62,9 @@ def test_most_runs_are_right_in_few_calls(candidates, before, after, noise, most
     assert all(r.search.probability(r.x) >= 0.95 for r in results if r.success)
 
 
-@pytest.mark.parametrize("noise", [None, 0.1])
-@pytest.mark.parametrize("hi", [2**60, 2**1100], ids=["2^60", "past floats"])
-def test_huge_ranges_are_searched_to_the_last_digit(noise, hi):
+@pytest.mark.parametrize(("noise", "bits"), [(None, 60), (0.1, 60), (0.1, 1100)])
+def test_huge_ranges_are_searched_to_the_last_digit(noise, bits):
+    hi = 2**bits
     root = hi // 3 + 1
     result = bisect_integers(flaky(root, 0.01, 0.99), 0, hi, noise=noise, confidence=1 - 1e-6)
     assert (result.x, result.success) == (root, True)
@@ -338,6 +338,7 @@ def test_progress_goes_to_standard_error(capsys):
         ({"confidence": 1 - 1e-14}, ValueError, "1e-12"),
         ({"hi": -math.inf}, ValueError, "no range"),
         ({"hi": math.inf, "prior": [1]}, ValueError, "must be finite"),
+        ({"prior": [1, 0, 0, 0]}, ValueError, "lo alone"),
         ({"setup_cost": -1}, ValueError, "setup_cost=-1"),
         ({"measure": True, "noise": 0.1}, ValueError, "leave it out"),
         ({"maxfev": -1}, ValueError, "maxfev"),

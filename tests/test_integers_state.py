@@ -178,7 +178,7 @@ def test_a_checkpoint_of_another_problem_is_refused_and_kept(change, tmp_path):
         ["ask", ["trial", [7], [5, 4, 0.5, [0.1, 0.9], 0.5]]],
         ["ask", ["trial", [5], [5, 4, 0, [0.1, 0.9], 0.5]]],
         ["ask", ["trial", [5], [5, 4, 0.5, [0.1, 0.9], 2]]],
-        ["ask", ["trial", [5], [5, 4, 0.5, [0.9, 0.1], 0.5]]],
+        ["ask", ["trial", [5], [5, 4, 0.5, [0, 1], 0.5]]],
     ],
 )
 def test_a_file_with_nonsense_in_its_log_is_called_damaged(event, tmp_path):

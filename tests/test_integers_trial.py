@@ -118,7 +118,8 @@ def chance_of_passing(trials, bet, answer_at, tosses):
 
 @pytest.mark.parametrize("skips", [0, 2, 100])
 @pytest.mark.parametrize(
-    ("model", "forecast", "high"), [(Rates(None), (0.01, 0.99), 1), (Levels(), (5.0, 0.1), 9.0)]
+    ("model", "forecast", "high"),
+    [(Rates(None), (0.01, 0.99), 1), (Levels(), (5.0, 1.0, *range(-7, 8)), 9.0)],
 )
 def test_a_parent_that_skips_does_not_bias_the_coin(skips, model, forecast, high):
     def answer_at(candidate):

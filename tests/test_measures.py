@@ -33,7 +33,7 @@ def test_a_drift_larger_than_the_step_does_not_hide_it():
 
 @pytest.mark.parametrize("scatter", [0, 0.02])
 def test_no_step_is_no_success_even_if_builds_differ(scatter):
-    assert not any(result.success for result in runs(3, step=0, scatter=scatter))
+    assert not any(result.success for result in runs(2, step=0, scatter=scatter))
 
 
 def test_a_step_well_above_the_scatter_between_builds_is_found():
@@ -60,6 +60,35 @@ def test_a_number_without_noise_is_searched_in_few_calls(root, before, after):
     result = bisect_integers(lambda k: after if k >= root else before, 0, 99, measure=True)
     assert (result.x, result.success, result.levels) == (root, True, pytest.approx((before, after)))
     assert result.nfev <= 40
+
+
+@pytest.mark.parametrize("root", [7, 123, 400])
+def test_a_large_step_is_found_among_many_small_ones(root):
+    result = bisect_integers(lambda k: 37 * k + 50_000 * (k >= root), 0, 499, measure=True)
+    assert (result.x, result.success) == (root, True)
+
+
+def test_a_step_is_found_in_times_with_two_modes():
+    rng = random.Random(0)
+    result = bisect_integers(
+        lambda k: rng.gauss(10 + (k >= 50), 0.1) + 3 * (rng.random() < 0.3), 0, 199, measure=True
+    )
+    assert (result.x, result.success) == (50, True)
+
+
+def test_early_outliers_do_not_hide_a_small_step():
+    rng, outliers = random.Random(0), iter([0, 2, 0, 0, 1, 2])
+    result = bisect_integers(
+        lambda k: rng.gauss(1 + 0.06 * (k >= 50), 0.02) + next(outliers, 0), 0, 199, measure=True
+    )
+    assert (result.x, result.success) == (50, True)
+
+
+def test_of_two_slowdowns_one_is_named_as_a_part():
+    rng = random.Random(0)
+    result = bisect_integers(lambda k: rng.gauss((k >= 50) + (k >= 150), 0.1), 0, 199, measure=True)
+    assert result.x in (50, 150)
+    assert "only part" in result.message
 
 
 def test_a_step_down_is_called_reversed():

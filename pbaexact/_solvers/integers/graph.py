@@ -19,7 +19,7 @@ class Graph:
     opens_with_a_place = False
 
     def __init__(self, edges: list[tuple[int, int]], weights: Floats) -> None:
-        self._edges = edges
+        self._edges, self.ends = edges, (0, len(weights) - 1)
         self._weights = weights / weights.max()
         self._weights /= self._weights[weights > 0].mean()
         self.log_total = math.log(self._weights.sum())

@@ -1,16 +1,16 @@
 """Measurements, whose level steps up at the change."""
 
 import math
+from collections import Counter
+from statistics import median_high, median_low
 
 import numpy as np
 
 from pbaexact._solvers.integers.drift import drift
 from pbaexact._solvers.integers.level_priors import (
+    BINS,
     EDGES,
-    FAINTEST_STEP,
     LEAST_STEP,
-    LEVEL,
-    NOISE,
     SCATTER,
     prior_for,
     site_logs,
@@ -20,24 +20,34 @@ from pbaexact._solvers.integers.posterior import RISING, Fit, Posterior
 from pbaexact._solvers.integers.space import Flags, Floats
 from pbaexact._solvers.integers.tally import Tally
 
-_TAIL = 0.2  # this share of the values at each end has no say in the scale
-_MOST_LOG_ODDS = 3  # that a trial reads from one value, which is an outlier about once in e³
+_REACH = 1.25  # median deviations: this far on both sides holds 60% of normal values
+_LOOKS_TO_TRUST = 2  # since one value may be an outlier
+_MOST_LOG_ODDS = 20  # outliers keep a forecast far below this
 
 
 class Levels:
     """The `Model` of measurements."""
 
-    extremes = -math.inf, math.inf
+    first_looks = _LOOKS_TO_TRUST
 
     def read(self, tally: Tally) -> "_Measurements":
         return _Measurements(tally)
 
     def could_forecast(self, forecast: Forecast) -> bool:
-        return all(map(math.isfinite, forecast)) and forecast[1] > 0
+        edges, odds = forecast[:2], forecast[2:]
+        return (
+            len(odds) == len(EDGES) + 1
+            and all(map(math.isfinite, edges))
+            and edges[1] > 0
+            and all(abs(nats) < _MOST_LOG_ODDS for nats in odds)
+        )
 
     def likelihoods(self, forecast: Forecast, value: float) -> tuple[float, float]:
-        midway, per_nat = forecast
-        return math.exp(min(max((value - midway) / per_nat, -_MOST_LOG_ODDS), _MOST_LOG_ODDS)), 1.0
+        centre, width, *log_odds = forecast
+        return math.exp(log_odds[EDGES.searchsorted((value - centre) / width)]), 1.0
+
+    def every_likelihood(self, forecast: Forecast) -> list[tuple[float, float]]:
+        return [(math.exp(nats), 1.0) for nats in forecast[2:]]
 
 
 class _Measurements:
@@ -50,13 +60,26 @@ class _Measurements:
         self._unit = float(abs(values).max()) or 1.0  # so that no square leaves the floats' range
         course = drift(self._sites, values / self._unit)
         self._values, self._drift_now = values / self._unit - course, float(course[-1])
-        tail = int(_TAIL * len(values))
-        low, high = np.sort(self._values)[[tail, -1 - tail]].tolist()
+        low, high = self._scale(tally)
         self._centre, self._width = (low + high) / 2, (high - low) or math.ulp(high or 1e-280)
         scaled = (self._values[: len(self._sites)] - self._centre) / self._width
         self.bins = np.zeros((len(self._space.sites), len(EDGES) + 1))
         np.add.at(self.bins, (self._sites, EDGES.searchsorted(scaled)), 1)
         self._logs = site_logs(self.bins)
+
+    def _scale(self, tally: Tally) -> tuple[float, float]:
+        """The bulk of the values, widened to the levels at the two ends of the range.
+
+        Without those, the search could zoom in on a small rise and lose sight of the large one.
+        """
+        middle = float(np.median(self._values))
+        reach = _REACH * float(np.median(abs(self._values - middle)))
+        low, high = middle - reach, middle + reach
+        if trusted := [k for k, count in Counter(tally.asked).items() if count >= _LOOKS_TO_TRUST]:
+            ends = map(self._space.position, (min(trusted), max(trusted)))
+            first, last = (self._values[self._sites == end].tolist() for end in ends)
+            return min(low, median_high(first)), max(high, median_low(last))
+        return low, high
 
     def fit(self, purpose: Purpose, sites: Flags | None = None) -> Fit:
         logs = self._logs if sites is None else self._logs * sites[:, None, None]
@@ -68,14 +91,11 @@ class _Measurements:
         return Posterior(self._space, self.fit(Purpose.LOCATE))
 
     def forecast(self, posterior: Posterior) -> Forecast:
-        """The value midway between the levels, and the rise from it that is worth one nat."""
-        place = RISING, self._space.cell_of(posterior.leader)
-        before, after = posterior.fit.before[place].tolist(), posterior.fit.after[place].tolist()
-        midway = self._centre + self._drift_now + self._width * (before[LEVEL] + after[LEVEL]) / 2
-        per_nat = (
-            self._width * before[NOISE] ** 2 / max(after[LEVEL] - before[LEVEL], FAINTEST_STEP)
-        )
-        return midway * self._unit, max(per_nat * self._unit, math.ulp(0))
+        """The scale's centre and width, and what each bin says for the leader, in nats."""
+        place = RISING, self._space.cell_of(posterior.leader), BINS
+        log_odds = np.log(posterior.fit.after[place] / posterior.fit.before[place]).round(2)
+        centre, width = (self._centre + self._drift_now) * self._unit, self._width * self._unit
+        return centre, max(width, math.ulp(0)), *log_odds.tolist()
 
     def freshness(self, posterior: Posterior) -> Floats:
         """A build's own offset does not average out, however often it is measured."""

@@ -18,7 +18,7 @@ class Line:
     opens_with_a_place = True
 
     def __init__(self, lo: int, hi: int, prior: Weights) -> None:
-        self._prior, self.sites = prior, [lo, hi]
+        self._prior, self.ends, self.sites = prior, (lo, hi), [lo, hi]
         self._weights = [prior.log_weight(lo, lo), prior.log_weight(lo + 1, hi)]
         self._roomy = [False, hi - lo > 1]
         self.log_weights = np.array(self._weights)

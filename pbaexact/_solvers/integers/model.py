@@ -7,8 +7,8 @@ from pbaexact._solvers.integers.posterior import Fit, Posterior
 from pbaexact._solvers.integers.space import Flags, Floats
 from pbaexact._solvers.integers.tally import Tally
 
-# Two numbers that say what a trial expects of the leader and its parent.
-Forecast: TypeAlias = tuple[float, float]
+# What a trial expects of the leader and its parent.
+Forecast: TypeAlias = tuple[float, ...]
 
 
 class Purpose(Enum):
@@ -43,12 +43,15 @@ class Evidence(Protocol):
 
 
 class Model(Protocol):
-    extremes: tuple[float, float]  # the lowest and highest answers
+    first_looks: int  # at each end of the range, before anything else
 
     def read(self, tally: Tally) -> Evidence: ...
 
     def could_forecast(self, forecast: Forecast) -> bool:
-        """Whether it gives every answer some chance, and a high one more at the leader."""
+        """Whether it has the right form, and gives every answer some chance."""
 
     def likelihoods(self, forecast: Forecast, value: float) -> tuple[float, float]:
         """In proportion, the forecast's chances of this answer at the leader and at its parent."""
+
+    def every_likelihood(self, forecast: Forecast) -> list[tuple[float, float]]:
+        """The `likelihoods` of all the answers that there could be."""

@@ -45,6 +45,10 @@ class Range:
             if len(finite) < 2:
                 raise ValueError("prior has one weight per candidate, so lo and hi must be finite")
             self._given = read_line_weights(prior, self.first, self.last)
+            if not self._given[1:].any():
+                raise ValueError(
+                    "prior gives weight to lo alone, where no change can be seen; lower lo by 1"
+                )
             self._prior = Weighted(self.first, self._given)
 
     def space(self) -> Line:

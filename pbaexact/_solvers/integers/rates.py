@@ -27,7 +27,7 @@ _LOG_REFUTED = math.log(100)
 # "No change" rules out this part of the change that given rates promise.
 _PART_OF_GIVEN = 1 / 3
 # A forecast is never certain, so that one surprise does not ruin a true claim.
-_LEAST_FORECAST = 1e-3
+_LEAST_FORECAST = 2e-4
 
 
 def _angle(rate: float) -> float:
@@ -57,7 +57,7 @@ class _GivenRates:
 class Rates:
     """The `Model` of yes/no answers. `noise` is a first guess, kept until the answers refute it."""
 
-    extremes = 0.0, 1.0
+    first_looks = 0
 
     def __init__(self, noise: NoisePair | None) -> None:
         self.given = noise and _GivenRates(*noise)
@@ -68,11 +68,14 @@ class Rates:
         return _Counts(self, tally)
 
     def could_forecast(self, forecast: Forecast) -> bool:
-        return 0 < forecast[0] <= forecast[1] < 1
+        return len(forecast) == 2 and all(0 < rate < 1 for rate in forecast)
 
     def likelihoods(self, forecast: Forecast, value: float) -> tuple[float, float]:
         before, after = forecast
         return (after, before) if value else (1 - after, 1 - before)
+
+    def every_likelihood(self, forecast: Forecast) -> list[tuple[float, float]]:
+        return [self.likelihoods(forecast, value) for value in (0, 1)]
 
 
 class _Counts:
@@ -119,8 +122,9 @@ class _Counts:
     def forecast(self, posterior: Posterior) -> Forecast:
         place = RISING, self._space.cell_of(posterior.leader), RATE
         before, after = float(posterior.fit.before[place]), float(posterior.fit.after[place])
-        least, most = _LEAST_FORECAST * (after - before), 1 - _LEAST_FORECAST * (after - before)
-        return max(before, least), min(after, most)
+        return tuple(
+            min(max(rate, _LEAST_FORECAST), 1 - _LEAST_FORECAST) for rate in (before, after)
+        )
 
     def freshness(self, posterior: Posterior) -> float:
         return 1.0

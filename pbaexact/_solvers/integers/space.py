@@ -32,6 +32,7 @@ class Space(Protocol):
     of one cell have the same sites after them, so they explain the answers equally well.
     """
 
+    ends: tuple[int, int]  # the first and last candidates
     sites: list[int]
     log_weights: Floats  # the cells' prior weights, where an average candidate has 1
     log_total: float

@@ -106,6 +106,10 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         load = policy.Workload(self._asked, self._outstanding + count, self.goal.setup_cost)
         if self._trials.owed and not self._retrying:
             return Plan(Aim.RETRY, tuple(self._trials.owed))
+        if self._asked < 2 * self._model.first_looks:
+            space = self.tally.space
+            end = space.within_reach(space.ends[self._asked % 2])
+            return Plan(Aim.LOCATE, (end,))
         if self._wants_last_looks():
             side = max(filter(in_doubt, belief.sides), key=lambda side: -side.flat)
             return Plan(Aim.LOOK, (policy.look_further(belief, side),))
@@ -179,17 +183,17 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             raise ValueError("its log asks at a point that is no candidate")
         if aim is not Aim.TRIAL:
             return Plan(aim, numbers)
-        leader, parent, leader_share, (low, high), stake = fields
+        leader, parent, leader_share, forecast, stake = fields
         if not (
             self.candidates.holds(leader)
             and parent in self.tally.space.parents(leader)
             and {leader, parent}.issuperset(numbers)
             and 0 < leader_share < 1
             and 0 < stake < 1
-            and self._model.could_forecast((low, high))
+            and self._model.could_forecast(forecast)
         ):
             raise ValueError("its log has a trial that is not of a candidate against its parent")
-        return Plan(aim, numbers, Bet(leader, parent, leader_share, (low, high), stake))
+        return Plan(aim, numbers, Bet(leader, parent, leader_share, tuple(forecast), stake))
 
     def read_point(self, value: object) -> PointT:
         return self.candidates.read(value)

@@ -66,20 +66,18 @@ class Trials:
         self._settle(oldest, oldest.owed, answers)
 
     def _settle(self, round_: _Round, points: Sequence[int], answers: Sequence[Outcome]) -> None:
-        round_.owed = []
+        bet, round_.owed = round_.bet, []
         for point, answer in zip(points, answers, strict=True):
             if answer is not SKIP:
-                round_.log_factor += self._log_factor(round_.bet, point, answer)
-            elif round_.tries < _MOST_TRIES:
-                round_.owed.append(point)
+                possible = [self._model.likelihoods(bet.forecast, answer)]
+            elif round_.tries >= _MOST_TRIES:
+                possible = self._model.every_likelihood(bet.forecast)
             else:
-                worst = self._model.extremes[point != round_.bet.leader]
-                round_.log_factor += self._log_factor(round_.bet, point, worst)
+                round_.owed.append(point)
+                continue
+            factor = min(trial_factor(bet.leader_share, point == bet.leader, *p) for p in possible)
+            round_.log_factor += math.log(factor)
         while self._rounds and not self._rounds[0].owed:
             done = self._rounds.popleft()
             self.purse.back(done.bet.leader, done.rivals, done.bet.stake)
             self.purse.grow(done.bet.parent, done.log_factor)
-
-    def _log_factor(self, bet: Bet, point: int, value: float) -> float:
-        likelihoods = self._model.likelihoods(bet.forecast, value)
-        return math.log(trial_factor(bet.leader_share, point == bet.leader, *likelihoods))

@@ -52,7 +52,7 @@ def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
         return Finding(Ending.CONFIRMED, x, x, x)
     risk = 1 - confidence
     if guide is not belief.posterior and guide.quiet >= 1 - _RISK_OF_MISSING * risk:
-        first, last = space.span(np.ones(len(space.log_weights), bool))
+        first, last = space.ends
         first = first if space.within_reach(first) == first else min(tally.asked)
         last = last if space.within_reach(last) == last else max(tally.asked)
         return Finding(Ending.NO_CHANGE, x, first, last)
@@ -64,14 +64,14 @@ def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
         first, last = space.span(hiding.cells)
         return Finding(Ending.HIDDEN, min(max(x, first), last), first, last)
     if answers_overdue(belief, confidence) >= 0:
-        if _spent_mass(belief) > 1 / 2:
+        sides, spent = belief.sides, _spent_mass(belief) > 1 / 2
+        late = answers_overdue(belief, confidence, sides.nats_per_answer(belief.posterior)) >= 0
+        if (spent or late) and any(map(rises, sides)):
+            return _gradual(belief, confidence)
+        if spent:
             return best_so_far(belief, confidence)._replace(ending=Ending.SCATTERED)
-        sides = belief.sides
-        if answers_overdue(belief, confidence, sides.nats_per_answer(belief.posterior)) >= 0:
-            if rises(sides.earlier) or rises(sides.later):
-                return _gradual(belief, confidence)
-            if not limited:
-                return best_so_far(belief, confidence)
+        if late and not limited:
+            return best_so_far(belief, confidence)
     if not limited and (len(tally.values) >= _MOST_ANSWERS or tally.skips >= _MOST_SKIPS):
         return best_so_far(belief, confidence)
     return None
