@@ -68,7 +68,7 @@ def test_the_risk_holds_with_workers_when_failures_return_sooner(chance_of_succe
     def run(search):
         run_on_clock(search, by_the_clock([0, 1] * 4), 3, lambda answer: 1 if answer else 10)
 
-    assert RISK / 2 < chance_of_success(lambda: sure_of_1(6), run) <= RISK
+    assert RISK / 2 < chance_of_success(lambda: sure_of_1(5), run) <= RISK
 
 
 def test_tosses_are_counted_in_the_order_of_asking():

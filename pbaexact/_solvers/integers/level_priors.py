@@ -41,7 +41,8 @@ _FLAT, _FALLING, _FURTHER = 0.3, 0.03, 0.1
 def _binned(edges: Floats, deviations: Floats) -> Floats:
     """Normal chances, by deviation, level and bin."""
     scores = (edges - _LEVELS[:, None]) / deviations[:, None, None]
-    return np.diff(np.vectorize(math.erfc)(-scores / math.sqrt(2)) / 2, prepend=0, append=1)
+    below: Floats = np.vectorize(math.erfc)(-scores / math.sqrt(2)) / 2
+    return np.diff(below, prepend=0, append=1)
 
 
 _wild = np.r_[4, np.ones(len(EDGES) - 1), 9]  # an outlier is most often far out, and slow

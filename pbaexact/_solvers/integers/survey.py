@@ -22,6 +22,9 @@ class Sides(NamedTuple):
         earlier = tally.cells_before(space.parents(leader))
         earlier[0] &= not space.opens_with_a_place
         later = ~tally.cells_before([site for site in space.sites if site <= leader])
+        # A side whose answers are all the lowest, or all the highest, has no room for a rise.
+        earlier &= evidence.bins[~after, 1:].any()
+        later &= evidence.bins[after, :-1].any()
         return cls(
             Posterior(space, evidence.fit(Purpose.LOOK_FURTHER, ~after), earlier),
             Posterior(space, evidence.fit(Purpose.LOOK_FURTHER, after), later),
