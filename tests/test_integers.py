@@ -132,7 +132,7 @@ def test_no_change_is_not_said_until_a_bug_in_one_run_of_a_hundred_would_have_sh
     assert result.rates == (0, 0)
     # The run is the same until a bug first fires, so this is the exact chance of missing one.
     asked = [k for k, _ in result.search.answers]
-    assert fmean(0.99 ** sum(k >= root for k in asked) for root in range(1, 128)) <= 0.03
+    assert fmean(0.99 ** sum(k >= root for k in asked) for root in range(1, 128)) <= 0.02
 
 
 def test_a_bug_in_one_run_of_a_hundred_is_found():

@@ -17,7 +17,7 @@ _BUDGET_MARGIN = 20
 _MOST_ANSWERS, _MOST_SKIPS = 1_000_000, 5_000
 _SPENT = 0.05  # the worth of an answer, beside one at a new candidate
 # Shares of the risk. Wrong advice to reverse is the worse mistake, and the cheaper one to avoid.
-_RISK_OF_MISSING, _RISK_OF_REVERSING = 1 / 2, 1 / 100
+_RISK_OF_MISSING, _RISK_OF_REVERSING = 1 / 4, 1 / 100
 
 
 class Ending(Enum):
