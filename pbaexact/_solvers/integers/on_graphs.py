@@ -63,8 +63,15 @@ class GraphSearch(ChangeSearch[NodeT]):
         return MappingProxyType(self._nodes.parents)
 
     def probability(self, node: NodeT) -> float:
-        """The posterior probability that `node` is the culprit, given that some node is."""
-        return self._probability(self._nodes.number(node)) if node in self._nodes else 0.0
+        """The posterior probability that `node` is the culprit, given that some node is.
+
+        Examples
+        --------
+        >>> GraphSearch({"a": ["root"], "b": ["a"]}).probability("a")
+        0.5
+        """
+        posterior = self.ledger.strategy.belief.posterior
+        return posterior.probability(self._nodes.number(node)) if node in self._nodes else 0.0
 
     def suspects(self) -> list[NodeT]:
         """The nodes that may still be the culprit, parents first.

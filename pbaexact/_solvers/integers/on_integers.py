@@ -71,9 +71,17 @@ class IntegerSearch(ChangeSearch[int]):
         return self._range.hi
 
     def probability(self, k: Number) -> float:
-        """The posterior probability that the change is at `k`, given that it is in [lo, hi]."""
-        candidate = int(read_integer(k, "k"))
-        return self._probability(candidate) if self._range.holds(candidate) else 0.0
+        """The posterior probability that the change is at `k`, given that it is in [lo, hi].
+
+        It guides the search, and confirms nothing.
+
+        Examples
+        --------
+        >>> IntegerSearch(0, 3, noise=0.1).probability(2)
+        0.25
+        """
+        candidate, posterior = int(read_integer(k, "k")), self.ledger.strategy.belief.posterior
+        return posterior.probability(candidate) if self._range.holds(candidate) else 0.0
 
     @classmethod
     def upgraded(cls, document: Document) -> Document:
@@ -87,7 +95,7 @@ class IntegerSearch(ChangeSearch[int]):
         return {"problem": problem, "labels": labels, "log": log}
 
     def __repr__(self) -> str:
-        pair = self._problem.behaviour.noise
+        pair = self.ledger.strategy.behaviour.noise
         noise = pair and f"({', '.join(map(brief, pair))})"
         return (
             f"<IntegerSearch of [{brief(self.lo)}, {brief(self.hi)}], "

@@ -88,13 +88,18 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         goal = self._goal(confidence=confidence, maxfev=maxfev, setup_cost=setup_cost)
         self.ledger.aim(goal._asdict())
 
-    def _probability(self, candidate: int) -> float:
-        return self.ledger.strategy.belief.posterior.probability(candidate)
-
     def probability_of_no_change(self) -> float:
         """The posterior probability of what `probability` leaves out.
 
         That is no change in the range, or one in the other direction.
+
+        Examples
+        --------
+        >>> from pbaexact import IntegerSearch
+        >>> search = IntegerSearch(0, 9, noise=0)
+        >>> search.tell(False, at=9)
+        >>> search.probability_of_no_change()
+        1.0
         """
         posterior = self.ledger.strategy.belief.posterior
         return posterior.flat + posterior.falling
@@ -117,7 +122,15 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
     def finished(
         self, confidence: Number | EllipsisType = ..., maxfev: Number | EllipsisType | None = ...
     ) -> bool:
-        """Whether the search would be `done` with this goal, by default its own."""
+        """Whether the search would be `done` with this goal, by default its own.
+
+        Examples
+        --------
+        >>> from pbaexact import bisect_integers
+        >>> search = bisect_integers(lambda k: k >= 7, 0, 9).search
+        >>> search.finished(), search.finished(confidence=0.9999)
+        (True, False)
+        """
         goal = self._goal(confidence=confidence, maxfev=maxfev)
         spent = goal.maxfev is not None and self.nfev >= goal.maxfev
         return spent or self.ledger.strategy.is_over(goal)
@@ -126,6 +139,12 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         """What the answers show, at this confidence or by default the search's own.
 
         While they do not decide, the status is `budget_exhausted`.
+
+        Examples
+        --------
+        >>> from pbaexact import IntegerSearch
+        >>> IntegerSearch(0, 9).result().success
+        False
         """
         strategy, goal = self.ledger.strategy, self._goal(confidence=confidence)
         finding = strategy.finding(goal) or best_so_far(strategy.belief, goal.confidence)
