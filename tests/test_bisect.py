@@ -347,3 +347,32 @@ def test_a_new_budget_keeps_the_tolerance():
     while not search.done:
         search.tell(search.ask() >= 0.3)
     assert np.ptp(search.result().interval) == pytest.approx(0.02, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("predicate", "hi", "root"),
+    [
+        (lambda x: math.log(x) >= -1, 10, math.exp(-1)),
+        (lambda x: math.log(x / (1 - x)) >= 3, 1, 1 / (1 + math.exp(-3))),
+        (lambda x: math.log(x) >= 30, math.inf, math.exp(30)),
+    ],
+)
+def test_an_oracle_need_not_be_defined_at_the_ends(predicate, hi, root):
+    for seed in range(5):
+        assert pba.bisect(pba.noisy(predicate, 0.1, seed), 0, hi).x == pytest.approx(root)
+
+
+def test_each_new_goal_has_a_default_budget_of_its_own():
+    search, oracle = pba.Bisection(noise=0.1), threshold(THIRD, 0.1)
+    for places in range(2, 15):
+        search.set_goal(xtol=f"1e-{places}")
+        while not search.done:
+            search.tell(oracle(search.ask()))
+        assert search.result().success
+
+
+def test_an_infinite_range_is_asked_in_floats_while_those_resolve_the_root():
+    oracle = Recorded(threshold(100_000, 0.1))
+    for _ in range(5):
+        assert pba.bisect(oracle, 0, math.inf, noise=0.1, xtol=1e-6).success
+    assert set(map(type, oracle.calls)) == {float}

@@ -145,3 +145,53 @@ def test_queries_and_the_working_precision_are_about_as_long_as_the_digits_resol
     assert np.mean([x.denominator.bit_length() for x in oracle.calls]) < 0.6 * bits
     assert np.mean(seen) < 0.75 * bits
     assert seen[-1] > 2 * bits
+
+
+def by_hand(predicate, count=None, **options):
+    search = pba.Bisection(noise=0.01, **options)
+    while not search.done:
+        for x in search.ask(count) if count else [search.ask()]:
+            search.tell(predicate(x), at=x if count else None)
+    return search.result()
+
+
+@pytest.mark.parametrize("count", [None, 3])
+@pytest.mark.parametrize("backend", ["auto", "mpmath"])
+def test_asking_and_telling_raises_the_precision_too(backend, count):
+    before = precisions()
+    result = by_hand(lambda x: x >= mpmath.cos(x), count, xtol="1e-50", backend=backend)
+    assert (result.success, precisions()) == (True, before)
+    assert abs(exactly(result.x) - DOTTIE) < Fraction(1, 10**50)
+    search = pba.Bisection(xtol="1e-50")
+    search.ask()
+    del search
+    assert precisions() == before
+
+
+@pytest.mark.parametrize(
+    ("predicate", "count"), [(lambda x: x * x - 0.5 >= 0, None), (lambda x: x >= math.cos(x), 3)]
+)
+def test_asking_and_telling_notices_rounding_too(predicate, count):
+    assert by_hand(predicate, count, xtol="1e-50").status == "precision_exhausted"
+
+
+def test_at_the_default_tolerance_an_mpmath_oracle_gets_more_than_a_floats_precision():
+    result = solved(lambda x: x >= mpmath.sin(x), -1, 2, xtol=None)
+    assert (result.success, abs(result.x) <= 1e-12) == (True, True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cancellation_does_not_spoil_the_rates_that_are_learned(seed):
+    oracle = pba.noisy(lambda x: mpmath.exp(x) >= 1 + x + x * x / 2, 0.1, seed)
+    result = pba.bisect(oracle, -1, 2, xtol="1e-60")
+    assert (result.success, abs(result.x) < 1e-60, result.nfev < 2000) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    ("predicate", "root"), [(lambda x: 3 * x >= 1, THIRD), (lambda x: x >= math.cos(x), DOTTIE)]
+)
+def test_a_run_resumed_with_a_wider_tolerance_holds_the_root_at_once(predicate, root, tmp_path):
+    first = solved(predicate, xtol="1e-40", checkpoint=tmp_path / "run.json")
+    wider = solved(predicate, xtol=1e-10, checkpoint=tmp_path / "run.json")
+    assert (wider.success, wider.nfev) == (True, first.nfev)
+    assert exactly(wider.interval[0]) < root < exactly(wider.interval[1])

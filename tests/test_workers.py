@@ -23,6 +23,7 @@ from pbaexact._core.ledger import AIM, Ledger
 from pbaexact._core.strategy import Questions
 
 GENERATOR, LEGACY, PLAIN = np.random.default_rng(0), np.random.RandomState(0), random.Random(0)
+SEQUENCE, IN_ARRAY = np.random.SeedSequence(0), np.array([np.random.default_rng(0)])
 
 
 class Model:
@@ -60,6 +61,8 @@ DRAWS = {
     "a closure": closure(),
     "an attribute": Model(),
     "a global's attribute": lambda x: MODEL(x),
+    "a spawned generator": lambda x: np.random.default_rng(SEQUENCE.spawn(1)[0]).random(),
+    "one in an array": lambda x: IN_ARRAY[0].random(),
     "the modules' own": seeded_globals,
 }
 
@@ -156,6 +159,19 @@ def test_a_worker_that_dies_is_a_clear_error_that_keeps_the_answers():
     with pytest.raises(RuntimeError, match="a worker died") as caught:
         pba.bisect(lambda x: os._exit(1) if abs(x - 0.3) < 1e-4 else x >= 0.3, workers=2)
     assert caught.value.search.nfev > 5
+
+
+class AwkwardError(Exception):
+    def __init__(self, where, why):
+        super().__init__(f"{why} at {where}")
+
+
+def test_an_exception_that_cannot_travel_is_still_named():
+    def oracle(x):
+        raise AwkwardError(x, "no licence")
+
+    with pytest.raises(RuntimeError, match=r"AwkwardError.*no licence"):
+        pba.bisect(oracle, workers=2)
 
 
 def test_ctrl_c_stops_the_workers_children_and_lets_them_clean_up(tmp_path):

@@ -14,7 +14,7 @@ from pbaexact._core.ledger import Ledger, OpenBatch, Replies
 from pbaexact._core.solver import Solver
 from pbaexact._core.strategy import AnswerT, Array, Oracle, PointT, Questions
 from pbaexact._numbers.reading import read_flag, require_callable
-from pbaexact._numbers.working_precision import WorkingPrecision
+from pbaexact._numbers.working_precision import WorkingPrecision, raised_mpmath_bits
 from pbaexact._progress import progress_bar
 from pbaexact._storage.checkpoint import Checkpoint
 from pbaexact._storage.document import FilePath
@@ -29,6 +29,7 @@ _ARRAY_WIDTH = 8
 _LONGEST_ARRAY = 1 << 20
 # The share of a call's time to wait for others that end with it, so that all steer the next ones.
 _LINGER = 0.05
+_NO_PLAN = "a strategy that has not finished must have a plan"
 
 
 def run(
@@ -98,50 +99,59 @@ class _Driver:
         slice_seconds: float,
     ) -> None:
         self._ledger, self._vectorized, self._report = ledger, vectorized, report
+        self._record = self._record_and_report if report else ledger.record
         self._slice_seconds = slice_seconds
         self._width, self._slice = (_ARRAY_WIDTH, _LONGEST_ARRAY) if vectorized else (1, 1)
         self._queue = deque(_Span(batch, gap) for batch in ledger.open for gap in batch.gaps())
 
     def in_turn(self, oracle: Oracle[Any]) -> None:
-        ledger, queue = self._ledger, self._queue
-        read, one_by_one = ledger.strategy.read_answer, not self._vectorized
-        with WorkingPrecision() as precision:
-            while room := ledger.room():
-                if one_by_one and not queue:
-                    batch = ledger.issue(1)
-                    assert batch, "a strategy that has not finished must have a plan"
-                    questions = batch.questions
-                    # Most of a bisection is lone questions, which need no slicing.
-                    if batch.missing == 1 and not questions.watcher:
-                        if questions.precision != precision.bits:
-                            precision.set(questions.precision)
-                        (x,) = questions.listed(0, 1)
-                        self._record(batch, 0, (read(oracle(x), x),))
-                        continue
-                    queue.append(_Span(batch, range(batch.missing)))
-                spans = self._next_task(1, room)
-                assert spans, "a strategy that has not finished must have a plan"
-                precision.set(_precision(spans))
-                if self._vectorized:
-                    self._take(spans, oracle(self._points(spans)))
-                else:
-                    self._call_each(oracle, *spans)
+        if not self._vectorized:
+            with WorkingPrecision() as precision:
+                self._one_by_one(oracle, precision)
+            return
+        while room := self._ledger.room():
+            spans = self._next_task(1, room)
+            assert spans, _NO_PLAN
+            self._take(spans, oracle(self._points(spans)))
 
-    def _call_each(self, oracle: Oracle[Any], span: _Span) -> None:
-        questions, (start, stop) = span.batch.questions, (span.offsets.start, span.offsets.stop)
-        call, read = _watched(oracle, questions.watcher), self._ledger.strategy.read_answer
-        answers: list[object] = []
-        add, began = answers.append, perf_counter()
-        try:
-            for x in questions.listed(start, stop):
-                add(read(call(x), x))
-        finally:
-            if answers:
-                self._pace(len(answers), perf_counter() - began)
-                self._record(span.batch, start, answers)
+    def _one_by_one(self, oracle: Oracle[Any], precision: WorkingPrecision) -> None:
+        ledger, queue, record = self._ledger, self._queue, self._record
+        read = ledger.strategy.read_answer
+        while room := ledger.room():
+            if queue:
+                batch, offsets = queue.popleft()
+                start, stop = offsets.start, offsets.stop
+            else:
+                issued = ledger.issue(1)
+                assert issued, _NO_PLAN
+                batch, start, stop = issued, 0, issued.missing
+            questions = batch.questions
+            if questions.precision != precision.bits:
+                precision.set(questions.precision)
+            call = _watched(oracle, questions.watcher) if questions.watcher else oracle
+            if stop - start == 1:  # most of a bisection, which needs no slicing
+                (x,) = questions.listed(start, stop)
+                record(batch, start, (read(call(x), x),))
+                continue
+            if stop - start > self._slice or stop - start > room:
+                rest = range(start + int(min(self._slice, room)), stop)
+                queue.appendleft(_Span(batch, rest))
+                stop = rest.start
+            answers: list[object] = []
+            add, began = answers.append, perf_counter()
+            try:
+                for x in questions.listed(start, stop):
+                    add(read(call(x), x))
+            finally:
+                if answers:
+                    seconds = perf_counter() - began
+                    if queue or seconds > self._slice_seconds:
+                        self._pace(len(answers), seconds)
+                    record(batch, start, answers)
 
     def on_workers(self, crew: Crew) -> None:
         running: dict[Future[Any], list[_Span]] = {}
+        users_bits = raised_mpmath_bits()  # a new process would not know of them
         try:
             while True:
                 while len(running) < crew.size:
@@ -150,7 +160,8 @@ class _Driver:
                     if not (spans := self._next_task(crew.size - len(running), room)):
                         break
                     watcher, points = spans[0].batch.questions.watcher, self._points(spans)
-                    running[crew.submit(_work, points, _precision(spans), watcher)] = spans
+                    bits = max(users_bits, *(span.batch.questions.precision for span in spans))
+                    running[crew.submit(_work, points, bits, watcher)] = spans
                 if not running:
                     return
                 ended, others = wait(running, return_when=FIRST_COMPLETED)
@@ -229,14 +240,10 @@ class _Driver:
                 raise
             self._record(batch, offsets.start, answers)
 
-    def _record(self, batch: OpenBatch, start: int, answers: Replies) -> None:
+    def _record_and_report(self, batch: OpenBatch, start: int, answers: Replies) -> None:
         self._ledger.record(batch, start, answers)
         if self._report:
             self._report(batch.questions, start, answers)
-
-
-def _precision(spans: list[_Span]) -> int:
-    return max(span.batch.questions.precision for span in spans)
 
 
 def _watched(oracle: Oracle[PointT], watcher: Callable[..., object] | None) -> Oracle[PointT]:

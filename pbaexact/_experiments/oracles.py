@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_answer, read_noise, require_callable
+from pbaexact._search.answers import read_answers
 
 Seed: TypeAlias = (
     "int | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator"
@@ -40,9 +41,16 @@ class _Noisy:
     def __call__(self, x: object) -> bool | NDArray[np.bool_]:
         truth = self._predicate(x)
         if truth is not True and truth is not False:
-            if isinstance(truth, np.ndarray) and truth.ndim and truth.dtype == bool:
-                lies = draw_lies(self._generator, self._noise, truth.size)
-                return truth ^ lies.reshape(truth.shape)
+            if (
+                isinstance(x, np.ndarray)
+                and isinstance(truth, list | np.ndarray)
+                and np.ndim(truth)
+            ):
+                truths = np.frombuffer(read_answers(np.ravel(truth)), bool)
+                told: NDArray[np.bool_] = truths ^ draw_lies(
+                    self._generator, self._noise, len(truths)
+                )
+                return told
             truth = read_answer(truth)
         try:
             return truth != self._lies.pop()

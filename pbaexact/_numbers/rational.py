@@ -3,7 +3,7 @@
 import math
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from contextvars import ContextVar
 from decimal import Decimal
 from fractions import Fraction
@@ -25,7 +25,7 @@ Operator: TypeAlias = Callable[["Rational", Operand], Operand]
 
 # While this holds a list, it gets (value, bits) for every Rational that leaves exact arithmetic:
 # 53 for a float, the precision for an mpf, and 0 where its integers or its text are read.
-conversions: ContextVar[list[tuple["Rational", int]] | None] = ContextVar(
+conversions: ContextVar[MutableSequence[tuple["Rational", int]] | None] = ContextVar(
     "conversions", default=None
 )
 
@@ -78,6 +78,8 @@ def _comparison(compare: Callable[[Operand, Operand], bool]) -> Operator:
     inherited = getattr(Fraction, f"__{compare.__name__}__")
 
     def method(self: "Rational", other: Operand) -> Operand:
+        if type(other) is int:
+            return compare(self.terms[0], self.terms[1] * other)
         if (terms := _terms(other)) is not None:
             (top, bottom, _), (other_top, other_bottom, _) = self.terms, terms
             return compare(times(top, other_bottom), times(other_top, bottom))
@@ -108,12 +110,21 @@ def _operators(name: str, combine: Callable[..., Terms]) -> tuple[Operator, Oper
             return plain(*(context.convert(self), other)[::order])
         return context.mpf(plain(*(self, ratio(*quotients.scaled(*parts)))[::order]))
 
+    # Oracles are full of whole numbers, which leave the bottom as it is.
+    keeps_bottom = cancels or name == "mul"
+
     def forward(self: "Rational", other: Operand) -> Operand:
+        if keeps_bottom and type(other) is int:
+            top, bottom, radix = self.terms
+            return ratio(plain(top, other * bottom if cancels else other), bottom, radix)
         if (terms := _terms(other)) is None:
             return mixed(self, other, f"__{name}__", 1)
         return ratio(*combine(*self.terms, *terms))
 
     def reverse(self: "Rational", other: Operand) -> Operand:
+        if keeps_bottom and type(other) is int:
+            top, bottom, radix = self.terms
+            return ratio(plain(other * bottom if cancels else other, top), bottom, radix)
         if (terms := _terms(other)) is None:
             return mixed(self, other, f"__r{name}__", -1)
         return ratio(*combine(*terms, *self.terms))

@@ -18,8 +18,14 @@ _wanted: dict[object, int] = {}  # by each active run
 _users_own: dict[int, tuple[_Context, int]] = {}  # by id, the settings to restore
 
 
+def raised_mpmath_bits() -> int:
+    """mpmath's precision if it is above a float's, which is its default, and else 0."""
+    mpmath = sys.modules.get("mpmath")
+    return int(mpmath.mp.prec) if mpmath and mpmath.mp.prec > sys.float_info.mant_dig else 0
+
+
 class WorkingPrecision:
-    """Raises the precision of mpmath, gmpy2, decimal and python-flint, and restores it on exit.
+    """Raises the precision of gmpy2, decimal, and mpmath and python-flint if loaded, until exit.
 
     It never goes below the user's own. Threads share the setting of mpmath and of python-flint, so
     that is the highest that any of them needs.
@@ -39,16 +45,15 @@ class WorkingPrecision:
         """0 restores."""
         if bits == self.bits:
             return
-        import mpmath  # an oracle may import it only as it runs
-
         binary, denary = gmpy2.get_context(), decimal.getcontext()
         self.bits, self._own = bits, self._own or (binary.precision, denary.prec)
         binary.precision = max(self._own[0], bits)
         denary.prec = max(self._own[1], math.ceil(bits * math.log10(2)))
-        flint = sys.modules.get("flint")
+        mpmath, flint = sys.modules.get("mpmath"), sys.modules.get("flint")
+        shared = ([mpmath.mp, mpmath.iv] if mpmath else []) + ([flint.ctx] if flint else [])
         with _lock:
             _wanted[self] = bits
-            for context in (mpmath.mp, mpmath.iv, *([flint.ctx] if flint else [])):
+            for context in shared:
                 _, own = _users_own.setdefault(id(context), (context, context.prec))
                 context.prec = max(own, *_wanted.values())
             if not bits:

@@ -256,8 +256,6 @@ class Search:
             If the file is damaged or of another kind.
         """
         document = read_document(path, "search", "bisect")
-        if "log" in document and document["kind"] == "bisect":
-            return pbaexact.load(path)  # type: ignore[return-value]
         with blamed_on(path):
             return cls.from_document(document)
 
@@ -272,6 +270,8 @@ class Search:
     @classmethod
     def from_document(cls, document: Document) -> Self:
         """The search that `to_document` gave this object for."""
+        if "log" in document:
+            return pbaexact.Bisection.from_document(document)  # type: ignore[return-value]
         problem = document["problem"]
         search = cls(
             **{name: problem[name] for name in ("lo", "hi", "noise", "prior", "increasing")},

@@ -68,11 +68,11 @@ class GrowingList:
 def _compact(event: tuple[Any, ...]) -> tuple[Any, ...]:
     """An event ends with its answers, if it has any. Many plain ones go as an array."""
     last = event[-1]
-    if type(last) is not list:
+    if type(last) not in (list, tuple) or not last:
         return event
-    if last and type(last[0]) is Noted:
+    if type(last[0]) is Noted:
         return *event[:-1], [[int(answer), answer.note] for answer in last]
-    if len(last) < _SHORTEST_ARRAY or type(last[0]) not in (float, int):
+    if type(last) is tuple or len(last) < _SHORTEST_ARRAY or type(last[0]) not in (float, int):
         return event
     array = np.array(last)
     if array.dtype.kind == "i" and not (array >> 1).any():

@@ -93,4 +93,11 @@ def _run_abroad(token: str, payload: bytes, task: bytes) -> object:
             if len(_copies) > _MOST_COPIES:
                 _copies.popitem(last=False)
     job, arguments = pickle.loads(task)
-    return job(held.oracle, *arguments)
+    try:
+        return job(held.oracle, *arguments)
+    except Exception as error:
+        try:
+            pickle.loads(pickle.dumps(error))
+        except Exception:  # it would break the whole pool on its way back
+            raise RuntimeError(f"the oracle raised {error!r}") from error
+        raise

@@ -7,12 +7,15 @@ import gc
 import random
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from types import CodeType, FrameType, FunctionType, ModuleType
+from typing import Any
 
 import numpy as np
 
-# These hold no generator but the two global ones, and are too large to search.
+# These are too large to search, so only what an oracle names in them is looked at.
 _KNOWN = sys.stdlib_module_names | {"numpy", "scipy", "mpmath", "gmpy2", "sympy"}
+_HOLDERS = np.ndarray, dict, tuple  # the collector may leave these untracked, whatever they hold
 
 
 def reseed_reachable(oracle: object) -> None:
@@ -21,42 +24,54 @@ def reseed_reachable(oracle: object) -> None:
     np.random.seed()
     seen, waiting = {id(oracle): oracle}, [oracle]
     while waiting:
-        value = waiting.pop()
-        if isinstance(value, random.Random):
-            value.seed()
-        elif isinstance(value, np.random.BitGenerator):
-            value.__setstate__(type(value)().__getstate__())  # type: ignore[attr-defined]
+        _reseed(value := waiting.pop())
         for other in _referents(value):
-            if id(other) not in seen and gc.is_tracked(other):
+            if id(other) not in seen and (gc.is_tracked(other) or type(other) in _HOLDERS):
                 seen[id(other)] = other
                 waiting.append(other)
 
 
-def _referents(value: object) -> list[object]:
+def _reseed(value: Any) -> None:
+    kind = type(value)  # isinstance would wake lazy objects
+    if issubclass(kind, random.Random):
+        value.seed()
+    elif issubclass(kind, np.random.BitGenerator):
+        value.__setstate__(kind().__getstate__())
+    elif kind is np.random.SeedSequence:
+        # It stays the seed that it is, but spawns other children.
+        value.__init__(**{**value.state, "n_children_spawned": random.getrandbits(31)})
+
+
+def _referents(value: Any) -> list[object]:
     kind = type(value)
     if kind is FunctionType:
-        assert isinstance(value, FunctionType)
-        own: list[object] = [
-            value.__closure__,
-            value.__defaults__,
-            value.__kwdefaults__,
-            value.__dict__,
-        ]
+        own = [value.__closure__, value.__defaults__, value.__kwdefaults__, value.__dict__]
         if _is_known(value.__module__):
             return own
-        names = set(_names(value.__code__))
-        # A function may also import its module as it runs.
-        return own + [
-            space[name]
-            for space in (value.__globals__, sys.modules)
-            for name in names & space.keys()
-        ]
+        names, space = set(_names(value.__code__)), value.__globals__
+        # It may also import a module as it runs, or look a name up by its text.
+        return own + _named(names, [space, sys.modules]) + [space] * ("globals" in names)
     if issubclass(kind, ModuleType):
-        space = vars(value)
-        return [] if _is_known(space.get("__name__")) else list(space.values())
-    if issubclass(kind, FrameType) or (isinstance(value, type) and _is_known(value.__module__)):
+        return [] if _is_known(vars(value).get("__name__")) else list(vars(value).values())
+    if kind is np.ndarray:
+        return list(value.flat) if value.dtype == object else []
+    if kind is ContextVar:
+        return [value.get(None)]
+    if kind is FrameType or (issubclass(kind, type) and _is_known(value.__module__)):
         return []
     return gc.get_referents(value)
+
+
+def _named(names: set[str], spaces: list[dict[str, Any]]) -> list[object]:
+    """What these names stand for in these namespaces, and in the modules that they lead to."""
+    found: dict[int, object] = {}
+    while spaces:
+        space = spaces.pop()
+        for value in (space[name] for name in names & space.keys()):
+            if id(value) not in found and issubclass(type(value), ModuleType):
+                spaces.append(vars(value))
+            found[id(value)] = value
+    return list(found.values())
 
 
 def _is_known(module: object) -> bool:

@@ -9,7 +9,7 @@ from pbaexact._core import confirm
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._solvers.bisection.locators import Bracket
-from pbaexact._solvers.bisection.rounding import Reading
+from pbaexact._solvers.bisection.rounding import TELLING_BITS, Reading
 
 
 class AttemptKind(StrEnum):
@@ -73,6 +73,22 @@ class Attempt(ABC):
     def count(self, side: int, answer: int, risk: Rational) -> None: ...
 
 
+class Stall(Attempt):
+    """A check of a run that has stopped narrowing. Any answer fails it."""
+
+    def passed_sides(self, risk: Rational) -> tuple[bool, bool]:
+        return False, False
+
+    def failed_at(self, ends: Bracket) -> None:
+        return None
+
+    def next_side(self, risk: Rational) -> int:
+        return 0
+
+    def count(self, side: int, answer: int, risk: Rational) -> None:
+        self.failed_side = side
+
+
 class SideTests(Attempt):
     """Each end must show its own side. Only one can be wrong, so both start at the whole stake."""
 
@@ -118,6 +134,10 @@ class EndsTrial(Attempt):
         return (self._passed(self._wealth, risk),) * 2
 
     def failed_at(self, ends: Bracket) -> int | None:
+        # A wide check reaches an end because little is known, which says nothing of that end.
+        narrow = (self.bracket.right - self.bracket.left) * 2**TELLING_BITS < ends.right - ends.left
+        if self.kind is AttemptKind.CHECK and not narrow:
+            return None
         return next((side for side in (0, 1) if self.bracket[side] == ends[side]), None)
 
     def next_side(self, risk: Rational) -> int:

@@ -42,18 +42,20 @@ class Exporter:
     def bits(self, *, testing: bool = False) -> int:
         return (self.multiple * self.depth + _GUARD_BITS) * (1 + self.doubt + testing)
 
-    def precision_for(self, x: BackendNumber, *, testing: bool = False) -> int:
-        if type(x) is float:
-            return 0
+    def precision(self, *, testing: bool = False) -> int:
         bits, backend = self.bits(testing=testing), self._backend
         if backend is None or backend.unbounded:
             return bits
+        if backend == FLOAT:
+            return 0
         return min(bits, int(backend.exported_bits(0)) + _PRECISION_STEP)
 
     def significant_bits(self, x: Rational) -> float:
         """That the oracle's numbers have near x."""
         if self._backend is None:
-            return FLOAT_BITS if type(self.number(x)) is float else math.inf
+            least, most = self.float_sizes
+            in_floats = magnitude(x) < _FLOAT_RANGE and least <= abs(FLOAT.export(x, 0)) <= most
+            return FLOAT_BITS if in_floats else math.inf
         return math.inf if self._backend.unbounded else self._backend.exported_bits(0)
 
     def number(self, x: Rational) -> BackendNumber:
@@ -62,7 +64,7 @@ class Exporter:
         least, most = self.float_sizes
         if least < math.inf and magnitude(x) < _FLOAT_RANGE:
             rounded = FLOAT.export(x, 0)
-            if least <= abs(rounded) <= most or not x:
+            if least <= abs(rounded) <= most or rounded == x:
                 return rounded
         return x
 

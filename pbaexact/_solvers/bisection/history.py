@@ -57,7 +57,12 @@ class History:
         self.ending = self.open = self.claim = self.rounding = None
         attempts = self.attempts
         tested = [attempt for attempt in attempts if attempt.kind is not AttemptKind.PROBE]
-        self.failures = [attempt for attempt in tested if attempt.verdict(risk) is False]
+        self.failures = []
+        for attempt in tested:
+            if (verdict := attempt.verdict(risk)) is False:
+                self.failures.append(attempt)
+            elif verdict and attempt.kind is AttemptKind.CLAIM:
+                self.failures = []  # a tighter goal starts afresh
         if not tested:
             return
         last, verdict = tested[-1], tested[-1].verdict(risk)
@@ -71,20 +76,21 @@ class History:
             self.open = attempts.index(last)
         else:
             self.claim = last
-            self._review_rounding(last, risk)
+            self._review_rounding(last, tolerance.at(last.centre), risk)
 
-    def _review_rounding(self, claim: Attempt, risk: Rational) -> None:
+    def _review_rounding(self, claim: Attempt, reach: Rational, risk: Rational) -> None:
         rounding = suspected(claim.bracket, *(end.readings or [] for end in claim.ends))
         probe = self.attempts[-1]
-        rounds = bool(rounding) and (
-            is_telling(rounding, claim.bracket) if probe is claim else probe.verdict(risk)  # type: ignore[arg-type]
-        )
-        if rounds is None:
-            self.open = len(self.attempts) - 1
-        elif rounds:
-            self.ending, self.rounding = Conclusion.ROUNDING_ORACLE, rounding
-        elif rounding and probe is claim:
+        if rounding is None:
+            self.ending = Conclusion.CONFIRMED
+        elif is_telling(rounding, claim.bracket) if probe is claim else probe.verdict(risk):
+            harmless = rounding.reach <= reach  # as when a run is resumed with a wider tolerance
+            self.ending = Conclusion.CONFIRMED if harmless else Conclusion.ROUNDING_ORACLE
             self.rounding = rounding
+        elif probe is claim:
+            self.rounding = rounding
+        elif probe.verdict(risk) is None:
+            self.open = len(self.attempts) - 1
         else:
             self.ending = Conclusion.CONFIRMED
 

@@ -4,6 +4,7 @@ A true answer here always means that the root is at or below the query.
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ _LOG_ODDS_TO_LOOK_AT_THE_ENDS, _LOG_ODDS_OF_NO_CHANGE = math.log(3), math.log(30
 # An oracle may overflow far out, so an infinite end is approached by a growing number of bins. It
 # is then asked dozens of times before the reach is full, which is more bins than any range has.
 _REACH_GROWTH, _FULL_REACH = 1.15, 1e6
+# Until then it asks just inside them, since an oracle is often undefined at an end, as ln is at 0.
+_LOG_ODDS_TO_TOUCH_THE_ENDS = math.log(300)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -93,14 +96,27 @@ class ShortLocator:
         else:
             self._reweigh()
 
+    def keep_inside(self, margins: Sequence[Rational]) -> None:
+        """How far from each end of the range is as good as at it."""
+        (left, right), grids = self.ends, [magnitude(margin) - 2 for margin in margins]
+        self._just_inside = (
+            rounded_up(left + margins[0], grids[0]),
+            rounded_down(right - margins[1], grids[1]),
+        )
+
     def steps(self, inverted: bool) -> Answers:
         return Answers(self._bits, len(self._bits), inverted)
 
     def query(self, number: int, width: int) -> Dyadic:
         """The point for question `number`, where `width` of them are out at once."""
         if self._log_odds_of_no_change > _LOG_ODDS_TO_LOOK_AT_THE_ENDS:
-            index = self._origin + int(self._reach) * (1 if number % 2 else -1)
-            return self._edges[min(max(index, 0), len(self._edges) - 1)]
+            side = number % 2
+            index = self._origin + int(self._reach) * (1 if side else -1)
+            if 0 < index < len(self._edges) - 1:
+                return self._edges[index]
+            if self._log_odds_of_no_change > _LOG_ODDS_TO_TOUCH_THE_ENDS:
+                return self._edges[-side]
+            return self._just_inside[side]
         level = self.channel.level
         if width > 1:
             # Answers at one point repeat one another only once they add up to about a nat.

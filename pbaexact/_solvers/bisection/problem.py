@@ -29,6 +29,7 @@ from pbaexact._solvers.bisection.tolerance import DEFAULT, SMALLEST_ROOT, Tolera
 from pbaexact._storage.document import Document
 
 _ZERO = Rational(0)
+_LEAST_MARGIN = Rational(1, 2**200)  # of the range; a narrower one would only make long queries
 _BUDGET_MULTIPLE = 4
 _NATS_FOR_BAD_LUCK = 10
 _NATS_TO_FIND_THE_SCALE = 21  # of a root at the far end of an infinite range
@@ -89,6 +90,13 @@ class RealProblem:
         if self.blank:
             return PaperLocator(self.blank.blank())
         return ShortLocator(self._bins, self.channel, self.ends)
+
+    def margins(self, tolerance: Tolerance) -> list[Rational]:
+        """At each end of the range: half the tolerance, within reason."""
+        span = min(self.ends.right - self.ends.left, self.size)
+        return [
+            min(max(tolerance.at(end) / 2, span * _LEAST_MARGIN), span / 4) for end in self.ends
+        ]
 
     def saved(self) -> Document:
         noise: str | list[str] | None = None

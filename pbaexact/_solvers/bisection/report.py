@@ -13,7 +13,7 @@ from pbaexact._solvers.bisection.rounding import FLOAT_BITS, SINGLE_BITS, short_
 from pbaexact._solvers.bisection.strategy import Narrowing
 from pbaexact._solvers.bisection.tolerance import bracket_about
 
-_SPACINGS = 4  # to either side, within which a rounding oracle's root should lie
+_FLOAT_SPACINGS = 16
 
 
 def trusting_interval(run: Narrowing, risk: Rational) -> tuple[BackendNumber, BackendNumber]:
@@ -24,7 +24,12 @@ def trusting_interval(run: Narrowing, risk: Rational) -> tuple[BackendNumber, Ba
 
 
 def _exported(run: Narrowing, bracket: Bracket) -> tuple[BackendNumber, BackendNumber]:
-    return run.exporter.number(bracket.left), run.exporter.number(bracket.right)
+    left, right = map(run.exporter.number, bracket)
+    in_floats = isinstance(left, float) and isinstance(right, float) and not run.problem.backend
+    # Under "auto", ends this close were not tested as floats, but before the goal was loosened.
+    if in_floats and right - left < _FLOAT_SPACINGS * math.ulp(right):
+        return math.nextafter(left, -math.inf), math.nextafter(right, math.inf)
+    return left, right
 
 
 def verdict(run: Narrowing, calls: int) -> Verdict[BackendNumber]:
@@ -34,11 +39,12 @@ def verdict(run: Narrowing, calls: int) -> Verdict[BackendNumber]:
         (left, right), x = history.claim.bracket, history.claim.centre
         reach = run.target.tolerance.at(x)
         x = min(max(x, right - reach, left), left + reach, right)
+        bracket = Bracket(left, right)
         if history.rounding:
-            bracket = bracket_about(x, _SPACINGS * history.rounding.spacing, run.problem.ends)
+            bracket = bracket_about(x, history.rounding.reach, run.problem.ends)
+        if history.rounding and ending is Conclusion.ROUNDING_ORACLE:
             status, message = Status.PRECISION_EXHAUSTED, _rounding_message(history.rounding.bits)
         else:
-            bracket = Bracket(left, right)
             status, message = Status.CONVERGED, _success_message(run, bracket)
         return Verdict(run.exporter.number(x), _exported(run, bracket), status, message)
 
@@ -125,7 +131,8 @@ def _cause(run: Narrowing) -> tuple[bool, str]:
         "If its answers near the root are close to a coin's, use find_root",
     )
     if not isinstance(noise, Rational):
-        return False, f"The oracle may have no sharp change, or too faint a one. {smooth}"
+        lossy = ", or it may lose its digits to cancellation" * bool(run.history.restarts)
+        return False, f"The oracle may have no sharp change, or too faint a one{lossy}. {smooth}"
     if run.history.restarts and not run.history.noisier_than(float(noise)):
         return True, (
             "The oracle's threshold moves with the working precision, which was raised to "

@@ -7,6 +7,7 @@ far narrower than the grid.
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ from pbaexact._storage.encoding import Noted
 TELLING_BITS = 20  # a root falls this near a point of a grid by chance once in a million
 FLOAT_BITS, SINGLE_BITS = 53, 24
 
-_MOST_READINGS = 32
+_MOST_READINGS = 256
 _CELLS = 1 << 52  # cells are numbered modulo this, which JSON holds anywhere
 _FLOAT_DIGITS = 16
 _GUARD_BITS = 20  # that a multiprecision function may carry beyond the digits it gets right
@@ -54,6 +55,12 @@ class Rounding(NamedTuple):
     spacing: Rational
     where: Rational
 
+    @property
+    def reach(self) -> Rational:
+        """How far from there the root should lie, at most, if the oracle errs by a few steps."""
+        reach: Rational = 4 * self.spacing
+        return reach
+
 
 def reading(value: Rational, bits: int) -> Reading:
     if not (bits and value):
@@ -67,16 +74,37 @@ def reading(value: Rational, bits: int) -> Reading:
     return Reading(bits, int((cell + (size << bits) * (1 if top > 0 else -1)) % _CELLS), *distances)
 
 
+class Watch:
+    """Notes what is rounded below `working_bits` in this thread, from now until `noted`."""
+
+    def __init__(self, working_bits: int) -> None:
+        self._working_bits = working_bits
+        self._seen: deque[tuple[Rational, int]] = deque(maxlen=_MOST_READINGS)
+        self._outer = conversions.get()
+        conversions.set(self._seen)
+
+    def stop(self) -> None:
+        if conversions.get() is self._seen:
+            conversions.set(self._outer)
+
+    def noted(self, answer: object, x: BackendNumber) -> Noted:
+        self.stop()
+        if not isinstance(x, Rational):
+            return unwatched(answer)
+        lossy = (reading(value, bits) for value, bits in self._seen if bits < self._working_bits)
+        return Noted(read_answer(answer), list(lossy))
+
+
+def unwatched(answer: object) -> Noted:
+    return Noted(read_answer(answer), [Reading(0)])
+
+
 def watched_call(working_bits: int, oracle: Oracle[BackendNumber], x: BackendNumber) -> Noted:
-    """The oracle's answer at x, with readings of what it rounded below the working precision."""
-    seen: list[tuple[Rational, int]] = [] if isinstance(x, Rational) else [(Rational(0), 0)]
-    token = conversions.set(seen)
+    watch = Watch(working_bits)
     try:
-        answer = oracle(x)
+        return watch.noted(oracle(x), x)
     finally:
-        conversions.reset(token)
-    lossy = [(value, bits) for value, bits in seen if bits < working_bits]
-    return Noted(read_answer(answer), [reading(*pair) for pair in lossy[:_MOST_READINGS]])
+        watch.stop()
 
 
 def _crossings(left: Reading, right: Reading, bracket: Bracket) -> Iterator[tuple[int, Rounding]]:

@@ -1,6 +1,6 @@
 """The ask/tell form of `bisect`."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, overload
 
 from pbaexact._core.arguments import NoiseLike, NoisePair
 from pbaexact._core.result import Result
@@ -13,6 +13,7 @@ from pbaexact._search.engine import Engine
 from pbaexact._search.posterior import Posterior
 from pbaexact._search.priors import PriorLike
 from pbaexact._solvers.bisection import report
+from pbaexact._solvers.bisection.attendant import Attendant
 from pbaexact._solvers.bisection.locators import PaperLocator, ShortLocator
 from pbaexact._solvers.bisection.posterior import SteeringPosterior
 from pbaexact._solvers.bisection.problem import RealProblem, read_goal, read_real_problem
@@ -71,6 +72,7 @@ class Bisection(Solver[BackendNumber, int, Narrowing]):
         prior: PriorLike = None,
         increasing: bool = True,
     ) -> None:
+        self._attendant = Attendant()
         self._problem = read_real_problem(lo, hi, noise, backend, prior, increasing)
         super().__init__(
             _RealSpecification(self._problem), read_goal(xtol, rtol, maxfev, confidence)
@@ -101,6 +103,32 @@ class Bisection(Solver[BackendNumber, int, Narrowing]):
         maxfev = old["maxfev"] if maxfev is None else maxfev
         confidence = old["confidence"] if confidence is None else confidence
         self.ledger.aim(read_goal(xtol, rtol, maxfev, confidence))
+
+    @overload
+    def ask(self) -> BackendNumber: ...
+    @overload
+    def ask(self, n: int) -> list[BackendNumber]: ...
+    def ask(self, n: int | None = None) -> "BackendNumber | list[BackendNumber]":
+        """The point to try next, or a list of up to `n` points to try at once.
+
+        If they are longer than floats, the working precision of mpmath and the like is raised from
+        now until they are answered, as `bisect` would raise it.
+        """
+        asked = super().ask() if n is None else super().ask(n)
+        if not self.done:
+            self._attendant.begin(self.ledger, alone=n is None)
+        return asked
+
+    def tell(self, answer: object, at: object = None) -> None:
+        """Record the answer at the point `at`, by default the one that `ask()` gives.
+
+        An answer at a point that was not asked helps to steer, but cannot confirm a result.
+        """
+        super().tell(self._attendant.noted(answer, self.ledger, at), at)
+        self._attendant.end_if_answered(self.ledger)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**super().__getstate__(), "_attendant": Attendant()}
 
     def accepts_questions(self) -> bool:
         """Always: once it is done, `ask()` goes on at the median, while the backend can."""

@@ -14,14 +14,16 @@ from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.printing import brief, exact_text
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import read_answer, read_number, shown, to_fraction
-from pbaexact._solvers.bisection.attempt import Attempt, AttemptKind, EndsTrial, SideTests
+from pbaexact._solvers.bisection import brackets
+from pbaexact._solvers.bisection.attempt import Attempt, AttemptKind, EndsTrial, SideTests, Stall
 from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude
 from pbaexact._solvers.bisection.export import Exporter
 from pbaexact._solvers.bisection.history import Conclusion, History
+from pbaexact._solvers.bisection.learning import Channel
 from pbaexact._solvers.bisection.locators import Bracket, PaperLocator, ShortLocator
 from pbaexact._solvers.bisection.plans import OPEN, STEP, TEST, RealPlan, read_plan, restored_answer
 from pbaexact._solvers.bisection.problem import RealProblem
-from pbaexact._solvers.bisection.rounding import TELLING_BITS, Reading, watched_call
+from pbaexact._solvers.bisection.rounding import Reading, watched_call
 from pbaexact._solvers.bisection.tolerance import bracket_about
 from pbaexact._storage.document import Document
 from pbaexact._storage.encoding import Noted
@@ -29,11 +31,12 @@ from pbaexact._storage.encoding import Noted
 # The posterior's mass outside a bracket that is worth a claim. It halves with each failure.
 _MASS_OUTSIDE = 0.1
 _MASS_OUTSIDE_AT_LAST = 0.5  # when a fixed precision allows no more steps
-_MASS_OUTSIDE_A_CHECK = 1e-4  # as seldom as it gives up by bad luck
 # Nats to search on after a failure. They grow, since a misleading prior takes long to outweigh.
 _FIRST_PAUSE, _PAUSE_GROWTH = 2, 1.6
 # The guard bits see a run this far, about 60 digits. Checks come each time that it has doubled.
 _FIRST_CHECK_NATS = 140
+_STEADY_BITS = 40  # that the guard bits resolve at a fourfold root
+_LEAST_PACE = 1 / 3  # of that at the steady rates; early rates seldom flatter an oracle so much
 _NATS_BETWEEN_LOOKS = 0.05  # at whether a claim is due: a faint oracle's steps change little
 
 Point: TypeAlias = BackendNumber
@@ -53,7 +56,8 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
     def __init__(self, problem: RealProblem) -> None:
         self.problem, self.locator = problem, problem.locator()
         self.history, self.exporter = History(problem.ends), Exporter(problem)
-        self.steps = self._issued = self._outstanding = 0
+        self.steps = self._calls = self._issued = self._outstanding = 0
+        self._steady: Channel | None = None  # the oracle as it was before precision could matter
         self._last = Dyadic(mpz(0), 0)  # the last step's point; a plan holds the way from it
         self._nats = self._next_look = self._allowance = 0.0
         self._next_check: float = _FIRST_CHECK_NATS
@@ -65,7 +69,10 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
         self.target = target = self.problem.target(goal)
         self.risk = 1 - target.confidence
         self.budget, self.expected_calls = target.budget, target.usual
+        self._allowance = self._calls  # a new goal has a budget of its own
         self._allow(0)
+        if isinstance(self.locator, ShortLocator) and not isinstance(self.problem.noise, Rational):
+            self.locator.keep_inside(self.problem.margins(target.tolerance))
         if self.problem.backend is None:
             self.exporter.float_sizes = target.float_sizes
         self.history.review(target.tolerance, self.risk)
@@ -106,9 +113,9 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
         if history.open is not None:
             return TEST, history.open, int(history.attempts[history.open].next_side(self.risk))
         if history.rounding and not history.ending:
-            _, spacing, where = history.rounding
-            probe = bracket_about(where, spacing / 2 ** (TELLING_BITS + 2), self.problem.ends)
-            return self._opening(AttemptKind.PROBE, probe)
+            return self._opening(
+                AttemptKind.PROBE, brackets.to_probe(history.rounding, self.problem.ends)
+            )
         if isinstance(locator, PaperLocator):
             if self._outstanding:
                 return None
@@ -125,7 +132,7 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
         if history.ending:
             return plan
         if self._nats >= self._next_check:
-            return self._opening(AttemptKind.CHECK, self._bracket_to_check())
+            return self._opening(AttemptKind.CHECK, brackets.to_check(locator, self.problem.ends))
         # Even a flat posterior of four times the tolerance has most of its mass outside.
         near = log2_width <= self.target.tolerance.log2_at(log2_size) + 2
         if near and self._nats >= self._next_look:
@@ -139,23 +146,12 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
         return self._claim(_MASS_OUTSIDE_AT_LAST)
 
     def _claim(self, allowed: float) -> RealPlan | None:
-        x = self.locator.median()
-        reach = self.target.tolerance.at(x)
-        if math.isfinite(bits := self.exporter.significant_bits(x)):
-            reach -= (abs(x) + reach) / 2 ** int(bits - 2)  # what rounding x and the ends may add
-        if reach <= 0 or (self.problem.backend and not self.problem.backend.holds(reach)):
-            return None
-        bracket = bracket_about(x, reach, self.problem.ends)
-        if self.locator.mass_outside(bracket) > allowed:
+        bracket = brackets.to_claim(
+            self.problem, self.locator, self.exporter, self.target.tolerance
+        )
+        if bracket is None or self.locator.mass_outside(bracket) > allowed:
             return None
         return self._opening(AttemptKind.CLAIM, bracket)
-
-    def _bracket_to_check(self) -> Bracket:
-        x, reach = self.locator.median(), Rational(2) ** int(self.locator.log2_width())
-        while True:
-            bracket = bracket_about(x, reach := 16 * reach, self.problem.ends)
-            if self.locator.mass_outside(bracket) <= _MASS_OUTSIDE_A_CHECK:
-                return bracket
 
     def _opening(self, kind: AttemptKind, bracket: Bracket) -> RealPlan:
         channel, (left, right) = self.locator.channel, map(exact_text, bracket)
@@ -176,14 +172,22 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
         start = AttemptKind(kind), bracket, self.locator.median(), self.steps, self._nats
         noise = self.problem.noise
         stake = self.history.stake(AttemptKind(kind), trial=not isinstance(noise, Rational))
-        attempt = (
-            SideTests(*start).begin(stake, noise)
-            if isinstance(noise, Rational)
-            else EndsTrial(*start).begin(stake, below, above, left)
-        )
+        attempt: Attempt
+        if isinstance(noise, Rational):
+            attempt = SideTests(*start).begin(stake, noise)
+        elif kind == AttemptKind.CHECK and self._has_stalled():
+            attempt = Stall(*start)
+        else:
+            attempt = EndsTrial(*start).begin(stake, below, above, left)
         self.history.attempts.append(attempt)
         self.history.review(self.target.tolerance, self.risk)
         return self._test(attempt, side)
+
+    def _has_stalled(self) -> bool:
+        """Learned rates take an oracle's rounding errors for noise, and stop narrowing."""
+        size = max(self.exporter.log2_size, magnitude(self.locator.median()))
+        resolved = (size - self.locator.log2_width()) * math.log(2)
+        return self._steady is not None and resolved < _LEAST_PACE * self._nats
 
     def _step(self, plan: RealPlan) -> RealQuestion:
         exporter, locator = self.exporter, self.locator
@@ -196,10 +200,12 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
             point = self._last = Dyadic(self._last.at(exponent) + way, exponent)
             exporter.resolve(exponent, point.mantissa.bit_length() + exponent)
             x = exporter.query(point)
+            if not self._steady and exponent < exporter.log2_size - _STEADY_BITS:
+                self._steady = locator.channel
         self._issued += 1
         if self._nats >= self._next_look:
             self._next_look = self._nats + _NATS_BETWEEN_LOOKS
-        question = RealQuestion((x,), point, precision=exporter.precision_for(x), binding=False)
+        question = RealQuestion((x,), point, precision=exporter.precision(), binding=False)
         if self._outstanding > 1:
             # Steps taken at once tell about as much as the square root of their number.
             question.worth = self._outstanding**-0.5
@@ -208,15 +214,16 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
 
     def _test(self, attempt: Attempt, side: int) -> RealQuestion:
         end, x = attempt.ends[side], self.exporter.number(attempt.bracket[side])
-        bits = self.exporter.precision_for(x, testing=True)
+        bits = self.exporter.precision(testing=True)
         end.asked += 1
         self._allow(1 - self._outstanding**-0.5)
-        unread = bits and end.readings is None and attempt.kind is AttemptKind.CLAIM
+        unread = type(x) is not float and end.readings is None and attempt.kind is AttemptKind.CLAIM
         watcher = partial(watched_call, bits) if unread else None
         return RealQuestion((x,), attempt=attempt, side=side, precision=bits, watcher=watcher)
 
     def observe(self, questions: RealQuestion, offset: int, answers: Sequence[int] | Array) -> None:
         self._outstanding -= 1
+        self._calls += 1
         answer, locator = answers[0] ^ self.problem.inverted, self.locator
         if attempt := questions.attempt:
             log2_width = magnitude(attempt.bracket.right - attempt.bracket.left)
@@ -227,7 +234,7 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
         else:
             locator.engine.tell(bool(answers[0]))
         self.steps += 1
-        self._nats += questions.worth * locator.channel.capacity
+        self._nats += questions.worth * (self._steady or locator.channel).capacity
 
     def count(self, questions: RealQuestion, answers: Sequence[int] | Array) -> None:
         if (attempt := questions.attempt) is None:
@@ -242,23 +249,29 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
             if attempt.kind is AttemptKind.CHECK:
                 self._after_check(attempt, passed)
             elif attempt.kind is AttemptKind.CLAIM and not passed:
-                self._after_failed_claim(precision_matters=bool(questions.precision))
+                self._after_failed_claim(precision_matters=type(questions.points[0]) is not float)
 
     def _after_check(self, check: Attempt, passed: bool) -> None:
         self._failed_claims = 0
         if passed:
             self._checked = check
         elif not self.history.ending:
-            # The answers since the last good check may be artefacts of the precision.
-            last = self._checked
-            self.locator.forget(
-                last.bracket if last else self.problem.ends, last.steps if last else 0
-            )
-            self._allow(self.steps - (last.steps if last else 0))
-            self._nats = self._next_look = last.nats if last else 0.0
-            self.exporter.multiple *= 2
-            self.exporter.doubt = 0
+            self._restart(check)
         self._next_check = max(_FIRST_CHECK_NATS, 2 * self._nats)
+
+    def _restart(self, check: Attempt) -> None:
+        """Drop the answers that may be artefacts of the precision, and raise it."""
+        kept, steps, nats = self.problem.ends, 0, 0.0
+        if isinstance(check, Stall):
+            size = max(self.exporter.log2_size, magnitude(check.centre))
+            kept = bracket_about(check.centre, Rational(2) ** (size - _STEADY_BITS), kept)
+        elif self._checked:
+            kept, steps, nats = self._checked.bracket, self._checked.steps, self._checked.nats
+        self.locator.forget(kept, steps)
+        self._allow(self.steps - steps)
+        self._nats = self._next_look = nats
+        self.exporter.multiple *= 2
+        self.exporter.doubt, self._steady = 0, None
 
     def _after_failed_claim(self, *, precision_matters: bool) -> None:
         pause = _FIRST_PAUSE * _PAUSE_GROWTH ** (len(self.history.failures) - 1)
