@@ -29,6 +29,7 @@ _STRAIGHT = 0.4, 0.1  # f may bend much past so many σ, and past that share of 
 _PLATEAU = 0.45  # of the height at which f levels off: further out, values say little of x
 _SHARE = 0.3  # of the posterior lies beyond each point; on a jump that loses a tenth of a bit
 _LAG = 8  # a window's end this many times further out than the samples leaves f unknown between
+_OVERDUE = 5  # a side that is not confirmed after a fifth of the budget gets a point further out
 _GROWTH = 0.15, 1.0  # a round, over the calls that it builds on: less if the budget is small
 _LEAST_ROUND = 32  # or that share of the budget: fewer calls would cost less than the fit
 
@@ -168,7 +169,7 @@ def _straddle(standing: Standing) -> Round:
     level = min(_LEVEL / math.sqrt(horizon), _SUREST) * noise
     places = [low, high]
     # If the calls are too few to bound the root closely, they all go to finding it.
-    if level <= max(_STRAIGHT[0] * noise, _STRAIGHT[1] * guess.signal):
+    if roomy := level <= max(_STRAIGHT[0] * noise, _STRAIGHT[1] * guess.signal):
         floor, ceiling = fit.extremes()
         rise = slice(means.argmin(), max(means.argmin(), means.argmax()) + 1)
         levels = max(-level, _PLATEAU * floor), min(level, _PLATEAU * ceiling)
@@ -177,6 +178,8 @@ def _straddle(standing: Standing) -> Round:
     for end, place, deficit in zip((-1, 1), places[:], deficits(standing), strict=True):
         if (lag := (end - middle) / ((place - middle) or 1)) > _LAG:
             places.append(middle + (end - middle) / math.sqrt(_LAG if deficit else lag))
+        elif deficit and lag > 1 and roomy and _OVERDUE * calls > budget:
+            places.append(middle + (end - middle) / math.sqrt(lag))
     points = list(map(guess.x, places))
     points[:2] = _kept_apart(standing, points[0], guess.x(middle), points[1])
 
@@ -189,9 +192,10 @@ def _straddle(standing: Standing) -> Round:
 
 
 def _least_round(standing: Standing) -> float:
-    """It grows with the calls, which keeps the work linear in them."""
-    first = min(standing.goal.maxfev, _LEAST_ROUND**2) / (2 if standing.goal.xtol else 1)
-    return max(first, standing.sites.calls) / _LEAST_ROUND
+    """Three rounds get a run started. Later ones grow with the calls, so the work stays linear."""
+    goal, calls = standing.goal, standing.sites.calls
+    first = min(goal.maxfev / _LEAST_ROUND, _LEAST_ROUND) / (2 if goal.xtol else 1)
+    return first if calls < 3 * first else max(first, calls / _LEAST_ROUND) / 2
 
 
 def _kept_apart(standing: Standing, left: float, centre: float, right: float) -> list[float]:

@@ -20,6 +20,7 @@ _CORNERS = [side * (1 - 0.1 / 3**k) for side in (-1, 1) for k in range(1, 6)]
 _BEYOND = 1.25  # how far the root may lie past an end of the window whose sign is not clear
 _BANDWIDTH = 5.0  # in half-widths: the weight of a site this far out is a quarter
 _WORST = 0.8  # a loud value errs by less than its own size, or f might pass for flat
+_SCATTER = 3.0  # units, which is 2σ for normal noise
 _FEW = 50  # values: from here on, the sites near the root can speak for the shape
 _MISFIT = 0.03  # no curve is trusted closer than the table's rows are rounded
 
@@ -79,7 +80,9 @@ class Guess:
         xs, calls = profile.xs, profile.calls
         # Without noise the signs say all, and a sum could lose the smallest values to rounding.
         damped = profile.means * profile.damping if profile.squares else np.sign(profile.means)
-        self.direction, split, crosses = _crossing(damped * calls, problem.increasing)
+        # A site whose own values scatter far more than is usual says that much less.
+        scatter = np.maximum(profile.spreads * profile.damping / np.sqrt(calls) / _SCATTER, 1)
+        self.direction, split, crosses = _crossing(damped * calls / scatter**2, problem.increasing)
         self.variance, freedom = _noise(profile, self.direction * damped)
         # An estimate from few values may be far too low; Student's t has about this variance.
         self.cautious_variance = self.variance * (1 + 3 / max(freedom, 0.5))
@@ -128,7 +131,9 @@ class Guess:
         # while few values lie near the root.
         distrust = self.cautious_variance / (1 + freedom / _FEW) ** 2
         variances = np.minimum(distrust * (profile.damping**-3 - 1), (_WORST * means) ** 2)
-        variances += self.variance / profile.calls
+        # A site's own variance counts once it is half as large again as the others'.
+        own = profile.spreads**2 / profile.calls / 1.5
+        variances += np.maximum(own, self.variance) / profile.calls
         variances += _MISFIT**2 * (means**2 + (sizes[0] or sizes[1] or 1) ** 2) + 1e-150
         weights = (1 + (distances / bandwidth) ** 2) ** -2 / variances
         near, outcomes = distances < 5 * bandwidth, profile.outcomes

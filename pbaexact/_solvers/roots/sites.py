@@ -70,6 +70,7 @@ class Profile(NamedTuple):
     xs: Floats
     calls: Floats
     means: Floats
+    spreads: Floats
     damping: Floats
     recency: Floats
     unit: float
@@ -193,6 +194,7 @@ class Sites:
             xs,
             calls,
             means,
+            spreads,
             damping,
             recency,
             unit,
