@@ -6,9 +6,9 @@ import numpy as np
 
 from pbaexact._solvers.integers.hiding import find_hiding
 from pbaexact._solvers.integers.model import Model, Purpose
-from pbaexact._solvers.integers.posterior import Posterior
+from pbaexact._solvers.integers.posterior import PlacePosterior
 from pbaexact._solvers.integers.survey import Sides
-from pbaexact._solvers.integers.tally import Tally
+from pbaexact._solvers.integers.tally import SiteTally
 
 _QUIET = 0.7  # the chance of no change from which it is time to rule out faint ones
 
@@ -20,11 +20,11 @@ class Belief:
     out faint changes too.
     """
 
-    def __init__(self, tally: Tally, model: Model) -> None:
+    def __init__(self, tally: SiteTally, model: Model) -> None:
         self.tally, self.evidence = tally, model.read(tally)
         self.posterior = self.guide = self.evidence.posterior()
         if self.posterior.quiet >= _QUIET:
-            self.guide = Posterior(tally.space, self.evidence.fit(Purpose.RULE_OUT))
+            self.guide = PlacePosterior(tally.space, self.evidence.fit(Purpose.RULE_OUT))
         self.hiding = find_hiding(tally, self.guide)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pbaexact._solvers.integers.posterior import RATE, Posterior, entropy
+from pbaexact._solvers.integers.posterior import RATE, PlacePosterior, entropy
 from pbaexact._solvers.integers.space import Floats
 
 
@@ -14,7 +14,7 @@ class Information:
     is concave in s, and peaks where the chance of a 1 is 1/(1 + exp(dh/dp)).
     """
 
-    def __init__(self, posterior: Posterior) -> None:
+    def __init__(self, posterior: PlacePosterior) -> None:
         masses, fit = posterior.masses, posterior.fit
         rates = np.array([fit.before[..., RATE], fit.after[..., RATE]])
         weighted = (np.array([rates, entropy(rates)]) * masses).sum(axis=2)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._solvers.integers.posterior import FALLING, RISING, Posterior
+from pbaexact._solvers.integers.posterior import FALLING, RISING, PlacePosterior
 from pbaexact._solvers.integers.space import Flags, Floats
-from pbaexact._solvers.integers.tally import Tally
+from pbaexact._solvers.integers.tally import SiteTally
 
 # With this much mass hidden, other candidates have little left to tell.
 _HIDDEN_MASS = 0.9
@@ -30,7 +30,7 @@ class Hiding(NamedTuple):
     hopeless: bool
 
 
-def signatures(tally: Tally) -> tuple[Floats, float]:
+def signatures(tally: SiteTally) -> tuple[Floats, float]:
     """A number for each cell that is equal where only blocked sites could tell cells apart.
 
     It is 0 if no testable site is after the cell, and the second number if they all are.
@@ -41,7 +41,7 @@ def signatures(tally: Tally) -> tuple[Floats, float]:
     return tally.space.after(marks), float(marks.sum())
 
 
-def find_hiding(tally: Tally, posterior: Posterior) -> Hiding | None:
+def find_hiding(tally: SiteTally, posterior: PlacePosterior) -> Hiding | None:
     """The places that hold nearly all the mass and that only blocked candidates can separate."""
     if not tally.blocked:
         return None
@@ -73,7 +73,7 @@ def find_hiding(tally: Tally, posterior: Posterior) -> Hiding | None:
     return Hiding(cells, mass, or_no_change, retry, hopeless)
 
 
-def _probe(tally: Tally, groups: list[Flags]) -> int | None:
+def _probe(tally: SiteTally, groups: list[Flags]) -> int | None:
     """An untried candidate: first at a stretch's edges, and then in its widest gap."""
     space = tally.space
     depths = space.after(tally.among(tally.blocked).astype(float))

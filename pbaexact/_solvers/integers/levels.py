@@ -16,9 +16,9 @@ from pbaexact._solvers.integers.level_priors import (
     site_logs,
 )
 from pbaexact._solvers.integers.model import Forecast, Purpose
-from pbaexact._solvers.integers.posterior import RISING, Fit, Posterior
+from pbaexact._solvers.integers.posterior import RISING, HypothesisFit, PlacePosterior
 from pbaexact._solvers.integers.space import Flags, Floats
-from pbaexact._solvers.integers.tally import Tally
+from pbaexact._solvers.integers.tally import SiteTally
 
 _REACH = 1.25  # median deviations: this far on both sides holds 60% of normal values
 _LOOKS_TO_TRUST = 2  # since one value may be an outlier
@@ -30,7 +30,7 @@ class Levels:
 
     first_looks = _LOOKS_TO_TRUST
 
-    def read(self, tally: Tally) -> "_Measurements":
+    def read(self, tally: SiteTally) -> "_Measurements":
         return _Measurements(tally)
 
     def could_forecast(self, forecast: Forecast) -> bool:
@@ -53,7 +53,7 @@ class Levels:
 class _Measurements:
     """The `Evidence` of measurements: less their drift, on their own scale, and counted in bins."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: SiteTally) -> None:
         self._space = tally.space
         self._sites = np.array(list(map(self._space.position, tally.asked)), np.intp)
         values = np.array(tally.values or [0.0])
@@ -67,7 +67,7 @@ class _Measurements:
         np.add.at(self.bins, (self._sites, EDGES.searchsorted(scaled)), 1)
         self._logs = site_logs(self.bins)
 
-    def _scale(self, tally: Tally) -> tuple[float, float]:
+    def _scale(self, tally: SiteTally) -> tuple[float, float]:
         """The bulk of the values, widened to the levels at the two ends of the range.
 
         Without those, the search could zoom in on a small rise and lose sight of the large one.
@@ -81,23 +81,23 @@ class _Measurements:
             return min(low, median_high(first)), max(high, median_low(last))
         return low, high
 
-    def fit(self, purpose: Purpose, sites: Flags | None = None) -> Fit:
+    def fit(self, purpose: Purpose, sites: Flags | None = None) -> HypothesisFit:
         logs = self._logs if sites is None else self._logs * sites[:, None, None]
         _, blocks, levels = logs.shape
         late = self._space.after(logs.reshape(-1, blocks * levels)).reshape(-1, blocks, levels)
         return prior_for(purpose).fit((logs.sum(axis=0) - late).swapaxes(0, 1), late.swapaxes(0, 1))
 
-    def posterior(self) -> Posterior:
-        return Posterior(self._space, self.fit(Purpose.LOCATE))
+    def posterior(self) -> PlacePosterior:
+        return PlacePosterior(self._space, self.fit(Purpose.LOCATE))
 
-    def forecast(self, posterior: Posterior) -> Forecast:
+    def forecast(self, posterior: PlacePosterior) -> Forecast:
         """The scale's centre and width, and what each bin says for the leader, in nats."""
         place = RISING, self._space.cell_of(posterior.leader), BINS
         log_odds = np.log(posterior.fit.after[place] / posterior.fit.before[place]).round(2)
         centre, width = (self._centre + self._drift_now) * self._unit, self._width * self._unit
         return centre, max(width, math.ulp(0)), *log_odds.tolist()
 
-    def freshness(self, posterior: Posterior) -> Floats:
+    def freshness(self, posterior: PlacePosterior) -> Floats:
         """A build's own offset does not average out, however often it is measured."""
         ratio, counts = posterior.traits[0][SCATTER], self.bins.sum(axis=1)
         worths: Floats = (1 + ratio) / ((1 + counts * ratio) * (1 + (counts + 1) * ratio))

@@ -3,9 +3,9 @@
 from enum import Enum, auto
 from typing import Protocol, TypeAlias
 
-from pbaexact._solvers.integers.posterior import Fit, Posterior
+from pbaexact._solvers.integers.posterior import HypothesisFit, PlacePosterior
 from pbaexact._solvers.integers.space import Flags, Floats
-from pbaexact._solvers.integers.tally import Tally
+from pbaexact._solvers.integers.tally import SiteTally
 
 # What a trial expects of the leader and its parent.
 Forecast: TypeAlias = tuple[float, ...]
@@ -24,15 +24,15 @@ class Evidence(Protocol):
 
     bins: Floats
 
-    def fit(self, purpose: Purpose, sites: Flags | None = None) -> Fit:
+    def fit(self, purpose: Purpose, sites: Flags | None = None) -> HypothesisFit:
         """Of the answers at these sites, by default all."""
 
-    def posterior(self) -> Posterior:
+    def posterior(self) -> PlacePosterior:
         """The one to locate the change by."""
 
-    def forecast(self, posterior: Posterior) -> Forecast: ...
+    def forecast(self, posterior: PlacePosterior) -> Forecast: ...
 
-    def freshness(self, posterior: Posterior) -> Floats | float:
+    def freshness(self, posterior: PlacePosterior) -> Floats | float:
         """What a further answer is worth at each site, beside one at a new candidate."""
 
     def typical(self, sites: Flags) -> float:
@@ -45,7 +45,7 @@ class Evidence(Protocol):
 class Model(Protocol):
     first_looks: int  # at each end of the range, before anything else
 
-    def read(self, tally: Tally) -> Evidence: ...
+    def read(self, tally: SiteTally) -> Evidence: ...
 
     def could_forecast(self, forecast: Forecast) -> bool:
         """Whether it has the right form, and gives every answer some chance."""

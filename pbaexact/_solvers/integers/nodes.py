@@ -61,7 +61,7 @@ def _in_order(parents: dict[NodeT, tuple[NodeT, ...]]) -> list[NodeT]:
     return order
 
 
-class Nodes(Generic[NodeT]):
+class NumberedNodes(Generic[NodeT]):
     """The `Candidates` of a graph."""
 
     def __init__(

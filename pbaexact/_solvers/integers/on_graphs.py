@@ -11,7 +11,7 @@ from pbaexact._core.arguments import NoiseLike
 from pbaexact._core.result import Result
 from pbaexact._numbers.reading import Number
 from pbaexact._solvers.integers.graph import Graph
-from pbaexact._solvers.integers.nodes import Nodes, NodeT, saved_node
+from pbaexact._solvers.integers.nodes import NodeT, NumberedNodes, saved_node
 from pbaexact._solvers.integers.problem import read_behaviour, read_goal
 from pbaexact._solvers.integers.search import ChangeProblem, ChangeSearch
 from pbaexact._solvers.integers.verdict import Ending
@@ -53,7 +53,7 @@ class GraphSearch(ChangeSearch[NodeT]):
         measure: bool = False,
         setup_cost: Number = 0,
     ) -> None:
-        self._nodes = Nodes(parents, prior)
+        self._nodes = NumberedNodes(parents, prior)
         problem = ChangeProblem(self._nodes, read_behaviour(noise, increasing, measure))
         super().__init__(problem, read_goal(confidence, maxfev, setup_cost))
 
@@ -87,10 +87,10 @@ class GraphSearch(ChangeSearch[NodeT]):
         ['b', 'merge']
         """
         strategy = self.ledger.strategy
-        finding, hiding = strategy.finding(strategy.goal), strategy.belief.hiding
+        conclusion, hiding = strategy.conclusion(strategy.goal), strategy.belief.hiding
         space = strategy.tally.space
         assert isinstance(space, Graph)
-        if finding and finding.ending is Ending.HIDDEN and hiding:
+        if conclusion and conclusion.ending is Ending.HIDDEN and hiding:
             return list(map(self._nodes.point, space.members(hiding.cells)))
         ranked = space.leaders(strategy.belief.posterior.in_range, len(self.parents))
         enough = np.cumsum([chance for _, chance in ranked]).searchsorted(strategy.goal.confidence)

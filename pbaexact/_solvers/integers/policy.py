@@ -11,7 +11,7 @@ import numpy as np
 from pbaexact._core.confirm import RefundingPurse
 from pbaexact._solvers.integers.belief import Belief
 from pbaexact._solvers.integers.curves import Information, Nearness, Outermost
-from pbaexact._solvers.integers.posterior import RATE, RISING, Posterior, entropy
+from pbaexact._solvers.integers.posterior import RATE, RISING, PlacePosterior, entropy
 from pbaexact._solvers.integers.space import Curve
 from pbaexact._solvers.integers.survey import rises
 from pbaexact._solvers.integers.trials import Bet
@@ -83,7 +83,7 @@ def locating_question(belief: Belief, load: Workload) -> int:
     return _best(belief, Information(guide), load.setup_cost)
 
 
-def look_further(belief: Belief, side: Posterior, setup_cost: float = 0) -> int:
+def look_further(belief: Belief, side: PlacePosterior, setup_cost: float = 0) -> int:
     """The far end of a side; or, once it is known to rise, where that rise may end."""
     inset = 0.25 * rises(side)
     level = inset if side is belief.sides.earlier else 1 - inset

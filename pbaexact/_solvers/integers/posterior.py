@@ -28,7 +28,7 @@ def capacity(before: float, after: float) -> float:
     return max(float(mixed - (low + high) / 2), 1e-12)
 
 
-class Fit(NamedTuple):
+class HypothesisFit(NamedTuple):
     """How well each hypothesis explains the answers, and the oracle's mean traits given it.
 
     `logs` is indexed by direction and cell, and `before` and `after` also by trait. "Flat" is the
@@ -55,7 +55,7 @@ class States:
         self._traits = np.concatenate([traits, np.ones_like(traits[..., :1])], axis=-1)
         self.log_flat = np.log(flat + _LEAST_WEIGHT)
 
-    def fit(self, early: Floats, late: Floats) -> Fit:
+    def fit(self, early: Floats, late: Floats) -> HypothesisFit:
         """From the log-likelihoods of the answers on each side, by block, cell and level."""
         early_top, late_top = early.max(axis=(0, 2)), late.max(axis=(0, 2))
         lefts, rights = np.exp(early - early_top[:, None]), np.exp(late - late_top[:, None])
@@ -65,7 +65,7 @@ class States:
         logs = early[:, 0] + late[:, 0] + self.log_flat
         top = logs.max()
         flat = np.exp(logs - top).ravel() @ self._traits.reshape(logs.size, -1)
-        return Fit(
+        return HypothesisFit(
             np.log(totals[..., 0]) + (early_top + late_top),
             before / totals,
             after / totals,
@@ -74,13 +74,13 @@ class States:
         )
 
 
-class Posterior:
+class PlacePosterior:
     """`masses` has the chance of each direction and cell, and `flat` the rest.
 
     Only the `cells` given may hold the change. It is valid until the space is cut again.
     """
 
-    def __init__(self, space: Space, fit: Fit, cells: Flags | None = None) -> None:
+    def __init__(self, space: Space, fit: HypothesisFit, cells: Flags | None = None) -> None:
         self.space, self.fit = space, fit
         weights = space.log_weights - space.log_total
         if cells is not None:

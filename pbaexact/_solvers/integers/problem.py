@@ -68,7 +68,7 @@ def read_behaviour(noise: NoiseLike, increasing: bool, measure: bool) -> Behavio
     return Behaviour(pair, read_flag(increasing, "increasing"), bool(measure))
 
 
-class Goal(NamedTuple):
+class ChangeGoal(NamedTuple):
     """The arguments that a resumed run may change."""
 
     confidence: float
@@ -76,7 +76,7 @@ class Goal(NamedTuple):
     setup_cost: float
 
 
-def read_goal(confidence: Number, maxfev: Number | None, setup_cost: Number) -> Goal:
+def read_goal(confidence: Number, maxfev: Number | None, setup_cost: Number) -> ChangeGoal:
     level, cost = read_confidence(confidence), read_number(setup_cost, "setup_cost")
     if level > _MAX_CONFIDENCE:
         raise ValueError(
@@ -87,4 +87,6 @@ def read_goal(confidence: Number, maxfev: Number | None, setup_cost: Number) -> 
             f"setup_cost={shown(setup_cost)} must be from 0 to 1e12. It is the number of further "
             "calls that cost as much as setting a candidate up"
         )
-    return Goal(float(level), None if maxfev is None else read_count(maxfev, "maxfev"), float(cost))
+    return ChangeGoal(
+        float(level), None if maxfev is None else read_count(maxfev, "maxfev"), float(cost)
+    )

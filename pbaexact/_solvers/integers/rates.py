@@ -12,10 +12,10 @@ from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._solvers.integers import rate_priors
 from pbaexact._solvers.integers.model import Forecast, Purpose
-from pbaexact._solvers.integers.posterior import RATE, RISING, Fit, Posterior
+from pbaexact._solvers.integers.posterior import RATE, RISING, HypothesisFit, PlacePosterior
 from pbaexact._solvers.integers.rate_priors import FAINTEST_STEPS, RATES, STEP_ANGLE
 from pbaexact._solvers.integers.space import Flags, Floats
-from pbaexact._solvers.integers.tally import Tally
+from pbaexact._solvers.integers.tally import SiteTally
 
 # Stands for ln 0 in products with counts, where 0 × −inf would be NaN.
 _LOG_ZERO = -1e200
@@ -44,14 +44,14 @@ class _GivenRates:
         self._log_before = _log_chances(1 - false_one, false_one)
         self._log_after = _log_chances(false_zero, 1 - false_zero)
 
-    def fit(self, early: Floats, late: Floats, log_candidates: float) -> Fit:
+    def fit(self, early: Floats, late: Floats, log_candidates: float) -> HypothesisFit:
         """From each cell's (zeros, ones) on its two sides. "No change" weighs as one candidate."""
         logs = np.full((2, len(early)), -np.inf)
         rising = early @ self._log_before + late @ self._log_after
         np.copyto(logs[RISING], rising, where=rising > _LOG_ZERO)
         log_flat = float((early[0] + late[0]) @ self._log_before) - log_candidates
         before, after = (np.full((*logs.shape, 1), rate) for rate in (self.before, self.after))
-        return Fit(logs, before, after, log_flat, before[0, 0])
+        return HypothesisFit(logs, before, after, log_flat, before[0, 0])
 
 
 class Rates:
@@ -64,7 +64,7 @@ class Rates:
         promised = _angle(self.given.after) - _angle(self.given.before) if self.given else 0
         self.faintest_steps = max(FAINTEST_STEPS, int(_PART_OF_GIVEN * promised / STEP_ANGLE))
 
-    def read(self, tally: Tally) -> "_Counts":
+    def read(self, tally: SiteTally) -> "_Counts":
         return _Counts(self, tally)
 
     def could_forecast(self, forecast: Forecast) -> bool:
@@ -81,7 +81,7 @@ class Rates:
 class _Counts:
     """The `Evidence` of yes/no answers."""
 
-    def __init__(self, rates: Rates, tally: Tally) -> None:
+    def __init__(self, rates: Rates, tally: SiteTally) -> None:
         self._rates, self._space, self.bins = rates, tally.space, tally.zeros_and_ones()
         self._sides = self._split(self.bins)
 
@@ -89,7 +89,7 @@ class _Counts:
         late = self._space.after(bins)
         return bins.sum(axis=0) - late, late
 
-    def fit(self, purpose: Purpose, sites: Flags | None = None) -> Fit:
+    def fit(self, purpose: Purpose, sites: Flags | None = None) -> HypothesisFit:
         early, late = self._sides if sites is None else self._split(self.bins * sites[:, None])
         match purpose:
             case Purpose.LOCATE:
@@ -100,14 +100,14 @@ class _Counts:
                 prior = rate_priors.prior_to_look_further()
         return prior.fit((early @ _GRID_LOGS)[None], (late @ _GRID_LOGS)[None])
 
-    def posterior(self) -> Posterior:
+    def posterior(self) -> PlacePosterior:
         space, given = self._space, self._rates.given
         if not given:
-            return Posterior(space, self.fit(Purpose.LOCATE))
-        guessed = Posterior(space, given.fit(*self._sides, space.log_total))
+            return PlacePosterior(space, self.fit(Purpose.LOCATE))
+        guessed = PlacePosterior(space, given.fit(*self._sides, space.log_total))
         to_beat = guessed.log_evidence + _LOG_REFUTED
         if self._log_best_evidence() > to_beat:
-            learned = Posterior(space, self.fit(Purpose.LOCATE))
+            learned = PlacePosterior(space, self.fit(Purpose.LOCATE))
             return learned if learned.log_evidence > to_beat else guessed
         return guessed
 
@@ -119,14 +119,14 @@ class _Counts:
         total = float(np.logaddexp.reduce(logs)) - self._space.log_total
         return total + rate_priors.LOG_WEIGHT_TO_LOCATE
 
-    def forecast(self, posterior: Posterior) -> Forecast:
+    def forecast(self, posterior: PlacePosterior) -> Forecast:
         place = RISING, self._space.cell_of(posterior.leader), RATE
         before, after = float(posterior.fit.before[place]), float(posterior.fit.after[place])
         return tuple(
             min(max(rate, _LEAST_FORECAST), 1 - _LEAST_FORECAST) for rate in (before, after)
         )
 
-    def freshness(self, posterior: Posterior) -> float:
+    def freshness(self, posterior: PlacePosterior) -> float:
         return 1.0
 
     def typical(self, sites: Flags) -> float:

@@ -1,4 +1,4 @@
-"""A finding in the user's terms."""
+"""A conclusion in the user's terms."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from pbaexact._core.strategy import PointT
 from pbaexact._solvers.integers.space import Flags
 from pbaexact._solvers.integers.strategy import ChangeStrategy
 from pbaexact._solvers.integers.survey import rises
-from pbaexact._solvers.integers.verdict import Ending, Finding
+from pbaexact._solvers.integers.verdict import Conclusion, Ending
 
 # One rate everywhere points to the first candidate if it is above this: so many false alarms
 # would be unusual.
@@ -20,13 +20,22 @@ _MOST_FALSE_ALARMS = 0.25
 
 class Report(Generic[PointT]):
     def __init__(
-        self, strategy: ChangeStrategy[PointT], finding: Finding, name: Callable[[PointT], str]
+        self,
+        strategy: ChangeStrategy[PointT],
+        conclusion: Conclusion,
+        name: Callable[[PointT], str],
     ) -> None:
-        self._belief, self._finding, self._behaviour = strategy.belief, finding, strategy.behaviour
+        self._belief, self._conclusion, self._behaviour = (
+            strategy.belief,
+            conclusion,
+            strategy.behaviour,
+        )
         self._point, self._name = strategy.candidates.point, name
         self._tally, self._space = strategy.tally, strategy.tally.space
         self._subject = "level" if self._behaviour.measure else "share of true answers"
-        self._partial = finding.ending is Ending.CONFIRMED and any(map(rises, self._belief.sides))
+        self._partial = conclusion.ending is Ending.CONFIRMED and any(
+            map(rises, self._belief.sides)
+        )
 
     def _named(self, candidate: int) -> str:
         return self._name(self._point(candidate))
@@ -51,8 +60,8 @@ class Report(Generic[PointT]):
 
     def sides(self) -> tuple[float, float] | None:
         """The rates or levels seen before x and from it on; only beside it, if more changes."""
-        x, tally = self._finding.x, self._tally
-        if self._finding.ending is Ending.NO_CHANGE:
+        x, tally = self._conclusion.x, self._tally
+        if self._conclusion.ending is Ending.NO_CHANGE:
             return (self._typical(tally.counts() > 0),) * 2
         after = tally.sites_after(x)
         near = tally.among({x, *self._space.parents(x)}) if self._partial else True
@@ -60,7 +69,7 @@ class Report(Generic[PointT]):
         return None if np.isnan(pair).any() else pair
 
     def verdict(self, confidence: float) -> Verdict[PointT]:
-        ending, x, first, last = self._finding
+        ending, x, first, last = self._conclusion
         span = f"from {self._named(first)} to {self._named(last)}"
         match ending:
             case Ending.CONFIRMED:
@@ -84,7 +93,7 @@ class Report(Generic[PointT]):
         increasing = self._behaviour.increasing
         return (
             f"the oracle is reversed: the {self._subject} goes {'down' if increasing else 'up'} "
-            f"near {self._named(self._finding.x)}. To search in the other direction, give "
+            f"near {self._named(self._conclusion.x)}. To search in the other direction, give "
             f"increasing={not increasing}"
         )
 
@@ -107,7 +116,7 @@ class Report(Generic[PointT]):
         sides = self.sides()
         assert sides, "a confirmed candidate and its parents have answers"
         message = (
-            f"the change is at {self._named(self._finding.x)}, where the {self._subject} goes "
+            f"the change is at {self._named(self._conclusion.x)}, where the {self._subject} goes "
             f"{self._step(*sides)} (confirmed at confidence {confidence:.12g})"
         )
         if not self._partial:
@@ -127,7 +136,7 @@ class Report(Generic[PointT]):
 
     def _likelier_end(self) -> tuple[int, int, int]:
         """x and the interval, where nothing changes. Given rates say which end is meant."""
-        _, _, first, last = self._finding
+        _, _, first, last = self._conclusion
         if self._behaviour.measure:
             return last, first, last
         rate = self._belief.evidence.typical(self._tally.counts() > 0)
@@ -137,7 +146,7 @@ class Report(Generic[PointT]):
         return first if rate > _MOST_FALSE_ALARMS else last, first, last
 
     def _undecided(self) -> str:
-        x, tally = self._finding.x, self._tally
+        x, tally = self._conclusion.x, self._tally
         chance = self._belief.posterior.probability(x)
         # Rounded down, so that it never overstates.
         return (

@@ -9,7 +9,7 @@ from pbaexact._core.solver import Solver
 from pbaexact._core.strategy import PointT
 from pbaexact._numbers.reading import Number, read_count
 from pbaexact._solvers.integers.outcomes import Outcome
-from pbaexact._solvers.integers.problem import Behaviour, Candidates, Goal, read_goal
+from pbaexact._solvers.integers.problem import Behaviour, Candidates, ChangeGoal, read_goal
 from pbaexact._solvers.integers.report import Report
 from pbaexact._solvers.integers.strategy import ChangeStrategy
 from pbaexact._solvers.integers.verdict import best_so_far
@@ -40,7 +40,7 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
 
     name: Callable[[PointT], str] = str
 
-    def __init__(self, problem: ChangeProblem[PointT], goal: Goal) -> None:
+    def __init__(self, problem: ChangeProblem[PointT], goal: ChangeGoal) -> None:
         super().__init__(problem, goal._asdict())
         self._problem = problem
 
@@ -63,7 +63,7 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         """Always true: `ask()` goes on after the search is `done`."""
         return True
 
-    def _goal(self, **changes: Number | EllipsisType | None) -> Goal:
+    def _goal(self, **changes: Number | EllipsisType | None) -> ChangeGoal:
         given = {name: value for name, value in changes.items() if value is not ...}
         goal: Document = {**self.ledger.goal, **given}
         return read_goal(**goal) if given else self.ledger.strategy.goal
@@ -147,8 +147,8 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         False
         """
         strategy, goal = self.ledger.strategy, self._goal(confidence=confidence)
-        finding = strategy.finding(goal) or best_so_far(strategy.belief, goal.confidence)
-        report = Report(strategy, finding, self.name)
+        conclusion = strategy.conclusion(goal) or best_so_far(strategy.belief, goal.confidence)
+        report = Report(strategy, conclusion, self.name)
         return Result(
             *report.verdict(goal.confidence),
             nit=self.nfev - strategy.tally.skips,

@@ -15,12 +15,12 @@ from pbaexact._solvers.integers.belief import Belief
 from pbaexact._solvers.integers.levels import Levels
 from pbaexact._solvers.integers.model import Model
 from pbaexact._solvers.integers.outcomes import SKIP, Outcome, read_measurement, read_outcome
-from pbaexact._solvers.integers.problem import Behaviour, Candidates, Goal, read_goal
+from pbaexact._solvers.integers.problem import Behaviour, Candidates, ChangeGoal, read_goal
 from pbaexact._solvers.integers.rates import Rates
 from pbaexact._solvers.integers.survey import in_doubt
-from pbaexact._solvers.integers.tally import Tally
+from pbaexact._solvers.integers.tally import SiteTally
 from pbaexact._solvers.integers.trials import Bet, Trials
-from pbaexact._solvers.integers.verdict import Finding, answers_overdue, decide
+from pbaexact._solvers.integers.verdict import Conclusion, answers_overdue, decide
 from pbaexact._storage.document import Document
 
 # Looks for a second change may add this share to the calls of a confirmed run.
@@ -54,7 +54,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
     def __init__(self, candidates: Candidates[PointT], behaviour: Behaviour) -> None:
         self.candidates, self.behaviour = candidates, behaviour
         self._model: Model = Levels() if behaviour.measure else Rates(behaviour.rising_noise)
-        self.tally, self._trials = Tally(candidates.space()), Trials(self._model)
+        self.tally, self._trials = SiteTally(candidates.space()), Trials(self._model)
         self.history: list[tuple[PointT, Outcome]] = []
         self._asked = self._outstanding = self._looks = self._part_heard = 0
         self._retrying = False
@@ -81,7 +81,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
     def _is_confirmed(self, confidence: float) -> bool:
         return self.belief.posterior.lead >= confidence and self._has_passed(confidence)
 
-    def finding(self, goal: Goal) -> Finding | None:
+    def conclusion(self, goal: ChangeGoal) -> Conclusion | None:
         return decide(self.belief, goal, self._is_confirmed(goal.confidence))
 
     def _wants_last_looks(self) -> bool:
@@ -92,8 +92,8 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             and any(map(in_doubt, self.belief.sides))
         )
 
-    def is_over(self, goal: Goal) -> bool:
-        return self.finding(goal) is not None and not self._wants_last_looks()
+    def is_over(self, goal: ChangeGoal) -> bool:
+        return self.conclusion(goal) is not None and not self._wants_last_looks()
 
     def finished(self) -> bool:
         # Where a batch is cut depends on the clock, so a verdict waits for its end.

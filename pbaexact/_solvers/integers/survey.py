@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from pbaexact._solvers.integers.model import Evidence, Purpose
-from pbaexact._solvers.integers.posterior import RATE, Posterior, capacity
-from pbaexact._solvers.integers.tally import Tally
+from pbaexact._solvers.integers.posterior import RATE, PlacePosterior, capacity
+from pbaexact._solvers.integers.tally import SiteTally
 
 # Chances of a further rise. Between them, it is worth some calls to find out.
 _UNLIKELY, _LIKELY = 0.05, 0.9
@@ -13,11 +13,11 @@ _UNLIKELY, _LIKELY = 0.05, 0.9
 class Sides(NamedTuple):
     """A posterior for a further rise on each side, from that side's answers alone."""
 
-    earlier: Posterior
-    later: Posterior
+    earlier: PlacePosterior
+    later: PlacePosterior
 
     @classmethod
-    def of(cls, leader: int, tally: Tally, evidence: Evidence) -> "Sides":
+    def of(cls, leader: int, tally: SiteTally, evidence: Evidence) -> "Sides":
         space, after = tally.space, tally.sites_after(leader)
         earlier = tally.cells_before(space.parents(leader))
         earlier[0] &= not space.opens_with_a_place
@@ -26,20 +26,20 @@ class Sides(NamedTuple):
         earlier &= evidence.bins[~after, 1:].any()
         later &= evidence.bins[after, :-1].any()
         return cls(
-            Posterior(space, evidence.fit(Purpose.LOOK_FURTHER, ~after), earlier),
-            Posterior(space, evidence.fit(Purpose.LOOK_FURTHER, after), later),
+            PlacePosterior(space, evidence.fit(Purpose.LOOK_FURTHER, ~after), earlier),
+            PlacePosterior(space, evidence.fit(Purpose.LOOK_FURTHER, after), later),
         )
 
-    def nats_per_answer(self, posterior: Posterior) -> float:
+    def nats_per_answer(self, posterior: PlacePosterior) -> float:
         """If the whole rise, from end to end, were one step."""
         before = (self.earlier if rises(self.earlier) else posterior).traits[0]
         after = (self.later if rises(self.later) else posterior).traits[1]
         return capacity(before[RATE], after[RATE])
 
 
-def rises(side: Posterior) -> bool:
+def rises(side: PlacePosterior) -> bool:
     return 1 - side.flat >= _LIKELY
 
 
-def in_doubt(side: Posterior) -> bool:
+def in_doubt(side: PlacePosterior) -> bool:
     return _UNLIKELY < 1 - side.flat < _LIKELY

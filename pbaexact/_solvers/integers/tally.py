@@ -9,7 +9,7 @@ from pbaexact._solvers.integers.space import Flags, Floats, Space
 _SKIPS_TO_DOUBT = 3
 
 
-class Tally:
+class SiteTally:
     """A candidate is `blocked` while its skips say that it cannot be tested."""
 
     def __init__(self, space: Space) -> None:

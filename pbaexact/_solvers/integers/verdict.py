@@ -9,7 +9,7 @@ import numpy as np
 from pbaexact._solvers.integers.belief import Belief
 from pbaexact._solvers.integers.hiding import signatures
 from pbaexact._solvers.integers.posterior import FALLING
-from pbaexact._solvers.integers.problem import Goal
+from pbaexact._solvers.integers.problem import ChangeGoal
 from pbaexact._solvers.integers.survey import rises
 
 # With no `maxfev`, a run may take this many times the answers that its rise should need.
@@ -30,7 +30,7 @@ class Ending(Enum):
     UNDECIDED = auto()
 
 
-class Finding(NamedTuple):
+class Conclusion(NamedTuple):
     ending: Ending
     x: int
     first: int
@@ -43,26 +43,26 @@ def answers_overdue(belief: Belief, confidence: float, nats_each: float = math.l
     return len(belief.tally.values) - belief.tally.steered - _BUDGET_MARGIN * nats / nats_each
 
 
-def decide(belief: Belief, goal: Goal, confirmed: bool) -> Finding | None:
+def decide(belief: Belief, goal: ChangeGoal, confirmed: bool) -> Conclusion | None:
     """What the answers settle, if anything."""
     tally, guide, hiding = belief.tally, belief.guide, belief.hiding
     x, space = belief.posterior.leader, tally.space
     confidence, limited = goal.confidence, goal.maxfev is not None
     if confirmed:
-        return Finding(Ending.CONFIRMED, x, x, x)
+        return Conclusion(Ending.CONFIRMED, x, x, x)
     risk = 1 - confidence
     if guide is not belief.posterior and guide.quiet >= 1 - _RISK_OF_MISSING * risk:
         first, last = space.ends
         first = first if space.within_reach(first) == first else min(tally.asked)
         last = last if space.within_reach(last) == last else max(tally.asked)
-        return Finding(Ending.NO_CHANGE, x, first, last)
+        return Conclusion(Ending.NO_CHANGE, x, first, last)
     falling = guide.masses[FALLING]
     if guide.falling - space.opens_with_a_place * falling[0] >= 1 - _RISK_OF_REVERSING * risk:
         ends = (space.quantile(falling, level) for level in (0.5, risk / 2, 1 - risk / 2))
-        return Finding(Ending.REVERSED, *ends)
+        return Conclusion(Ending.REVERSED, *ends)
     if hiding and hiding.hopeless and hiding.mass >= confidence:
         first, last = space.span(hiding.cells)
-        return Finding(Ending.HIDDEN, min(max(x, first), last), first, last)
+        return Conclusion(Ending.HIDDEN, min(max(x, first), last), first, last)
     if answers_overdue(belief, confidence) >= 0:
         sides, spent = belief.sides, _spent_mass(belief) > 1 / 2
         late = answers_overdue(belief, confidence, sides.nats_per_answer(belief.posterior)) >= 0
@@ -84,17 +84,17 @@ def _spent_mass(belief: Belief) -> float:
     return sum(posterior.probability(space.sites[position]) for position in spent)
 
 
-def _gradual(belief: Belief, confidence: float) -> Finding:
+def _gradual(belief: Belief, confidence: float) -> Conclusion:
     (_, x, first, last), (earlier, later) = best_so_far(belief, confidence), belief.sides
     space, tail = belief.tally.space, (1 - confidence) / 2
     if rises(earlier):
         first = min(first, space.quantile(earlier.in_range, tail))
     if rises(later):
         last = max(last, space.quantile(later.in_range, 1 - tail))
-    return Finding(Ending.GRADUAL, x, first, last)
+    return Conclusion(Ending.GRADUAL, x, first, last)
 
 
-def best_so_far(belief: Belief, confidence: float) -> Finding:
+def best_so_far(belief: Belief, confidence: float) -> Conclusion:
     """The likeliest candidate, in the central credible interval given a change in range."""
     tally, posterior, tail = belief.tally, belief.posterior, (1 - confidence) / 2
     x, space = posterior.leader, tally.space
@@ -104,4 +104,4 @@ def best_so_far(belief: Belief, confidence: float) -> Finding:
     among_skips = {marks[space.cell_of(site)] for site in tally.blocked}
     for mark in among_skips.intersection(marks[space.cell_of(end)] for end in ends):
         ends += space.span(marks == mark)
-    return Finding(Ending.UNDECIDED, x, min(ends), max(ends))
+    return Conclusion(Ending.UNDECIDED, x, min(ends), max(ends))
