@@ -36,10 +36,10 @@ def prior_to_locate() -> States:
     """A mixture of the oracles that people have, tuned by simulation for the fewest calls."""
     gaps = np.where(_apart >= FAINTEST_STEPS, RATES - RATES[:, None], 0)
     families = [  # (share, members, power of the gap)
-        (0.6, (1 - RATES[:, None]) ** 2, 1.3),  # any two rates, but false alarms tend to be few
-        (0.22, _before == 0, 1.1),  # a flaky bug, which never fires before its cause
+        (0.67, (1 - RATES[:, None]) ** 2, 1.3),  # any two rates, but false alarms tend to be few
+        (0.2, _before == 0, 1.8),  # a flaky bug, which never fires before its cause
         (0.03, _after == _STEPS, 1.1),  # a flaky test that begins to fail always
-        (0.15, _before + _after == _STEPS, 1.3),  # one error rate on both sides
+        (0.1, _before + _after == _STEPS, 1.3),  # one error rate on both sides
     ]
     # A noisy oracle's lucky start looks noiseless, and a noiseless one soon proves itself anyway.
     base = np.where(gaps > 0.85, 0.2, 1) * (gaps > 0)
