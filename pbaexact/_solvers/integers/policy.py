@@ -27,6 +27,7 @@ _LEAD_TO_SET_UP = 0.9  # for a trial to pay for a new candidate
 _STAKE_POWER, _MOST_STAKE = 1.7, 0.999
 _SETUP_POWER = 2 / 3  # below 1, since later calls share the cost of a set-up
 _SPREAD_PER_NAT = 3
+_TILT, _LEAST_SHARE = 0.6, 0.2  # of the toss, towards the side of the leader's rivals
 _SPARE = 1.01  # for a forecast that is never quite certain
 
 
@@ -128,6 +129,11 @@ def choose_bet(belief: Belief, purse: RefundingPurse, risk: float, load: Workloa
     parent = min(parents, key=lambda parent: purse.wealth(leader, parent))
     stake = min(lead**_STAKE_POWER, _MOST_STAKE)
     share = best_share(before, after)
+    if tally.tried.issuperset(parents):
+        # If the leader is wrong, asking on its rivals' side shows that sooner.
+        earlier = float(guide.in_range @ tally.cells_before(parents))
+        later = 1 - guide.probability(leader) - earlier
+        share = min(max(share + _TILT * (later - earlier), _LEAST_SHARE), 1 - _LEAST_SHARE)
     if (before, after) == (0, 1):
         wealth = max(purse.wealth(leader, parent) or stake * purse.left, risk)
         share = _whole_share(1 / (risk * wealth))
