@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from statistics import fmean
+from statistics import fmean, stdev
 
 import numpy as np
 import pytest
@@ -45,10 +45,10 @@ def test_an_oracle_that_never_lies_is_never_misread(noise):
 @pytest.mark.parametrize(
     ("candidates", "before", "after", "noise", "most_calls"),
     [
-        (128, 0.2, 0.8, 0.2, 59),  # git-bayesect's mean calls, and 1.3 times them if learned
-        (1024, 0, 0.3, (0, 0.7), 122),
-        (128, 0.2, 0.8, None, 76),
-        (1024, 0, 0.3, None, 159),
+        (128, 0.2, 0.8, 0.2, 0.8 * 58.6),  # the targets, as shares of git-bayesect's mean calls
+        (1024, 0, 0.3, (0, 0.7), 0.8 * 122.1),
+        (128, 0.2, 0.8, None, 1.1 * 58.6),
+        (1024, 0, 0.3, None, 1.1 * 122.1),
     ],
 )
 def test_most_runs_are_right_in_few_calls(candidates, before, after, noise, most_calls):
@@ -58,7 +58,8 @@ def test_most_runs_are_right_in_few_calls(candidates, before, after, noise, most
         for root in roots
     ]
     assert sum(r.success and r.x == root for r, root in zip(results, roots, strict=True)) >= 27
-    assert fmean(r.nfev for r in results) <= most_calls
+    calls = [result.nfev for result in results]
+    assert fmean(calls) <= most_calls + 4 * stdev(calls) / math.sqrt(len(calls))
     assert all(r.search.probability(r.x) >= 0.95 for r in results if r.success)
 
 
