@@ -94,19 +94,3 @@ def read_document(path: FilePath, *kinds: str) -> Document:
             f"not {' or '.join(map(repr, kinds))}"
         )
     return document
-
-
-def read_resumable(path: FilePath | None, kind: str, problem: Document) -> Document | None:
-    """The saved state of this very problem, or None if there is no file yet."""
-    if path is None or not Path(path).exists():
-        return None
-    document = read_document(path, kind)
-    with blamed_on(path):
-        saved = dict(document["problem"])
-    for name in {**problem, **saved}:
-        if saved.get(name) != problem.get(name):
-            raise ValueError(
-                f"{path} is from another search: it has {name}={shown(saved.get(name))}, not "
-                f"{shown(problem.get(name))}. Give the same arguments, or another file"
-            )
-    return document

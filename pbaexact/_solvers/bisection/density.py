@@ -5,12 +5,10 @@ An answer at the cursor scales one whole stack, which `_tilt` notes. Each piece 
 which is short, and only the cursor's place is a long number.
 """
 
-import copy
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from math import exp, log, log1p
-from typing import Self
 
 import numpy as np
 from gmpy2 import mpz
@@ -154,12 +152,6 @@ class Density:
             for piece in pieces:
                 start, edge = edge, edge + (piece.width << piece.exponent - scale)
                 yield Dyadic(start, scale), Dyadic(edge, scale), piece.log_mass + offset
-
-    def snapshot(self) -> Self:
-        twin = copy.copy(self)
-        left, right = (list(map(copy.copy, stack)) for stack in self._stacks)
-        twin._stacks = left, right
-        return twin
 
     def _cross(self, side: int) -> None:
         """Move the cursor over the nearest piece on one side."""

@@ -18,7 +18,7 @@ _MOST_RESTARTS = 4  # by then the oracle has had 16 times the digits of its argu
 _NOISIER_ODDS = 20
 
 
-class Conclusion(Enum):
+class Stop(Enum):
     CONFIRMED = auto()
     ROUNDING_ORACLE = auto()
     AT_BOUND = auto()
@@ -38,7 +38,7 @@ class History:
     def __init__(self, ends: Bracket) -> None:
         self.attempts: list[Attempt] = []
         self._ends, self._purse = ends, Purse()
-        self.ending: Conclusion | None = None
+        self.ending: Stop | None = None
         self.open: int | None = None
         self.claim: Attempt | None = None
         self.rounding: Rounding | None = None
@@ -82,28 +82,28 @@ class History:
         rounding = suspected(claim.bracket, *(end.readings or [] for end in claim.ends))
         probe = self.attempts[-1]
         if rounding is None:
-            self.ending = Conclusion.CONFIRMED
+            self.ending = Stop.CONFIRMED
         elif is_telling(rounding, claim.bracket) if probe is claim else probe.verdict(risk):
             harmless = rounding.reach <= reach  # as when a run is resumed with a wider tolerance
-            self.ending = Conclusion.CONFIRMED if harmless else Conclusion.ROUNDING_ORACLE
+            self.ending = Stop.CONFIRMED if harmless else Stop.ROUNDING_ORACLE
             self.rounding = rounding
         elif probe is claim:
             self.rounding = rounding
         elif probe.verdict(risk) is None:
             self.open = len(self.attempts) - 1
         else:
-            self.ending = Conclusion.CONFIRMED
+            self.ending = Stop.CONFIRMED
 
-    def _ending_after_failure(self, last: Attempt, tested: list[Attempt]) -> Conclusion | None:
+    def _ending_after_failure(self, last: Attempt, tested: list[Attempt]) -> Stop | None:
         side = last.failed_at(self._ends)
         # A check gives up as seldom as two claims in a row do.
         twice = (
             self.failures[-2:] == tested[-2:] != [last] and tested[-2].failed_at(self._ends) == side
         )
         if side is not None and (twice or last.kind is AttemptKind.CHECK):
-            return Conclusion.AT_BOUND
+            return Stop.AT_BOUND
         if len(self.failures) >= _MOST_FAILURES or self.restarts > _MOST_RESTARTS:
-            return Conclusion.UNCONFIRMED
+            return Stop.UNCONFIRMED
         return None
 
     def confirmed_ends(self, risk: Rational) -> Bracket:

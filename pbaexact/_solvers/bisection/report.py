@@ -6,7 +6,7 @@ from pbaexact._core.result import Status, Verdict
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational
-from pbaexact._solvers.bisection.history import Conclusion
+from pbaexact._solvers.bisection.history import Stop
 from pbaexact._solvers.bisection.locators import Bracket, PaperLocator
 from pbaexact._solvers.bisection.posterior import SteeringPosterior
 from pbaexact._solvers.bisection.rounding import FLOAT_BITS, SINGLE_BITS, short_number
@@ -33,7 +33,7 @@ def _exported(run: Narrowing, bracket: Bracket) -> tuple[BackendNumber, BackendN
 
 
 def verdict(run: Narrowing, calls: int) -> Verdict[BackendNumber]:
-    history, ending = run.history, run.ending() or Conclusion.NO_BUDGET
+    history, ending = run.history, run.ending() or Stop.NO_BUDGET
     x = run.locator.median()
     if history.claim and history.ending:
         (left, right), x = history.claim.bracket, history.claim.centre
@@ -42,7 +42,7 @@ def verdict(run: Narrowing, calls: int) -> Verdict[BackendNumber]:
         bracket = Bracket(left, right)
         if history.rounding:
             bracket = bracket_about(x, history.rounding.reach, run.problem.ends)
-        if history.rounding and ending is Conclusion.ROUNDING_ORACLE:
+        if history.rounding and ending is Stop.ROUNDING_ORACLE:
             status, message = Status.PRECISION_EXHAUSTED, _rounding_message(history.rounding.bits)
         else:
             status, message = Status.CONVERGED, _success_message(run, bracket)
@@ -89,9 +89,9 @@ def _rounding_message(bits: int) -> str:
     )
 
 
-def _failure(run: Narrowing, ending: Conclusion, calls: int) -> tuple[Status, str]:
+def _failure(run: Narrowing, ending: Stop, calls: int) -> tuple[Status, str]:
     history, problem = run.history, run.problem
-    if ending is Conclusion.AT_BOUND:
+    if ending is Stop.AT_BOUND:
         side = history.failures[-1].failed_at(problem.ends)
         where = ("at or below lo=", "above hi=")[side or 0] + brief(problem.ends[side or 0])
         advice = "There may be no root in the range: widen it"
@@ -101,19 +101,19 @@ def _failure(run: Narrowing, ending: Conclusion, calls: int) -> tuple[Status, st
             f"the answers put the root {where}. {advice}. Or the oracle is reversed: "
             f"try increasing={problem.inverted}"
         )
-    if ending is Conclusion.NO_CHANGE:
+    if ending is Stop.NO_CHANGE:
         return Status.AT_BOUND, (
             f"the oracle does not turn {not problem.inverted} between the ends of the range. There "
             "may be no root in it: widen it. Or the oracle is reversed: "
             f"try increasing={problem.inverted}"
         )
-    if ending is Conclusion.NO_PRECISION:
+    if ending is Stop.NO_PRECISION:
         return Status.PRECISION_EXHAUSTED, (
             f"backend={str(problem.backend)!r} ran out of precision before the tolerance was met; "
             "use a wider tolerance, or backend='auto'"
         )
     unsteady, cause = _cause(run)
-    if ending is Conclusion.UNCONFIRMED:
+    if ending is Stop.UNCONFIRMED:
         status = Status.PRECISION_EXHAUSTED if unsteady else Status.UNCONFIRMED
         return status, f"no interval was confirmed in {len(history.failures)} attempts. {cause}"
     advice = "raise maxfev or the tolerance"

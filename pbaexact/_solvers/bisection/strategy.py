@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 from gmpy2 import mpz
 
@@ -18,7 +17,7 @@ from pbaexact._solvers.bisection import brackets
 from pbaexact._solvers.bisection.attempt import Attempt, AttemptKind, EndsTrial, SideTests, Stall
 from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude
 from pbaexact._solvers.bisection.export import Exporter
-from pbaexact._solvers.bisection.history import Conclusion, History
+from pbaexact._solvers.bisection.history import History, Stop
 from pbaexact._solvers.bisection.learning import Channel
 from pbaexact._solvers.bisection.locators import Bracket, PaperLocator, ShortLocator
 from pbaexact._solvers.bisection.plans import OPEN, STEP, TEST, RealPlan, read_plan, restored_answer
@@ -39,11 +38,9 @@ _STEADY_BITS = 40  # that the guard bits resolve at a fourfold root
 _LEAST_PACE = 1 / 3  # of that at the steady rates; early rates seldom flatter an oracle so much
 _NATS_BETWEEN_LOOKS = 0.05  # at whether a claim is due: a faint oracle's steps change little
 
-Point: TypeAlias = BackendNumber
-
 
 @dataclass(slots=True)
-class RealQuestion(Questions[Point]):
+class RealQuestion(Questions[BackendNumber]):
     """A step, at `dyadic` unless it is the paper's, or a test of an attempt's side."""
 
     dyadic: Dyadic | None = None
@@ -52,7 +49,7 @@ class RealQuestion(Questions[Point]):
     side: int = 0
 
 
-class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
+class Narrowing(Strategy[BackendNumber, int, RealPlan, RealQuestion]):
     def __init__(self, problem: RealProblem) -> None:
         self.problem, self.locator = problem, problem.locator()
         self.history, self.exporter = History(problem.ends), Exporter(problem)
@@ -88,17 +85,17 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
             self._bounded and self.ending() is not None
         )
 
-    def ending(self) -> Conclusion | None:
+    def ending(self) -> Stop | None:
         history = self.history
         if self.locator.sees_no_change and not history.ending:
-            return Conclusion.NO_CHANGE
+            return Stop.NO_CHANGE
         busy = history.open is not None or history.rounding or self._outstanding
         if history.ending or busy or not self._is_spent() or self._last_claim():
             return history.ending
         if not (history.failures and history.failures[-1].steps == self.steps):
-            return Conclusion.NO_PRECISION
+            return Stop.NO_PRECISION
         at_bound = history.failures[-1].failed_at(self.problem.ends) is not None
-        return Conclusion.AT_BOUND if at_bound else Conclusion.UNCONFIRMED
+        return Stop.AT_BOUND if at_bound else Stop.UNCONFIRMED
 
     def _is_spent(self) -> bool:
         if not self._bounded:
@@ -283,7 +280,7 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
             if isinstance(self.problem.noise, tuple) and isinstance(self.locator, ShortLocator):
                 self.locator.start_learning()
 
-    def steer(self, x: Point, answer: int) -> None:
+    def steer(self, x: BackendNumber, answer: int) -> None:
         if isinstance(self.locator, PaperLocator):
             raise ValueError(
                 f"at={brief(x)} is not an open question, and backend={str(self.problem.backend)!r} "
@@ -294,17 +291,17 @@ class Narrowing(Strategy[Point, int, RealPlan, RealQuestion]):
     def read_plan(self, saved: Saved) -> RealPlan:
         return read_plan(saved, paper=isinstance(self.locator, PaperLocator))
 
-    def read_point(self, value: object) -> Point:
+    def read_point(self, value: object) -> BackendNumber:
         x, (lo, hi) = read_number(value, "at"), self.problem.ends  # type: ignore[arg-type]
         point = self.exporter.number(x)
         if not (lo <= x <= hi or point in map(self.exporter.number, (lo, hi))):
             raise ValueError(f"at={shown(value)} is outside the range {brief(lo)} to {brief(hi)}")
         return point
 
-    def saved_point(self, x: Point) -> Saved:
+    def saved_point(self, x: BackendNumber) -> Saved:
         return exact_text(read_number(x, "at"))
 
-    def read_answer(self, value: object, x: Point) -> int:
+    def read_answer(self, value: object, x: BackendNumber) -> int:
         return value if type(value) is Noted else read_answer(value)
 
     def restored_answer(self, saved: Saved) -> object:
