@@ -136,6 +136,12 @@ def test_no_change_is_not_said_until_a_bug_in_one_run_of_a_hundred_would_have_sh
     assert fmean(0.99 ** sum(k >= root for k in asked) for root in range(1, 128)) <= 0.02
 
 
+@pytest.mark.parametrize("noise", [None, 0.1])
+def test_a_prior_that_favours_lo_is_no_evidence_of_no_change(noise):
+    result = bisect_integers(lambda k: k >= 3, 0, 4, noise=noise, prior=[1e6, 1, 1, 1, 1])
+    assert (result.x, result.success) == (3, True)
+
+
 def test_a_bug_in_one_run_of_a_hundred_is_found():
     result = bisect_integers(flaky(11, 0, 0.01), 0, 15)
     assert (result.x, result.success) == (11, True)

@@ -24,7 +24,9 @@ class Belief:
         self.tally, self.evidence = tally, model.read(tally)
         self.posterior = self.guide = self.evidence.posterior()
         if self.posterior.quiet >= _QUIET:
-            self.guide = PlacePosterior(tally.space, self.evidence.fit(Purpose.RULE_OUT))
+            # A change at the very start looks like none, so its prior weight must not count.
+            visible = np.arange(len(tally.space.log_weights)) >= tally.space.opens_with_a_place
+            self.guide = PlacePosterior(tally.space, self.evidence.fit(Purpose.RULE_OUT), visible)
         self.hiding = find_hiding(tally, self.guide)
 
     @cached_property
