@@ -376,3 +376,9 @@ def test_an_infinite_range_is_asked_in_floats_while_those_resolve_the_root():
     for _ in range(5):
         assert pba.bisect(oracle, 0, math.inf, noise=0.1, xtol=1e-6).success
     assert set(map(type, oracle.calls)) == {float}
+
+
+@pytest.mark.parametrize(("predicate", "root"), [(lambda x: x > 0, 0), (lambda x: x >= 1, 1)])
+def test_with_learned_rates_a_root_against_an_end_is_found(predicate, root):
+    result = pba.bisect(predicate)
+    assert (result.success, holds(result, root), result.nfev < 400) == (True, True, True)

@@ -26,7 +26,7 @@ EXIT_CODES = (
     "Exit code 0 is a pass; 125 skips; 126, 127, 128 and above, and a signal stop the run; any "
     "other is a failure."
 )
-_SUSPICIOUS = 20  # like answers in a row, by when both ends have been tried
+SUSPICIOUS = 20  # like answers in a row, by when both ends have been tried
 _MAX_TIMEOUT = 1_000_000  # seconds; a longer one could not be told from none
 
 
@@ -80,9 +80,9 @@ class Run:
             answered()
             note(progress_line(self.solver, self.terms, x, reply))
             replies.append(reply)
-            if len(replies) == _SUSPICIOUS and len(set(replies)) == 1 and self.terms.may_skip:
+            if len(replies) == SUSPICIOUS and len(set(replies)) == 1 and self.terms.may_skip:
                 note(
-                    f"All {_SUSPICIOUS} answers are alike. If the command or the range is wrong, "
+                    f"All {SUSPICIOUS} answers are alike. If the command or the range is wrong, "
                     "press Ctrl-C: ruling out a rare change takes hundreds of calls"
                 )
 

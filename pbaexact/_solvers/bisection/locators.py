@@ -89,6 +89,7 @@ class ShortLocator:
         self.belief, self.ends = Density(bins.edges, bins.log_masses), ends
         self.learning, self._answers, self._next_fit = channel is None, 0, 0.0
         self._bits, self._log_odds_of_no_change = bytearray(), 0.0
+        self._touches_the_ends = False
         self._edges, self._origin = bins.edges, bins.origin or 0
         self._reach = _FULL_REACH if bins.origin is None else 1.0
         if channel:
@@ -114,9 +115,7 @@ class ShortLocator:
             index = self._origin + int(self._reach) * (1 if side else -1)
             if 0 < index < len(self._edges) - 1:
                 return self._edges[index]
-            if self._log_odds_of_no_change > _LOG_ODDS_TO_TOUCH_THE_ENDS:
-                return self._edges[-side]
-            return self._just_inside[side]
+            return self._edges[-side] if self._touches_the_ends else self._just_inside[side]
         level = self.channel.level
         if width > 1:
             # Answers at one point repeat one another only once they add up to about a nat.
@@ -154,6 +153,7 @@ class ShortLocator:
         if self.learning:
             log_masses, self.channel, self._log_odds_of_no_change = learned(pieces)
             self._next_fit = self._answers * _REFIT_GROWTH
+            self._touches_the_ends |= self._log_odds_of_no_change > _LOG_ODDS_TO_TOUCH_THE_ENDS
         else:
             log_masses = log_masses_at(self.channel, pieces)
         self.belief.reweigh(log_masses)

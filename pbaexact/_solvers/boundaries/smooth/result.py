@@ -155,8 +155,8 @@ def boundary_of(strategy: SmoothStrategy, nfev: int) -> Boundary:
     elif outside.any():
         status, message = Status.AT_BOUND, (
             f"the boundary reaches or leaves the box on {outside.sum():,} of {len(order):,} lines, "
-            f"first over {described(points[outside.argmax(), :-1].tolist())}, and the fit is wrong "
-            "there. Widen the last pair of bounds, and check that the oracle is true above it"
+            f"first over {described(points[outside.argmax(), :-1].tolist())}, and the fit may be "
+            "wrong there. Widen the last pair of bounds, and check that the oracle is true above it"
         )  # fmt: skip
     nodes, estimates, degree = points[:, :-1], points[:, -1], max(interpolant.degrees)
     fields = degree, seen, nodes, estimates, outside, interpolant, record, order
