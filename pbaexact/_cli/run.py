@@ -7,8 +7,17 @@ from pbaexact._cli.options import add_problem_options, new_solver
 from pbaexact._cli.output import Commands, Exit, note
 from pbaexact._cli.processes import supervised
 from pbaexact._cli.report import show_result
-from pbaexact._cli.running import EXIT_CODES, Run, add_running_options, read_command, read_jobs
+from pbaexact._cli.running import (
+    EXIT_CODES,
+    SUSPICIOUS,
+    Run,
+    add_running_options,
+    read_command,
+    read_jobs,
+)
 from pbaexact._cli.terms import Point, terms_of
+
+_WHOLE_NUMBERS = "The command failed at every fraction. If it takes whole numbers, add --integers"
 
 
 def add_commands(commands: Commands) -> None:
@@ -37,11 +46,13 @@ def _run(options: Namespace) -> Exit:
         reply = command.reply(processes, text := terms.text(x))
         if "." in text and solver.KIND == "bisect":
             at_fractions.append(reply)
+            if len(at_fractions) == SUSPICIOUS and all(at_fractions):
+                note(_WHOLE_NUMBERS)
         return reply
 
     with supervised(jobs) as processes:
         Run(solver, terms, options.state).drive(oracle, processes)
     status = show_result(solver, terms, options.json)
     if at_fractions and all(at_fractions):
-        note("The command failed at every fraction. If it takes whole numbers, add --integers")
+        note(_WHOLE_NUMBERS)
     return status

@@ -19,7 +19,7 @@ from pbaexact._numbers.reading import (
     shown,
 )
 from pbaexact._posterior import shape
-from pbaexact._posterior.tracker import Tracker
+from pbaexact._posterior.tracker import Snapshot, Tracker
 from pbaexact._posterior.weights import most_exact_answers
 from pbaexact._search.answers import Answers, opposite
 from pbaexact._search.computed import Computed
@@ -135,6 +135,10 @@ class Engine:
     def blank(self) -> Self:
         """A twin with no answers, at a fraction of the cost of reading the arguments."""
         return type(self)(self._scale, self.tracker.truncated(0), self.inverted)
+
+    def query_of(self, state: Snapshot) -> BackendNumber:
+        """The query in a state of `tracker`."""
+        return self._scale.query(self.tracker, state)
 
     def depth(self) -> float:
         """The bits resolved: log2 of twice the density at the median, over the prior's."""
