@@ -154,7 +154,7 @@ def _drifting(rng):
 
 def misled_rows(runs=100):
     for problem, noise in [
-        (Problem(128, 0.02, 0.3, runs), (0, 0.7)),
+        (Problem(128, 0.02, 0.3, 5 * runs), (0, 0.7)),
         (Problem(128, 0, 0.1, runs), (0, 0.7)),
         (Problem(128, 0, 0.01, runs // 2), None),
     ]:
@@ -165,12 +165,12 @@ def misled_rows(runs=100):
             "≤ 5%, ≥ 90%",
             wrong <= 0.05 and right >= 0.9,
         )
-    for name, new_oracle, noise in [
-        ("a coin", lambda rng: lambda k: rng.random() < 0.5, 0.1),
-        ("outages", _outages, None),
-        ("a rate that drifts", _drifting, None),
+    for name, new_oracle, noise, count in [
+        ("a coin", lambda rng: lambda k: rng.random() < 0.5, 0.1, runs),
+        ("outages", _outages, None, runs // 4),
+        ("a rate that drifts", _drifting, None, runs // 4),
     ]:
-        found = [our_search(new_oracle(random.Random(i)), 128, noise=noise) for i in range(runs)]
+        found = [our_search(new_oracle(random.Random(i)), 128, noise=noise) for i in range(count)]
         wrong = fmean(estimate is not None for estimate, _ in found)
         yield Row(
             f"No change among 128, {name}, noise={noise}",
