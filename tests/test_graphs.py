@@ -149,6 +149,12 @@ def test_a_bad_graph_is_refused(parents, options, error, message):
         GraphSearch(parents, **options)
 
 
+def test_a_test_that_fails_at_the_root_too_is_soon_called_so():
+    result = bisect_graph(lambda node: True, generated_history(50))
+    assert "Even the first candidate" in result.message
+    assert result.nfev < 100
+
+
 def test_an_answer_at_an_unknown_node_is_refused():
     with pytest.raises(ValueError, match="at='c' is not a node"):
         GraphSearch({"b": ["a"]}).tell(True, at="c")

@@ -84,6 +84,22 @@ def test_early_outliers_do_not_hide_a_small_step():
     assert (result.x, result.success) == (50, True)
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        lambda rng, late: round(0.1 + 0.005 * late + rng.normal(0, 0.002), 2),
+        lambda rng, late: 10 + 10 * (late and rng.random() < 0.5),
+        lambda rng, late: int(rng.poisson(0.5)) if late else 0,
+    ],
+)
+def test_a_step_is_found_where_most_values_are_equal(value):
+    results = [
+        bisect_integers(lambda k, rng=rng: value(rng, k >= 40), 0, 100, measure=True)
+        for rng in map(np.random.default_rng, range(5))
+    ]
+    assert sum(result.success and result.x == 40 for result in results) >= 4
+
+
 def test_of_two_slowdowns_one_is_named_as_a_part():
     rng = random.Random(0)
     result = bisect_integers(lambda k: rng.gauss((k >= 50) + (k >= 150), 0.1), 0, 199, measure=True)

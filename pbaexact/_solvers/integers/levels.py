@@ -15,10 +15,11 @@ from pbaexact._solvers.integers.level_priors import (
     prior_for,
     site_logs,
 )
-from pbaexact._solvers.integers.model import Forecast, Purpose
+from pbaexact._solvers.integers.model import Evidence, Forecast, Purpose
 from pbaexact._solvers.integers.posterior import RISING, HypothesisFit, PlacePosterior
 from pbaexact._solvers.integers.space import Flags, Floats
 from pbaexact._solvers.integers.tally import SiteTally
+from pbaexact._solvers.integers.ties import read_ties
 
 _REACH = 1.25  # median deviations: this far on both sides holds 60% of normal values
 _LOOKS_TO_TRUST = 2  # since one value may be an outlier
@@ -30,8 +31,8 @@ class Levels:
 
     first_looks = _LOOKS_TO_TRUST
 
-    def read(self, tally: SiteTally) -> "_Measurements":
-        return _Measurements(tally)
+    def read(self, tally: SiteTally) -> Evidence:
+        return read_ties(tally) or _Measurements(tally)
 
     def could_forecast(self, forecast: Forecast) -> bool:
         edges, odds = forecast[:2], forecast[2:]

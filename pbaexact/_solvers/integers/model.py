@@ -39,7 +39,7 @@ class Evidence(Protocol):
         """The rate or level at these sites, or NaN if they have no answers."""
 
     def faintest(self) -> tuple[float, float]:
-        """The rates or levels of the least change that `Purpose.RULE_OUT` looks for."""
+        """The rates or levels of the least change that `Purpose.RULE_OUT` looks for, or NaNs."""
 
 
 class Model(Protocol):

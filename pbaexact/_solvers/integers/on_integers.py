@@ -12,7 +12,7 @@ from pbaexact._numbers.printing import brief
 from pbaexact._numbers.reading import Number, read_integer
 from pbaexact._solvers.integers.priors import WeightsLike
 from pbaexact._solvers.integers.problem import read_behaviour, read_goal
-from pbaexact._solvers.integers.ranges import Range
+from pbaexact._solvers.integers.ranges import IntegerRange
 from pbaexact._solvers.integers.search import ChangeProblem, ChangeSearch
 from pbaexact._storage.document import Document, FilePath
 from pbaexact._workers.pool import Workers
@@ -56,7 +56,7 @@ class IntegerSearch(ChangeSearch[int]):
         measure: bool = False,
         setup_cost: Number = 0,
     ) -> None:
-        self._range = Range(lo, hi, prior)
+        self._range = IntegerRange(lo, hi, prior)
         problem = ChangeProblem(self._range, read_behaviour(noise, increasing, measure))
         super().__init__(problem, read_goal(confidence, maxfev, setup_cost))
 

@@ -28,7 +28,7 @@ def _read_end(value: Number, name: str, outward: int) -> int | float:
     return end
 
 
-class Range:
+class IntegerRange:
     """The `Candidates` from `lo` to `hi`, of which `first` to `last` are within the horizon."""
 
     def __init__(self, lo: Number, hi: Number, prior: WeightsLike | None) -> None:

@@ -12,6 +12,7 @@ from pbaexact._solvers.integers.space import Floats
 _STEPS = 32
 STEP_ANGLE = np.pi / (2 * _STEPS)
 FAINTEST_STEPS = 2
+HIGHEST_START = 22  # 78%. An oracle that fires more often than this at lo is already broken there.
 RATES: Floats = np.sin(np.arange(_STEPS + 1) * STEP_ANGLE) ** 2
 
 # Odds beside a rise: of no change, of a reversed oracle, and of a second change on one side.
@@ -53,8 +54,9 @@ def prior_to_locate() -> States:
 @cache
 def prior_to_rule_out(steps: int) -> States:
     """At each rate, a rise by `steps` weighs as much as no change. Larger ones add to that."""
-    larger = (_apart > steps) / _STEPS
-    return _states((_apart == steps) + larger, larger, np.ones(_STEPS + 1))
+    start = np.minimum(_after - steps, HIGHEST_START)
+    larger = (_before < start) / _STEPS
+    return _states((_before == start) + larger, larger, np.ones(_STEPS + 1))
 
 
 @cache

@@ -14,7 +14,7 @@ from pbaexact._solvers.integers import rate_priors
 from pbaexact._solvers.integers.model import Forecast, Purpose
 from pbaexact._solvers.integers.posterior import RATE, RISING, HypothesisFit, PlacePosterior
 from pbaexact._solvers.integers.rate_priors import FAINTEST_STEPS, RATES, STEP_ANGLE
-from pbaexact._solvers.integers.space import Flags, Floats
+from pbaexact._solvers.integers.space import Flags, Floats, Space
 from pbaexact._solvers.integers.tally import SiteTally
 
 # Stands for ln 0 in products with counts, where 0 × −inf would be NaN.
@@ -59,13 +59,13 @@ class Rates:
 
     first_looks = 0
 
-    def __init__(self, noise: NoisePair | None) -> None:
+    def __init__(self, noise: NoisePair | None, faintest_steps: int = FAINTEST_STEPS) -> None:
         self.given = noise and _GivenRates(*noise)
         promised = _angle(self.given.after) - _angle(self.given.before) if self.given else 0
-        self.faintest_steps = max(FAINTEST_STEPS, int(_PART_OF_GIVEN * promised / STEP_ANGLE))
+        self.faintest_steps = max(faintest_steps, int(_PART_OF_GIVEN * promised / STEP_ANGLE))
 
-    def read(self, tally: SiteTally) -> "_Counts":
-        return _Counts(self, tally)
+    def read(self, tally: SiteTally) -> "Counts":
+        return Counts(self, tally.space, tally.zeros_and_ones())
 
     def could_forecast(self, forecast: Forecast) -> bool:
         return len(forecast) == 2 and all(0 < rate < 1 for rate in forecast)
@@ -78,11 +78,11 @@ class Rates:
         return [self.likelihoods(forecast, value) for value in (0, 1)]
 
 
-class _Counts:
+class Counts:
     """The `Evidence` of yes/no answers."""
 
-    def __init__(self, rates: Rates, tally: SiteTally) -> None:
-        self._rates, self._space, self.bins = rates, tally.space, tally.zeros_and_ones()
+    def __init__(self, rates: Rates, space: Space, bins: Floats) -> None:
+        self._rates, self._space, self.bins = rates, space, bins
         self._sides = self._split(self.bins)
 
     def _split(self, bins: Floats) -> tuple[Floats, Floats]:
@@ -135,5 +135,6 @@ class _Counts:
 
     def faintest(self) -> tuple[float, float]:
         rise = self._rates.faintest_steps * STEP_ANGLE
-        low = min(_angle(self.typical(np.ones(len(self.bins), bool))), math.pi / 2 - rise)
-        return math.sin(low) ** 2, math.sin(low + rise) ** 2
+        seen = _angle(self.typical(np.ones(len(self.bins), bool)))
+        low = min(seen, math.pi / 2 - rise, rate_priors.HIGHEST_START * STEP_ANGLE)
+        return math.sin(low) ** 2, math.sin(max(seen, low + rise)) ** 2

@@ -8,6 +8,7 @@ import numpy as np
 
 from pbaexact._core.result import Status, Verdict
 from pbaexact._core.strategy import PointT
+from pbaexact._solvers.integers.rate_priors import HIGHEST_START, RATES
 from pbaexact._solvers.integers.space import Flags
 from pbaexact._solvers.integers.strategy import ChangeStrategy
 from pbaexact._solvers.integers.survey import rises
@@ -18,7 +19,7 @@ from pbaexact._solvers.integers.verdict import Conclusion, Ending
 _MOST_FALSE_ALARMS = 0.25
 
 
-class Report(Generic[PointT]):
+class ChangeReport(Generic[PointT]):
     def __init__(
         self,
         strategy: ChangeStrategy[PointT],
@@ -128,11 +129,15 @@ class Report(Generic[PointT]):
         evidence = self._belief.evidence
         level, step = self._typical(self._tally.counts() > 0), evidence.faintest()
         before, after = map(self._as_given, step)
-        return (
+        found = (
             f"no change found {span}: the {self._subject} is about {self._text(level, math.inf)} "
-            f"throughout, which rules out a step {self._step(before, after)} or larger. The "
-            "change may be fainter, at or before the first candidate, or after the last"
+            "throughout"
         )
+        if not math.isnan(before):
+            found += f", which rules out a step {self._step(before, after)} or larger"
+        if not self._behaviour.measure and self._as_given(level) > RATES[HIGHEST_START]:
+            return f"{found}. Even the first candidate acts as if after the change; start earlier"
+        return f"{found}. The change may be fainter, at or before the first candidate, or after the last"
 
     def _likelier_end(self) -> tuple[int, int, int]:
         """x and the interval, where nothing changes. Given rates say which end is meant."""
@@ -148,9 +153,15 @@ class Report(Generic[PointT]):
     def _undecided(self) -> str:
         x, tally = self._conclusion.x, self._tally
         chance = self._belief.posterior.probability(x)
+        spent = (
+            f"undecided after {len(tally.values) + tally.skips:,} calls, {tally.skips:,} of them "
+            "skipped"
+        )
+        if len(set(tally.values)) == 1:
+            first, last = self._named(min(tally.asked)), self._named(max(tally.asked))
+            return f"{spent}. No sign of a change: all answers from {first} to {last} agree"
         # Rounded down, so that it never overstates.
         return (
-            f"undecided after {len(tally.values) + tally.skips:,} calls, {tally.skips:,} of them "
-            f"skipped. If there is a change, the likeliest candidate is {self._named(x)} "
+            f"{spent}. If there is a change, the likeliest candidate is {self._named(x)} "
             f"(probability {math.floor(chance * 1e4 + 1e-9) / 1e4:g}), which is not confirmed"
         )

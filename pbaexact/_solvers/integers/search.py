@@ -10,7 +10,7 @@ from pbaexact._core.strategy import PointT
 from pbaexact._numbers.reading import Number, read_count
 from pbaexact._solvers.integers.outcomes import Outcome
 from pbaexact._solvers.integers.problem import Behaviour, Candidates, ChangeGoal, read_goal
-from pbaexact._solvers.integers.report import Report
+from pbaexact._solvers.integers.report import ChangeReport
 from pbaexact._solvers.integers.strategy import ChangeStrategy
 from pbaexact._solvers.integers.verdict import best_so_far
 from pbaexact._storage.document import Document
@@ -148,7 +148,7 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         """
         strategy, goal = self.ledger.strategy, self._goal(confidence=confidence)
         conclusion = strategy.conclusion(goal) or best_so_far(strategy.belief, goal.confidence)
-        report = Report(strategy, conclusion, self.name)
+        report = ChangeReport(strategy, conclusion, self.name)
         return Result(
             *report.verdict(goal.confidence),
             nit=self.nfev - strategy.tally.skips,
