@@ -137,7 +137,7 @@ class ChangeReport(Generic[PointT]):
             found += f", which rules out a step {self._step(before, after)} or larger"
         if not self._behaviour.measure and self._as_given(level) > RATES[HIGHEST_START]:
             return f"{found}. Even the first candidate acts as if after the change; start earlier"
-        return f"{found}. The change may be fainter, at or before the first candidate, or after the last"
+        return f"{found}. The change may be fainter, at the very start, or outside this range"
 
     def _likelier_end(self) -> tuple[int, int, int]:
         """x and the interval, where nothing changes. Given rates say which end is meant."""
