@@ -49,3 +49,4 @@ nav:
       - method/integers.md
       - method/roots.md
       - method/boundaries.md
+      - method/plans.md

@@ -2,8 +2,10 @@
 
 import base64
 import json
+import uuid
 from collections.abc import Sequence
 from enum import Enum
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -31,21 +33,24 @@ class Noted(int):
         return noted
 
 
-def _special(value: object) -> object:
-    if isinstance(value, np.ndarray):
-        if value.dtype == object:
+def _chunks(value: object) -> list[bytes]:
+    """Arrays are spliced in, since JSON's scan of their text would take longer than the write."""
+    arrays, mark = [], uuid.uuid4().hex
+
+    def special(value: object) -> object:
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            array = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
+            arrays.append(base64.b64encode(array.data))
+            return {"array": array.dtype.str, "shape": array.shape, "base64": mark}
+        if isinstance(value, np.ndarray | np.generic):
             return value.tolist()
-        array = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
-        text = base64.b64encode(array.data).decode()
-        return {"array": array.dtype.str, "shape": array.shape, "base64": text}
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Enum):
-        return value.value
-    raise TypeError(f"{type(value).__name__} cannot be saved in a state file")
+        if isinstance(value, Enum):
+            return value.value
+        raise TypeError(f"{type(value).__name__} cannot be saved in a state file")
 
-
-_dumps = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_special).encode
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=special)
+    first, *rest = text.encode().split(mark.encode())
+    return [first, *chain.from_iterable(zip(arrays, rest, strict=True))]
 
 
 class GrowingList:
@@ -57,11 +62,10 @@ class GrowingList:
 
     def encoded(self) -> Encoded:
         if fresh := self._events[self._count :]:
-            text = _dumps(list(map(_compact, fresh)))[1:-1]
-            self._chunks, self._count = (
-                [*self._chunks, b"," * bool(self._count), text.encode()],
-                self._count + len(fresh),
-            )
+            chunks = _chunks(list(map(_compact, fresh)))
+            chunks[0] = b"," * bool(self._count) + chunks[0][1:]
+            chunks[-1] = chunks[-1][:-1]
+            self._chunks, self._count = [*self._chunks, *chunks], self._count + len(fresh)
         return Encoded([b"[", *self._chunks, b"]"])
 
 
@@ -83,7 +87,7 @@ def _compact(event: tuple[Any, ...]) -> tuple[Any, ...]:
 def encoded(value: object) -> Encoded:
     if isinstance(value, GrowingList):
         return value.encoded()
-    return value if isinstance(value, Encoded) else Encoded([_dumps(value).encode()])
+    return value if isinstance(value, Encoded) else Encoded(_chunks(value))
 
 
 def plain(fields: dict[str, Any]) -> dict[str, Any]:
