@@ -12,7 +12,7 @@ import pbaexact as pba
 from benchmarks.roots_clock import wait
 from pbaexact._core import confirm
 from pbaexact._solvers.roots.cited import SignTest
-from pbaexact._solvers.roots.evidence import log_wealth
+from pbaexact._solvers.roots.evidence import Wager, discounted, log_wealth
 from pbaexact._solvers.roots.problem import read_problem
 from pbaexact._solvers.roots.sites import Sites
 from pbaexact._solvers.roots.strategy import RootPlan
@@ -93,6 +93,24 @@ def test_only_tails_that_cancel_are_trimmed(low, high, cancel):
     for x in 0, 1:
         sites.add(x, np.concatenate([np.resize([-1.0, 1.0], 200), -low * tail, high * tail]), 1)
     assert sites.profile().heavy_tailed == cancel
+
+
+def test_a_spike_discounts_only_the_bets_that_it_would_have_ruined():
+    up, down = Wager(0, 1, 10, 0.5, 0, 10, 4.0), Wager(1, -1, 10, -0.5, 0, 20, 4.0)
+    gains = [wager.gain for wager in discounted([up, down], (9, 1))]
+    assert gains == pytest.approx([10 * math.log(1.05), 4])  # a safe bet is 0.9 / 9
+
+
+def test_an_unlucky_refutation_does_not_hold_back_the_estimate():
+    search = pba.RootSearch(0, 1, maxfev=2000)
+    strategy = search.ledger.strategy
+    # Luck at 0.4 refutes the root at 0.7, and many later values without bets show where it is.
+    rounds = [(0.0, -1, 10, -1), (0.4, 1, 10, 1), (0.4, 0, 200, -1), (0.69, 0, 200, -1)]
+    for x, bet, calls, mean in [*rounds, (0.71, 0, 200, 1), (1.0, 0, 200, 1)]:
+        values = mean + np.resize([-0.1, 0.1], calls)
+        strategy.count(strategy.issue(RootPlan([x], [bet], calls)), values)
+    assert strategy.standing.finding.rising == (0, 0.4)
+    assert 0.69 < search.result().x < 0.71 == search.interval()[1]
 
 
 def spike(rng):

@@ -21,7 +21,7 @@ class ClosingBet(NamedTuple):
 def deficits(standing: Standing) -> list[float]:
     """The log wealth that is lacking to show values left of the root, and right of it."""
     won, direction = [0.0, 0.0], standing.guess.direction
-    for wager in standing.wagers:
+    for wager in standing.counted:
         won[direction * wager.bet > 0] += wager.gain
     return [max(standing.threshold + RESERVE_COST - gain, 0) for gain in won]
 

@@ -5,12 +5,14 @@ Its constants set only what a run costs and how good its estimate is. The interv
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pbaexact._solvers.roots.closing import closing_bets, deficits
 from pbaexact._solvers.roots.evidence import RESERVE_COST
+from pbaexact._solvers.roots.locator import Guess
 from pbaexact._solvers.roots.standing import Standing
 
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, however many are taken
@@ -162,7 +164,7 @@ def _far_end(standing: Standing) -> list[float]:
 def _straddle(standing: Standing) -> Round:
     """Ask where the mean is a little below the target, and where it is a little above."""
     budget, calls, guess = standing.goal.maxfev, standing.sites.calls, standing.guess
-    fit, noise = guess.fit, math.sqrt(guess.variance)
+    fit, noise = guess.fit, math.sqrt(guess.variance * guess.calm)
     low, middle, high = fit.quantiles([_SHARE, 0.5, 1 - _SHARE])
     means = fit.forecasts(fit.edges).dot(fit.masses)
     horizon = min(budget - calls + guess.calls, _HORIZON * guess.calls)
@@ -188,7 +190,19 @@ def _straddle(standing: Standing) -> Round:
     known = min(guess.calls, 2 * (noise / max(abs(above - below), 1e-30 * noise, 1e-300)) ** 2)
     # Half of that where the run may stop early, lest the last round overshoot.
     growth = min(max(budget / 1000, _GROWTH[0]), _GROWTH[1]) / (2 if standing.goal.xtol else 1)
-    return Round(points, max(len(points), _least_round(standing), growth * known), guess.bets)
+    bets = guess.bets
+    if roomy and not standing.goal.xtol:
+        # With half of the horizon on each side, this bet confirms the faintest mean.
+        modest = (
+            math.sqrt(4 * standing.threshold / horizon) / (noise or 1e-300) / guess.profile.unit
+        )
+        bets = partial(_tempered_bets, guess, modest)
+    return Round(points, max(len(points), _least_round(standing), growth * known), bets)
+
+
+def _tempered_bets(guess: Guess, modest: float, xs: list[float]) -> list[float]:
+    """Halfway, by ratio, from the fastest bets to the `modest` one: a fit may overpromise."""
+    return [b * math.sqrt(modest / abs(b)) if abs(b) > modest else b for b in guess.bets(xs)]
 
 
 def _least_round(standing: Standing) -> float:

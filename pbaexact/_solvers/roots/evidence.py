@@ -97,23 +97,31 @@ def log_wealth(
     return np.array([rising, rising[:, :1] + rising[:, -1:] - rising])
 
 
-@np.errstate(over="ignore")
-def unrefuted(wagers: list[Wager], ends: Span, shock: float, threshold: float) -> Finding:
-    """The candidates whose log wealth has stayed below `threshold`.
+def discounted(wagers: list[Wager], shocks: Span) -> list[Wager]:
+    """Bets made before the `shocks` (down, up) showed themselves may have won by not meeting them.
 
-    Bets made before noise of size `shock` showed itself may have won by not meeting it. They count
-    for no more than a safe bet would have won, which can only widen the interval.
+    They count for no more than a safe bet would have won, which can only widen the interval.
     """
-    xs, bets, calls, means, spreads, latest, gains = (
-        np.array(wagers).reshape(-1, len(Wager._fields)).T
-    )
-    reckless = np.abs(bets) * shock > _RECKLESS * STAKE
-    if reckless.any():
-        safe = np.sign(bets) * (STAKE / shock)
-        won = calls * np.log1p(clip(safe * means, STAKE)) - (safe * spreads) ** 2 / 2
-        gains = np.where(
-            reckless, np.minimum(gains, np.maximum(won, calls * math.log1p(-STAKE))), gains
-        )
+    drop, rise = shocks
+    limit = _RECKLESS * STAKE
+    return [
+        _made_safe(wager, shocks[wager.bet < 0])
+        if wager.bet * drop > limit or -wager.bet * rise > limit
+        else wager
+        for wager in wagers
+    ]
+
+
+def _made_safe(wager: Wager, shock: float) -> Wager:
+    safe = math.copysign(STAKE / shock, wager.bet)
+    usual, swing = min(max(safe * wager.mean, -STAKE), STAKE), safe * wager.spread
+    won = max(wager.calls * math.log1p(usual) - swing * swing / 2, wager.calls * math.log1p(-STAKE))
+    return wager._replace(gain=min(wager.gain, won))
+
+
+def unrefuted(wagers: list[Wager], ends: Span, threshold: float) -> Finding:
+    """The candidates whose log wealth has stayed below `threshold`."""
+    xs, bets, *_, latest, gains = np.array(wagers).reshape(-1, len(Wager._fields)).T
     sites = np.array(sorted({*ends, *xs.tolist()}))
     looks = np.array(_LOOKS * np.log2(latest), np.intp)
     wealth = log_wealth(bets, gains, looks, np.asarray(sites.searchsorted(xs)), len(sites))

@@ -6,6 +6,7 @@ bracket of plain bisection. Curves fitted in and around the window then place th
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -145,15 +146,29 @@ class Guess:
     def x(self, place: float) -> float:
         return float(self._ruler.place(self._start + (place + 1) * self._half))
 
-    @property
+    @cached_property
     def estimate(self) -> float:
         """The posterior median."""
         return self.x(min(max(self.fit.quantiles([0.5])[0], -1), 1))
 
+    @cached_property
+    def calm(self) -> float:
+        """The share of the variance that remains in the quarter of the values nearest the root."""
+        profile = self.profile
+        if profile.outcomes or not self.variance:
+            return 1.0
+        order = np.abs(profile.xs - self.estimate).argsort()
+        calls = profile.calls[order].cumsum()
+        sites = int(calls.searchsorted(calls.item(-1) / 4)) + 1
+        spreads, freedom = profile.spreads[order[:sites]], max(calls.item(sites - 1) - sites, 1)
+        # They may be quiet by luck, so the squares of a spike and of four usual values are added.
+        squares = float(spreads.dot(spreads)) + profile.skew**2 + 4 * self.variance
+        return min(squares / freedom / self.variance, 1.0)
+
     def bets(self, xs: list[float]) -> list[float]:
         """The fit's mean over its mean square at each x, which grows wealth fastest."""
         means, masses = self.fit.forecasts(self._places(np.array(xs))), self.fit.masses
-        squares = (means**2).dot(masses) + (self.cautious_variance + 1e-300)
+        squares = (means**2).dot(masses) + (self.cautious_variance * self.calm + 1e-300)
         scale = self.direction / self.profile.unit
         return [scale * bet for bet in (means.dot(masses) / squares).tolist()]
 

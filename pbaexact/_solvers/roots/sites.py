@@ -63,7 +63,7 @@ class Profile(NamedTuple):
 
     `damping` shrinks each loud site's values, and its `recency` with them. Among damped repeats,
     weighted by recency, the squared deviations sum to `squares`, with so many degrees of `freedom`.
-    `shock` is the largest recent noise, or where it was trimmed if it is `heavy_tailed`.
+    `shocks` are the largest recent noise down and up, or where it was trimmed if `heavy_tailed`.
     `outcomes` are the only two values of a noisy f, if it has just two.
     """
 
@@ -76,9 +76,14 @@ class Profile(NamedTuple):
     unit: float
     squares: float
     freedom: float
-    shock: float
+    shocks: Span
     heavy_tailed: bool
     outcomes: Span | None
+
+    @property
+    def skew(self) -> float:
+        """How much further the noise has gone up than down."""
+        return self.shocks[1] - self.shocks[0]
 
 
 def _moments(values: Floats) -> tuple[float, float]:
@@ -188,8 +193,10 @@ class Sites:
             # At the root, two outcomes have this variance. It counts as four values.
             squares, freedom = squares - 4 * outcomes[0] * outcomes[1], freedom + 4
         # The first eighth of the calls may have been far from the root.
-        shocks = np.maximum(most - means, means - least) * damping * (latest > self.calls / 8)
-        shock = TRIM if heavy_tailed else shocks.item(shocks.argmax())
+        recent = damping * (latest > self.calls / 8)
+        drops, rises = (means - least) * recent, (most - means) * recent
+        largest = drops.item(drops.argmax()), rises.item(rises.argmax())
+        shocks = (TRIM, TRIM) if heavy_tailed else largest
         return Profile(
             xs,
             calls,
@@ -200,7 +207,7 @@ class Sites:
             unit,
             squares,
             freedom,
-            shock,
+            shocks,
             heavy_tailed,
             outcomes,
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pbaexact._core import confirm
-from pbaexact._solvers.roots.evidence import Finding, Wager, unrefuted
+from pbaexact._solvers.roots.evidence import Finding, Wager, discounted, unrefuted
 from pbaexact._solvers.roots.locator import Guess
 from pbaexact._solvers.roots.problem import Goal, Problem, Span
 from pbaexact._solvers.roots.sites import Sites
@@ -29,16 +29,37 @@ class Standing:
     def threshold(self) -> float:
         return confirm.log_goal(1 - self.goal.confidence)
 
+    @property
+    def shocks(self) -> Span:
+        """The largest recent noise downwards and upwards. A declared range leaves no surprise."""
+        if len(self.sites.rows) < 2 or self.problem.y_range:
+            return 0.0, 0.0
+        profile = self.guess.profile
+        return profile.shocks[0] * profile.unit, profile.shocks[1] * profile.unit
+
+    @cached_property
+    def counted(self) -> list[Wager]:
+        """The wagers, with the gains that count."""
+        return discounted(self.wagers, self.shocks)
+
     @cached_property
     def finding(self) -> Finding:
-        shock = 0.0  # a declared range leaves no surprise
-        if len(self.sites.rows) > 1 and not self.problem.y_range:
-            shock = self.guess.profile.shock * self.guess.profile.unit
-        return unrefuted(self.wagers, self.problem.ends, shock, self.threshold)
+        return unrefuted(self.counted, self.problem.ends, self.threshold)
 
     @cached_property
     def interval(self) -> Span:
-        return self.finding.given(self.problem.increasing).hull(*self.problem.ends)
+        """What is not refuted, widened to the sites on each side of the estimate.
+
+        A refutation is for good, even an unlucky one, whereas the estimate heeds all later values.
+        """
+        finding = self.finding.given(self.problem.increasing)
+        left, right = finding.hull(*self.problem.ends)
+        if not finding.bracketed or self.guess.lost:
+            return left, right
+        guess, xs = self.guess, self.guess.profile.xs
+        x = min(max(guess.estimate, guess.left), guess.right)
+        below, above = xs.item(xs.searchsorted(x, "right") - 1), xs.item(xs.searchsorted(x))
+        return min(left, below), max(right, above)
 
     @property
     def scanned(self) -> bool:

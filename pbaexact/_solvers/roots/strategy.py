@@ -86,7 +86,11 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         sites, guess = self._sites, self.standing.guess
         profile = guess.profile
         # No value that is known to occur may lose more than the stake.
-        least, most = sites.bounds or (-profile.shock * profile.unit, profile.shock * profile.unit)
+        drop, rise = self.standing.shocks
+        least, most = sites.bounds or (-drop, rise)
+        if not sites.bounds:
+            # Against a spike s, a mean m wins fastest with a bet of m/(σ² + m·s), not m/σ².
+            bets = [bet / (1 + max(bet * (drop - rise), 0)) for bet in bets]
         lowest, highest = -STAKE / max(most, 1e-300), STAKE / max(-least, 1e-300)
         bets = [min(max(bet, lowest), highest) for bet in bets]
         cap = TRIM * profile.unit if profile.heavy_tailed else LARGEST
