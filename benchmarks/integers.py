@@ -167,7 +167,7 @@ def misled_rows(runs=100):
         )
     for name, new_oracle, noise, count in [
         ("a coin", lambda rng: lambda k: rng.random() < 0.5, 0.1, runs),
-        ("outages", _outages, None, runs // 4),
+        ("outages", _outages, None, 2 * runs),
         ("a rate that drifts", _drifting, None, runs // 4),
     ]:
         found = [our_search(new_oracle(random.Random(i)), 128, noise=noise) for i in range(count)]
