@@ -45,7 +45,12 @@ TUNED = [
     ("x*x >= 2", lambda x: x * x >= 2, (1, 2), 10_000, in_gmpy2, 3),
     ("x**3 - x >= 1", lambda x: x**3 - x >= 1, (1, 2), 10_000, in_gmpy2, 3),
 ]
-HELD_OUT = []
+# Written after the last tuning.
+HELD_OUT = [
+    ("x * mpmath.exp(x) >= 1", lambda x: x * mpmath.exp(x) >= 1, (0, 1), 1000, in_mpmath, 2),
+    ("gmpy2.erf(x) >= 0.5", lambda x: gmpy2.erf(x) >= 0.5, (0, 1), 1000, in_gmpy2, 2),
+    ("a Decimal's ln() >= 1", lambda x: as_decimal(x).ln() >= 1, (2, 3), 300, in_decimal, 2),
+]
 
 
 def over_the_floor(predicate, ends, digits, own_number):

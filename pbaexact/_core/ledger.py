@@ -232,6 +232,8 @@ class Ledger(Generic[StrategyT]):
                 and kind == TELL
             ):
                 strategy.count(waiting.popleft().questions, answers)  # as below, by a shorter road
+                if not waiting:
+                    return
             else:
                 batch.parts[offset] = answers
                 batch.answered[offset : offset + size] = b"\1" * size

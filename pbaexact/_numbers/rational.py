@@ -29,6 +29,8 @@ conversions: ContextVar[MutableSequence[tuple["Rational", int]] | None] = Contex
     "conversions", default=None
 )
 
+_NEAR_BITS = 4096  # a shift this long costs less than finding that it can be spared
+
 
 def note_conversion(value: "Rational", bits: int) -> None:
     if (noted := conversions.get()) is not None:
@@ -80,6 +82,10 @@ def _comparison(compare: Callable[[Operand, Operand], bool]) -> Operator:
     def method(self: "Rational", other: Operand) -> Operand:
         if type(other) is int:
             return compare(self.terms[0], self.terms[1] * other)
+        if type(other).__name__ == "mpf":  # the commonest case of `_stand_in`, by a shorter road
+            (top, bottom, _), (negative, mantissa, exponent, _) = self.terms, other._mpf_
+            if mantissa and -2 * bottom.bit_length() - _NEAR_BITS < exponent <= 0:
+                return compare(top << -exponent, times(-mantissa if negative else mantissa, bottom))
         if (terms := _terms(other)) is not None:
             (top, bottom, _), (other_top, other_bottom, _) = self.terms, terms
             return compare(times(top, other_bottom), times(other_top, bottom))

@@ -11,7 +11,6 @@ from itertools import pairwise
 from math import exp, log, log1p
 
 import numpy as np
-from gmpy2 import mpz
 from numpy.typing import NDArray
 
 from pbaexact._solvers.bisection.dyadic import Dyadic
@@ -32,8 +31,8 @@ class Piece:
 
     __slots__ = ("exponent", "log_mass", "log_prior", "log_total", "ones", "width", "zeros")
 
-    def __init__(self, width: mpz, exponent: int, log_prior: float, log_mass: float) -> None:
-        zeros = width.bit_scan1() or 0
+    def __init__(self, width: int, exponent: int, log_prior: float, log_mass: float) -> None:
+        zeros = ((width & -width) >> 1).bit_length()
         self.width, self.exponent = width >> zeros, exponent + zeros
         self.log_prior, self.log_mass, self.log_total = log_prior, log_mass, log_mass
         self.zeros = self.ones = 0
@@ -43,15 +42,14 @@ def _log_sum(a: float, b: float) -> float:
     return a + log1p(exp(b - a)) if a > b else b + log1p(exp(a - b))
 
 
-def _log_shares(first: mpz, second: mpz) -> tuple[float, float]:
-    a, b = int(first), int(second)
+def _log_shares(a: int, b: int) -> tuple[float, float]:
     whole = log(a + b)
     return log(a) - whole, log(b) - whole
 
 
 def _nothing() -> Piece:
     """The bottom of a stack. The left one holds the answers at the range's lower end."""
-    return Piece(mpz(0), 0, -math.inf, -math.inf)
+    return Piece(0, 0, -math.inf, -math.inf)
 
 
 class Density:
@@ -61,7 +59,7 @@ class Density:
         pieces = []
         for (left, right), log_mass in zip(pairwise(edges), log_masses, strict=True):
             finer = min(left.exponent, right.exponent)
-            pieces.append(Piece(right.at(finer) - left.at(finer), finer, log_mass, log_mass))
+            pieces.append(Piece(int(right.at(finer) - left.at(finer)), finer, log_mass, log_mass))
         self._scale = min(edge.exponent for edge in edges)
         self._cursor = edges[0].at(self._scale)
         self._stacks = [_nothing()], [_nothing(), *reversed(pieces)]
@@ -86,7 +84,7 @@ class Density:
         """A short point near where the mass reaches `level`, which is in (0, 1)."""
         (left, right), tilt = self._stacks, self._tilt
         total = _log_sum(left[-1].log_total + tilt, right[-1].log_total)
-        while (before := exp(left[-1].log_total + tilt - total)) > level or len(right) == 1:
+        while (before := exp(left[-1].log_total + tilt - total)) > level or not right[-1].width:
             self._cross(LEFT)
         while before + (mass := exp(right[-1].log_mass - total)) <= level and len(right) > 2:
             self._cross(RIGHT)
@@ -94,7 +92,7 @@ class Density:
         piece = right[-1]
         length = piece.width.bit_length()
         grid = piece.exponent + length - _GRID_BITS
-        cells = int((piece.width << _GRID_BITS) >> length)
+        cells = (piece.width << _GRID_BITS) >> length
         self.log2_width = grid + (log(cells) + total - piece.log_mass) / _LN2
         steps = round((level - before) / (mass or 1) * cells)
         if not 0 < steps < cells:
@@ -106,8 +104,7 @@ class Density:
 
     def add(self, x: Dyadic, answer: int, log_odds: float) -> None:
         """An answer at x, which multiplies the mass at or left of x by exp(`log_odds`)."""
-        self._cut(x)
-        piece = self._stacks[LEFT][-1]
+        piece = self._cut(x)
         if answer:
             piece.ones += 1
         else:
@@ -135,7 +132,7 @@ class Density:
         (left, right), stop_at = self._stacks, self._cursor
         last, scale = left[-1], self._scale
         self._cut(start)
-        width = (stop_at << scale - self._scale) - self._cursor
+        width = int((stop_at << scale - self._scale) - self._cursor)
         merged = Piece(width, self._scale, -math.inf, 0.0)
         merged.zeros, merged.ones, piece = last.zeros, last.ones, None
         while piece is not last:
@@ -166,36 +163,37 @@ class Density:
         piece.log_total = _log_sum(piece.log_mass, behind[-1].log_total)
         behind.append(piece)
 
-    def _seek(self, x: Dyadic) -> mpz:
+    def _seek(self, x: Dyadic) -> int:
         """Move the cursor to the last edge at or left of x, and give the distance that is left."""
-        mantissa, exponent = x
+        exponent = x.exponent
         if exponent < self._scale:
             self._cursor <<= self._scale - exponent + _RESCALE_BITS
             self._scale = exponent - _RESCALE_BITS
         (left, right), scale = self._stacks, self._scale
-        target = mantissa << exponent - scale
-        while target < self._cursor and len(left) > 1:
+        gap = int((x.mantissa << exponent - scale) - self._cursor)
+        while gap < 0 and (near := left[-1]).width:
+            gap += near.width << near.exponent - scale
             self._cross(LEFT)
-        gap = target - self._cursor
         while (near := right[-1]).width and gap >= (width := near.width << near.exponent - scale):
             self._cross(RIGHT)
             gap -= width
         return gap
 
-    def _cut(self, x: Dyadic) -> None:
-        """Put an edge at x, and the cursor on it."""
+    def _cut(self, x: Dyadic) -> Piece:
+        """Put an edge at x, and the cursor on it. Gives the piece that ends there."""
         gap, (left, right) = self._seek(x), self._stacks
         old, scale = right[-1], self._scale
         if gap <= 0 or not old.width:
-            return
+            return left[-1]
         rest = (old.width << old.exponent - scale) - gap
         near, far = _log_shares(gap, rest)
         new = Piece(gap, scale, old.log_prior + near, old.log_mass + near - self._tilt)
         new.log_total = _log_sum(new.log_mass, left[-1].log_total)
         left.append(new)
-        zeros = rest.bit_scan1()
+        zeros = ((rest & -rest) >> 1).bit_length()
         old.width, old.exponent = rest >> zeros, scale + zeros
         old.log_prior += far
         old.log_mass += far
         old.log_total = _log_sum(old.log_mass, right[-2].log_total)
         self._cursor += gap
+        return new

@@ -1,7 +1,7 @@
 """Binary fractions: the shortest numbers that an oracle can be asked at."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from gmpy2 import mpz
 
@@ -10,14 +10,15 @@ from pbaexact._numbers.rational import Rational, ratio
 _ONE, _TWO = mpz(1), mpz(2)
 
 
-class Dyadic(NamedTuple):
+@dataclass(slots=True)
+class Dyadic:
     """mantissa·2^exponent"""
 
     mantissa: mpz
     exponent: int
 
     def exact(self) -> Rational:
-        mantissa, exponent = self
+        mantissa, exponent = self.mantissa, self.exponent
         if exponent < 0:
             return ratio(mantissa, _ONE << -exponent, _TWO)
         return ratio(mantissa << exponent, _ONE, _TWO)
@@ -25,7 +26,9 @@ class Dyadic(NamedTuple):
     def at(self, exponent: int) -> mpz:
         """Its mantissa for another exponent, rounded down."""
         shift = self.exponent - exponent
-        return self.mantissa << shift if shift >= 0 else self.mantissa >> -shift
+        if shift:
+            return self.mantissa << shift if shift > 0 else self.mantissa >> -shift
+        return self.mantissa
 
     def __float__(self) -> float:
         cut = max(0, self.mantissa.bit_length() - 64)

@@ -11,7 +11,7 @@ from pbaexact._solvers.bisection.problem import RealProblem
 from pbaexact._solvers.bisection.rounding import FLOAT_BITS
 
 _GUARD_BITS = 128  # for an oracle's own rounding errors and mild cancellation
-_PRECISION_STEP = 64  # one limb: finer steps would save nothing
+_PRECISION_STEP = 32  # setting the precision at finer steps would cost more than it saves
 _FLOAT_RANGE = 1020  # bits
 
 
@@ -74,6 +74,6 @@ class Exporter:
         if not self._inner[0].mantissa < coarse < self._inner[1].mantissa:
             return self.number(min(max(x.exact(), self._ends.left), self._ends.right))
         least, most = self.float_sizes
-        if least < math.inf and least <= abs(rounded := float(x)) <= most:
-            return rounded
-        return self.number(x.exact())
+        if least == math.inf:
+            return self.number(x.exact()) if self._backend else x.exact()
+        return rounded if least <= abs(rounded := float(x)) <= most else self.number(x.exact())

@@ -195,7 +195,9 @@ class Narrowing(Strategy[BackendNumber, int, RealPlan, RealQuestion]):
         else:
             _, way, exponent = plan
             point = self._last = Dyadic(self._last.at(exponent) + way, exponent)
-            exporter.resolve(exponent, point.mantissa.bit_length() + exponent)
+            length = point.mantissa.bit_length()
+            if length > exporter.depth or exporter.log2_size - exponent > exporter.depth:
+                exporter.resolve(exponent, length + exponent)
             x = exporter.query(point)
             if not self._steady and exponent < exporter.log2_size - _STEADY_BITS:
                 self._steady = locator.channel
