@@ -105,7 +105,7 @@ def call_rows():
             given, _ = mean_calls(noise, noise, runs, digits)
             learned, right = mean_calls(noise, None, runs, digits)
             yield Row(
-                f"noise {noise} learned, {digits or 12} digits: over the {given:,.0f} calls when told",
+                f"noise {noise} learned, {digits or 12} digits: over {given:,.0f} calls if told",
                 f"{learned / given:.2f}×, {right:.1%} right",
                 f"≤ {limit}×",
                 learned / given <= limit,

@@ -59,7 +59,9 @@ CASES = {
     "bisect, learning": real(),
     "bisect, fractions": real(noise=0.05, xtol="1e-16"),
     "bisect, exact": real(noise=0.1, backend="exact"),
-    "integers": Case(pba.IntegerSearch, pba.bisect_integers, (0, 40), {}, lambda k: k >= 13, holding(13)),
+    "integers": Case(
+        pba.IntegerSearch, pba.bisect_integers, (0, 40), {}, lambda k: k >= 13, holding(13)
+    ),
     "integers, measured": Case(
         pba.IntegerSearch, pba.bisect_integers, (0, 40), {"measure": True}, lambda k: k >= 13,
         holding(13), measured,
