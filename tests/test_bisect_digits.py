@@ -144,7 +144,7 @@ def test_queries_and_the_working_precision_are_about_as_long_as_the_digits_resol
     assert all(isinstance(x, Fraction) for x in [*oracle.calls, result.x])
     assert np.mean([x.denominator.bit_length() for x in oracle.calls]) < 0.6 * bits
     assert np.mean(seen) < 0.75 * bits
-    assert seen[-1] > 2 * bits
+    assert seen[-1] > 1.5 * bits
 
 
 def by_hand(predicate, count=None, **options):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pbaexact._core.ledger import Ledger, OpenBatch, Replies
+from pbaexact._core.ledger import NO_PLAN, Ledger, OpenBatch, Replies
 from pbaexact._core.solver import Solver
 from pbaexact._core.strategy import AnswerT, Array, Oracle, PointT, Questions
 from pbaexact._numbers.reading import read_flag, require_callable
@@ -29,7 +29,6 @@ _ARRAY_WIDTH = 8
 _LONGEST_ARRAY = 1 << 20
 # The share of a call's time to wait for others that end with it, so that all steer the next ones.
 _LINGER = 0.05
-_NO_PLAN = "a strategy that has not finished must have a plan"
 
 
 def run(
@@ -65,17 +64,12 @@ def run(
         advance = stack.enter_context(progress_bar(progress, expected, "calls"))
         advance(ledger.calls)
 
-        def report(questions: Questions[PointT], start: int, answers: Replies) -> None:
+        def tick(count: int) -> None:
             if keeper:
                 keeper.changed()
-            advance(len(answers))
-            if heard:
-                points = questions.listed(start, start + len(answers))
-                for x, answer in zip(points, answers, strict=True):
-                    heard(x, answer)  # type: ignore[arg-type]
+            advance(count)
 
-        listening = keeper or progress or heard
-        driver = _Driver(ledger, in_arrays, report if listening else None, 0 if heard else _SLICE)
+        driver = _Driver(ledger, in_arrays, tick if keeper or progress else None, heard)
         try:
             driver.on_workers(crew) if crew else driver.in_turn(oracle)
             if keeper:
@@ -95,12 +89,12 @@ class _Driver:
         self,
         ledger: Ledger[Any],
         vectorized: bool,
-        report: Callable[[Questions[Any], int, Replies], None] | None,
-        slice_seconds: float,
+        tick: Callable[[int], None] | None,
+        heard: Callable[[Any, Any], object] | None,
     ) -> None:
-        self._ledger, self._vectorized, self._report = ledger, vectorized, report
-        self._record = self._record_and_report if report else ledger.record
-        self._slice_seconds = slice_seconds
+        self._ledger, self._vectorized, self._tick, self._heard = ledger, vectorized, tick, heard
+        self._record = self._record_and_report if tick or heard else ledger.record
+        self._slice_seconds = 0 if heard else _SLICE
         self._width, self._slice = (_ARRAY_WIDTH, _LONGEST_ARRAY) if vectorized else (1, 1)
         self._queue = deque(_Span(batch, gap) for batch in ledger.open for gap in batch.gaps())
 
@@ -111,28 +105,37 @@ class _Driver:
             return
         while room := self._ledger.room():
             spans = self._next_task(1, room)
-            assert spans, _NO_PLAN
+            assert spans, NO_PLAN
             self._take(spans, oracle(self._points(spans)))
 
     def _one_by_one(self, oracle: Oracle[Any], precision: WorkingPrecision) -> None:
         ledger, queue, record = self._ledger, self._queue, self._record
-        read = ledger.strategy.read_answer
-        while room := ledger.room():
+        read, tick, heard = ledger.strategy.read_answer, self._tick, self._heard
+
+        def prepared(questions: Questions[Any]) -> Oracle[Any]:
+            if questions.precision != precision.bits:
+                precision.set(questions.precision)
+            return _watched(oracle, questions.watcher) if questions.watcher else oracle
+
+        def lone(questions: Questions[Any]) -> Replies:
+            if tick:
+                tick(1)  # for the answer before this one, which is in the log by now
+            (x,) = questions.listed(0, 1)
+            return (read(prepared(questions)(x), x),)
+
+        while ledger.room():
             if queue:
                 batch, offsets = queue.popleft()
                 start, stop = offsets.start, offsets.stop
-            else:
-                issued = ledger.issue(1)
-                assert issued, _NO_PLAN
+            elif issued := ledger.issue(1) if heard else ledger.issue_after_lone_questions(lone):
                 batch, start, stop = issued, 0, issued.missing
-            questions = batch.questions
-            if questions.precision != precision.bits:
-                precision.set(questions.precision)
-            call = _watched(oracle, questions.watcher) if questions.watcher else oracle
-            if stop - start == 1:  # most of a bisection, which needs no slicing
-                (x,) = questions.listed(start, stop)
-                record(batch, start, (read(call(x), x),))
-                continue
+                if tick:
+                    tick(0)
+            else:
+                assert not ledger.room(), NO_PLAN
+                return
+            questions, room = batch.questions, max(1, ledger.strategy.budget - ledger.calls)
+            call = prepared(questions)
             if stop - start > self._slice or stop - start > room:
                 rest = range(start + int(min(self._slice, room)), stop)
                 queue.appendleft(_Span(batch, rest))
@@ -242,8 +245,12 @@ class _Driver:
 
     def _record_and_report(self, batch: OpenBatch, start: int, answers: Replies) -> None:
         self._ledger.record(batch, start, answers)
-        if self._report:
-            self._report(batch.questions, start, answers)
+        if self._tick:
+            self._tick(len(answers))
+        if self._heard:
+            points = batch.questions.listed(start, start + len(answers))
+            for x, answer in zip(points, answers, strict=True):
+                self._heard(x, answer)
 
 
 def _watched(oracle: Oracle[PointT], watcher: Callable[..., object] | None) -> Oracle[PointT]:

@@ -23,6 +23,7 @@ TELL_ANY = "tell-any"  # the same, where the answer may belong to another questi
 STEER = "steer"  # point, answer
 Event: TypeAlias = tuple[Saved, ...]
 
+NO_PLAN = "a strategy that has not finished must have a plan"
 _LISTED_AT_ONCE = 64  # a search for one open question should not list a batch of millions
 
 
@@ -112,6 +113,32 @@ class Ledger(Generic[StrategyT]):
             return None
         self._append((ASK, plan))
         return self._open[-1]
+
+    def issue_after_lone_questions(
+        self, answer: Callable[[Questions[Any]], Replies]
+    ) -> OpenBatch | None:
+        """`issue(1)`, except that lone questions go to `answer`, which must not use this ledger.
+
+        None means that there is no more room. Nothing may be open. Most of a bisection is lone
+        questions, and this spares each the bookkeeping of a batch.
+        """
+        strategy, log = self.strategy, self.events.append
+        self._sound = False
+        while self._calls < strategy.budget and not strategy.finished():
+            plan = strategy.propose(1)
+            assert plan is not None, NO_PLAN
+            questions = strategy.issue(plan)
+            log((ASK, plan))
+            number, self._batches = self._batches, self._batches + 1
+            if len(questions.points) > 1:
+                self._open.append(OpenBatch(number, questions))
+                break
+            log((TELL, number, 0, answers := answer(questions)))
+            strategy.observe(questions, 0, answers)
+            strategy.count(questions, answers)
+            self._calls += 1
+        self._sound = True
+        return self._open[0] if self._open else None
 
     def unanswered(self) -> Iterator[Slot]:
         """Oldest first."""
@@ -226,17 +253,8 @@ class Ledger(Generic[StrategyT]):
             strategy.observe(batch.questions, offset, answers)
             self._calls += size
             batch.missing -= size
-            if (
-                not (batch.missing or batch.parts or self._unplaced)
-                and batch is waiting[0]
-                and kind == TELL
-            ):
-                strategy.count(waiting.popleft().questions, answers)  # as below, by a shorter road
-                if not waiting:
-                    return
-            else:
-                batch.parts[offset] = answers
-                batch.answered[offset : offset + size] = b"\1" * size
+            batch.parts[offset] = answers
+            batch.answered[offset : offset + size] = b"\1" * size
             if kind == TELL_ANY:
                 self._unplaced.append(
                     Slot(batch, offset, *batch.questions.listed(offset, offset + 1))

@@ -47,22 +47,22 @@ def is_arb(value: object) -> bool:
     return type(value).__module__ == "flint.types.arb"
 
 
-def _is_mpmath(frame: FrameType, names: tuple[str, ...]) -> bool:
-    return frame.f_code.co_name in names and frame.f_globals.get("__name__") == _MPMATH
+def _is_mpmath(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__") == _MPMATH
 
 
 def refuse_reduction(caller: FrameType) -> None:
     """Keeps the numerator from mpmath 1.3's `convert`, which then goes on to `_mpmath_`."""
-    if _is_mpmath(caller, _CONVERTERS):
+    if caller.f_code.co_name in _CONVERTERS and _is_mpmath(caller):
         raise TypeError("this fraction converts itself to an mpf")
 
 
 def refuse_rounding(caller: FrameType) -> None:
     """Makes an mpf's comparison, sum or difference return NotImplemented."""
     frame = caller
-    while _is_mpmath(frame, _CONVERTERS) and frame.f_back:
+    while frame.f_code.co_name in _CONVERTERS and frame.f_back:
         frame = frame.f_back
-    if _is_mpmath(frame, _EXACT_OPERATORS):
+    if frame.f_code.co_name in _EXACT_OPERATORS and _is_mpmath(frame):
         # `convert` is called under `except TypeError`. The other converter only asks `hasattr`.
         refusal = TypeError if caller.f_code.co_name == "convert" else AttributeError
         raise refusal("this fraction compares with an mpf, and adds to one, by itself")

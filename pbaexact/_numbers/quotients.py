@@ -23,6 +23,9 @@ def times(value: mpz, bottom: mpz) -> mpz:
 
 
 def add(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
+    if r == s == 2:
+        longer = b.bit_length() - d.bit_length()
+        return (a + (c << longer), b, r) if longer >= 0 else ((a << -longer) + c, d, r)
     shared = gcd(b, d)
     if shared == 1:
         return times(a, d) + times(c, b), times(b, d), r * s
@@ -35,6 +38,8 @@ def subtract(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
 
 
 def multiply(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
+    if r == s == 2:
+        return a * c, b << d.bit_length() - 1, r
     return a * c, times(b, d), lcm(r, s)
 
 

@@ -81,7 +81,8 @@ def _comparison(compare: Callable[[Operand, Operand], bool]) -> Operator:
 
     def method(self: "Rational", other: Operand) -> Operand:
         if type(other) is int:
-            return compare(self.terms[0], self.terms[1] * other)
+            top, bottom, _ = self.terms
+            return compare(top, bottom if other == 1 else bottom * other)
         if type(other).__name__ == "mpf":  # the commonest case of `_stand_in`, by a shorter road
             (top, bottom, _), (negative, mantissa, exponent, _) = self.terms, other._mpf_
             if mantissa and -2 * bottom.bit_length() - _NEAR_BITS < exponent <= 0:

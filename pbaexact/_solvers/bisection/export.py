@@ -10,7 +10,7 @@ from pbaexact._solvers.bisection.dyadic import Dyadic, magnitude, rounded_down, 
 from pbaexact._solvers.bisection.problem import RealProblem
 from pbaexact._solvers.bisection.rounding import FLOAT_BITS
 
-_GUARD_BITS = 128  # for an oracle's own rounding errors and mild cancellation
+_GUARD_BITS = 96  # for an oracle's own rounding errors and mild cancellation
 _PRECISION_STEP = 32  # setting the precision at finer steps would cost more than it saves
 _FLOAT_RANGE = 1020  # bits
 
@@ -19,7 +19,7 @@ class Exporter:
     """The precision grows with the digits resolved, so early calls are cheap.
 
     `multiple` rises when a check shows that the oracle loses digits, and `doubt` when a claim has
-    failed. Tests run a step higher than the search, since a threshold made by rounding moves with
+    failed. Tests run half as high again as the search, since a threshold made by rounding moves with
     the precision, and a root does not.
     """
 
@@ -39,11 +39,11 @@ class Exporter:
         if depth > self.depth:
             self.depth = -(-int(depth) // _PRECISION_STEP) * _PRECISION_STEP
 
-    def bits(self, *, testing: bool = False) -> int:
-        return (self.multiple * self.depth + _GUARD_BITS) * (1 + self.doubt + testing)
+    def bits(self, testing: bool = False) -> int:
+        return (self.multiple * self.depth + _GUARD_BITS) * (2 + 2 * self.doubt + testing) // 2
 
     def precision(self, *, testing: bool = False) -> int:
-        bits, backend = self.bits(testing=testing), self._backend
+        bits, backend = self.bits(testing), self._backend
         if backend is None or backend.unbounded:
             return bits
         if backend == FLOAT:

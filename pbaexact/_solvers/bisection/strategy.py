@@ -34,7 +34,7 @@ _MASS_OUTSIDE_AT_LAST = 0.5  # when a fixed precision allows no more steps
 _FIRST_PAUSE, _PAUSE_GROWTH = 2, 1.6
 # The guard bits see a run this far, about 60 digits. Checks come each time that it has doubled.
 _FIRST_CHECK_NATS = 140
-_STEADY_BITS = 40  # that the guard bits resolve at a fourfold root
+_STEADY_BITS = 40  # that the guard bits resolve at a triple root
 _LEAST_PACE = 1 / 3  # of that at the steady rates; early rates seldom flatter an oracle so much
 _NATS_BETWEEN_LOOKS = 0.05  # at whether a claim is due: a faint oracle's steps change little
 
@@ -56,6 +56,7 @@ class Narrowing(Strategy[BackendNumber, int, RealPlan, RealQuestion]):
         self.steps = self._calls = self._issued = self._outstanding = 0
         self._steady: Channel | None = None  # the oracle as it was before precision could matter
         self._last = Dyadic(mpz(0), 0)  # the last step's point; a plan holds the way from it
+        self._proposed: tuple[RealPlan, Dyadic] = (), self._last
         self._nats = self._next_look = self._allowance = 0.0
         self._next_check: float = _FIRST_CHECK_NATS
         self._checked: Attempt | None = None
@@ -122,6 +123,7 @@ class Narrowing(Strategy[BackendNumber, int, RealPlan, RealQuestion]):
             width = count + self._outstanding
             point, last = locator.query(self._issued, width), self._last
             plan = STEP, int(point.mantissa - last.at(point.exponent)), point.exponent
+            self._proposed = plan, point  # so that `issue` need not add the long numbers again
             log2_size = point.mantissa.bit_length() + point.exponent
             log2_width = locator.belief.log2_width if width == 1 else locator.log2_width()
         if self._bounded and self._is_spent():
@@ -193,8 +195,10 @@ class Narrowing(Strategy[BackendNumber, int, RealPlan, RealQuestion]):
             if type(x) is not float:
                 exporter.resolve(locator.log2_width())
         else:
-            _, way, exponent = plan
-            point = self._last = Dyadic(self._last.at(exponent) + way, exponent)
+            (_, way, exponent), (proposed, point) = plan, self._proposed
+            if plan is not proposed:
+                point = Dyadic(self._last.at(exponent) + way, exponent)
+            self._last = point
             length = point.mantissa.bit_length()
             if length > exporter.depth or exporter.log2_size - exponent > exporter.depth:
                 exporter.resolve(exponent, length + exponent)
