@@ -9,7 +9,7 @@ demo: $(VENV)/.core
 	$(BIN)/python docs/demo.py
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check

@@ -213,10 +213,10 @@ def test_queries_are_those_at_which_the_answers_were_given(backend):
     assert len(pickle.loads(pickle.dumps(earlier))) == 70
 
 
-def test_load_sends_a_checkpoint_of_bisect_to_the_right_reader(tmp_path):
-    pba.bisect(lambda x: x >= 0.3, noise=0.1, checkpoint=tmp_path / "run.json")
-    with pytest.raises(ValueError, match=r"open it with pbaexact\.load"):
-        pba.Search.load(tmp_path / "run.json")
+def test_load_opens_the_search_within_a_checkpoint_of_bisect(tmp_path):
+    result = pba.bisect(lambda x: x >= 0.3, noise=0.1, checkpoint=tmp_path / "run.json")
+    search = pba.Search.load(tmp_path / "run.json")
+    assert (len(search.answers), search.ask()) == (result.nit, pytest.approx(0.3, abs=1e-11))
 
 
 def test_a_posterior_and_answers_that_were_handed_out_do_not_change():

@@ -170,7 +170,8 @@ def test_an_exception_that_cannot_travel_is_still_named():
     def oracle(x):
         raise AwkwardError(x, "no licence")
 
-    with pytest.raises(RuntimeError, match=r"AwkwardError.*no licence"):
+    # Once Dask is imported, any exception can travel.
+    with pytest.raises((RuntimeError, AwkwardError), match="no licence"):
         pba.bisect(oracle, workers=2)
 
 

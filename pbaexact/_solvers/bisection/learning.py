@@ -95,7 +95,9 @@ def learned(pieces: list[Piece]) -> Learned:
             top = side.max(axis=1)
             logs += top
             np.exp(side - top[:, None], out=side)
-        by_below, by_above = below * (above @ pairs.T), above * (below @ pairs)
+        # Not by `@`, whose threads take many times as long on a busy machine.
+        by_below = below * np.einsum("nj,ij->ni", above, pairs)
+        by_above = above * np.einsum("ni,ij->nj", below, pairs)
         # Many answers that fall across a piece fit no rising pair, and its row underflows.
         totals = by_below.sum(axis=1) + 1e-300
         logs += np.log(totals)

@@ -20,6 +20,9 @@ _NEAR = slice(*_DISTANCES.searchsorted([-1.5, 1.5]))
 # A few noisy values fit some rough shape by luck, and its root is then far off. So those lose this
 # much log prior, and get half of it back at so many degrees of freedom.
 _ROUGH, _ENOUGH = 3.6, 22
+# Roots in one matrix product. OpenBLAS would split a larger one among threads, which on a busy
+# machine takes ten times as long.
+_BLOCK = 8
 
 
 class Shapes(NamedTuple):
@@ -114,9 +117,11 @@ def fit(
 
     def summed(terms: Floats, table: Floats) -> Floats:
         """Σ term · shape(place − root), for each root and shape."""
-        by_row = np.bincount(cells, np.concatenate([terms] * len(roots)), len(roots) * 2 * _HALF)
-        sums: Floats = by_row.reshape(len(roots), -1) @ table
-        return sums
+        blocks = -(-len(roots) // _BLOCK)
+        size = blocks * _BLOCK * 2 * _HALF
+        by_row = np.bincount(cells, np.concatenate([terms] * len(roots)), size)
+        sums: Floats = by_row.reshape(blocks, _BLOCK, -1) @ table
+        return sums.reshape(blocks * _BLOCK, -1)[: len(roots)]
 
     weighted = weights * means
     products, norms = summed(weighted, shapes.heights), summed(weights, shapes.squares)
