@@ -18,6 +18,7 @@ MODULES = [
     "boundary_checks",
     "boundary_times",
     "integers",
+    "graphs",
     "roots",
     "roots_generated",
     "roots_everyday",

@@ -231,7 +231,9 @@ def speed_rows(candidates=1_000_000):
             our_search(problem.oracle(0)[1], candidates, prior=weights, checkpoint=path)
 
     ratio = time_ratio(lambda: weighted(True), lambda: weighted(False), 5)
-    yield at_most("A million weights: with a checkpoint, over without", ratio, 1.5, "×")
+    yield at_most(
+        "A million weights, rates learned: with a checkpoint, over without", ratio, 1.5, "×"
+    )
 
 
 def rows(T):

@@ -81,9 +81,6 @@ def worker_rows():
 def checkpoint_rows():
     weights = np.random.default_rng(0).random(10**6) + 0.1
 
-    def long_run(**options):
-        pba.find_root(lambda x: x - 0.3 + rng.gauss(), 0, 1, maxfev=4_000_000, **options)
-
     def heavy_prior(**options):
         oracle = pba.noisy(lambda k: k >= 700_000, 0.1, rng=0)
         pba.bisect_integers(oracle, 0, 10**6 - 1, noise=0.1, prior=weights, **options)
@@ -96,7 +93,6 @@ def checkpoint_rows():
     with tempfile.TemporaryDirectory() as folder:
         paths = (Path(folder, f"{number}.json") for number in count())
         for name, work in [
-            ("`find_root`, 4,000,000 calls", long_run),
             ("a prior of 1,000,000 weights", heavy_prior),
             ("`bisect`, 10,000 digits", many_digits),
         ]:

@@ -19,8 +19,8 @@ class Exporter:
     """The precision grows with the digits resolved, so early calls are cheap.
 
     `multiple` rises when a check shows that the oracle loses digits, and `doubt` when a claim has
-    failed. Tests run half as high again as the search, since a threshold made by rounding moves with
-    the precision, and a root does not.
+    failed. Tests run half as high again as the search, since a threshold made by rounding moves
+    with the precision, and a root does not.
     """
 
     def __init__(self, problem: RealProblem) -> None:
