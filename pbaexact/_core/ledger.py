@@ -65,6 +65,8 @@ class Ledger(Generic[StrategyT]):
     While a driver runs, `events` only grows, so another thread may read it.
     """
 
+    _batches: int  # how many have been issued
+
     def __init__(self, new_strategy: Callable[[], StrategyT], events: list[Event]) -> None:
         self._new_strategy, self.events = new_strategy, events
         self._sound = False  # whether the rest reflects the events; not while it changes
