@@ -3,13 +3,13 @@
 import csv
 import math
 import sys
-from argparse import ArgumentParser, Namespace, _SubParsersAction
+from argparse import Namespace
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import cast
 
-from pbaexact._cli.output import Exit, show
+from pbaexact._cli.output import Commands, Exit, show
 from pbaexact._experiments.comparison import compare
 from pbaexact._experiments.lies import read_true_noise
 from pbaexact._experiments.rates import typical_rate
@@ -30,7 +30,7 @@ _DIGITS_SHOWN = 60
 _CLOSE_UP = 400  # answers
 
 
-def add_commands(commands: "_SubParsersAction[ArgumentParser]") -> None:
+def add_commands(commands: Commands) -> None:
     one = commands.add_parser("simulate", help="one run with a known root")
     one.set_defaults(act=_simulate)
     many = commands.add_parser(

@@ -2,12 +2,12 @@
 
 import io
 import sys
-from argparse import ArgumentParser, Namespace, _SubParsersAction
+from argparse import Namespace
 
-from pbaexact._cli.output import Exit
+from pbaexact._cli.output import Commands, Exit
 
 
-def add_commands(commands: "_SubParsersAction[ArgumentParser]") -> None:
+def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("verify", help="check the paper's claims, or your own")
     parser.set_defaults(act=_verify)
     parser.add_argument(

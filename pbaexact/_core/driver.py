@@ -18,7 +18,7 @@ from pbaexact._numbers.working_precision import WorkingPrecision, raised_mpmath_
 from pbaexact._progress import progress_bar
 from pbaexact._storage.checkpoint import Checkpoint
 from pbaexact._storage.document import FilePath
-from pbaexact._workers.pool import Crew, Workers, read_workers
+from pbaexact._workers.pool import IN_A_WORKER, Crew, Workers, read_workers
 
 # Quick calls go in slices of about this many seconds: too short to mind losing, and long enough
 # to hide the cost of recording them or of sending them to a worker.
@@ -184,7 +184,7 @@ class _Driver:
                 if error := future.exception():
                     if values := vars(error).pop("values_before", None):
                         self._take([_Span(spans[0].batch, spans[0].offsets[: len(values)])], values)
-                    error.add_note("This happened in a worker, or on the way to one.")
+                    error.add_note(IN_A_WORKER)
                     raise error
                 values, seconds = future.result()
                 self._take(spans, values)

@@ -7,6 +7,10 @@ from pathlib import Path
 from pbaexact._storage.document import FilePath
 
 
+def lock_path(state: Path) -> Path:
+    return state.with_name(f".{state.name}.lock")
+
+
 @contextmanager
 def locked(
     path: FilePath, patience: float = 0, waiting: Callable[[], object] | None = None
@@ -18,7 +22,7 @@ def locked(
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save {path}: the folder {target.parent} does not exist")
     # Any account that may write the state must be able to open its lock.
-    lock = FileLock(target.with_name(f".{target.name}.lock"), mode=0o666)
+    lock = FileLock(lock_path(target), mode=0o666)
     for timeout in (0, patience):
         try:
             held = lock.acquire(timeout=timeout)

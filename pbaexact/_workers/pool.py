@@ -18,6 +18,7 @@ TaskT = TypeVar("TaskT")
 OutputT = TypeVar("OutputT")
 
 MAX_WORKERS = 1024
+IN_A_WORKER = "This happened in a worker, or on the way to one."
 _LINGER = 1.0  # seconds for which idle processes wait for another study
 
 _idle: dict[int, "_Processes"] = {}  # by size; whoever pops one owns it
@@ -108,7 +109,7 @@ def run_tasks(
     except BrokenExecutor as error:
         raise _worker_died() from error
     except Exception as error:
-        error.add_note("This happened in a worker, or on the way to one.")
+        error.add_note(IN_A_WORKER)
         raise
     finally:
         for future in futures:

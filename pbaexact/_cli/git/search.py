@@ -16,6 +16,7 @@ from pbaexact._cli.report import show_result
 from pbaexact._cli.running import EXIT_CODES, Run, add_running_options, read_command, read_jobs
 from pbaexact._cli.terms import Commits
 from pbaexact._numbers.reading import read_count
+from pbaexact._storage.locking import lock_path
 
 _KEPT_BUILDS = 16  # a search seldom goes back to a commit that it left longer ago
 _KEPT_CHECKOUTS = 4  # with nothing built, a lost tree costs only a checkout
@@ -83,5 +84,5 @@ def _search(options: Namespace) -> Exit:
 
 
 def _delete(state: Path) -> None:
-    for path in state, state.with_name(f".{state.name}.lock"):
+    for path in state, lock_path(state):
         path.unlink(missing_ok=True)

@@ -26,6 +26,13 @@ class _Stretch(NamedTuple):
     log_gain: float  # over its prior mass
 
 
+def _exp(log: float) -> Rational:
+    """To a float's digits, at any size."""
+    twos, rest = divmod(log, math.log(2))
+    power: Rational = Rational(math.exp(rest)) * Rational(2) ** int(twos)
+    return power
+
+
 class SteeringPosterior:
     """A `Posterior` of answers at any points. Its masses are floats, good to about 12 digits."""
 
@@ -77,9 +84,8 @@ class SteeringPosterior:
         return self._density(stretch) if inside else self._export(Rational(0))
 
     def _density(self, stretch: _Stretch) -> BackendNumber:
-        twos, rest = divmod(stretch.log_mass - log_abs(stretch.right - stretch.left), math.log(2))
-        density: Rational = Rational(math.exp(rest)) * Rational(2) ** int(twos)
-        in_floats = isinstance(self._export(stretch.right), float) and twos < 1000
+        density = _exp(stretch.log_mass - log_abs(stretch.right - stretch.left))
+        in_floats = isinstance(self._export(stretch.right), float) and density < 2**1000
         return float(density) if in_floats else density
 
     def pieces(self) -> Iterator[tuple[BackendNumber, BackendNumber, BackendNumber]]:
@@ -95,9 +101,7 @@ class SteeringPosterior:
         # From the median, so that the masses' rounding costs a share of the width, not of x.
         middle, offset = self._quantile(0.5), Rational(0)
         for left, right, log_mass, _ in self._stretches:
-            twos, rest = divmod(log_mass, math.log(2))
-            mass = Rational(math.exp(rest)) * Rational(2) ** int(twos)
-            offset += mass * ((left + right) / 2 - middle)
+            offset += _exp(log_mass) * ((left + right) / 2 - middle)
         return self._export(middle + offset)
 
     def hull(self, risk: Rational) -> Bracket:
