@@ -13,7 +13,7 @@ from pbaexact._cli.output import Commands, Exit, show
 from pbaexact._experiments.comparison import compare
 from pbaexact._experiments.lies import read_true_noise
 from pbaexact._experiments.rates import typical_rate
-from pbaexact._experiments.replicates import entropy
+from pbaexact._experiments.replicates import seed_words
 from pbaexact._experiments.simulation import simulate
 from pbaexact._experiments.studies import METHODS, Study, study
 from pbaexact._experiments.traces import read_trace, require_room, write_trace
@@ -151,7 +151,7 @@ def _study(options: Namespace) -> Exit:
         read_true_noise(true_noise, Search(noise=noise, backend=backend).noise)
     _require_folders(options.plot, options.csv)
     plt = pyplot() if options.plot else None
-    seed = entropy(_seed(options))
+    seed = seed_words(_seed(options))
 
     def studies(n: int | str) -> list[Study]:
         shared = {"replicates": options.replicates, "rng": seed, "workers": options.workers}

@@ -3,7 +3,6 @@
 import errno
 import os
 import selectors
-import signal
 import subprocess
 import threading
 import time
@@ -17,7 +16,6 @@ from pbaexact._cli.signals import Stopped, handling_signals
 
 Listener: TypeAlias = Callable[[bytes], None]
 
-GRACE = 5.0  # seconds between asking a program to stop and killing it, for its clean-up
 _TICK = 0.05  # seconds between looks at a silent program
 _PIPE_BYTES = 1 << 20  # the most that a pipe holds, so one read empties it
 _ADVICE: dict[int | None, str] = {
@@ -155,16 +153,14 @@ class Processes:
         return process.returncode
 
     def _stop(self, session: int, pipes: _Pipes) -> None:
-        from pbaexact._cli.families import family_of, kill, send  # most runs never need psutil
+        from pbaexact._workers.families import stop_family  # most runs never need psutil
 
-        family = family_of(session, set())
-        send(family, signal.SIGTERM)
-        deadline = time.monotonic() + GRACE
-        while family and time.monotonic() < deadline and not self._hurry:
+        def wait() -> bool:
             with suppress(OSError):  # our own reader may have left
                 pipes.read()
-            family = family_of(session, family)
-        kill(session, family)
+            return not self._hurry
+
+        stop_family(session, wait)
         with suppress(OSError):
             pipes.drain()
 

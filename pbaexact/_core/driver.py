@@ -79,7 +79,7 @@ def run(
             raise
 
 
-class _Span(NamedTuple):
+class _Part(NamedTuple):
     batch: OpenBatch
     offsets: range
 
@@ -96,7 +96,7 @@ class _Driver:
         self._record = self._record_and_report if tick or heard else ledger.record
         self._slice_seconds = 0 if heard else _SLICE
         self._width, self._slice = (_ARRAY_WIDTH, _LONGEST_ARRAY) if vectorized else (1, 1)
-        self._queue = deque(_Span(batch, gap) for batch in ledger.open for gap in batch.gaps())
+        self._queue = deque(_Part(batch, gap) for batch in ledger.open for gap in batch.gaps())
 
     def in_turn(self, oracle: Oracle[Any]) -> None:
         if not self._vectorized:
@@ -104,9 +104,9 @@ class _Driver:
                 self._one_by_one(oracle, precision)
             return
         while room := self._ledger.room():
-            spans = self._next_task(1, room)
-            assert spans, NO_PLAN
-            self._take(spans, oracle(self._points(spans)))
+            task = self._next_task(1, room)
+            assert task, NO_PLAN
+            self._take(task, oracle(self._points(task)))
 
     def _one_by_one(self, oracle: Oracle[Any], precision: WorkingPrecision) -> None:
         ledger, queue, record = self._ledger, self._queue, self._record
@@ -138,7 +138,7 @@ class _Driver:
             call = prepared(questions)
             if stop - start > self._slice or stop - start > room:
                 rest = range(start + int(min(self._slice, room)), stop)
-                queue.appendleft(_Span(batch, rest))
+                queue.appendleft(_Part(batch, rest))
                 stop = rest.start
             answers: list[object] = []
             add, began = answers.append, perf_counter()
@@ -153,18 +153,18 @@ class _Driver:
                     record(batch, start, answers)
 
     def on_workers(self, crew: Crew) -> None:
-        running: dict[Future[Any], list[_Span]] = {}
+        running: dict[Future[Any], list[_Part]] = {}
         users_bits = raised_mpmath_bits()  # a new process would not know of them
         try:
             while True:
                 while len(running) < crew.size:
-                    flying = sum(len(span.offsets) for spans in running.values() for span in spans)
+                    flying = sum(len(part.offsets) for task in running.values() for part in task)
                     room = self._ledger.room() - flying
-                    if not (spans := self._next_task(crew.size - len(running), room)):
+                    if not (task := self._next_task(crew.size - len(running), room)):
                         break
-                    watcher, points = spans[0].batch.questions.watcher, self._points(spans)
-                    bits = max(users_bits, *(span.batch.questions.precision for span in spans))
-                    running[crew.submit(_work, points, bits, watcher)] = spans
+                    watcher, points = task[0].batch.questions.watcher, self._points(task)
+                    bits = max(users_bits, *(part.batch.questions.precision for part in task))
+                    running[crew.submit(_work, points, bits, watcher)] = task
                 if not running:
                     return
                 ended, others = wait(running, return_when=FIRST_COMPLETED)
@@ -177,37 +177,37 @@ class _Driver:
             self._collect(running, quietly=True)
             raise
 
-    def _collect(self, running: dict[Future[Any], list[_Span]], *, quietly: bool = False) -> None:
+    def _collect(self, running: dict[Future[Any], list[_Part]], *, quietly: bool = False) -> None:
         for future in [future for future in running if future.done() and not future.cancelled()]:
-            spans = running.pop(future)
+            task = running.pop(future)
             try:
                 if error := future.exception():
                     if values := vars(error).pop("values_before", None):
-                        self._take([_Span(spans[0].batch, spans[0].offsets[: len(values)])], values)
+                        self._take([_Part(task[0].batch, task[0].offsets[: len(values)])], values)
                     error.add_note(IN_A_WORKER)
                     raise error
                 values, seconds = future.result()
-                self._take(spans, values)
+                self._take(task, values)
                 self._pace(len(values), seconds)
             except BaseException:
                 if not quietly:
                     raise
 
-    def _next_task(self, idle: int, room: float) -> list[_Span]:
+    def _next_task(self, idle: int, room: float) -> list[_Part]:
         """One worker's next points, leaving the other idle ones their share."""
-        queue, spans, size = self._queue, [], 0
+        queue, task, size = self._queue, [], 0
         while size < min(self._width, room):
             if not queue:
                 if not (batch := self._ledger.issue(int(min(idle * self._width, room)) - size)):
                     break
-                queue.append(_Span(batch, range(batch.missing)))
+                queue.append(_Part(batch, range(batch.missing)))
             batch, offsets = queue.popleft()
             count = int(min(self._slice, math.ceil(len(offsets) / idle), room - size))
             if count < len(offsets):
-                queue.appendleft(_Span(batch, offsets[count:]))
-            spans.append(_Span(batch, offsets[:count]))
+                queue.appendleft(_Part(batch, offsets[count:]))
+            task.append(_Part(batch, offsets[:count]))
             size += count
-        return spans
+        return task
 
     def _pace(self, calls: int, seconds: float) -> None:
         if not self._vectorized:
@@ -215,11 +215,11 @@ class _Driver:
             fitting = calls * self._slice_seconds / max(seconds, 1e-9)
             self._slice = max(1, int(min(fitting, max(self._slice, 16 * calls))))
 
-    def _points(self, spans: list[_Span]) -> Replies:
+    def _points(self, task: list[_Part]) -> Replies:
         if not self._vectorized:
-            ((batch, offsets),) = spans
+            ((batch, offsets),) = task
             return batch.questions.listed(offsets.start, offsets.stop)
-        parts = [batch.questions.stacked(offsets.start, offsets.stop) for batch, offsets in spans]
+        parts = [batch.questions.stacked(offsets.start, offsets.stop) for batch, offsets in task]
         if any(part.dtype == object for part in parts):
             raise ValueError(
                 "vectorized=True needs points that are floats or 64-bit integers; "
@@ -227,11 +227,11 @@ class _Driver:
             )
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _take(self, spans: list[_Span], values: Any) -> None:
+    def _take(self, task: list[_Part], values: Any) -> None:
         if self._vectorized:
-            values = _one_for_each(values, sum(len(span.offsets) for span in spans))
+            values = _one_for_each(values, sum(len(part.offsets) for part in task))
         strategy = self._ledger.strategy
-        for batch, offsets in spans:
+        for batch, offsets in task:
             own, values = values[: len(offsets)], values[len(offsets) :]
             try:
                 answers = strategy.read_answers(own, batch.questions, offsets.start)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pbaexact._experiments.lies import Liar
-from pbaexact._experiments.rates import Floats
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational

@@ -13,14 +13,14 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pbaexact._experiments.enclosures import Enclosure, Floats, enclose
+from pbaexact._experiments.enclosures import Enclosure, enclose
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior import rule
 
-Cells: TypeAlias = NDArray[np.intp]
+Cells: TypeAlias = Indices
 
 # (cells, rounds). The first grid picks the exponents, and each grid starts the next one.
 _SCHEDULE = ((2**13, 600), (2**13, 4000), (2**15, 1000), (2**17, 200))

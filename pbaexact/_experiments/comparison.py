@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from pbaexact._experiments.rates import Floats
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs, log_difference
 from pbaexact._numbers.rational import Rational

@@ -9,10 +9,10 @@ from fractions import Fraction
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Operand: TypeAlias = "Enclosure | int | Fraction"
+from pbaexact._numbers.arrays import Floats
+
+Enclosable: TypeAlias = "Enclosure | int | Fraction"
 
 
 @dataclass(frozen=True)
@@ -22,25 +22,25 @@ class Enclosure:
     low: Floats
     high: Floats
 
-    def __add__(self, other: Operand) -> "Enclosure":
+    def __add__(self, other: Enclosable) -> "Enclosure":
         term = enclose(other)
         return _widened(self.low + term.low, self.high + term.high)
 
-    def __rsub__(self, other: Operand) -> "Enclosure":
+    def __rsub__(self, other: Enclosable) -> "Enclosure":
         return Enclosure(-self.high, -self.low) + other
 
-    def __mul__(self, other: Operand) -> "Enclosure":
+    def __mul__(self, other: Enclosable) -> "Enclosure":
         factor = enclose(other)
         return _hull([a * b for a in (self.low, self.high) for b in (factor.low, factor.high)])
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __truediv__(self, other: Operand) -> "Enclosure":
+    def __truediv__(self, other: Enclosable) -> "Enclosure":
         divisor = enclose(other)
         divisor._require_positive()
         return _hull([a / b for a in (self.low, self.high) for b in (divisor.low, divisor.high)])
 
-    def __rtruediv__(self, other: Operand) -> "Enclosure":
+    def __rtruediv__(self, other: Enclosable) -> "Enclosure":
         return enclose(other) / self
 
     def __pow__(self, exponent: Fraction) -> "Enclosure":
@@ -61,7 +61,7 @@ class Enclosure:
             raise ArithmeticError("floats cannot show that a divisor or a base is above 0")
 
 
-def enclose(value: Operand) -> Enclosure:
+def enclose(value: Enclosable) -> Enclosure:
     if isinstance(value, Enclosure):
         return value
     nearest = np.array(float(value))

@@ -14,16 +14,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pbaexact._experiments.rates import Floats
+from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior.chain import root_chain
 from pbaexact._posterior.tracker import HALF
 from pbaexact._posterior.weights import Weights
 
-Indices = NDArray[np.int64]
 _NONE = -1
 _NEAR_TIE = 1e-7  # below this, floats know too few digits of a gap
 
@@ -40,7 +38,7 @@ def _log_tails(path: bytes, last_tail: float, log_factors: Sequence[float]) -> l
     return tails
 
 
-def _earlier_on_same_side(sides: NDArray[np.bool_]) -> Indices:
+def _earlier_on_same_side(sides: Flags) -> Indices:
     """Flat indices, within each row."""
     index = np.arange(sides.size).reshape(sides.shape)
     earlier = np.full(sides.shape, _NONE)
@@ -62,7 +60,7 @@ def _earlier_and_nearer(earlier: Indices, log_reach: Floats) -> Indices:
 
 def log_errors(
     runs: Sequence[tuple[Rational, bytes]], weights: Weights, steps: Indices
-) -> tuple[Floats, NDArray[np.bool_]]:
+) -> tuple[Floats, Flags]:
     """For each (root, lies) and each step: ln |error|, and whether the query is below the root.
 
     The noise is above 0, and all runs have the same length.

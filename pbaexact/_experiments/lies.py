@@ -8,7 +8,7 @@ from typing import SupportsFloat, TypeAlias
 import numpy as np
 
 from pbaexact._experiments.oracles import draw_lies
-from pbaexact._experiments.rates import Floats
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational

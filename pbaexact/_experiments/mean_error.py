@@ -12,21 +12,20 @@ from decimal import Decimal
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pbaexact._experiments import rates
 from pbaexact._experiments.bound import error_bound
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._experiments.oracles import Seed
-from pbaexact._experiments.rates import Floats
 from pbaexact._experiments.replicates import (
     batches,
     drawn_root,
-    entropy,
     even_steps,
     read_root_or_uniform,
+    seed_words,
 )
 from pbaexact._experiments.studies import study
+from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, read_number
@@ -94,7 +93,7 @@ class ErrorEstimate(Record):
         )
 
 
-def _unlucky_lies(noise: Rational, draws: Floats) -> tuple[NDArray[np.bool_], Floats]:
+def _unlucky_lies(noise: Rational, draws: Floats) -> tuple[Flags, Floats]:
     """Lies by step and run, from uniform draws, and ln of each run's weight."""
     gain, loss = map(log_abs, rule.factors(1, noise))
     tilted, swing = rates.breakdown_noise(noise), gain - loss
@@ -171,7 +170,7 @@ def estimate_error(
     if not chance:
         raise ValueError("at noise=0 every run is the same: simulate gives its error")
     count, runs = read_count(n, "n", 1, MAX_STEPS), read_count(replicates, "replicates", 2)
-    job = partial(_log_terms, point, chance, count, entropy(rng))
+    job = partial(_log_terms, point, chance, count, seed_words(rng))
     tasks, pool = batches(runs, _BATCH_ANSWERS // count), read_workers(workers)
     with progress_bar(progress, runs, "runs") as advance:
         logs = np.concatenate(run_tasks(job, tasks, pool, lambda done: advance(len(done))))

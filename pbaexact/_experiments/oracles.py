@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pbaexact._numbers.arrays import Flags
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_answer, read_noise, require_callable
 from pbaexact._search.answers import read_answers
@@ -20,7 +20,7 @@ Seed: TypeAlias = (
 _DRAWN_AT_ONCE = 256
 
 
-def draw_lies(generator: np.random.Generator, noise: Rational, count: int) -> NDArray[np.bool_]:
+def draw_lies(generator: np.random.Generator, noise: Rational, count: int) -> Flags:
     """Whether each of the next answers is wrong. Drawing them in batches changes nothing."""
     return generator.random(count) < float(noise)
 
@@ -38,7 +38,7 @@ class _Noisy:
     def __reduce__(self) -> tuple[object, ...]:
         return _Noisy, (self._predicate, self._noise, None)
 
-    def __call__(self, x: object) -> bool | NDArray[np.bool_]:
+    def __call__(self, x: object) -> bool | Flags:
         truth = self._predicate(x)
         if truth is not True and truth is not False:
             if (
@@ -47,9 +47,7 @@ class _Noisy:
                 and np.ndim(truth)
             ):
                 truths = np.frombuffer(read_answers(np.ravel(truth)), bool)
-                told: NDArray[np.bool_] = truths ^ draw_lies(
-                    self._generator, self._noise, len(truths)
-                )
+                told: Flags = truths ^ draw_lies(self._generator, self._noise, len(truths))
                 return told
             truth = read_answer(truth)
         try:

@@ -5,11 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior import rule
-
-Floats = NDArray[np.float64]
 
 
 def breakdown_noise(noise: Rational) -> float:

@@ -7,11 +7,11 @@ import numpy as np
 from gmpy2 import mpz
 
 from pbaexact._experiments import baselines
-from pbaexact._experiments.error_curves import Indices, log_errors
+from pbaexact._experiments.error_curves import log_errors
 from pbaexact._experiments.lies import Liar, VaryingNoise, fixed_liar, lie_bytes
 from pbaexact._experiments.oracles import Seed
-from pbaexact._experiments.rates import Floats
 from pbaexact._experiments.simulation import answer_in_turn, read_root
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational, ratio
@@ -33,7 +33,7 @@ def even_steps(n: int, most: int) -> Indices:
     return np.arange(n, 0, -math.ceil(n / most))[::-1].copy()
 
 
-def entropy(rng: Seed) -> list[int]:
+def seed_words(rng: Seed) -> list[int]:
     return list(map(int, np.random.default_rng(rng).integers(1 << 32, size=4)))
 
 

@@ -7,17 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from pbaexact._experiments import baselines, rates
-from pbaexact._experiments.error_curves import Indices
 from pbaexact._experiments.lies import NoiseFunction, VaryingNoise, read_any_true_noise
 from pbaexact._experiments.oracles import Seed
-from pbaexact._experiments.rates import Floats
 from pbaexact._experiments.replicates import (
     MAX_ERRORS,
     Experiment,
-    entropy,
     even_steps,
     read_root_or_uniform,
+    seed_words,
 )
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import Backend
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, shown
@@ -224,7 +223,7 @@ def study(
         model.noise,
         chance,
         steps,
-        entropy(rng),
+        seed_words(rng),
         model.backend,
         votes and read_count(votes, "votes"),
         read_count(cells, "cells", 2, _MAX_CELLS) if method == "grid" else None,

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from gmpy2 import bit_scan1, divexact, gcd, lcm, mpq, mpz, t_div
 
-Terms: TypeAlias = tuple[mpz, mpz, mpz]
+Quotient: TypeAlias = tuple[mpz, mpz, mpz]
 
 _SHORT_BITS = 512  # multiplying by a number this short costs no more than shifting
 _GUARD_BITS = 64
@@ -22,7 +22,7 @@ def times(value: mpz, bottom: mpz) -> mpz:
     return (mpz(value) if odd == 1 else value * odd) << twos
 
 
-def add(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
+def add(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Quotient:
     if r == s == 2:
         longer = b.bit_length() - d.bit_length()
         return (a + (c << longer), b, r) if longer >= 0 else ((a << -longer) + c, d, r)
@@ -33,17 +33,17 @@ def add(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
     return times(a, divexact(d, shared)) + times(c, b), times(b, d), lcm(r, s)
 
 
-def subtract(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
+def subtract(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Quotient:
     return add(a, b, r, -c, d, s)
 
 
-def multiply(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
+def multiply(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Quotient:
     if r == s == 2:
         return a * c, b << d.bit_length() - 1, r
     return a * c, times(b, d), lcm(r, s)
 
 
-def divide(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, _: mpz) -> Terms:
+def divide(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, _: mpz) -> Quotient:
     if 0 < c.bit_length() <= 64:
         return times(a if c > 0 else -a, d), b * abs(c), lcm(r, c)
     # Reduced at once: unreduced quotients would grow exponentially in, say, Gaussian elimination.
@@ -51,11 +51,11 @@ def divide(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, _: mpz) -> Terms:
     return quotient.numerator, quotient.denominator, quotient.denominator
 
 
-def remainder(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Terms:
+def remainder(a: mpz, b: mpz, r: mpz, c: mpz, d: mpz, s: mpz) -> Quotient:
     return times(a, d) % times(c, b), times(b, d), lcm(r, s)
 
 
-def scaled(mantissa: mpz, base: int, exponent: int) -> Terms:
+def scaled(mantissa: mpz, base: int, exponent: int) -> Quotient:
     """mantissa·base^exponent."""
     radix = mpz(base)
     power = radix ** abs(exponent)

@@ -14,7 +14,7 @@ from gmpy2 import divexact, gcd, mpfr, mpq, mpz
 
 from pbaexact._numbers import foreign, quotients, ufuncs
 from pbaexact._numbers.formats import formatted, is_decimal
-from pbaexact._numbers.quotients import Terms, times
+from pbaexact._numbers.quotients import Quotient, times
 
 if TYPE_CHECKING:
     from mpmath import mpf
@@ -47,7 +47,7 @@ def ratio(top: mpz, bottom: mpz, radix: mpz) -> "Rational":
     return value
 
 
-def _terms(value: Operand) -> Terms | None:
+def _terms(value: Operand) -> Quotient | None:
     kind = type(value)
     if kind is Rational:
         return value.terms  # type: ignore[no-any-return]
@@ -105,7 +105,7 @@ def _comparison(compare: Callable[[Operand, Operand], bool]) -> Operator:
     return method
 
 
-def _operators(name: str, combine: Callable[..., Terms]) -> tuple[Operator, Operator]:
+def _operators(name: str, combine: Callable[..., Quotient]) -> tuple[Operator, Operator]:
     plain, cancels = getattr(operator, name), name in ("add", "sub")
 
     def mixed(self: "Rational", other: Operand, inherited: str, order: int) -> Operand:
@@ -143,7 +143,7 @@ class Rational(Fraction):
     """The exact backend's numbers. They behave as `Fraction` does, and print at any size."""
 
     __slots__ = ("_lowest", "terms")
-    terms: Terms
+    terms: Quotient
     _lowest: tuple[int, int]
 
     def __new__(cls, numerator: Operand = 0, denominator: Operand = None) -> Self:

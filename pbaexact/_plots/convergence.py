@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
-Curve: TypeAlias = NDArray[np.number]
+Series: TypeAlias = NDArray[np.number]
 
 _MOST_DOTS = 300  # that can be told apart at full size
 
@@ -32,7 +32,7 @@ def _error_axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def _funnel(axis: "Axis", signs: Curve, sizes: Curve) -> Curve:
+def _funnel(axis: "Axis", signs: Series, sizes: Series) -> Series:
     """Places ±10^size on an axis whose middle is the smallest of them, and labels it."""
     from matplotlib.ticker import MaxNLocator
 
@@ -51,10 +51,10 @@ def _funnel(axis: "Axis", signs: Curve, sizes: Curve) -> Curve:
 
 
 def draw_errors(
-    steps: Curve,
-    mean: Curve,
-    median: Curve,
-    band: tuple[Curve, Curve],
+    steps: Series,
+    mean: Series,
+    median: Series,
+    band: tuple[Series, Series],
     ax: Axes | None,
     **style: object,
 ) -> Axes:
@@ -86,10 +86,10 @@ def draw_figure(
 
 
 def draw_mean_error(
-    steps: Curve,
-    typical: Curve,
-    proved: Curve,
-    means: tuple[Curve, Curve],
+    steps: Series,
+    typical: Series,
+    proved: Series,
+    means: tuple[Series, Series],
     noise: float,
     ax: Axes | None,
 ) -> Axes:
@@ -103,7 +103,7 @@ def draw_mean_error(
 
 
 def draw_comparison(
-    errors: Curve, widths: Curve, tol: float, diverged_at: int | None, ax: Axes | None
+    errors: Series, widths: Series, tol: float, diverged_at: int | None, ax: Axes | None
 ) -> Axes:
     ax = _error_axes(ax)
     ax.plot(errors, ".", markersize=4 if len(errors) < _MOST_DOTS else 1.5, label="error")
@@ -119,7 +119,7 @@ def draw_comparison(
     return ax
 
 
-def draw_queries(steps: Curve, signs: Curve, sizes: Curve, name: str, ax: Axes | None) -> Axes:
+def draw_queries(steps: Series, signs: Series, sizes: Series, name: str, ax: Axes | None) -> Axes:
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.8)
     heights = _funnel(ax.yaxis, signs, sizes)

@@ -1,8 +1,8 @@
 """The samples of a noisy function, with the estimate of its root and the interval."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._plots.canvas import Axes, axes
 
 _MOST_DOTS = 5000
@@ -10,8 +10,8 @@ _BINS = 30
 
 
 def plot_samples(
-    xs: NDArray[np.float64],
-    ys: NDArray[np.float64],
+    xs: Floats,
+    ys: Floats,
     target: float,
     root: float,
     interval: tuple[float, float],
@@ -46,7 +46,7 @@ def plot_samples(
     return ax
 
 
-def _plot_means(ax: Axes, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> None:
+def _plot_means(ax: Axes, xs: Floats, ys: Floats) -> None:
     """Means of nearby values, which show the crossing where single values are 0 or 1."""
     unit = float(np.abs(ys).max()) or 1.0
     bins = ((xs - xs.min()) / (np.ptp(xs) or 1.0) * _BINS).round()

@@ -1,24 +1,23 @@
 """Pictures of a decision boundary."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._plots.canvas import axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_Floats: TypeAlias = NDArray[np.float64]
-
 
 def draw_boundary(
-    heights: Callable[[_Floats], ArrayLike],
-    sides: _Floats,
-    bases: _Floats,
-    found: _Floats,
+    heights: Callable[[Floats], ArrayLike],
+    sides: Floats,
+    bases: Floats,
+    found: Floats,
     given: "Axes | None",
 ) -> "Axes":
     """`heights` over the box with these `sides`, and the points `found` over `bases`."""

@@ -108,7 +108,7 @@ class Chain:
                 "this noise; a noise with fewer digits allows more"
             )
         top, bottom, radix = value.terms
-        run = _Run(self, symbols, advance)
+        run = _Settler(self, symbols, advance)
         if within is None:
             enclosure = top, 0, bottom
         else:
@@ -118,7 +118,7 @@ class Chain:
         return Passage(image, run.path, product, run.ties)
 
 
-class _Run:
+class _Settler:
     def __init__(
         self, chain: Chain, symbols: Symbols, advance: Callable[[int], object] | None
     ) -> None:

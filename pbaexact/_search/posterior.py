@@ -21,7 +21,7 @@ from pbaexact._search.scale import Scale
 _BATCH_BITS = 500_000_000  # of past queries held at once
 
 
-class _Piece(NamedTuple):
+class _Stretch(NamedTuple):
     start: Scalar  # the levels of its ends
     stop: Scalar
     left: Scalar  # and their points
@@ -180,7 +180,7 @@ class Posterior:
         ]
         return draw_posterior(signed_log10(self._prior.lo - middle), pieces, self._count, ax)
 
-    def _pieces(self) -> Iterator[_Piece]:
+    def _pieces(self) -> Iterator[_Stretch]:
         number, place = self._arithmetic.number, self._scale.placer(self._arithmetic)
         order = self._tracker.fork().order(self._count)
         gains = shape.densities(shape.ranks(order, self._tracker.answers), self._tracker.weights)
@@ -193,7 +193,7 @@ class Posterior:
             for stop in [*stops, end]:
                 right = number(self._prior.hi) if stop == 1 else place(stop)
                 if right - left > 0:  # for neighbouring fractions, cheaper than comparing
-                    yield _Piece(start, stop, left, right, gained)
+                    yield _Stretch(start, stop, left, right, gained)
                     start, left = stop, right
 
     def _levels(self, order: list[int]) -> Iterator[Scalar]:

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from contextlib import contextmanager
@@ -20,8 +21,9 @@ OutputT = TypeVar("OutputT")
 MAX_WORKERS = 1024
 IN_A_WORKER = "This happened in a worker, or on the way to one."
 _LINGER = 1.0  # seconds for which idle processes wait for another study
+_TICK = 0.02  # seconds between looks at the programs that an oracle started, as they stop
 
-_idle: dict[int, "_Processes"] = {}  # by size; whoever pops one owns it
+_idle: dict[int, "_OwnPool"] = {}  # by size; whoever pops one owns it
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -64,7 +66,7 @@ class Crew:
         if isinstance(workers, Executor):
             self._own, self._executor, self.size = None, workers, _size(workers)
         else:
-            self._own = _Processes(workers)
+            self._own = _OwnPool(workers)
             self._executor, self.size = self._own.executor, workers
             self._executor.submit(int)  # starts them
 
@@ -122,7 +124,7 @@ def _executor(workers: Workers) -> Iterator[Executor]:
     if isinstance(workers, Executor):
         yield workers
         return
-    processes = _idle.pop(workers, None) or _Processes(workers)
+    processes = _idle.pop(workers, None) or _OwnPool(workers)
     try:
         yield processes.executor
     except BaseException:
@@ -131,7 +133,7 @@ def _executor(workers: Workers) -> Iterator[Executor]:
     processes.linger()
 
 
-class _Processes:
+class _OwnPool:
     """The standard pool, which can also be stopped at once. It forks where loky would not."""
 
     def __init__(self, size: int) -> None:
@@ -168,11 +170,15 @@ def _begin(stop: "Connection[Any, Any]") -> None:
 
     leaving = threading.Lock()
 
+    def wait() -> bool:
+        time.sleep(_TICK)
+        return True
+
     def leave(*_: object) -> None:
-        from pbaexact._workers.trees import stop_descendants
+        from pbaexact._workers.families import stop_family
 
         if leaving.acquire(blocking=False):
-            stop_descendants(os.getpid())
+            stop_family(None, wait)
             os._exit(1)
 
     def leave_when_told() -> None:

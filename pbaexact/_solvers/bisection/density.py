@@ -11,8 +11,8 @@ from itertools import pairwise
 from math import exp, log, log1p
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.bisection.dyadic import Dyadic
 
 # A quantile is rounded to this many bits of its piece. Missing the median by 2⁻⁹ of the mass costs
@@ -71,7 +71,7 @@ class Density:
         left, right = self._stacks
         return left + right[:0:-1]
 
-    def reweigh(self, log_masses: NDArray[np.float64]) -> None:
+    def reweigh(self, log_masses: Floats) -> None:
         """Replace the masses of all pieces that have a width."""
         (left, right), self._tilt = self._stacks, 0.0
         cut = len(left) - 1

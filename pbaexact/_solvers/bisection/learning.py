@@ -6,18 +6,15 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pbaexact._numbers.arrays import Floats
+from pbaexact._numbers.shares import best_share, information
 from pbaexact._solvers.bisection.density import Piece
 
 # A locator never takes an answer for certain, so that it can recover from any.
 _SUREST = 1e-9
 _STEPS = 30  # of the grid of rates: the nearest is then within 0.0014 nats an answer of any other
 _LEAST_GAP = 3  # steps; fainter oracles are served by the faintest pair that is left
-
-
-def _entropy(chance: float) -> float:
-    return -chance * math.log(chance) - (1 - chance) * math.log1p(-chance)
 
 
 @dataclass
@@ -36,19 +33,15 @@ class Channel:
 
     def __post_init__(self) -> None:
         below, above = max(self.below, _SUREST), min(self.above, 1 - _SUREST)
-        gap, low, high = above - below, _entropy(below), _entropy(above)
         self.log_odds = math.log((1 - above) / (1 - below)), math.log(above / below)
-        # The information H(below + s·gap) − low − s·(high − low) is concave in the level s.
-        best = 1 / (1 + math.exp((high - low) / gap))
-        self.level = min(max((best - below) / gap, 1 / math.e), 1 - 1 / math.e)
-        mixed = _entropy(below + self.level * gap)
-        self.capacity = max(mixed - low - self.level * (high - low), gap * gap / 2)
+        self.level = best_share(below, above)
+        self.capacity = max(information(below, above, self.level), (above - below) ** 2 / 2)
 
 
 class _Grid(NamedTuple):
-    rates: NDArray[np.float64]
-    log_chances: NDArray[np.float64]  # of a 0 and of a 1, at each rate
-    pairs: NDArray[np.float64]  # the prior of (below, above)
+    rates: Floats
+    log_chances: Floats  # of a 0 and of a 1, at each rate
+    pairs: Floats  # the prior of (below, above)
 
 
 @cache
@@ -64,22 +57,22 @@ def _grid() -> _Grid:
     return _Grid(rates, np.log([1 - rates, rates]), pairs)
 
 
-def _counts(pieces: list[Piece]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _counts(pieces: list[Piece]) -> tuple[Floats, Floats]:
     """For each piece with a width: the (zeros, ones) that were answered below it, and above."""
     running = np.array([(piece.zeros, piece.ones) for piece in pieces], float).cumsum(axis=0)
     return running[:-1], running[-1] - running[:-1]
 
 
-def _log_priors(pieces: list[Piece]) -> NDArray[np.float64]:
+def _log_priors(pieces: list[Piece]) -> Floats:
     return np.array([piece.log_prior for piece in pieces[1:]])
 
 
-def log_masses_at(channel: Channel, pieces: list[Piece]) -> NDArray[np.float64]:
+def log_masses_at(channel: Channel, pieces: list[Piece]) -> Floats:
     return _log_priors(pieces) + _counts(pieces)[1] @ channel.log_odds
 
 
 class Learned(NamedTuple):
-    log_masses: NDArray[np.float64]  # of the pieces, averaged over all rates
+    log_masses: Floats  # of the pieces, averaged over all rates
     channel: Channel  # the rates' posterior means
     log_odds_of_no_change: float  # one rate everywhere, against a root in the range
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pbaexact._numbers.backends import BackendNumber, PrecisionExhausted
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import to_fraction
+from pbaexact._numbers.shares import GOLDEN
 from pbaexact._search.answers import Answers
 from pbaexact._search.engine import Engine
 from pbaexact._solvers.bisection.bins import Bins
@@ -28,7 +29,6 @@ _LOG_ODDS_TO_LOOK_AT_THE_ENDS, _LOG_ODDS_OF_NO_CHANGE = math.log(3), math.log(30
 _REACH_GROWTH, _FULL_REACH = 1.15, 1e6
 # Until then it asks just inside them, since an oracle is often undefined at an end, as ln is at 0.
 _LOG_ODDS_TO_TOUCH_THE_ENDS = math.log(300)
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Bracket(NamedTuple):
@@ -78,7 +78,7 @@ class PaperLocator:
 @cache
 def _spread_levels(width: int) -> list[float]:
     """Evenly spaced about 0, in an order in which any run of them is spread out too."""
-    order = sorted(range(width), key=lambda index: index * _GOLDEN % 1)
+    order = sorted(range(width), key=lambda index: index * GOLDEN % 1)
     return [(order.index(index) + 1) / (width + 1) - 0.5 for index in range(width)]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.printing import brief
 from pbaexact._numbers.rational import Rational
@@ -15,9 +16,6 @@ from pbaexact._numbers.reading import Number, read_count, read_number, read_rang
 
 MAX_DIMENSION = 100
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Flags: TypeAlias = NDArray[np.bool_]
 Coordinates: TypeAlias = NDArray[np.float64 | np.object_]  # floats, or numbers kept as they came
 ExactPoint: TypeAlias = tuple[Rational, ...]
 BoxPoint: TypeAlias = tuple[BackendNumber, ...]  # as the oracle receives it

@@ -14,8 +14,8 @@ import numpy as np
 
 from pbaexact._core.confirm import log_goal, side_factor
 from pbaexact._core.result import Status
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._solvers.boundaries.box import Floats
 from pbaexact._solvers.boundaries.problem import FitSetting
 
 # β. Many weak tests prove more than a few strong ones; up to a noise of 1/6, one answer can pass.

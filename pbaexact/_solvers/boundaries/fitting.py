@@ -11,9 +11,10 @@ import numpy as np
 from pbaexact._core.confirm import Purse
 from pbaexact._core.solver import Solver, Specification
 from pbaexact._core.strategy import Array, Questions, Saved, Strategy
+from pbaexact._numbers.arrays import Indices
 from pbaexact._numbers.printing import exact_text
 from pbaexact._numbers.reading import read_answer, read_count, read_number, shown
-from pbaexact._solvers.boundaries.box import BoxPoint, Indices
+from pbaexact._solvers.boundaries.box import BoxPoint
 from pbaexact._solvers.boundaries.probes import Probes
 from pbaexact._solvers.boundaries.problem import FitSetting
 from pbaexact._storage.document import Document

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pbaexact._core.result import Status
+from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.records import Record
 from pbaexact._plots.surfaces import draw_boundary
-from pbaexact._solvers.boundaries.box import Box, Coordinates, Flags, Floats, read_points
+from pbaexact._solvers.boundaries.box import Box, Coordinates, read_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.integers.posterior import RATE, PlacePosterior, entropy
-from pbaexact._solvers.integers.space import Floats
 
 
 class Information:

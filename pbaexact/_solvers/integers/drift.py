@@ -1,9 +1,8 @@
 """How a machine's speed has wandered, from the candidates that were measured more than once."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pbaexact._solvers.integers.space import Floats
+from pbaexact._numbers.arrays import Floats, Indices
 
 _FEWEST_REPEATS = 4
 _MOST_WAVES = 16
@@ -13,7 +12,7 @@ _PASSES = 3  # each marks down the outliers that the last one showed
 _OUTLIER = 5  # median residuals, or about 3 standard deviations
 
 
-def drift(sites: NDArray[np.intp], values: Floats) -> Floats:
+def drift(sites: Indices, values: Floats) -> Floats:
     """The part of each value that is due to its time, with a mean of 0. Values are in order.
 
     Each site has a level of its own. The drift is a trend plus a random walk, whose size is that

@@ -6,7 +6,8 @@ from bisect import bisect_left
 import numpy as np
 from numpy.typing import NDArray
 
-from pbaexact._solvers.integers.space import Curve, Flags, Floats
+from pbaexact._numbers.arrays import Flags, Floats, Indices
+from pbaexact._solvers.integers.space import Curve
 
 # Exact sums over every node's ancestors take quadratic time. So questions are chosen by sums over
 # a sample of places, one for each bit of a word. Probabilities do not depend on the sample.
@@ -29,7 +30,7 @@ class Graph:
         self._is_after = np.zeros((1, 0))  # by cell and site
         self._regroup(np.zeros(len(weights), np.intp))
 
-    def _regroup(self, cells: NDArray[np.intp]) -> None:
+    def _regroup(self, cells: Indices) -> None:
         totals = np.bincount(cells, self._weights)
         self._cells, self._shares = cells, self._weights / np.where(totals, totals, 1)[cells]
         self.log_weights = np.log(totals, out=np.full(len(totals), -np.inf), where=totals > 0)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._solvers.integers.posterior import FALLING, RISING, PlacePosterior
-from pbaexact._solvers.integers.space import Flags, Floats
 from pbaexact._solvers.integers.tally import SiteTally
 
 # With this much mass hidden, other candidates have little left to tell.

@@ -9,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.integers.model import Purpose
 from pbaexact._solvers.integers.posterior import States
-from pbaexact._solvers.integers.space import Floats
 
 _SPACING = 1 / 8
 EDGES: Floats = (np.arange(-7, 7) + 0.5) * _SPACING  # of the bins; the outer two have no end

@@ -6,6 +6,7 @@ from statistics import median_high, median_low
 
 import numpy as np
 
+from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._solvers.integers.drift import drift
 from pbaexact._solvers.integers.level_priors import (
     BINS,
@@ -17,7 +18,6 @@ from pbaexact._solvers.integers.level_priors import (
 )
 from pbaexact._solvers.integers.model import Evidence, Forecast, Purpose
 from pbaexact._solvers.integers.posterior import RISING, HypothesisFit, PlacePosterior
-from pbaexact._solvers.integers.space import Flags, Floats
 from pbaexact._solvers.integers.tally import SiteTally
 from pbaexact._solvers.integers.ties import read_ties
 

@@ -5,8 +5,9 @@ from bisect import bisect_left
 
 import numpy as np
 
-from pbaexact._solvers.integers.priors import Unbounded, Weights
-from pbaexact._solvers.integers.space import Curve, Flags, Floats
+from pbaexact._numbers.arrays import Flags, Floats
+from pbaexact._solvers.integers.priors import LinePrior, Unbounded
+from pbaexact._solvers.integers.space import Curve
 
 _FIRST_REACH = 8
 _CELLS_TRIED = 2  # rounding to a whole candidate can spoil the best cell, but seldom two
@@ -17,7 +18,7 @@ class Line:
 
     opens_with_a_place = True
 
-    def __init__(self, lo: int, hi: int, prior: Weights) -> None:
+    def __init__(self, lo: int, hi: int, prior: LinePrior) -> None:
         self._prior, self.ends, self.sites = prior, (lo, hi), [lo, hi]
         self._weights = [prior.log_weight(lo, lo), prior.log_weight(lo + 1, hi)]
         self._roomy = [False, hi - lo > 1]

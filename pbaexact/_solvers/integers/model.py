@@ -3,8 +3,8 @@
 from enum import Enum, auto
 from typing import Protocol, TypeAlias
 
+from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._solvers.integers.posterior import HypothesisFit, PlacePosterior
-from pbaexact._solvers.integers.space import Flags, Floats
 from pbaexact._solvers.integers.tally import SiteTally
 
 # What a trial expects of the leader and its parent.

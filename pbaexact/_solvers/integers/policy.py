@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pbaexact._core.confirm import RefundingPurse
+from pbaexact._numbers.shares import GOLDEN, best_share
 from pbaexact._solvers.integers.belief import Belief
 from pbaexact._solvers.integers.curves import Information, Nearness, Outermost
-from pbaexact._solvers.integers.posterior import RATE, RISING, PlacePosterior, entropy
+from pbaexact._solvers.integers.posterior import RATE, RISING, PlacePosterior
 from pbaexact._solvers.integers.space import Curve
 from pbaexact._solvers.integers.survey import rises
 from pbaexact._solvers.integers.trials import Bet
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
 # A plan is repeated until it is worth this much, in a run that has had so many plans.
 _NATS_PER_PLAN, _PLANS_AT_LEAST = 0.02, 32
 # A trial starts at this lead. It waits longer for a clear oracle, which soon settles any doubt.
@@ -41,7 +41,7 @@ class Workload(NamedTuple):
     @property
     def turn(self) -> float:
         """In (0, 1). Those of any run of questions are spread evenly."""
-        return (self.number + 0.5) * _GOLDEN % 1
+        return (self.number + 0.5) * GOLDEN % 1
 
     @property
     def other_turn(self) -> float:
@@ -89,14 +89,6 @@ def look_further(belief: Belief, side: PlacePosterior, setup_cost: float = 0) ->
     inset = 0.25 * rises(side)
     level = inset if side is belief.sides.earlier else 1 - inset
     return _best(belief, Outermost(side.in_range, level), setup_cost)
-
-
-def best_share(before: float, after: float) -> float:
-    """The share of questions to put after the change, for answers to tell the most."""
-    if (gap := after - before) < 1e-6:
-        return 0.5
-    low, high = entropy(np.array([before, after])).tolist()
-    return float((1 / (1 + math.exp((high - low) / gap)) - before) / gap)
 
 
 def _whole_share(needed: float) -> float:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._solvers.integers.space import Flags, Floats, Space
+from pbaexact._numbers.arrays import Flags, Floats
+from pbaexact._numbers.shares import information
+from pbaexact._solvers.integers.space import Space
 
 RISING, FALLING = 0, 1
 RATE = 0  # the first trait of every state: the chance of a high answer
@@ -24,8 +26,7 @@ def entropy(chance: Floats) -> Floats:
 
 def capacity(before: float, after: float) -> float:
     """About the most nats that one answer can tell, at these rates."""
-    low, high, mixed = entropy(np.array([before, after, (before + after) / 2])).tolist()
-    return max(float(mixed - (low + high) / 2), 1e-12)
+    return max(information(before, after), 1e-12)
 
 
 class HypothesisFit(NamedTuple):

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.reading import Number, read_number, shown
-from pbaexact._solvers.integers.space import Floats
 
 WeightsLike: TypeAlias = Sequence[Number] | NDArray[np.number]
 
@@ -104,7 +104,7 @@ class Unbounded:
         return list(range(start, min(last + 1, start + count)))
 
 
-Weights: TypeAlias = Uniform | Weighted | Unbounded
+LinePrior: TypeAlias = Uniform | Weighted | Unbounded
 
 
 def _read_weight(value: Number, index: object) -> float:

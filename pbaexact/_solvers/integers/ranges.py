@@ -7,10 +7,10 @@ from pbaexact._numbers.reading import Number, read_integer, shown
 from pbaexact._solvers.integers.line import Line
 from pbaexact._solvers.integers.priors import (
     HORIZON,
+    LinePrior,
     Unbounded,
     Uniform,
     Weighted,
-    Weights,
     WeightsLike,
     read_line_weights,
 )
@@ -40,7 +40,7 @@ class IntegerRange:
         self.first = self.lo if isinstance(self.lo, int) else origin - HORIZON
         self.last = self.hi if isinstance(self.hi, int) else origin + HORIZON
         self._given = None
-        self._prior: Weights = Uniform() if len(finite) == 2 else Unbounded(origin)
+        self._prior: LinePrior = Uniform() if len(finite) == 2 else Unbounded(origin)
         if prior is not None:
             if len(finite) < 2:
                 raise ValueError("prior has one weight per candidate, so lo and hi must be finite")

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.integers.posterior import States
-from pbaexact._solvers.integers.space import Floats
 
 # Equal steps of arcsin √rate are equally hard to tell apart. Two of these rise from 0 to 1%.
 _STEPS = 32

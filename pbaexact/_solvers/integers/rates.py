@@ -8,13 +8,14 @@ import math
 import numpy as np
 
 from pbaexact._core.arguments import NoisePair
+from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._solvers.integers import rate_priors
 from pbaexact._solvers.integers.model import Forecast, Purpose
 from pbaexact._solvers.integers.posterior import RATE, RISING, HypothesisFit, PlacePosterior
 from pbaexact._solvers.integers.rate_priors import FAINTEST_STEPS, RATES, STEP_ANGLE
-from pbaexact._solvers.integers.space import Flags, Floats, Space
+from pbaexact._solvers.integers.space import Space
 from pbaexact._solvers.integers.tally import SiteTally
 
 # Stands for ln 0 in products with counts, where 0 × −inf would be NaN.

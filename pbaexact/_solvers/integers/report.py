@@ -8,8 +8,8 @@ import numpy as np
 
 from pbaexact._core.result import Status, Verdict
 from pbaexact._core.strategy import PointT
+from pbaexact._numbers.arrays import Flags
 from pbaexact._solvers.integers.rate_priors import HIGHEST_START, RATES
-from pbaexact._solvers.integers.space import Flags
 from pbaexact._solvers.integers.strategy import ChangeStrategy
 from pbaexact._solvers.integers.survey import rises
 from pbaexact._solvers.integers.verdict import Conclusion, Ending

@@ -1,12 +1,8 @@
 """What a line and a graph of candidates have in common. A candidate is an integer in both."""
 
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats: TypeAlias = NDArray[np.float64]
-Flags: TypeAlias = NDArray[np.bool_]
+from pbaexact._numbers.arrays import Flags, Floats
 
 
 class Curve(Protocol):

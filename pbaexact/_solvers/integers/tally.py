@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._solvers.integers.outcomes import SKIP, Outcome
-from pbaexact._solvers.integers.space import Flags, Floats, Space
+from pbaexact._solvers.integers.space import Space
 
 # A candidate that has answered is testable, so it takes this many skips in a row to block it.
 _SKIPS_TO_DOUBT = 3

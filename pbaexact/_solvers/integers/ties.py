@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
+from pbaexact._numbers.arrays import Flags
 from pbaexact._solvers.integers.level_priors import EDGES
 from pbaexact._solvers.integers.model import Forecast
 from pbaexact._solvers.integers.posterior import PlacePosterior
 from pbaexact._solvers.integers.rates import Counts, Rates
-from pbaexact._solvers.integers.space import Flags
 from pbaexact._solvers.integers.tally import SiteTally
 
 _RATES = Rates(None, faintest_steps=6)  # "no change" rules out a higher value in one call of 12

@@ -28,7 +28,7 @@ class Bet(NamedTuple):
 
 
 @dataclass
-class _Round:
+class _OpenBet:
     bet: Bet
     rivals: list[int]
     log_factor: float = 0.0
@@ -45,7 +45,7 @@ class Trials:
 
     def __init__(self, model: Model) -> None:
         self._model, self.purse = model, RefundingPurse()
-        self._rounds: deque[_Round] = deque()
+        self._rounds: deque[_OpenBet] = deque()
 
     @property
     def owed(self) -> list[int]:
@@ -56,7 +56,7 @@ class Trials:
         self, bet: Bet, rivals: list[int], points: Sequence[int], answers: Sequence[Outcome]
     ) -> None:
         """`rivals` are all the leader's parents, each of which it must beat."""
-        self._rounds.append(_Round(bet, rivals))
+        self._rounds.append(_OpenBet(bet, rivals))
         self._settle(self._rounds[-1], points, answers)
 
     def hear_again(self, answers: Sequence[Outcome]) -> None:
@@ -65,7 +65,7 @@ class Trials:
         oldest.tries += 1
         self._settle(oldest, oldest.owed, answers)
 
-    def _settle(self, round_: _Round, points: Sequence[int], answers: Sequence[Outcome]) -> None:
+    def _settle(self, round_: _OpenBet, points: Sequence[int], answers: Sequence[Outcome]) -> None:
         bet, round_.owed = round_.bet, []
         for point, answer in zip(points, answers, strict=True):
             if answer is not SKIP:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._solvers.roots.problem import Floats, Span
+from pbaexact._numbers.arrays import Floats
+from pbaexact._solvers.roots.problem import Span
 
 # The table's rows are at d = ±_FINE·sinh((i + 1/2)·_STEP): 8% apart, from 0.0001 out to 70.
 _FINE, _STEP, _HALF = 0.002, 0.08, 140

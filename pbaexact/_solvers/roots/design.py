@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pbaexact._numbers.shares import GOLDEN
 from pbaexact._solvers.roots.closing import closing_bets, deficits
 from pbaexact._solvers.roots.evidence import RESERVE_COST
 from pbaexact._solvers.roots.locator import Guess
 from pbaexact._solvers.roots.standing import Standing
 
-_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, however many are taken
 _GAP = 0.7  # samples keep this many tolerances from the root, to bound it at the tolerance
 
 # Where every sign is clear:
@@ -84,7 +84,7 @@ def _scan(standing: Standing, count: int, issued: int) -> Round:
     calls = max(count, 3, issued / 4, standing.sites.noisy * _least_round(standing))
     # The shares crowd towards the ends, as roots do when a range is generous.
     turns = range(len(rows) - 2, len(rows) - 2 + int(min(calls - 2, 8)))
-    shares = [math.cos(math.pi / 2 * ((0.5 + _GOLDEN * turn) % 1)) ** 2 for turn in turns]
+    shares = [math.cos(math.pi / 2 * ((0.5 + GOLDEN * turn) % 1)) ** 2 for turn in turns]
     inner = [ruler.between(ends[0], ends[1], share) for share in shares]
     if not standing.scanned or standing.sites.flat:  # a constant may be waiting for a rare event
         return Round([*inner, *ends], calls)
@@ -108,7 +108,7 @@ def _close_in(standing: Standing, count: int, issued: int) -> Round:
     if count == 1 and issued == standing.sites.calls:
         return Round(repeats[:1] or [_interpolated(standing)], 1)
     # Workers share the bracket: every other one by the fit, and the rest evenly in case it errs.
-    shares = [_GOLDEN * turn % 1 for turn in range(issued, issued + count)]
+    shares = [GOLDEN * turn % 1 for turn in range(issued, issued + count)]
     fitted = guess.fit.quantiles(shares)
     places = [fitted[i] if (issued + i) % 2 else 2 * shares[i] - 1 for i in range(count)]
     return Round([*repeats, *map(guess.x, places)][:count], count)

@@ -12,9 +12,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pbaexact._solvers.roots.problem import MAX_CALLS, Floats, Span
+from pbaexact._numbers.arrays import Flags, Floats, Indices
+from pbaexact._solvers.roots.problem import MAX_CALLS, Span
 from pbaexact._solvers.roots.sites import clip
 
 STAKE = 0.9  # the most that one value can win or lose, as a share of the wealth
@@ -80,9 +80,7 @@ def settle(bet: float, cap: float, ties_win: bool, values: Floats) -> float:
     return float(np.log1p(returns).sum())
 
 
-def log_wealth(
-    bets: Floats, gains: Floats, periods: NDArray[np.intp], slots: NDArray[np.intp], sites: int
-) -> Floats:
+def log_wealth(bets: Floats, gains: Floats, periods: Indices, slots: Indices, sites: int) -> Floats:
     """The log wealth by direction (rising, falling), period and place of the root.
 
     Bet i was placed in `periods[i]` at site `slots[i]`. Place j lies between sites j − 1 and j.
@@ -133,6 +131,6 @@ def unrefuted(wagers: list[Wager], ends: Span, threshold: float) -> Finding:
     return Finding(_span(live[0], sites), _span(live[1], sites), live.item(0, 0), live.item(0, -1))
 
 
-def _span(live: NDArray[np.bool_], sites: Floats) -> Span | None:
+def _span(live: Flags, sites: Floats) -> Span | None:
     (cells,) = live[1:-1].nonzero()
     return (sites.item(cells[0]), sites.item(cells[-1] + 1)) if len(cells) else None

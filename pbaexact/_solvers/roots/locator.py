@@ -10,8 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
+from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.roots.curves import Fit, fit, shapes_for
-from pbaexact._solvers.roots.problem import Floats, Problem
+from pbaexact._solvers.roots.problem import Problem
 from pbaexact._solvers.roots.sites import Profile, clip
 
 _CLEAR = 4.0  # standard errors: one more than is usual, since the crossing was chosen to look good

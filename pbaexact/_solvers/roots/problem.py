@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pbaexact._core.arguments import read_end
 from pbaexact._core.strategy import Saved
@@ -25,7 +24,6 @@ from pbaexact._numbers.reading import (
 from pbaexact._solvers.roots.rulers import Ruler, ruler_for
 from pbaexact._storage.document import Document
 
-Floats: TypeAlias = NDArray[np.float64]
 Span: TypeAlias = tuple[float, float]
 
 METHODS = ("auto", "power-one", "batched", "spatial")

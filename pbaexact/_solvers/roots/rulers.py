@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Places = TypeVar("Places", float, NDArray[np.float64])
+from pbaexact._numbers.arrays import Floats
+
+Places = TypeVar("Places", float, Floats)
 
 _FURTHEST = 690.0  # a mark whose exponential is still a float
 

@@ -5,16 +5,10 @@ from typing import Self
 
 from pbaexact._core.result import Result
 from pbaexact._core.solver import Solver
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.reading import Number
 from pbaexact._plots.canvas import Axes
-from pbaexact._solvers.roots.problem import (
-    MAX_CALLS,
-    Floats,
-    Problem,
-    Span,
-    read_goal,
-    read_problem,
-)
+from pbaexact._solvers.roots.problem import MAX_CALLS, Problem, Span, read_goal, read_problem
 from pbaexact._solvers.roots.strategy import RootStrategy
 from pbaexact._solvers.roots.upgrade import upgraded
 from pbaexact._solvers.roots.verdict import judge

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._solvers.roots.problem import SMALLEST, Floats, Problem, Span
+from pbaexact._numbers.arrays import Floats
+from pbaexact._solvers.roots.problem import SMALLEST, Problem, Span
 
 # These three are multiples of the median size of the values, which is 0.67σ for normal noise.
 _LOUD = 7.0  # a site whose median is louder is damped to this, lest it drown the others

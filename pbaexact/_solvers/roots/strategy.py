@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pbaexact._core.strategy import Array, Questions, Saved, Strategy
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.reading import Number, read_count, shown
 from pbaexact._solvers.roots.cited import SAMPLERS
 from pbaexact._solvers.roots.design import Round, next_round
 from pbaexact._solvers.roots.evidence import STAKE, Wager, settle
-from pbaexact._solvers.roots.problem import LARGEST, Floats, Problem, read_float, read_goal
+from pbaexact._solvers.roots.problem import LARGEST, Problem, read_float, read_goal
 from pbaexact._solvers.roots.sites import TRIM, Sites, clip
 from pbaexact._solvers.roots.standing import Standing
 from pbaexact._storage.document import Document

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pbaexact._core.result import Status
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._solvers.boundaries import check
-from pbaexact._solvers.boundaries.box import BoxPoint, Coordinates, Floats, described, exactly
+from pbaexact._solvers.boundaries.box import BoxPoint, Coordinates, described, exactly
 from pbaexact._solvers.boundaries.flat.lines import AnchorLines
 from pbaexact._solvers.boundaries.flat.strategy import FlatStrategy
 from pbaexact._solvers.boundaries.surface import Surface

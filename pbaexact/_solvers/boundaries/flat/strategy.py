@@ -7,11 +7,12 @@ from typing import NamedTuple, TypeAlias
 
 from pbaexact._core.confirm import Wealth
 from pbaexact._core.strategy import Array, Saved
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.printing import exact_text
 from pbaexact._numbers.reading import read_count
 from pbaexact._posterior.weights import integer_weights, most_exact_answers
 from pbaexact._solvers.boundaries import check
-from pbaexact._solvers.boundaries.box import ExactPoint, Floats, Indices
+from pbaexact._solvers.boundaries.box import ExactPoint
 from pbaexact._solvers.boundaries.fitting import FitQuestions, FitStrategy, Probing
 from pbaexact._solvers.boundaries.flat.anchors import read_anchors, read_base_point
 from pbaexact._solvers.boundaries.flat.claim import PlaneClaim, claim_nats

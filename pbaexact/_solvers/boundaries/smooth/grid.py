@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pbaexact._core.strategy import Array
-from pbaexact._solvers.boundaries.box import Floats, Indices
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._solvers.boundaries.problem import FitSetting
 from pbaexact._solvers.boundaries.smooth.lines import FloatLines
 from pbaexact._solvers.boundaries.smooth.record import LineRecord, forecast_bins

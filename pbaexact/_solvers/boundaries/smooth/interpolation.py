@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pbaexact._solvers.boundaries.box import Floats, Indices
+from pbaexact._numbers.arrays import Floats, Indices
 
 _VALUES_AT_ONCE = 1 << 16  # small enough to stay in the processor's cache
 

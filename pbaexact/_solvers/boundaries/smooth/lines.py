@@ -14,8 +14,8 @@ Unlike the density at the median, that sees mass that is left far away, as on a 
 import numpy as np
 from numpy.typing import NDArray
 
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._posterior import rule
-from pbaexact._solvers.boundaries.box import Floats, Indices
 
 _TINY = 1e-300  # keeps 0/0 out of a piece that has no mass
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._solvers.boundaries.box import Flags, Floats, Indices
+from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._solvers.boundaries.smooth.roughness import Roughness
 
 _USUAL_RATIO = 2  # of a line's differences to the median line's, which chance often reaches

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pbaexact._core.strategy import Saved
-from pbaexact._solvers.boundaries.box import Floats, Indices
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._solvers.boundaries.check import read_spots
 from pbaexact._solvers.boundaries.fitting import Probing
 from pbaexact._solvers.boundaries.smooth.needs import Outliers

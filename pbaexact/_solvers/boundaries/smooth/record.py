@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.rational import Rational
 from pbaexact._search.search import Search
-from pbaexact._solvers.boundaries.box import Floats, Indices
 from pbaexact._solvers.boundaries.problem import FitSetting
 
 # A forecast is a histogram around its centre. Its edges, in scales, and the mass beyond each on

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from pbaexact._core.result import Status
+from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._numbers.rational import Rational
 from pbaexact._search.search import Search
 from pbaexact._solvers.boundaries import check
-from pbaexact._solvers.boundaries.box import Coordinates, Flags, Floats, Indices, described
+from pbaexact._solvers.boundaries.box import Coordinates, described
 from pbaexact._solvers.boundaries.smooth.grid import LineGrid
 from pbaexact._solvers.boundaries.smooth.interpolation import Interpolant
 from pbaexact._solvers.boundaries.smooth.record import LineRecord

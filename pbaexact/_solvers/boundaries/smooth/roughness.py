@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from pbaexact._solvers.boundaries.box import Floats
+from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.boundaries.smooth.interpolation import stencils
 
 _CLEARLY_BETTER = 2  # than the degree that the user's smoothness names

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._solvers.boundaries.box import Floats
+from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.boundaries.problem import FitSetting
 from pbaexact._solvers.boundaries.smooth.grid import LineGrid
 from pbaexact._solvers.boundaries.smooth.interpolation import Interpolant, midpoints

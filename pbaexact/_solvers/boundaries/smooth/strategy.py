@@ -8,9 +8,10 @@ import numpy as np
 
 from pbaexact._core.confirm import Wealth
 from pbaexact._core.strategy import Array, Saved
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import FLOAT
 from pbaexact._solvers.boundaries import check
-from pbaexact._solvers.boundaries.box import BoxPoint, Floats, Indices
+from pbaexact._solvers.boundaries.box import BoxPoint
 from pbaexact._solvers.boundaries.fitting import FitQuestions, FitStrategy, Probing
 from pbaexact._solvers.boundaries.probes import Probe, Probes
 from pbaexact._solvers.boundaries.problem import FitSetting
