@@ -382,3 +382,17 @@ def test_an_infinite_range_is_asked_in_floats_while_those_resolve_the_root():
 def test_with_learned_rates_a_root_against_an_end_is_found(predicate, root):
     result = pba.bisect(predicate)
     assert (result.success, holds(result, root), result.nfev < 400) == (True, True, True)
+
+
+@pytest.mark.parametrize("backend", ["auto", "exact"])
+def test_the_queries_of_a_result_are_those_that_its_answers_were_given_at(backend):
+    heard = []
+
+    def oracle(x):
+        heard.append((x, x >= 0.3))
+        return heard[-1][1]
+
+    search = pba.bisect(oracle, noise=0.1, xtol=1e-6, backend=backend).search
+    steps = list(zip(search.queries, search.answers, strict=True))
+    assert steps == heard[: len(steps)]
+    assert len(steps) > 20

@@ -74,6 +74,9 @@ def test_study_writes_a_table_and_a_picture(cli):
         ("run --lo 0 --hi 9 --integers -- true", "no {}"),
         ("run --lo 9 --hi 0 -- true {}", "--lo '9' must be below --hi '0'"),
         ("run --lo 0 --hi 9 --noise 0 0 0 -- true {}", "one chance or two"),
+        ("run --box 0 1 --box 0 1 --maxfev 500 -- true {}", "--box needs --noise"),
+        ("run --box 0 1 --noise 0.1 --maxfev 500 -- true {}", "two or more axes"),
+        ("run --box 0 1 --box 0 1 --lo 0 -- true {}", "--lo does not apply to --box"),
         ("run --lo 0 --hi 9 --integers --xtol 1 -- true {}", "--xtol does not apply"),
         ("run --lo 0 --hi 1 --timeout 1 --on-timeout skip -- true {}", "cannot be skipped"),
         ("run --lo 0 --hi 9 --measure --timeout 1 --on-timeout fail -- true {}", "no number"),
@@ -118,8 +121,33 @@ def test_a_command_that_always_fails_is_pointed_out_early(cli):
 
 
 def test_a_command_for_whole_numbers_is_pointed_to_integers(cli):
+    for _ in range(2):  # the second run resumes a finished one
+        status, found, log = cli("run --lo 1 --hi 99 --xtol 1 --state s", STEP)
+        assert (status, found, "add --integers" in log) == (3, None, True)
     assert "add --integers" in cli("run --lo 1 --hi 99 --noise 0 --xtol 0.01", STEP).log
     assert "--integers" not in cli("run --lo 1 --hi 99 --xtol 0.01", command=awk("exit x > 37")).log
+
+
+def test_a_graph_is_searched_with_its_nodes_as_text(cli):
+    Path("graph").write_text("a r\nb$x r\nm a b$x\n")
+    assert cli("run --graph graph", '[ "$1" = a ] || [ "$1" = r ]').found["x"] == "b$x"
+    assert "read as code" in cli("run --graph graph", "test {} = a").log
+
+
+@pytest.mark.parametrize("backend", ["float", "exact"])
+def test_a_flat_boundary_is_fitted_through_a_command(backend, cli):
+    line = f"run --box 0 1 --box -1 2 --flat --noise 0.05 --maxfev 300 --backend {backend}"
+    above = awk('split(ARGV[1], p, ","); exit p[2] >= p[1] / 4 + 0.5')
+    status, found, _ = cli(line, command=above)
+    plane = [float(found["coefficients"][0]), float(found["intercept"])]
+    assert (status, plane) == (0, pytest.approx([0.25, 0.5], abs=2 * float(found["error"])))
+    assert float(found["error"]) < 0.01
+
+
+def test_a_float_trace_is_written_as_far_as_it_goes(cli):
+    status, _, log = cli("simulate --noise 0.1 -n 500 --backend float --seed 0 --trace t.csv")
+    answers = int(re.search(r"after (\d+) answers", log)[1])
+    assert (status, cli("compare t.csv").found["queries"]) == (1, answers)
 
 
 def test_an_end_may_be_infinite(cli):

@@ -82,8 +82,18 @@ def test_an_item_is_named_by_a_unique_start(cli):
 
 
 def test_a_graph_is_answered_by_its_nodes(cli):
-    pba.GraphSearch({"left": ["base"], "right": ["base"], "merge": ["left", "right"]}).save("s")
+    Path("graph").write_text("merge left right\nleft base\nright base\n")
+    cli("start s --graph graph")
     assert answer_all(cli, lambda node: node in ("right", "merge"))["x"] == "right"
+
+
+def test_a_boundary_is_fitted_by_hand_and_its_budget_can_be_raised(cli):
+    cli("start s --box -1 1 --box 10 20 --noise 0.01 --maxfev 75")
+    cli("ask s --maxfev 110")
+    found = answer_all(cli, lambda x: float(x.split(",")[1]) >= 13, at_once=4)
+    assert (found["success"], 75 < found["nfev"] <= 110) == (True, True)
+    assert found["estimates"] == pytest.approx([13] * len(found["nodes"]), abs=found["error"])
+    assert "height at -1 " in cli("status s", as_json=False).found
 
 
 def test_status_reads_a_boundary_fit(cli):

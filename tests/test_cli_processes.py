@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from pbaexact._cli.candidates import read_graph, read_items
 from pbaexact._cli.command import Command
-from pbaexact._cli.items import read_items
 from pbaexact._cli.processes import supervised
 from pbaexact._cli.signals import Stopped
 from tests.commands import PATIENCE, is_running, lines, wait_until
@@ -133,6 +133,18 @@ def test_a_signal_that_nohup_ignores_stays_ignored():
 def test_comments_are_left_out_but_a_number_sign_can_begin_an_item():
     Path("items").write_text("# oldest first\n#1234\n  # later\n#\n## merged\nC# 7\n#b\n")
     assert read_items("items") == ["#1234", "C# 7", "#b"]
+
+
+def test_a_graph_has_a_node_and_its_parents_on_each_line_which_may_repeat():
+    Path("graph").write_bytes(b"\xef\xbb\xbf# newest first\r\nm\ta \r\n\r\nm  b\r\na r\r\nr\r\n")
+    assert read_graph("graph") == {"m": ["a", "b"], "a": ["r"], "r": []}
+
+
+@pytest.mark.parametrize("line", ["m: a b", "m a,b", "m;a", "a -> m", '"m" "a"', "m a # merge"])
+def test_a_graph_in_another_notation_is_refused_by_its_line(line):
+    Path("graph").write_text(f"a r\n{line}\n")
+    with pytest.raises(ValueError, match=f"graph has the line '{line}'"):
+        read_graph("graph")
 
 
 def test_items_survive_any_layout_and_junk_is_refused_by_name():

@@ -76,9 +76,12 @@ def _questions(search: Opened, count: int) -> list[Point]:
 def _set_goal(search: Opened, options: Namespace) -> None:
     set_goal = getattr(search, "set_goal", None)
     known = inspect.signature(set_goal).parameters if set_goal else {}
-    fixed = " ".join(name for name in given(options, _GOALS) if name not in known)
+    changes = given(options, _GOALS)
+    if "budget" in known and "maxfev" in changes:  # a boundary fit's name for it
+        changes["budget"] = changes.pop("maxfev")
+    fixed = " ".join(name for name in changes if name not in known)
     refuse(options, fixed, "to this search, or cannot change after its start")
-    if isinstance(search, Solver) and set_goal and (changes := given(options, _GOALS)):
+    if isinstance(search, Solver) and set_goal and changes:
         kept = {name: value for name, value in search.ledger.goal.items() if name in known}
         set_goal(**kept | changes)
 

@@ -1,7 +1,7 @@
 """The user's command as an oracle: its exit code is an answer, or its last line a number."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
@@ -43,7 +43,7 @@ class _Tail:
         return re.split(r"[\r\n]", _ESCAPE.sub("", text).strip())[-1]
 
 
-def refuse_items_as_code(words: Sequence[str], items: Sequence[str]) -> None:
+def refuse_items_as_code(words: Sequence[str], items: Iterable[str]) -> None:
     """In `sh -c "test {}"` the user's own shell would run an item as a program."""
     if any(_SCRIPT_OPTION.fullmatch(a) and "{}" in b and b != "{}" for a, b in pairwise(words)):
         for item in items:

@@ -17,6 +17,7 @@ from pbaexact._experiments.replicates import seed_words
 from pbaexact._experiments.simulation import simulate
 from pbaexact._experiments.studies import METHODS, Study, study
 from pbaexact._experiments.traces import read_trace, require_room, write_trace
+from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.printing import digits
 from pbaexact._numbers.rational import Rational
@@ -83,15 +84,21 @@ def _simulate(options: Namespace) -> Exit:
             typical_rate(noise, read_true_noise(options.true_noise, noise)), rule.capacity(noise)
         )
         require_room(read_count(options.n, "n"), rate)
-    run = simulate(
-        options.root,
-        options.noise,
-        options.n,
-        true_noise=options.true_noise,
-        backend=options.backend or "exact",
-        rng=_seed(options),
-        progress=sys.stderr.isatty(),
-    )
+    try:
+        run = simulate(
+            options.root,
+            options.noise,
+            options.n,
+            true_noise=options.true_noise,
+            backend=options.backend or "exact",
+            rng=_seed(options),
+            progress=sys.stderr.isatty(),
+        )
+    except PrecisionExhausted as error:
+        if options.trace:
+            write_trace(options.trace, vars(error)["search"].engine)
+            error.add_note(f"{options.trace} has the queries up to there")
+        raise
     if options.trace:
         write_trace(options.trace, run.search.engine)
     n, nats, capacity = len(run.answers), -log_abs(run.error), rule.capacity(run.search.noise)

@@ -1,11 +1,13 @@
 """The options that describe a search, and the solver that they amount to."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import pbaexact
-from pbaexact._cli.items import read_items
+from pbaexact._cli.candidates import read_graph, read_items
 from pbaexact._core.solver import Solver
+from pbaexact._numbers.reading import read_count
 
 # The commands treat every kind of point, answer and strategy alike.
 AnySolver: TypeAlias = Solver[Any, Any, Any]
@@ -41,12 +43,22 @@ def add_problem_options(parser: ArgumentParser) -> None:
     add("--hi", help="the upper end of the range, or inf")
     add("--integers", action="store_true", help="search whole numbers")
     add("--items", metavar="FILE", help="search the lines of a file (or -), oldest first")
+    add("--graph", metavar="FILE", help="search a graph: each line has a node and its parents")
+    add(
+        "--box",
+        nargs=2,
+        action="append",
+        metavar=("LO", "HI"),
+        help="fit the boundary above which the test fails; give it for each axis, the height last",
+    )
+    add("--flat", action="store_true", help="with --box: the boundary is a hyperplane")
+    add("--smoothness", help="with --box: about how many derivatives the boundary has")
     add_answer_options(parser)
     add("--value", action="store_true", help="an answer is a noisy number; find its mean's root")
     add("--target", help="with --value: the mean to reach (default 0)")
-    add("--method", help="with --value: auto, power-one or batched")
+    add("--method", help="with --value: auto, power-one, batched or spatial")
     add("--prior", choices=["log"], help="for reals and --value: every decade is equally likely")
-    add("--backend", help="for reals: auto, exact, mpmath or float")
+    add("--backend", help="for reals and --box: auto, exact, mpmath or float")
     add("--setup-cost", metavar="N", help="a candidate's first call costs N further calls")
     add_goal_options(parser)
 
@@ -81,27 +93,74 @@ def candidate_keywords(options: Namespace) -> Keywords:
 
 def _ends(options: Namespace) -> tuple[str, str]:
     if options.lo is None or options.hi is None:
-        raise ValueError("give the range with --lo and --hi, or a list with --items")
+        raise ValueError("give the range with --lo and --hi, or --items, --graph or --box")
     return options.lo, options.hi
 
 
-def new_solver(options: Namespace) -> AnySolver:
-    if options.value:
-        refuse(options, "items noise measure rtol backend setup_cost", "to --value")
-        if options.maxfev is None:
-            raise ValueError("--value needs --maxfev, the number of calls to spend")
-        keywords = _shared(options) | given(options, "xtol target method prior")
-        return pbaexact.RootSearch(*_ends(options), integer=options.integers, **keywords)
-    refuse(options, "target method", "without --value")
-    if options.items is None and not (options.integers or options.measure):
-        refuse(options, "setup_cost", "to reals")
-        keywords = _shared(options) | given(options, "xtol rtol prior backend")
-        return pbaexact.Bisection(*_ends(options), **keywords)
-    refuse(options, "prior xtol rtol backend", "to integers and items")
-    if options.items is None:
-        return pbaexact.IntegerSearch(*_ends(options), **candidate_keywords(options))
-    refuse(options, "lo hi", "to --items, whose lines are the range")
+def _for_boundary(options: Namespace) -> AnySolver:
+    if options.noise is None or len(options.noise) > 1 or options.maxfev is None:
+        raise ValueError(
+            "--box needs --noise, one chance of a wrong answer, and --maxfev, the calls to spend"
+        )
+    if len(options.box or ()) < 2:
+        raise ValueError("give --box LO HI for each of two or more axes; for one, give --lo, --hi")
+    keywords: Keywords = {
+        **given(options, "confidence smoothness"),
+        "noise": options.noise[0],
+        "budget": read_count(options.maxfev, "maxfev"),
+        "bounds": options.box,
+        # Few commands and no person can use more digits than a float's.
+        "backend": "float" if options.backend in (None, "auto") else options.backend,
+    }
+    fit = pbaexact.HyperplaneSearch if options.flat else pbaexact.BoundarySearch
+    return fit(len(options.box), **keywords)
+
+
+def _for_value(options: Namespace) -> AnySolver:
+    if options.maxfev is None:
+        raise ValueError("--value needs --maxfev, the number of calls to spend")
+    keywords = _shared(options) | given(options, "xtol target method prior")
+    return pbaexact.RootSearch(*_ends(options), integer=options.integers, **keywords)
+
+
+def _for_graph(options: Namespace) -> AnySolver:
+    return pbaexact.GraphSearch(read_graph(options.graph), **candidate_keywords(options))
+
+
+def _for_items(options: Namespace) -> AnySolver:
     items = read_items(options.items)
     search = pbaexact.IntegerSearch(0, len(items) - 1, **candidate_keywords(options))
     search.labels["items"] = items  # so that answers are never applied to another list
     return search
+
+
+def _for_integers(options: Namespace) -> AnySolver:
+    return pbaexact.IntegerSearch(*_ends(options), **candidate_keywords(options))
+
+
+def _for_reals(options: Namespace) -> AnySolver:
+    keywords = _shared(options) | given(options, "xtol rtol prior backend")
+    return pbaexact.Bisection(*_ends(options), **keywords)
+
+
+_CHANGE = "noise decreasing measure setup_cost integers"
+# The first option that is given picks the solver, which takes these further options.
+_KINDS: dict[str, tuple[Callable[[Namespace], AnySolver], str]] = {
+    "flat": (_for_boundary, "box noise backend"),
+    "box": (_for_boundary, "noise backend smoothness"),
+    "value": (_for_value, "lo hi decreasing integers xtol target method prior"),
+    "graph": (_for_graph, _CHANGE),
+    "items": (_for_items, _CHANGE),
+    "integers": (_for_integers, f"lo hi {_CHANGE}"),
+    "measure": (_for_integers, f"lo hi {_CHANGE}"),
+    "": (_for_reals, "lo hi noise decreasing xtol rtol prior backend"),
+}
+
+
+def new_solver(options: Namespace) -> AnySolver:
+    kind = next(kind for kind in _KINDS if not kind or getattr(options, kind) not in (None, False))
+    build, taken = _KINDS[kind]
+    known = {word for name, (_, words) in _KINDS.items() for word in f"{name} {words}".split()}
+    others = sorted(known - {kind, *taken.split()})
+    refuse(options, " ".join(others), f"to --{kind}" if kind else "to a search of the reals")
+    return build(options)

@@ -24,9 +24,15 @@ _AS_OPTIONS = {
     r"share of true answers": "failure rate",
     r"Compute with Fraction .* bisect,": "Make it compute with more digits,",
     r"`?\bfind_root\b(?![-.])`?": "--value",
+    r"\bbudget=": "--maxfev ",
+    r"\b(the|larger) budget\b": r"\1 --maxfev",
+    r"pair of bounds": "--box",
+    r"use fit_boundary": "leave out --flat",
+    r"is true above": "fails above",
     r"`(noise|xtol|rtol|maxfev|confidence|backend|prior)`": r"--\1",
     r"(?<![\w/.-])(xtol|rtol|maxfev)(?![\w=/-]|\.\w)": r"--\1",
     r"(?<![\w/])(at|lo|hi|noise|[xr]tol|maxfev|confidence|backend|prior|target|method)=": r"--\1 ",
+    r"\bsmoothness=": "--smoothness ",
 }
 
 

@@ -1,9 +1,12 @@
 """What a search has found, as it goes and at its end."""
 
+import math
+
 from pbaexact._cli.options import AnySolver
 from pbaexact._cli.output import Exit, as_options, show
 from pbaexact._cli.terms import Fields, Point, Terms
 from pbaexact._core.result import Result, Status
+from pbaexact._numbers.printing import digits
 
 
 def _leading(terms: Terms, count: int) -> str:
@@ -28,12 +31,34 @@ def _sides(result: Result[Point, object]) -> Fields:
     return {}
 
 
+def _within(error: Point, x: Point, terms: Terms) -> object:
+    """With no more digits than the error leaves meaningful, if it is known."""
+    reach = error if error < math.inf else 0
+    return terms.estimate(x, (x - reach, x + reach))["x"]
+
+
+def _surface(fit: Point, terms: Terms, as_json: bool) -> Fields:
+    """A hyperplane's equation, or the heights of a boundary's lines."""
+    error = fit.error if isinstance(fit.error, float) else digits(fit.error, 3)
+    fields: Fields = {"error": error}
+    if hasattr(fit, "coefficients"):
+        numbers = [*fit.coefficients, fit.intercept]
+        *slopes, intercept = (_within(fit.error, x, terms) for x in numbers)
+        listed = slopes if as_json else ", ".join(map(str, slopes))
+        return {"coefficients": listed, "intercept": intercept} | fields
+    nodes, heights = fit.nodes.tolist(), fit.estimates.tolist()
+    if as_json:
+        return {"nodes": nodes, "estimates": heights} | fields
+    labels = (f"height at {terms.text(tuple(node))}" for node in nodes)
+    return dict(zip(labels, heights, strict=True)) | fields
+
+
 def show_result(solver: AnySolver, terms: Terms, as_json: bool) -> Exit:
     result: Point = solver.result()  # a boundary fit has a class of its own
     searching = not (solver.done or result.success)
     fields: Fields = {}
     if not isinstance(result, Result):
-        fields["error"] = getattr(result, "error", None)
+        fields = _surface(result, terms, as_json) if as_json or not searching else {}
     elif as_json:
         fields = terms.estimate(result.x, result.interval)
         fields |= {"rates": result.rates, "levels": result.levels}

@@ -1,5 +1,6 @@
 """`pbaexact run`: bisects over a command."""
 
+import math
 from argparse import Namespace
 
 from pbaexact._cli.command import Reply, refuse_items_as_code
@@ -15,7 +16,8 @@ from pbaexact._cli.running import (
     read_command,
     read_jobs,
 )
-from pbaexact._cli.terms import Point, terms_of
+from pbaexact._cli.signals import Stopped
+from pbaexact._cli.terms import Point, Terms, terms_of
 
 _WHOLE_NUMBERS = "The command failed at every fraction. If it takes whole numbers, add --integers"
 
@@ -39,7 +41,7 @@ def _run(options: Namespace) -> Exit:
     command = read_command(options, terms)
     if not any("{}" in word for word in command.words):
         raise ValueError("the command has no {} to show where the value goes")
-    refuse_items_as_code(command.words, solver.labels.get("items", ()))
+    refuse_items_as_code(command.words, terms.users_words())
     at_fractions: list[Reply] = []
 
     def oracle(x: Point) -> Reply:
@@ -52,7 +54,21 @@ def _run(options: Namespace) -> Exit:
 
     with supervised(jobs) as processes:
         Run(solver, terms, options.state).drive(oracle, processes)
-    status = show_result(solver, terms, options.json)
-    if at_fractions and all(at_fractions):
-        note(_WHOLE_NUMBERS)
-    return status
+    if solver.KIND == "bisect":
+        _require_fractions_to_differ(solver, terms)
+    return show_result(solver, terms, options.json)
+
+
+def _require_fractions_to_differ(search: Point, terms: Terms) -> None:
+    """A command for whole numbers changes at each one, so the change found would be any of them."""
+    result = search.result()
+    ends = [end for end in result.interval if abs(end) < math.inf and "." not in terms.text(end)]
+    if not (result.success and ends and search.hi - search.lo > 1):
+        return
+    steps = zip(search.queries, search.answers, strict=True)
+    if len({answer for x, answer in steps if "." in terms.text(x)}) == 1:
+        raise Stopped(
+            f"the command gave one answer at every fraction, and another at {terms.text(ends[0])}. "
+            "If it takes whole numbers, add --integers. If it truly changes at that very number, "
+            "widen the range"
+        )

@@ -86,8 +86,8 @@ class Run:
                     "press Ctrl-C: ruling out a rare change takes hundreds of calls"
                 )
 
-        # A root takes thousands of values, which get a bar in place of a line each.
-        listed = self.solver.KIND != "find_root"
+        # A root or a boundary takes thousands of calls, which get a bar in place of a line each.
+        listed = not self.solver.KIND.startswith(("find_root", "fit_"))
         with ThreadPoolExecutor(processes.jobs) as threads:
             try:
                 driver.run(

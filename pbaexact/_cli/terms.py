@@ -79,6 +79,10 @@ class Terms:
     def leaders(self, count: int) -> list[tuple[Point, float]]:
         return []
 
+    def users_words(self) -> Iterable[str]:
+        """The points' texts that come from the user, and so may hold any character."""
+        return ()
+
     def headline(self, x: Point, interval: Sequence[Point]) -> Fields:
         """`estimate`, as people read it after a success."""
         return self.estimate(x, interval)
@@ -127,6 +131,9 @@ class Items(_Named):
     def point(self, text: str, asked: Iterable[Point]) -> Point:
         return self._named(text, asked, range(len(self._items)))
 
+    def users_words(self) -> Iterable[str]:
+        return map(str, self._items)
+
     def estimate(self, x: Point, interval: Sequence[Point]) -> Fields:
         names = {"item": self.text(x), "item_interval": list(map(self.text, interval))}
         return names | super().estimate(x, interval)
@@ -148,6 +155,9 @@ class Nodes(_Named):
 
     def point(self, text: str, asked: Iterable[Point]) -> Point:
         return self._named(text, asked, self._parents)
+
+    def users_words(self) -> Iterable[str]:
+        return map(str, self._parents)
 
     def estimate(self, x: Point, interval: Sequence[Point]) -> Fields:
         return {"x": x, "interval": list(interval)}
@@ -178,4 +188,6 @@ def terms_of(solver: AnySolver) -> Terms:
     if solver.KIND == "integers":
         return Items(search) if "items" in solver.labels else Integers(search)
     digits = getattr(solver, "digits", FLOAT_DIGITS)
+    if solver.KIND.startswith("fit_"):
+        digits = max(digits, solver.ledger.strategy.digits())
     return Terms(digits, takes_numbers=solver.KIND == "find_root")

@@ -14,7 +14,7 @@ from pbaexact._experiments.lies import (
     read_any_true_noise,
 )
 from pbaexact._experiments.oracles import Seed
-from pbaexact._numbers.backends import Backend, BackendNumber
+from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_count, read_number, shown, to_fraction
 from pbaexact._numbers.records import Record
@@ -121,7 +121,7 @@ def simulate(
     Raises
     ------
     PrecisionExhausted
-        If a backend of fixed precision runs out.
+        If a backend of fixed precision runs out. Its `search` has the answers so far.
     ValueError
         If an argument is out of range.
 
@@ -139,8 +139,13 @@ def simulate(
         else:
             liar = fixed_liar(lies := lie_bytes(generator, chance, count))
             _answer_at_once(engine, point, lies, advance)
-        for start in range(len(engine.answers), count, _STRIDE):
-            answer_in_turn(engine, point, liar, indices := range(count)[start : start + _STRIDE])
-            advance(len(indices))
+        try:
+            for start in range(len(engine.answers), count, _STRIDE):
+                indices = range(count)[start : start + _STRIDE]
+                answer_in_turn(engine, point, liar, indices)
+                advance(len(indices))
+        except PrecisionExhausted as error:
+            vars(error)["search"] = Search.of(engine)
+            raise
     x = engine.posterior.median()
     return Simulation(x, engine.backend.export(abs(to_fraction(x) - point), 0), Search.of(engine))

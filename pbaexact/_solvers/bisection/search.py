@@ -1,10 +1,14 @@
 """The ask/tell form of `bisect`."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Self, overload
 
 from pbaexact._core.arguments import NoiseLike, NoisePair
+from pbaexact._core.ledger import Ledger
 from pbaexact._core.result import Result
 from pbaexact._core.solver import Solver
+from pbaexact._core.strategy import Array
 from pbaexact._numbers.backends import Backend, BackendNumber
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.reading import Number, read_confidence
@@ -17,11 +21,24 @@ from pbaexact._solvers.bisection.attendant import Attendant
 from pbaexact._solvers.bisection.locators import PaperLocator, ShortLocator
 from pbaexact._solvers.bisection.posterior import SteeringPosterior
 from pbaexact._solvers.bisection.problem import RealProblem, read_goal, read_real_problem
-from pbaexact._solvers.bisection.strategy import Narrowing
+from pbaexact._solvers.bisection.strategy import Narrowing, RealQuestion
 from pbaexact._storage.document import Document
 
 _FLOAT_DIGITS = 17
 _SPARE_DIGITS = 14  # a probe for rounding is this much finer than the tolerance, at most
+
+
+class _Retracing(Narrowing):
+    """Keeps its queries, which a run does not: their memory grows with the square of its length."""
+
+    def __init__(self, problem: RealProblem) -> None:
+        super().__init__(problem)
+        self.queries: list[BackendNumber] = []
+
+    def observe(self, questions: RealQuestion, offset: int, answers: Sequence[int] | Array) -> None:
+        super().observe(questions, offset, answers)
+        if questions.attempt is None:
+            self.queries.append(questions.points[0])
 
 
 class _RealSpecification(NamedTuple):
@@ -168,6 +185,13 @@ class Bisection(Solver[BackendNumber, int, Narrowing]):
         if isinstance(locator, PaperLocator):
             return locator.engine.answers
         return locator.steps(self._problem.inverted)
+
+    @property
+    def queries(self) -> Sequence[BackendNumber]:
+        """The query at which each of the `answers` was given. They are worked out at each use."""
+        if engine := self.engine:
+            return engine.queries
+        return Ledger(partial(_Retracing, self._problem), self.ledger.events).strategy.queries
 
     @property
     def engine(self) -> Engine | None:

@@ -88,6 +88,10 @@ class FitStrategy(Strategy[BoxPoint, int, FitPlanT, FitQuestions], Generic[FitPl
         """The chance that the check may take of passing a wrong claim."""
         return math.exp(self.stake.log_start) * self.setting.risk
 
+    def digits(self) -> int:
+        """How many significant digits of a coordinate a person or a command needs."""
+        return math.ceil(self._precision * math.log10(2))
+
     def finished(self) -> bool:
         return self.check is not None and self.check.settled
 

@@ -91,7 +91,7 @@ def _verdict(strategy: FlatStrategy) -> tuple[Status, str]:
         )
     return Status.UNCONFIRMED, (
         f"the boundary misses the fit by more than {claim.fit.error:.1e} over {base}, so it is "
-        "not flat, or the oracle is noisier than declared; use fit_boundary, or a higher noise"
+        "not flat, or the oracle is noisier than declared; use fit_boundary, or raise the noise"
     )
 
 

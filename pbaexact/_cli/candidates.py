@@ -1,0 +1,54 @@
+"""Reads the things to search from a file: a list, such as versions, or a graph."""
+
+import re
+import sys
+
+from pbaexact._numbers.reading import shown
+
+MAX_CHARACTERS = 200_000_000
+_COMMENT = re.compile(r"#+(\s|$)")  # so that #1234 is an item
+# Colour codes and other ways to write a graph, which would be read as further nodes.
+_NOT_A_NODE = re.compile(r"[,;\"\x1b]|:$|->|<-|^#+$")
+
+
+def _name(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def _lines(path: str) -> list[str]:
+    """Those that are not blank or a comment, trimmed. The path - is standard input."""
+    piped, name = path == "-", _name(path)
+    try:
+        source = sys.stdin.fileno() if piped else path
+        with open(source, encoding="utf-8-sig", closefd=not piped) as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{name} is not UTF-8 text ({error.reason}); save it as UTF-8") from None
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"{name} is past the limit of {MAX_CHARACTERS:,} characters")
+    if "\0" in text:
+        raise ValueError(f"{name} holds NUL characters; save it as UTF-8 text")
+    lines = map(str.strip, text.split("\n"))
+    return [line for line in lines if line and not _COMMENT.match(line)]
+
+
+def read_items(path: str) -> list[str]:
+    if len(items := _lines(path)) < 2:
+        raise ValueError(
+            f"{_name(path)} has {len(items)} items; give two or more, one on each line"
+        )
+    return items
+
+
+def read_graph(path: str) -> dict[str, list[str]]:
+    """Each line has a node and then its parents, as `git rev-list --parents` prints them."""
+    layout = "give a node and then its parents on each line, with only spaces between them"
+    parents: dict[str, list[str]] = {}
+    for line in _lines(path):
+        node, *own = words = line.split()
+        if any(map(_NOT_A_NODE.search, words)):
+            raise ValueError(f"{_name(path)} has the line {shown(line)}; {layout}")
+        parents.setdefault(node, []).extend(own)
+    if not any(parents.values()):
+        raise ValueError(f"{_name(path)} has no node with a parent; {layout}")
+    return parents
