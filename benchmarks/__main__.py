@@ -22,6 +22,8 @@ MODULES = [
     "roots",
     "roots_generated",
     "roots_everyday",
+    "roots_tails",
+    "roots_constants",
     "roots_clock",
     "roots_speed",
     "scaling",

@@ -7,21 +7,22 @@ from random import Random
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import pbaexact as pba
 from benchmarks.roots_clock import wait
+from benchmarks.roots_tails import NOISES as LOPSIDED, solve
 from pbaexact._core import confirm
 from pbaexact._solvers.roots.cited import SignTest
-from pbaexact._solvers.roots.evidence import Wager, discounted, log_wealth
-from pbaexact._solvers.roots.problem import read_problem
-from pbaexact._solvers.roots.sites import Sites
+from pbaexact._solvers.roots.evidence import Wager, discounted, log_gains, weighed
 from pbaexact._solvers.roots.strategy import RootPlan
+from pbaexact._solvers.roots.tails import Tails
 
 
 def test_wealth_is_the_product_of_the_bets_that_the_candidate_calls_unfavourable():
     rng = np.random.default_rng(0)
     bets, gains, slots = rng.normal(size=30), rng.normal(size=30), rng.integers(5, size=30)
-    wealth = log_wealth(bets, gains, np.arange(30) // 10, slots, sites=5)
+    wealth = log_gains(bets, gains, np.arange(30) // 10, slots, sites=5).cumsum(axis=1)
     for falling, period, place in np.ndindex(2, 3, 6):
         expected = sum(
             gains[i]
@@ -49,6 +50,16 @@ def chance_of_refuting_a_true_root(confidence):
     return chance
 
 
+def chance_of_refuting_it_within_one_round(confidence):
+    """The same, where the wealth is checked after each value of a round."""
+    refuted = 0
+    for values in product((1.0, -1.0), repeat=9):
+        strategy = pba.RootSearch(0, 1, maxfev=100, confidence=confidence).ledger.strategy
+        strategy.count(strategy.issue(RootPlan([0.5], [0.9], 9)), values)
+        refuted += strategy.standing.finding.rising[1] < 0.75
+    return refuted / 2**9
+
+
 def chance_of_passing_a_coin_for_a_step(confidence):
     """Exactly, if either end of the final bracket were a coin that agreed with itself by luck."""
     step = lambda x: 1 if x > 0.3 else -1  # noqa: E731
@@ -60,7 +71,12 @@ def chance_of_passing_a_coin_for_a_step(confidence):
 
 @pytest.mark.parametrize("excess", [1, 2, 4])
 @pytest.mark.parametrize(
-    "chance", [chance_of_refuting_a_true_root, chance_of_passing_a_coin_for_a_step]
+    "chance",
+    [
+        chance_of_refuting_a_true_root,
+        chance_of_refuting_it_within_one_round,
+        chance_of_passing_a_coin_for_a_step,
+    ],
 )
 def test_the_risk_is_kept_and_twice_the_risk_would_be_caught(chance, excess, monkeypatch):
     monkeypatch.setattr(
@@ -87,18 +103,58 @@ def test_the_test_of_power_one_gives_a_wrong_sign_a_quarter_of_the_time_at_most(
     assert wrong <= 100
 
 
-@pytest.mark.parametrize(("low", "high", "cancel"), [(1, 1, True), (1, 0, False), (1, 100, False)])
-def test_only_tails_that_cancel_are_trimmed(low, high, cancel):
-    sites, tail = Sites(read_problem(0, 1, 0, None, False, None, None, "auto")), np.arange(10.0, 20)
-    for x in 0, 1:
-        sites.add(x, np.concatenate([np.resize([-1.0, 1.0], 200), -low * tail, high * tail]), 1)
-    assert sites.profile().heavy_tailed == cancel
+def quantiles(distribution):
+    return distribution.ppf((np.arange(2000) + 0.5) / 2000)
+
+
+@pytest.mark.parametrize(
+    ("values", "balanced", "meanless"),
+    [
+        (quantiles(stats.norm), False, False),
+        (quantiles(stats.t(2)), True, False),
+        (quantiles(stats.t(1.5)), True, False),
+        (quantiles(stats.cauchy), True, True),
+        (np.append(quantiles(stats.cauchy), [1e6] * 3), True, False),
+        (np.append(quantiles(stats.norm), [100] * 3), False, False),
+        (np.append(quantiles(stats.expon), [-100, 100] * 10), False, False),
+    ],
+    ids=["normal", "t2", "t1.5", "cauchy", "cauchy and spikes", "spikes", "skew and outliers"],
+)
+def test_only_tails_that_cancel_are_trimmed_and_only_cauchys_for_nothing(
+    values, balanced, meanless
+):
+    tails = Tails()
+    tails.add(1000 + 7 * values)
+    assert (tails.balanced, tails.meanless) == (balanced, meanless)
 
 
 def test_a_spike_discounts_only_the_bets_that_it_would_have_ruined():
-    up, down = Wager(0, 1, 10, 0.5, 0, 10, 4.0), Wager(1, -1, 10, -0.5, 0, 20, 4.0)
-    gains = [wager.gain for wager in discounted([up, down], (9, 1))]
-    assert gains == pytest.approx([10 * math.log(1.05), 4])  # a safe bet is 0.9 / 9
+    up, down = Wager(0, 1, 10, 0.5, 0, 10, 4.0, 5.0), Wager(1, -1, 10, -0.5, 0, 20, 4.0, 5.0)
+    safe = 10 * math.log(1.05)  # a safe bet is 0.9 / 9
+    counted = [wager[-2:] for wager in discounted([up, down], (9, 1), (0, 0))]
+    assert counted == [pytest.approx((safe, safe)), (4, 5)]
+
+
+def test_a_trimmed_bet_pays_for_the_mean_that_may_be_hidden_on_its_losing_side():
+    up, down = Wager(0, 0.5, 10, 1, 0, 10, 4.0, 5.0), Wager(1, -0.5, 10, -1, 0, 20, 4.0, 5.0)
+    counted = [wager[-2:] for wager in discounted([up, down], (1, 1), (0.2, 0.6))]
+    assert counted == [(3, 4), (1, 2)]
+
+
+def test_a_fresh_start_recovers_from_a_ruinous_bet_but_not_in_hindsight():
+    ruin, recovery = Wager(0.5, 1, 30, -1, 0, 30, -50, 0), Wager(0.5, 1, 90, 1, 0, 120, 10, 10)
+    assert weighed([ruin], (0, 1), 3).finding.rising == (0, 1)
+    assert weighed([ruin, recovery], (0, 1), 3).finding.rising == (0, 0.5)
+
+
+def test_values_told_in_the_order_of_their_size_do_not_pass_for_a_winning_streak():
+    search = pba.RootSearch(0, 1, maxfev=1000)
+    for x in 0, 1:
+        search.tell(x - 0.5, at=x)
+    search.ledger.restore([*search.ledger.events, ("ask", RootPlan([0.5], [0.3], 200))])
+    for value in [1] * 90 + [-1] * 110:
+        search.tell(value, at=0.5)
+    assert search.interval() == (0, 1)
 
 
 def test_an_unlucky_refutation_does_not_hold_back_the_estimate():
@@ -135,6 +191,28 @@ def misses(f, runs, **options):
 def test_a_root_at_the_edge_of_a_plateau_is_covered(noise):
     rng = Random(0)
     assert misses(lambda x: max(x - 0.6, 0) + NOISES[noise](rng), 60, maxfev=400) <= 14
+
+
+@pytest.mark.parametrize(
+    ("noise", "calls"),
+    [
+        ("Student's t(1.5), and spikes in 0.5%", 1000),
+        ("spikes on both sides, at unequal rates", 1000),
+        ("5% of wild values, off centre", 1000),
+        ("skewed, with outliers on both sides", 10_000),
+    ],
+)
+def test_outliers_on_both_sides_do_not_hide_a_lopsided_mean(noise, calls):
+    # Trimming them for nothing misses in 29% to 100% of runs.
+    assert sum(not solve(LOPSIDED[noise], calls, seed).covered for seed in range(60)) <= 14
+
+
+def test_noise_with_no_mean_is_solved_for_its_centre_and_the_message_says_so():
+    rng = Random(0)
+    f = lambda x: x - 0.6 + NOISES["cauchy"](rng)  # noqa: E731
+    results = [pba.find_root(f, 0, 1, maxfev=4000) for _ in range(20)]
+    assert np.median([np.ptp(result.interval) for result in results]) < 0.08
+    assert sum("its centre" in result.message for result in results) >= 12
 
 
 def test_an_early_stop_says_how_rare_an_event_it_could_have_missed():

@@ -280,8 +280,7 @@ class Ledger(Generic[StrategyT]):
             groups[slot.point].append(slot)
         shuffle = random.Random(self._batches).shuffle
         for slots in groups.values():
-            if any(slot.batch is not slots[0].batch for slot in slots):
-                shuffle(parts := [slot.batch.parts[slot.offset] for slot in slots])
-                for slot, part in zip(slots, parts, strict=True):
-                    slot.batch.parts[slot.offset] = part
+            shuffle(parts := [slot.batch.parts[slot.offset] for slot in slots])
+            for slot, part in zip(slots, parts, strict=True):
+                slot.batch.parts[slot.offset] = part
         self._unplaced = []

@@ -91,8 +91,7 @@ class Strategy(ABC, Generic[PointT, AnswerT, PlanT, QuestionsT]):
     def count(self, questions: QuestionsT, answers: Sequence[AnswerT] | Array) -> None:
         """Hear a whole batch again, once all earlier ones are whole. Tests count these.
 
-        The order of arrival is biased if one answer comes sooner than the other. So is the order
-        within a batch among equal points, which no verdict may depend on.
+        The order of arrival is biased if one answer comes sooner than the other; this one is not.
         """
 
     @abstractmethod

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._solvers.roots.evidence import RESERVE_COST, STAKE
+from pbaexact._solvers.roots.evidence import STAKE
 from pbaexact._solvers.roots.standing import Standing
 
 _SHARE = 0.2  # of the budget, for each side: more would cost the estimate over a quarter
@@ -18,14 +18,6 @@ class ClosingBet(NamedTuple):
     bet: float
 
 
-def deficits(standing: Standing) -> list[float]:
-    """The log wealth that is lacking to show values left of the root, and right of it."""
-    won, direction = [0.0, 0.0], standing.guess.direction
-    for wager in standing.counted:
-        won[direction * wager.bet > 0] += wager.gain
-    return [max(standing.threshold + RESERVE_COST - gain, 0) for gain in won]
-
-
 def closing_bets(standing: Standing, spare: float) -> list[ClosingBet]:
     """For each side that lacks wealth, the nearest site that would soon win it.
 
@@ -36,8 +28,7 @@ def closing_bets(standing: Standing, spare: float) -> list[ClosingBet]:
     if spare > 3 * affordable:
         return []
     affordable = min(affordable, budget - standing.sites.calls + 1)
-    sides = zip((-1, 1), deficits(standing), strict=True)
-    wanted = [_nearest(standing, side, deficit, affordable) for side, deficit in sides if deficit]
+    wanted = [_nearest(standing, side, affordable) for side in (-1, 1) if standing.deficit(side)]
     bets = [bet for bet in wanted if bet]
     xs = [standing.guess.estimate, *(bet.x for bet in bets)]
     # The search itself must have had its share of the calls.
@@ -45,21 +36,19 @@ def closing_bets(standing: Standing, spare: float) -> list[ClosingBet]:
     return bets if bets == wanted and fair and problem.is_within_half(min(xs), max(xs)) else []
 
 
-def _nearest(standing: Standing, side: int, deficit: float, most: float) -> ClosingBet | None:
-    guess, bounds = standing.guess, standing.sites.bounds
+def _nearest(standing: Standing, side: int, most: float) -> ClosingBet | None:
+    guess, deficit = standing.guess, standing.deficit(side)
     profile, noise = guess.profile, math.sqrt(guess.cautious_variance)
     sign, outwards = side * guess.direction, slice(guess.split - (side < 0), None, side)
     means, calls = sign * profile.means[outwards], profile.calls[outwards]
     # A mean counts for two standard errors less, or as that of all sites up to it, less one.
     sums, counts = (means * calls * profile.damping[outwards]).cumsum(), calls.cumsum()
     sizes = np.maximum(means - 2 * noise / calls**0.5, (sums - noise * counts**0.5) / counts)
-    sizes = np.maximum(sizes, 0)
+    sizes = np.maximum(sizes - profile.hidden[sign < 0], 0)
     # A bet on a faint mean m wins m²/2σ², and one on a clear mean the whole stake.
     sure = math.log1p(STAKE)
     gains = sure * sizes**2 / (sizes**2 + 2 * sure * noise**2 + 1e-300)
-    if bounds:  # it must be safe from the worst value that is known to be possible
-        worst = max(abs(bounds[sign < 0]) / profile.unit, 1e-100)
-        gains = np.minimum(gains, np.log1p(STAKE * sizes / worst))
+    gains = np.minimum(gains, np.log1p(sizes * standing.boldest(sign) * profile.unit))
     (quick,) = (gains * most >= deficit).nonzero()
     if not len(quick):
         return None

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pbaexact._numbers.shares import GOLDEN
-from pbaexact._solvers.roots.closing import closing_bets, deficits
-from pbaexact._solvers.roots.evidence import RESERVE_COST
+from pbaexact._solvers.roots.closing import closing_bets
 from pbaexact._solvers.roots.locator import Guess
 from pbaexact._solvers.roots.standing import Standing
 
@@ -27,12 +26,12 @@ _DOUBTS = 6  # repeats that must agree before odd values are taken to be free of
 _LEVEL = 6.0  # c: three times what it takes, as the first points are badly placed
 _HORIZON = 4  # n is at most this many times the calls made, in case the run stops early
 _SUREST = 2.5  # in σ: a mean this large wins nearly the whole stake
-_STRAIGHT = 0.4, 0.1  # f may bend much past so many σ, and past that share of its size
+_STRAIGHT_NOISE, _STRAIGHT_SIGNAL = 0.4, 0.15  # f may bend past so many σ, and that share of itself
 _PLATEAU = 0.45  # of the height at which f levels off: further out, values say little of x
 _SHARE = 0.3  # of the posterior lies beyond each point; on a jump that loses a tenth of a bit
 _LAG = 8  # a window's end this many times further out than the samples leaves f unknown between
 _OVERDUE = 5  # a side that is not confirmed after a fifth of the budget gets a point further out
-_GROWTH = 0.15, 1.0  # a round, over the calls that it builds on: less if the budget is small
+_LEAST_GROWTH = 0.15  # a round, over the calls that it builds on; up to 1 as the budget grows
 _LEAST_ROUND = 32  # or that share of the budget: fewer calls would cost less than the fit
 
 
@@ -156,9 +155,8 @@ def _far_end(standing: Standing) -> list[float]:
     if sum(guess.clear) != 1 or (sites.calls < standing.goal.maxfev / 2 and not standing.goal.xtol):
         return []
     end = sites.rows[0 if guess.clear[0] else -1]
-    won = sum(bet.gain for bet in standing.wagers if bet.x == end.x)
-    wanted = won < standing.threshold + RESERVE_COST and 20 * end.calls < sites.calls
-    return [end.x] * wanted
+    opposite = standing.finding.falling if guess.direction > 0 else standing.finding.rising
+    return [end.x] * bool(opposite and 20 * end.calls < sites.calls)
 
 
 def _straddle(standing: Standing) -> Round:
@@ -171,16 +169,20 @@ def _straddle(standing: Standing) -> Round:
     level = min(_LEVEL / math.sqrt(horizon), _SUREST) * noise
     places = [low, high]
     # If the calls are too few to bound the root closely, they all go to finding it.
-    if roomy := level <= max(_STRAIGHT[0] * noise, _STRAIGHT[1] * guess.signal):
+    if roomy := level <= max(_STRAIGHT_NOISE * noise, _STRAIGHT_SIGNAL * guess.signal):
         floor, ceiling = fit.extremes()
         rise = slice(means.argmin(), max(means.argmin(), means.argmax()) + 1)
         levels = max(-level, _PLATEAU * floor), min(level, _PLATEAU * ceiling)
         back, forth = np.interp(levels, means[rise], fit.edges[rise]).tolist()
-        places = [min(low, back), max(high, forth)]
-    for end, place, deficit in zip((-1, 1), places[:], deficits(standing), strict=True):
+        # The mean must also outweigh what trimming may have hidden.
+        down, up = (hidden / (level or 1) for hidden in guess.profile.hidden[:: -guess.direction])
+        places = [min(low, back + (back - middle) * down), max(high, forth + (forth - middle) * up)]
+    for end, place in zip((-1, 1), places[:], strict=True):
         if (lag := (end - middle) / ((place - middle) or 1)) > _LAG:
-            places.append(middle + (end - middle) / math.sqrt(_LAG if deficit else lag))
-        elif deficit and lag > 1 and roomy and _OVERDUE * calls > budget:
+            places.append(
+                middle + (end - middle) / math.sqrt(_LAG if standing.deficit(end) else lag)
+            )
+        elif lag > 1 and roomy and _OVERDUE * calls > budget and standing.deficit(end):
             places.append(middle + (end - middle) / math.sqrt(lag))
     points = list(map(guess.x, places))
     points[:2] = _kept_apart(standing, points[0], guess.x(middle), points[1])
@@ -189,7 +191,7 @@ def _straddle(standing: Standing) -> Round:
     below, above = np.interp([low, high], fit.edges, means).tolist()
     known = min(guess.calls, 2 * (noise / max(abs(above - below), 1e-30 * noise, 1e-300)) ** 2)
     # Half of that where the run may stop early, lest the last round overshoot.
-    growth = min(max(budget / 1000, _GROWTH[0]), _GROWTH[1]) / (2 if standing.goal.xtol else 1)
+    growth = min(max(budget / 1000, _LEAST_GROWTH), 1) / (2 if standing.goal.xtol else 1)
     bets = guess.bets
     if roomy and not standing.goal.xtol:
         # With half of the horizon on each side, this bet confirms the faintest mean.

@@ -15,15 +15,15 @@ import numpy as np
 
 from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._solvers.roots.problem import MAX_CALLS, Span
-from pbaexact._solvers.roots.sites import clip
+from pbaexact._solvers.roots.sites import clip, columns
 
 STAKE = 0.9  # the most that one value can win or lose, as a share of the wealth
 _RECKLESS = 2.0  # up to this many stakes, a clipped loss still costs its full size in log wealth
-_LOOKS = 4  # checks of the wealth each time that the calls double; more would narrow it little
+_LOOKS = 32  # the most wagers that get a check, each time that the calls double: it bounds the work
 # Bad early bets must not ruin a run, so this share of the wealth starts afresh at some power of two
 # of the calls. It is small enough that five sure bets still confirm at 95%.
 _RESERVE = 0.05
-RESERVE_COST = -math.log1p(-_RESERVE)
+_FIRST_START = math.log1p(-_RESERVE)
 _FRESH_START = math.log(_RESERVE / MAX_CALLS.bit_length())
 
 
@@ -63,13 +63,14 @@ class Wager(NamedTuple):
     calls: int
     mean: float
     spread: float
-    latest: int  # the calls made, at all sites, by the end of their plan
+    latest: int  # the calls counted, at all sites, up to the last of these
     gain: float
+    peak: float  # the most that it had gained, value by value
 
 
 @np.errstate(over="ignore")  # an infinite gain or loss is clipped like any other
-def settle(bet: float, cap: float, ties_win: bool, values: Floats) -> float:
-    """The log wealth that a bet gains, with each value counting for at most `cap` in size.
+def settle(bet: float, cap: float, ties_win: bool, values: Floats) -> Span:
+    """A bet's gain in log wealth, and its peak. Each value counts for at most `cap` in size.
 
     If `ties_win`, only signs count, so that each value that wins has a mirror image that loses.
     """
@@ -77,29 +78,18 @@ def settle(bet: float, cap: float, ties_win: bool, values: Floats) -> float:
         returns = np.where(math.copysign(1, bet) * values >= 0, STAKE, -STAKE)
     else:
         returns = clip(bet * values, min(abs(bet) * cap, STAKE))
-    return float(np.log1p(returns).sum())
+    path = np.log1p(returns).cumsum()
+    return path.item(-1), path.item(path.argmax())
 
 
-def log_wealth(bets: Floats, gains: Floats, periods: Indices, slots: Indices, sites: int) -> Floats:
-    """The log wealth by direction (rising, falling), period and place of the root.
+def discounted(wagers: list[Wager], shocks: Span, hidden: Span) -> list[Wager]:
+    """The wagers, less what they may owe to skewed noise. That can only widen the interval.
 
-    Bet i was placed in `periods[i]` at site `slots[i]`. Place j lies between sites j − 1 and j.
+    Each pays for the mean that trimming may have `hidden` (down, up). One that was made before the
+    `shocks` showed may have won by not meeting them, and counts for no more than a safe bet.
     """
-    looks = int(periods.max(initial=0)) + 1
-    # Moving the root rightwards past a site takes on its positive bets and drops its negative ones.
-    steps = np.empty((looks, sites + 1))
-    steps[:, 0] = np.bincount(periods, gains * (bets < 0), looks)
-    passed = np.bincount(periods * sites + slots, np.sign(bets) * gains, looks * sites)
-    steps[:, 1:] = passed.reshape(looks, sites)
-    rising = steps.cumsum(axis=0).cumsum(axis=1)
-    return np.array([rising, rising[:, :1] + rising[:, -1:] - rising])
-
-
-def discounted(wagers: list[Wager], shocks: Span) -> list[Wager]:
-    """Bets made before the `shocks` (down, up) showed themselves may have won by not meeting them.
-
-    They count for no more than a safe bet would have won, which can only widen the interval.
-    """
+    if any(hidden):
+        wagers = [_charged(wager, hidden[wager.bet < 0]) for wager in wagers]
     drop, rise = shocks
     limit = _RECKLESS * STAKE
     return [
@@ -110,25 +100,60 @@ def discounted(wagers: list[Wager], shocks: Span) -> list[Wager]:
     ]
 
 
+def _charged(wager: Wager, hidden: float) -> Wager:
+    charge = abs(wager.bet) * wager.calls * hidden
+    return wager._replace(gain=wager.gain - charge, peak=wager.peak - charge)
+
+
 def _made_safe(wager: Wager, shock: float) -> Wager:
     safe = math.copysign(STAKE / shock, wager.bet)
     usual, swing = min(max(safe * wager.mean, -STAKE), STAKE), safe * wager.spread
     won = max(wager.calls * math.log1p(usual) - swing * swing / 2, wager.calls * math.log1p(-STAKE))
-    return wager._replace(gain=min(wager.gain, won))
+    return wager._replace(gain=min(wager.gain, won), peak=min(wager.peak, won))
 
 
-def unrefuted(wagers: list[Wager], ends: Span, threshold: float) -> Finding:
-    """The candidates whose log wealth has stayed below `threshold`."""
-    xs, bets, *_, latest, gains = np.array(wagers).reshape(-1, len(Wager._fields)).T
+def log_gains(bets: Floats, gains: Floats, looks: Indices, slots: Indices, sites: int) -> Floats:
+    """What each look's bets gained, by direction (rising, falling), look and place of the root.
+
+    Bet i belongs to `looks[i]`, and was at site `slots[i]`. Place j lies between sites j − 1 and j.
+    """
+    count = looks.item(-1) + 1
+    # Moving the root rightwards past a site takes on its positive bets and drops its negative ones.
+    steps = np.bincount(looks * (sites + 1) + slots + 1, np.sign(bets) * gains, count * (sites + 1))
+    steps[:: sites + 1] = np.bincount(looks, gains * (bets < 0))
+    rising = steps.reshape(count, -1).cumsum(axis=1)
+    return np.array([rising, rising[:, :1] + rising[:, -1:] - rising])
+
+
+class Evidence(NamedTuple):
+    """`deficits` has a pair for a rising f and one for a falling f: the log wealth that is lacking
+    to show values left of the root, and right of it."""
+
+    finding: Finding
+    deficits: list[list[float]]
+
+
+def weighed(wagers: list[Wager], ends: Span, threshold: float) -> Evidence:
+    """A candidate is refuted if its log wealth has ever reached `threshold`."""
+    no_bet = Wager(ends[0], 0, 0, 0, 0, 1, 0, 0)
+    xs, bets, *_, latest, gains, peaks = columns([no_bet, *wagers])
     sites = np.array(sorted({*ends, *xs.tolist()}))
-    looks = np.array(_LOOKS * np.log2(latest), np.intp)
-    wealth = log_wealth(bets, gains, looks, np.asarray(sites.searchsorted(xs)), len(sites))
-    starts = np.minimum.accumulate(wealth[:, ::_LOOKS], axis=1).repeat(_LOOKS, axis=1)
-    wealth += np.maximum(-RESERVE_COST, _FRESH_START - starts[:, : wealth.shape[1]])
-    live = wealth.max(axis=1) < threshold
+    ticks = (_LOOKS * np.log2(latest)).astype(np.intp)
+    ends_look = np.append(ticks[1:] > ticks[:-1], True)
+    placed = ends_look.cumsum() - ends_look, np.asarray(sites.searchsorted(xs)), len(sites)
+    gained = log_gains(bets, gains, *placed)
+    before = gained.cumsum(axis=1) - gained
+    eras = ticks[ends_look] // _LOOKS
+    starts = np.where(np.append(True, eras[1:] > eras[:-1])[:, None], before, math.inf)
+    before += np.maximum(_FIRST_START, _FRESH_START - np.minimum.accumulate(starts, axis=1))
+    now = before[:, -1] + gained[:, -1]
+    highest = (before + log_gains(bets, np.where(ends_look, peaks, gains), *placed)).max(axis=1)
+    live = highest < threshold
     if not live.any():  # by bad luck or a false assumption; more samples tell which
-        live = wealth[:, -1] < threshold
-    return Finding(_span(live[0], sites), _span(live[1], sites), live.item(0, 0), live.item(0, -1))
+        live = now < threshold
+    spans = _span(live[0], sites), _span(live[1], sites)
+    deficits = ((threshold - now) * live)[:, :: len(sites)].tolist()
+    return Evidence(Finding(*spans, live.item(0, 0), live.item(0, -1)), deficits)
 
 
 def _span(live: Flags, sites: Floats) -> Span | None:

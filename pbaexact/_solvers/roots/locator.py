@@ -15,13 +15,13 @@ from pbaexact._solvers.roots.curves import Fit, fit, shapes_for
 from pbaexact._solvers.roots.problem import Problem
 from pbaexact._solvers.roots.sites import Profile, clip
 
-_CLEAR = 4.0  # standard errors: one more than is usual, since the crossing was chosen to look good
+_CLEAR = 3.3  # standard errors: more than is usual, since the crossing was chosen to look good
 _GRID = np.linspace(-1, 1, 21).tolist()  # a cell is half of the root's usual standard error
 # The root of a sharp bracket may hug one end, so there the cells shrink threefold, five times.
 _CORNERS = [side * (1 - 0.1 / 3**k) for side in (-1, 1) for k in range(1, 6)]
 _BEYOND = 1.25  # how far the root may lie past an end of the window whose sign is not clear
 _BANDWIDTH = 5.0  # in half-widths: the weight of a site this far out is a quarter
-_WORST = 0.8  # a loud value errs by less than its own size, or f might pass for flat
+_WORST = 0.7  # a loud value errs by less than its own size, or f might pass for flat
 _SCATTER = 3.0  # units, which is 2σ for normal noise
 _FEW = 50  # values: from here on, the sites near the root can speak for the shape
 _MISFIT = 0.03  # no curve is trusted closer than the table's rows are rounded

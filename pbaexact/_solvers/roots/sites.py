@@ -2,24 +2,32 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.roots.problem import SMALLEST, Problem, Span
+from pbaexact._solvers.roots.tails import OUTLIER, TRIM, Tails
 
-# These three are multiples of the median size of the values, which is 0.67σ for normal noise.
-_LOUD = 7.0  # a site whose median is louder is damped to this, lest it drown the others
-_OUTLIER = 6.0  # normal noise gets this far once in 20,000 values
-TRIM = 2.0  # where heavy tails are cut: about the best place for Cauchy noise
+_LOUD = 6.0  # units: a site whose median is louder is damped to this, lest it drown the others
 _QUIET = 1 / 3  # the unit is this quantile of the sites' medians, so loud sites do not set it
+# Standard errors of what trimming cuts off. One spike then counts as 3.5, and the interval's own
+# margin makes up the rest of the 4.7 that one event leaves open at 95%.
+_DOUBT = 2.5
 _HUGE = 1e60  # a ratio of values whose fourth power is still a float
 
 
 def clip(values: Floats, size: float | Floats) -> Floats:
     """`np.clip` to ±size, at a third of its fixed cost."""
     return np.minimum(np.maximum(values, -size), size)
+
+
+def columns(rows: Sequence[tuple[float, ...]]) -> Floats:
+    """`np.array(rows).T`, at a fifth of its cost for named tuples."""
+    return np.fromiter(chain.from_iterable(rows), float).reshape(len(rows), -1).T
 
 
 class Site(NamedTuple):
@@ -35,8 +43,6 @@ class Site(NamedTuple):
     most: float
     usual: float  # the median size
     latest: int  # the calls made, at all sites, by the last one here
-    low_tail: float = 0  # Σ ln(outlier / limit), over the outliers below the target
-    high_tail: float = 0
 
     def merged(self, new: "Site") -> "Site":
         calls = self.calls + new.calls
@@ -54,8 +60,6 @@ class Site(NamedTuple):
             max(self.most, new.most),
             new.usual if 2 * new.calls > self.calls else self.usual,
             new.latest,
-            self.low_tail + new.low_tail,
-            self.high_tail + new.high_tail,
         )
 
 
@@ -64,7 +68,8 @@ class Profile(NamedTuple):
 
     `damping` shrinks each loud site's values, and its `recency` with them. Among damped repeats,
     weighted by recency, the squared deviations sum to `squares`, with so many degrees of `freedom`.
-    `shocks` are the largest recent noise down and up, or where it was trimmed if `heavy_tailed`.
+    `shocks` are the largest recent noise down and up. If the values are trimmed, the bets are
+    `capped` at that size instead, and the true mean may be lower or higher by what is `hidden`.
     `outcomes` are the only two values of a noisy f, if it has just two.
     """
 
@@ -78,7 +83,8 @@ class Profile(NamedTuple):
     squares: float
     freedom: float
     shocks: Span
-    heavy_tailed: bool
+    capped: bool
+    hidden: Span
     outcomes: Span | None
 
     @property
@@ -96,18 +102,19 @@ def _moments(values: Floats) -> tuple[float, float]:
     return first + shift, math.sqrt(max(deviations.dot(deviations) - total * shift, 0))
 
 
-def _cancel(*tails: float) -> bool:
-    """Whether outliers fall on both sides alike. If not, they are part of the mean."""
-    less, more = sorted(tails)
-    # An outlier adds about 1, with a mean square of 2; three standard errors are allowed.
-    return more < 4 * less and (more - less) ** 2 < 9 * 2 * (more + less)
+def _hidden(shifts: Floats, squares: Floats, calls: Floats, weights: Floats) -> Span:
+    """From what trimming took off each site's mean, and off its squared deviations."""
+    count = float(calls.dot(weights))
+    shift = float(shifts.dot(calls * weights)) / count
+    doubt = _DOUBT * math.sqrt(max(squares.dot(weights**2), 0)) / count
+    return max(doubt - shift, 0), max(doubt + shift, 0)
 
 
 class Sites:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self.rows: list[Site] = []
-        self.calls = 0
+        self.calls, self.tails = 0, Tails()
         self.noisy = False  # whether any site has given two different values
         self._outcomes: set[float] = set()  # complete while there are two at most
         self._few: dict[float, Floats] = {}  # the values of sites with too few to tell outliers by
@@ -133,6 +140,7 @@ class Sites:
         `unit` is the size that was usual when they were asked for.
         """
         self.calls += len(values)
+        self.tails.add(values)
         new = self._summary(x, values, unit)
         if len(self._outcomes) <= 2:
             inner = values[(values > new.least) & (values < new.most)]
@@ -160,19 +168,15 @@ class Sites:
         mean, spread = _moments(values / size)
         plain = trimmed = mean * size, spread * size
         level = max(usual, unit)
-        tails = [0.0, 0.0]
-        if 0 < _OUTLIER * level < size:
-            for side, outliers in enumerate((-values, values)):
-                outliers = outliers[outliers > _OUTLIER * level]
-                tails[side] = float((np.log(outliers) - math.log(_OUTLIER * level)).sum())
+        if level and (self.tails.balanced or OUTLIER * level < size):
             mean, spread = _moments(clip(values, TRIM * level) / level)
             trimmed = mean * level, spread * level
-        return Site(x, len(values), *plain, *trimmed, least, most, usual, self.calls, *tails)
+        return Site(x, len(values), *plain, *trimmed, least, most, usual, self.calls)
 
     @np.errstate(over="ignore")
     def profile(self) -> Profile:
-        table, bounds = np.array(self.rows).T, self.bounds
-        xs, calls, *_, usual, latest, low_tails, high_tails = table
+        table, bounds = columns(self.rows), self.bounds
+        xs, calls, *_, usual, latest = table
         recency = (latest / self.calls) ** 2
         order = usual.argsort()
         weights = (calls * recency * (usual > 0))[order].cumsum()
@@ -182,22 +186,25 @@ class Sites:
             unit = pair[1] - pair[0]
             outcomes = pair[0] / unit, pair[1] / unit
         means, spreads, trimmed_means, trimmed_spreads, least, most = clip(table[2:8] / unit, _HUGE)
-        heavy_tailed = not bounds and _cancel(sum(low_tails.tolist()), sum(high_tails.tolist()))
-        if heavy_tailed:
-            means, spreads = trimmed_means, trimmed_spreads
         loud = _HUGE if bounds else _LOUD
         damping = loud / np.minimum(np.maximum(usual / unit, loud), _HUGE)
         recency *= damping
+        # The first eighth of the calls may have been far from the root.
+        recent = damping * (latest > self.calls / 8)
+        capped, hidden = not bounds and self.tails.balanced, (0.0, 0.0)
+        if capped and not self.tails.meanless:
+            hidden = _hidden(means - trimmed_means, spreads**2 - trimmed_spreads**2, calls, recent)
+        if capped:
+            means, spreads = trimmed_means, trimmed_spreads
         squares = float(((spreads * damping) ** 2).dot(recency))
         freedom = float((calls - 1).dot(recency))
         if outcomes:
             # At the root, two outcomes have this variance. It counts as four values.
             squares, freedom = squares - 4 * outcomes[0] * outcomes[1], freedom + 4
-        # The first eighth of the calls may have been far from the root.
-        recent = damping * (latest > self.calls / 8)
         drops, rises = (means - least) * recent, (most - means) * recent
         largest = drops.item(drops.argmax()), rises.item(rises.argmax())
-        shocks = (TRIM, TRIM) if heavy_tailed else largest
+        # A capped value must be able to outweigh what is hidden.
+        shocks = (max(TRIM, 3 * max(hidden)),) * 2 if capped else largest
         return Profile(
             xs,
             calls,
@@ -209,6 +216,7 @@ class Sites:
             squares,
             freedom,
             shocks,
-            heavy_tailed,
+            capped,
+            hidden,
             outcomes,
         )

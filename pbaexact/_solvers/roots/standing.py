@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pbaexact._core import confirm
-from pbaexact._solvers.roots.evidence import Finding, Wager, discounted, unrefuted
+from pbaexact._solvers.roots.evidence import STAKE, Evidence, Finding, Wager, discounted, weighed
 from pbaexact._solvers.roots.locator import Guess
 from pbaexact._solvers.roots.problem import Goal, Problem, Span
 from pbaexact._solvers.roots.sites import Sites
@@ -37,14 +37,32 @@ class Standing:
         profile = self.guess.profile
         return profile.shocks[0] * profile.unit, profile.shocks[1] * profile.unit
 
-    @cached_property
-    def counted(self) -> list[Wager]:
-        """The wagers, with the gains that count."""
-        return discounted(self.wagers, self.shocks)
+    @property
+    def hidden(self) -> Span:
+        if len(self.sites.rows) < 2:
+            return 0.0, 0.0
+        profile = self.guess.profile
+        return profile.hidden[0] * profile.unit, profile.hidden[1] * profile.unit
+
+    def boldest(self, sign: int) -> float:
+        """The largest bet of this sign on which no value known to occur loses over the stake."""
+        worst = abs((self.sites.bounds or self.shocks)[sign < 0])
+        return STAKE / max(worst, 1e-100 * self.guess.profile.unit, 1e-300)
 
     @cached_property
+    def _evidence(self) -> Evidence:
+        threshold = confirm.log_goal(1 - self.goal.confidence)
+        return weighed(
+            discounted(self.wagers, self.shocks, self.hidden), self.problem.ends, threshold
+        )
+
+    @property
     def finding(self) -> Finding:
-        return unrefuted(self.counted, self.problem.ends, self.threshold)
+        return self._evidence.finding
+
+    def deficit(self, side: int) -> float:
+        """The log wealth that is lacking to show values left of the root (−1), or right (1)."""
+        return self._evidence.deficits[self.guess.direction < 0][side > 0]
 
     @cached_property
     def interval(self) -> Span:

@@ -12,9 +12,9 @@ from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.reading import Number, read_count, shown
 from pbaexact._solvers.roots.cited import SAMPLERS
 from pbaexact._solvers.roots.design import Round, next_round
-from pbaexact._solvers.roots.evidence import STAKE, Wager, settle
+from pbaexact._solvers.roots.evidence import Wager, settle
 from pbaexact._solvers.roots.problem import LARGEST, Problem, read_float, read_goal
-from pbaexact._solvers.roots.sites import TRIM, Sites, clip
+from pbaexact._solvers.roots.sites import Sites, clip
 from pbaexact._solvers.roots.standing import Standing
 from pbaexact._storage.document import Document
 
@@ -86,15 +86,13 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         """A plan with these bets, as far as they are safe."""
         sites, guess = self._sites, self.standing.guess
         profile = guess.profile
-        # No value that is known to occur may lose more than the stake.
         drop, rise = self.standing.shocks
-        least, most = sites.bounds or (-drop, rise)
         if not sites.bounds:
             # Against a spike s, a mean m wins fastest with a bet of m/(σ² + m·s), not m/σ².
             bets = [bet / (1 + max(bet * (drop - rise), 0)) for bet in bets]
-        lowest, highest = -STAKE / max(most, 1e-300), STAKE / max(-least, 1e-300)
+        lowest, highest = -self.standing.boldest(-1), self.standing.boldest(1)
         bets = [min(max(bet, lowest), highest) for bet in bets]
-        cap = TRIM * profile.unit if profile.heavy_tailed else LARGEST
+        cap = profile.shocks[0] * profile.unit if profile.capped else LARGEST
         exact = guess.sharp and not (sites.noisy or sites.bounds or sites.rows[guess.last].mean)
         tie = guess.direction * exact
         return RootPlan(points, bets, calls, profile.unit, cap, tie)
@@ -116,14 +114,14 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
 
     def count(self, questions: RootQuestions, answers: Sequence[float] | Array) -> None:
         plan = questions.plan
-        table, latest = clip(np.asarray(answers), LARGEST), self._sites.calls + plan.calls
+        table = clip(np.asarray(answers), LARGEST)
         for turn, (x, bet) in enumerate(zip(plan.points, plan.bets, strict=True)):
             values = table[turn :: len(plan.points)] - self.problem.target
             summary = self._sites.add(x, values, plan.unit)
             if bet:
-                gain = settle(bet, plan.cap, bet * plan.tie > 0, values)
-                wager = Wager(x, bet, summary.calls, summary.mean, summary.spread, latest, gain)
-                self._wagers.append(wager)
+                gain, peak = settle(bet, plan.cap, bet * plan.tie > 0, values)
+                counts = summary.calls, summary.mean, summary.spread, summary.latest
+                self._wagers.append(Wager(x, bet, *counts, gain, peak))
             if self.cited:
                 self.cited.record(summary, values)
         self._renew()

@@ -1,0 +1,66 @@
+"""How far the noise strays on each side, and so whether its values should be trimmed."""
+
+import math
+
+import numpy as np
+
+from pbaexact._numbers.arrays import Floats
+
+# These are multiples of the median size of the noise, which is 0.67σ if it is normal.
+TRIM = 2.0  # where heavy tails are cut: about the best place for Cauchy noise
+_WIDENING = 3.0  # each band starts this many times further out than the one before
+OUTLIER = TRIM * _WIDENING  # normal noise gets this far once in 20,000 values
+
+_BANDS = np.arange(24)  # ten million Cauchy values pass the last once in 30,000 runs
+_STARTS = TRIM * _WIDENING**_BANDS
+_LEAST_BATCH = 10  # the median size of fewer values is often a third of the true one
+_CLEAR_SHIFT, _SLIGHT_SHIFT = 3, 2  # standard errors, of what trimming cuts off
+_SURPRISE = 4.5  # the log likelihood ratio of three standard errors
+# The mean band is 1/2 for a tail like 1/x, which has no mean, and 1/4 for x^−1.5, which has one.
+_MEANLESS_BAND = 0.4
+_ENOUGH = 30  # values beyond `TRIM`, for those two to lie two standard errors apart
+
+
+def _median(values: Floats) -> float:
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle])
+
+
+class Tails:
+    """Counts the values in each band, below their batch's median and above it."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros((2, len(_BANDS)))
+        self.balanced = False  # outliers on both sides make much of the variance, and cancel
+        self.meanless = False  # and both sides thin out like 1/x, as Cauchy noise does
+
+    def add(self, values: Floats) -> None:
+        """Takes a batch from one site."""
+        if len(values) < _LEAST_BATCH:
+            return
+        deviations = values - _median(values)
+        sizes = np.abs(deviations)
+        if not (usual := _median(sizes)):
+            return
+        far = sizes > TRIM * usual
+        bands = (usual * _STARTS).searchsorted(sizes[far]) - 1 + len(_BANDS) * (deviations[far] > 0)
+        self._counts += np.bincount(bands, minlength=self._counts.size).reshape(2, -1)
+
+        (low, high), weights = self._counts, _BANDS + 0.5
+        both = low + high
+        shift = abs((high - low) @ weights) / math.sqrt(both @ weights**2 or 1)
+        # A few spikes on one side are no clear shift, but they are part of the mean.
+        less, more = sorted(self._counts @ _BANDS)
+        heavy = both @ _STARTS**2 > 2 * TRIM**2 * both.sum()
+        self.balanced = bool(heavy and more < 4 * less and shift < _CLEAR_SHIFT)
+        self.meanless = self.balanced and bool(shift < _SLIGHT_SHIFT) and self._thins_like_cauchy()
+
+    def _thins_like_cauchy(self) -> bool:
+        total = self._counts.sum()
+        if total < _ENOUGH or (self._counts @ _BANDS).sum() < _MEANLESS_BAND * total:
+            return False
+        # On each side, a third of the values beyond any band's start pass the next one too.
+        beyond = self._counts[:, ::-1].cumsum(axis=1)[:, ::-1][:, 1:]
+        expected = beyond[:, 0].mean() / _WIDENING ** _BANDS[:-1]
+        surprises = beyond * np.log(np.maximum(beyond, 1) / expected) - beyond + expected
+        return bool(surprises.max() < _SURPRISE)
