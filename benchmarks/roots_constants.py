@@ -18,15 +18,17 @@ from benchmarks import roots_everyday as everyday
 from benchmarks.harness import Row
 from benchmarks.roots_generated import SHAPES, averaged_bisection, generate
 from benchmarks.roots_problems import AWKWARD, ROUGH, SMOOTH, draw
-from pbaexact._solvers.roots import closing, curves, design, locator, sites
+from pbaexact._solvers.roots import closing, curves, halving, locator, rounds, sites, straddling
 
 RUNS = 48_000
 FACTOR = 1.35
 CONSTANTS = [
     (module, name)
     for module, names in {
-        design: "_OVERSHOOT _LEVEL _HORIZON _SUREST _STRAIGHT_NOISE _STRAIGHT_SIGNAL _PLATEAU "
-        "_SHARE _LAG _OVERDUE _LEAST_GROWTH _LEAST_ROUND",
+        halving: "_OVERSHOOT",
+        straddling: "_LEVEL _HORIZON _SUREST _STRAIGHT_NOISE _STRAIGHT_SIGNAL _PLATEAU "
+        "_SHARE _LAG _OVERDUE _LEAST_GROWTH",
+        rounds: "LEAST_ROUND",
         locator: "_CLEAR _BANDWIDTH _WORST _SCATTER _FEW _MISFIT",
         curves: "_ROUGH _ENOUGH",
         sites: "_LOUD _QUIET",

@@ -8,9 +8,9 @@ import numpy as np
 
 from pbaexact._core import confirm
 from pbaexact._numbers.arrays import Floats
-from pbaexact._solvers.roots.design import Round
 from pbaexact._solvers.roots.evidence import STAKE
 from pbaexact._solvers.roots.problem import Problem
+from pbaexact._solvers.roots.rounds import Round
 from pbaexact._solvers.roots.sites import Site
 from pbaexact._solvers.roots.standing import Standing
 

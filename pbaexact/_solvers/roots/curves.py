@@ -21,16 +21,15 @@ _NEAR = slice(*_DISTANCES.searchsorted([-1.5, 1.5]))
 # A few noisy values fit some rough shape by luck, and its root is then far off. So those lose this
 # much log prior, and get half of it back at so many degrees of freedom.
 _ROUGH, _ENOUGH = 3.6, 22
-# Roots in one matrix product. OpenBLAS would split a larger one among threads, which on a busy
-# machine takes ten times as long.
-_BLOCK = 8
+# More sites than this are pooled with their neighbours. It bounds the work, and keeps each product
+# too small for BLAS's threads, which on a busy machine take ten times as long.
+_MOST_SITES = 64
 
 
 class Shapes(NamedTuple):
     """A column for each shape. The last ones are `fixed`: no multiple of them is allowed."""
 
     heights: Floats
-    squares: Floats
     log_priors: Floats
     rough: Floats
     fixed: int
@@ -74,7 +73,7 @@ def shapes_for(outcomes: Span | None) -> Shapes:
     columns, priors = zip(*shapes, strict=True)
     table = np.array(columns).T.copy()
     rough = np.array([0.0 < column < free for column in range(len(shapes))], float)
-    return Shapes(table, table**2, np.log(priors), rough, len(shapes) - free if outcomes else 0)
+    return Shapes(table, np.log(priors), rough, len(shapes) - free if outcomes else 0)
 
 
 class Fit(NamedTuple):
@@ -86,11 +85,11 @@ class Fit(NamedTuple):
     edges: Floats
     roots: Floats
     masses: Floats
+    below: Floats  # the chance that it lies below each edge
     curve: Floats
 
     def quantiles(self, shares: list[float]) -> list[float]:
-        below = np.concatenate(([0], self.masses.cumsum()))
-        places: list[float] = np.interp(shares, below, self.edges).tolist()
+        places: list[float] = np.interp(shares, self.below, self.edges).tolist()
         return places
 
     def extremes(self) -> Span:
@@ -111,21 +110,17 @@ def fit(
 
     Those rest on `freedom` values, so the likelihood is Student's.
     """
+    if len(places) > _MOST_SITES:
+        starts = np.arange(_MOST_SITES) * len(places) // _MOST_SITES
+        sums = np.add.reduceat([weights * places, weights * means, weights], starts, axis=1)
+        places, means, weights = sums[0] / sums[2], sums[1] / sums[2], sums[2]
     roots = (edges[1:] + edges[:-1]) / 2
     steps = np.arcsinh((places - roots[:, None]) * (1 / _FINE)) * (1 / _STEP) + _HALF
     rows = np.minimum(np.maximum(steps, 0), 2 * _HALF - 1).astype(np.intp)
-    cells = (rows + np.arange(0, len(roots) * 2 * _HALF, 2 * _HALF)[:, None]).ravel()
-
-    def summed(terms: Floats, table: Floats) -> Floats:
-        """Σ term · shape(place − root), for each root and shape."""
-        blocks = -(-len(roots) // _BLOCK)
-        size = blocks * _BLOCK * 2 * _HALF
-        by_row = np.bincount(cells, np.concatenate([terms] * len(roots)), size)
-        sums: Floats = by_row.reshape(blocks, _BLOCK, -1) @ table
-        return sums.reshape(blocks * _BLOCK, -1)[: len(roots)]
-
+    heights = shapes.heights.take(rows, axis=0)  # by root, site and shape
     weighted = weights * means
-    products, norms = summed(weighted, shapes.heights), summed(weights, shapes.squares)
+    products = weighted @ heights
+    norms = weights @ np.square(heights, out=heights)
     multiples = np.maximum(products, 0) / (norms + 1e-300)
     multiples[:, len(shapes.log_priors) - shapes.fixed :] = 1
     misfits = weighted.dot(means) + multiples * (multiples * norms - 2 * products)
@@ -141,4 +136,5 @@ def fit(
     masses = chances.sum(axis=1)
     total = masses.sum()
     curve = shapes.heights @ (chances * multiples).sum(axis=0) / total
-    return Fit(edges, roots, masses / total, curve)
+    masses /= total
+    return Fit(edges, roots, masses, np.concatenate(([0], masses.cumsum())), curve)

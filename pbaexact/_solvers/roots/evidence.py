@@ -139,12 +139,12 @@ def weighed(wagers: list[Wager], ends: Span, threshold: float) -> Evidence:
     xs, bets, *_, latest, gains, peaks = columns([no_bet, *wagers])
     sites = np.array(sorted({*ends, *xs.tolist()}))
     ticks = (_LOOKS * np.log2(latest)).astype(np.intp)
-    ends_look = np.append(ticks[1:] > ticks[:-1], True)
+    ends_look = np.concatenate((ticks[1:] > ticks[:-1], [True]))
     placed = ends_look.cumsum() - ends_look, np.asarray(sites.searchsorted(xs)), len(sites)
     gained = log_gains(bets, gains, *placed)
     before = gained.cumsum(axis=1) - gained
     eras = ticks[ends_look] // _LOOKS
-    starts = np.where(np.append(True, eras[1:] > eras[:-1])[:, None], before, math.inf)
+    starts = np.where(np.concatenate(([True], eras[1:] > eras[:-1]))[:, None], before, math.inf)
     before += np.maximum(_FIRST_START, _FRESH_START - np.minimum.accumulate(starts, axis=1))
     now = before[:, -1] + gained[:, -1]
     highest = (before + log_gains(bets, np.where(ends_look, peaks, gains), *placed)).max(axis=1)

@@ -140,8 +140,10 @@ class Sites:
         `unit` is the size that was usual when they were asked for.
         """
         self.calls += len(values)
-        self.tails.add(values)
         new = self._summary(x, values, unit)
+        # Most noise never has an outlier, and is spared the counting.
+        if self.tails.counting or new.trimmed_spread != new.spread:
+            self.tails.add(values)
         if len(self._outcomes) <= 2:
             inner = values[(values > new.least) & (values < new.most)]
             self._outcomes.update((new.least, new.most, *inner[:1].tolist()))

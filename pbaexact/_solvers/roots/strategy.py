@@ -11,9 +11,10 @@ from pbaexact._core.strategy import Array, Questions, Saved, Strategy
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.reading import Number, read_count, shown
 from pbaexact._solvers.roots.cited import SAMPLERS
-from pbaexact._solvers.roots.design import Round, next_round
+from pbaexact._solvers.roots.design import next_round
 from pbaexact._solvers.roots.evidence import Wager, settle
 from pbaexact._solvers.roots.problem import LARGEST, Problem, read_float, read_goal
+from pbaexact._solvers.roots.rounds import Round
 from pbaexact._solvers.roots.sites import Sites, clip
 from pbaexact._solvers.roots.standing import Standing
 from pbaexact._storage.document import Document

@@ -31,11 +31,13 @@ class Tails:
 
     def __init__(self) -> None:
         self._counts = np.zeros((2, len(_BANDS)))
+        self.counting = False
         self.balanced = False  # outliers on both sides make much of the variance, and cancel
         self.meanless = False  # and both sides thin out like 1/x, as Cauchy noise does
 
     def add(self, values: Floats) -> None:
         """Takes a batch from one site."""
+        self.counting = True
         if len(values) < _LEAST_BATCH:
             return
         deviations = values - _median(values)
