@@ -14,7 +14,8 @@ OUTLIER = TRIM * _WIDENING  # normal noise gets this far once in 20,000 values
 _BANDS = np.arange(24)  # ten million Cauchy values pass the last once in 30,000 runs
 _STARTS = TRIM * _WIDENING**_BANDS
 _LEAST_BATCH = 10  # the median size of fewer values is often a third of the true one
-_CLEAR_SHIFT, _SLIGHT_SHIFT = 3, 2  # standard errors, of what trimming cuts off
+_CLEAR_SKEW, _SLIGHT_SKEW = 3, 2  # standard errors
+_TOLERATED_SHIFT = 1.5  # standard errors of the plain mean, which would itself err about as much
 _SURPRISE = 4.5  # the log likelihood ratio of three standard errors
 # The mean band is 1/2 for a tail like 1/x, which has no mean, and 1/4 for x^−1.5, which has one.
 _MEANLESS_BAND = 0.4
@@ -48,14 +49,18 @@ class Tails:
         bands = (usual * _STARTS).searchsorted(sizes[far]) - 1 + len(_BANDS) * (deviations[far] > 0)
         self._counts += np.bincount(bands, minlength=self._counts.size).reshape(2, -1)
 
-        (low, high), weights = self._counts, _BANDS + 0.5
-        both = low + high
-        shift = abs((high - low) @ weights) / math.sqrt(both @ weights**2 or 1)
-        # A few spikes on one side are no clear shift, but they are part of the mean.
+        heavy = (self._counts @ _STARTS**2).sum() > 2 * TRIM**2 * self._counts.sum()
+        # A few spikes on one side are no clear skew, but they are part of the mean.
         less, more = sorted(self._counts @ _BANDS)
-        heavy = both @ _STARTS**2 > 2 * TRIM**2 * both.sum()
-        self.balanced = bool(heavy and more < 4 * less and shift < _CLEAR_SHIFT)
-        self.meanless = self.balanced and bool(shift < _SLIGHT_SHIFT) and self._thins_like_cauchy()
+        skew, shift = self._imbalance(_BANDS + 0.5), self._imbalance(_STARTS)
+        harmless = skew < _CLEAR_SKEW or shift < _TOLERATED_SHIFT
+        self.balanced = bool(heavy and more < 4 * less and harmless)
+        self.meanless = self.balanced and skew < _SLIGHT_SKEW and self._thins_like_cauchy()
+
+    def _imbalance(self, weights: Floats) -> float:
+        """How much one side outweighs the other, in standard errors."""
+        low, high = self._counts
+        return float(abs((high - low) @ weights) / math.sqrt((high + low) @ weights**2 or 1))
 
     def _thins_like_cauchy(self) -> bool:
         total = self._counts.sum()
