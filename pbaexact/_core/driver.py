@@ -27,6 +27,7 @@ _SLICE = 0.02
 # search takes a third to a fifth of the calls for about twice the points.
 _ARRAY_WIDTH = 8
 _LONGEST_ARRAY = 1 << 20
+_SHORT_BATCH = 64  # calls: beyond this, a batch's bookkeeping is too small a part to notice
 # The share of a call's time to wait for others that end with it, so that all steer the next ones.
 _LINGER = 0.05
 
@@ -111,23 +112,26 @@ class _Driver:
     def _one_by_one(self, oracle: Oracle[Any], precision: WorkingPrecision) -> None:
         ledger, queue, record = self._ledger, self._queue, self._record
         read, tick, heard = ledger.strategy.read_answer, self._tick, self._heard
+        # Whoever watches the answers must not wait for the rest of a batch.
+        short = 0 if heard else 1 if tick else _SHORT_BATCH
 
         def prepared(questions: Questions[Any]) -> Oracle[Any]:
             if questions.precision != precision.bits:
                 precision.set(questions.precision)
             return _watched(oracle, questions.watcher) if questions.watcher else oracle
 
-        def lone(questions: Questions[Any]) -> Replies:
+        def answer(questions: Questions[Any], answers: list[object]) -> None:
             if tick:
                 tick(1)  # for the answer before this one, which is in the log by now
-            (x,) = questions.listed(0, 1)
-            return (read(prepared(questions)(x), x),)
+            call = prepared(questions)
+            for x in questions.listed(0, short):
+                answers.append(read(call(x), x))
 
         while ledger.room():
             if queue:
                 batch, offsets = queue.popleft()
                 start, stop = offsets.start, offsets.stop
-            elif issued := ledger.issue(1) if heard else ledger.issue_after_lone_questions(lone):
+            elif issued := ledger.issue_after_short_batches(short, answer):
                 batch, start, stop = issued, 0, issued.missing
                 if tick:
                     tick(0)

@@ -116,29 +116,34 @@ class Ledger(Generic[StrategyT]):
         self._append((ASK, plan))
         return self._open[-1]
 
-    def issue_after_lone_questions(
-        self, answer: Callable[[Questions[Any]], Replies]
+    def issue_after_short_batches(
+        self, longest: int, answer: Callable[[Questions[Any], list[object]], None]
     ) -> OpenBatch | None:
-        """`issue(1)`, except that lone questions go to `answer`, which must not use this ledger.
+        """`issue(1)`, except that `answer` takes each batch of up to `longest` questions.
 
-        None means that there is no more room. Nothing may be open. Most of a bisection is lone
-        questions, and this spares each the bookkeeping of a batch.
+        It appends to the list, and must not use this ledger. None means that there is no more room.
+        Nothing may be open. Most of a bisection is short batches, and this spares them bookkeeping.
         """
         strategy, log = self.strategy, self.events.append
         self._sound = False
-        while self._calls < strategy.budget and not strategy.finished():
+        while (room := strategy.budget - self._calls) > 0 and not strategy.finished():
             plan = strategy.propose(1)
             assert plan is not None, NO_PLAN
             questions = strategy.issue(plan)
             log((ASK, plan))
             number, self._batches = self._batches, self._batches + 1
-            if len(questions.points) > 1:
+            if (size := len(questions.points)) > longest or size > room:
                 self._open.append(OpenBatch(number, questions))
                 break
-            log((TELL, number, 0, answers := answer(questions)))
+            answers: list[object] = []
+            try:
+                answer(questions, answers)
+            finally:
+                if answers:
+                    log((TELL, number, 0, answers))
             strategy.observe(questions, 0, answers)
             strategy.count(questions, answers)
-            self._calls += 1
+            self._calls += size
         self._sound = True
         return self._open[0] if self._open else None
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pbaexact._numbers.arrays import Floats
+from pbaexact._numbers.shares import coin_entropy
 from pbaexact._solvers.integers.posterior import RATE, PlacePosterior, entropy
 
 
@@ -21,8 +22,9 @@ class Information:
         self.masses = masses.sum(axis=0)
         self.steps = weighted[:, 1] - weighted[:, 0]
         chance, doubt = weighted[:, 0].sum(axis=1).tolist()
-        self._chance = chance + posterior.flat * fit.flat[RATE]
-        self._doubt = doubt + posterior.flat * entropy(fit.flat[RATE])
+        flat_rate = fit.flat.item(RATE)
+        self._chance = chance + posterior.flat * flat_rate
+        self._doubt = doubt + posterior.flat * coin_entropy(flat_rate)
 
     def worth(self, sums: Floats) -> Floats:
         nats: Floats = entropy(self._chance + sums[0]) - sums[1] - self._doubt

@@ -52,7 +52,7 @@ class Tails:
         heavy = (self._counts @ _STARTS**2).sum() > 2 * TRIM**2 * self._counts.sum()
         # A few spikes on one side are no clear skew, but they are part of the mean.
         less, more = sorted(self._counts @ _BANDS)
-        skew, shift = self._imbalance(_BANDS + 0.5), self._imbalance(_STARTS)
+        skew, shift = self._imbalance(np.log(_STARTS)), self._imbalance(_STARTS)
         harmless = skew < _CLEAR_SKEW or shift < _TOLERATED_SHIFT
         self.balanced = bool(heavy and more < 4 * less and harmless)
         self.meanless = self.balanced and skew < _SLIGHT_SKEW and self._thins_like_cauchy()
