@@ -82,7 +82,7 @@ def weighted_staircase(f, calls):
     return np.mean(levels or [x])
 
 
-def _against_staircase(calls, runs=400):
+def against_staircase(calls, runs=400):
     ours, theirs = [], []
     for root, f in map(two_choice, range(SEED, SEED + runs)):
         ours.append(pba.find_root(f, 0, 1, target=0.75, maxfev=calls).x - root)
@@ -111,7 +111,7 @@ def rows(T):
         error = np.median(LATENCY.errors(many, maxfev=calls))
         yield at_most(f"latency: median error after {calls} calls", error, limit)
     for calls in 60, 200:
-        ratio = _against_staircase(calls)
+        ratio = against_staircase(calls)
         yield at_most(f"two choices: median error over a staircase's, {calls} trials", ratio, 1.2)
     error = np.median(MAJORITY.errors(seeds[:40], maxfev=10_000))
     yield Row("majority of five, root 0.0727: median error after 10,000 calls", f"{error:.2g}")

@@ -39,6 +39,15 @@ def test_with_noise_generated_problems_beat_bisection_with_averaged_repeats(call
     assert sum(map(holds, results, (case.root for case in cases))) >= 36
 
 
+def test_twenty_calls_bracket_a_precise_function_whose_noise_no_repeat_has_shown():
+    # Bets placed within that noise fail in three runs of ten.
+    assert sum(generate(seed).solve(maxfev=20).success for seed in range(1000, 1100)) >= 85
+
+
+def test_a_threshold_from_sixty_trials_is_about_as_good_as_a_staircases():
+    assert everyday.against_staircase(60, runs=150) <= 1.2
+
+
 @pytest.mark.parametrize(
     ("f", "lo", "hi", "root"),
     [

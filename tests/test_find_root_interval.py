@@ -116,7 +116,7 @@ def quantiles(distribution):
         (quantiles(stats.cauchy), True, True),
         (np.append(quantiles(stats.cauchy), [1e6] * 3), True, False),
         (np.append(quantiles(stats.norm), [100] * 3), False, False),
-        (np.append(quantiles(stats.expon), [-100, 100] * 10), False, False),
+        (np.append(quantiles(stats.expon), [-10, 10] * 10), False, False),
     ],
     ids=["normal", "t2", "t1.5", "cauchy", "cauchy and spikes", "spikes", "skew and outliers"],
 )

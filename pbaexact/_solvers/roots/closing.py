@@ -38,7 +38,7 @@ def closing_bets(standing: Standing, spare: float) -> list[ClosingBet]:
 
 def _nearest(standing: Standing, side: int, most: float) -> ClosingBet | None:
     guess, deficit = standing.guess, standing.deficit(side)
-    profile, noise = guess.profile, math.sqrt(guess.cautious_variance)
+    profile, noise = guess.profile, math.sqrt(guess.highest_variance)
     sign, outwards = side * guess.direction, slice(guess.split - (side < 0), None, side)
     means, calls = sign * profile.means[outwards], profile.calls[outwards]
     # A mean counts for two standard errors less, or as that of all sites up to it, less one.

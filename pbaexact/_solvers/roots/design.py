@@ -13,6 +13,8 @@ from pbaexact._solvers.roots.rounds import LEAST_ROUND, Round, least_round
 from pbaexact._solvers.roots.standing import Standing
 from pbaexact._solvers.roots.straddling import straddle
 
+_MARGIN = 1.45  # over the calls that noisy bets should take: enough to make up for one that loses
+
 
 def next_round(standing: Standing, count: int, issued: int) -> Round:
     """For `count` idle workers, after `issued` calls, some of which may be outstanding."""
@@ -30,13 +32,19 @@ def next_round(standing: Standing, count: int, issued: int) -> Round:
     # No round may eat into the calls that it would take to confirm what the others have found.
     room = standing.goal.maxfev - issued - max(wanted.calls, count)
     closing = closing_bets(standing, room)
-    if closing and room < sum(bet.calls for bet in closing) * (1 + standing.sites.noisy / 4):
-        # Both sides take turns, since workers may use up the budget before either is counted.
-        needed, bets = sum(bet.calls for bet in closing), {bet.x: bet.bet for bet in closing}
-        turns = [min(round(bet.calls / min(closing).calls), 4) for bet in closing]
-        points = [x for x, turn in zip(bets, turns, strict=True) for _ in range(turn)]
-        return Round(points, needed, lambda xs: [bets[x] for x in xs])
-    return wanted
+    needed = sum(bet.calls for bet in closing)
+    if not closing or room >= needed * _MARGIN:
+        return wanted
+    if count == 1 and issued == len(standing.sites.rows):
+        # The bracket may have shrunk far into noise that no repeat has shown yet.
+        return Round([guess.left], 1)
+    if room >= needed and not standing.sites.noisy:
+        return wanted
+    # Both sides take turns, since workers may use up the budget before either is counted.
+    bets = {bet.x: bet.bet for bet in closing}
+    turns = [min(round(bet.calls / min(closing).calls), 4) for bet in closing]
+    points = [x for x, turn in zip(bets, turns, strict=True) for _ in range(turn)]
+    return Round(points, needed, lambda xs: [bets[x] for x in xs])
 
 
 def _scan(standing: Standing, count: int, issued: int) -> Round:

@@ -24,6 +24,7 @@ _BANDWIDTH = 5.0  # in half-widths: the weight of a site this far out is a quart
 _WORST = 0.7  # a loud value errs by less than its own size, or f might pass for flat
 _SCATTER = 3.0  # units, which is 2σ for normal noise
 _FEW = 50  # values: from here on, the sites near the root can speak for the shape
+_LUCK = 0.1  # about the chance that ν repeats put the noise's size too low by its ν-th root
 _MISFIT = 0.03  # no curve is trusted closer than the table's rows are rounded
 
 
@@ -59,12 +60,12 @@ def _noise(profile: Profile, rising: Floats) -> tuple[float, float]:
     return squares / freedom, freedom
 
 
-def _reach(scores: list[float], calls: list[float], margin: float) -> int:
-    """How many sites it takes for their sum to be `margin`·√calls or more; 0 if it never is."""
+def _reach(scores: list[float], calls: list[float], margin: float, spike: float) -> int:
+    """How many sites it takes for their sum to reach `margin`·√calls + `spike`, or else 0."""
     total = count = 0.0
     for reach, (score, more) in enumerate(zip(scores, calls, strict=True), 1):
         total, count = total + score, count + more
-        if total >= margin * math.sqrt(count):
+        if total >= margin * math.sqrt(count) + max(spike, 0):
             return reach
     return 0
 
@@ -88,6 +89,7 @@ class Guess:
         self.variance, freedom = _noise(profile, self.direction * damped)
         # An estimate from few values may be far too low; Student's t has about this variance.
         self.cautious_variance = self.variance * (1 + 3 / max(freedom, 0.5))
+        self.highest_variance = self.variance * _LUCK ** (-2 / max(freedom, 1))
 
         # Damping keeps a loud site from misleading, but must not hide that its sign is clear.
         means = self.direction * profile.means
@@ -95,8 +97,10 @@ class Guess:
         sides[:split] *= -1
         scores, counts = np.maximum(sides, sides * profile.damping).tolist(), calls.tolist()
         margin = _CLEAR * math.sqrt(self.cautious_variance)
-        below = crosses * _reach(scores[:split][::-1], counts[:split][::-1], margin)
-        above = crosses * _reach(scores[split:], counts[split:], margin)
+        # A rare event in a few calls is far from normal, so a sign must be clear without one.
+        spike = self.direction * profile.skew
+        below = crosses * _reach(scores[:split][::-1], counts[:split][::-1], margin, -spike)
+        above = crosses * _reach(scores[split:], counts[split:], margin, spike)
         self.first, self.split = split - below if below else 0, split
         self.last = (split + above if above else len(xs)) - 1
         self.left, self.right = xs.item(self.first), xs.item(self.last)

@@ -1,9 +1,11 @@
 """What a sampler asks for at a time."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pbaexact._solvers.roots.standing import Standing
+
+Bets: TypeAlias = Callable[[list[float]], list[float]]  # one for each point
 
 GAP = 0.7  # samples keep this many tolerances from the root, to bound it at the tolerance
 LEAST_ROUND = 32  # or that share of the budget: fewer calls would cost less than the fit
@@ -14,7 +16,7 @@ class Round(NamedTuple):
 
     points: list[float]
     calls: float
-    bets: Callable[[list[float]], list[float]] | None = None
+    bets: Bets | None = None
 
 
 def least_round(standing: Standing) -> float:

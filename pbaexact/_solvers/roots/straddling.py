@@ -7,7 +7,7 @@ import numpy as np
 
 from pbaexact._numbers.arrays import Floats
 from pbaexact._solvers.roots.locator import Guess
-from pbaexact._solvers.roots.rounds import GAP, Round, least_round
+from pbaexact._solvers.roots.rounds import GAP, Bets, Round, least_round
 from pbaexact._solvers.roots.standing import Standing
 
 # At a mean of c·σ/√n, n/2 values win c²/4 in log wealth, and 3 confirms.
@@ -19,6 +19,7 @@ _PLATEAU = 0.45  # of the height at which f levels off: further out, values say 
 _SHARE = 0.3  # of the posterior lies beyond each point; on a jump that loses a tenth of a bit
 _LAG = 8  # a window's end this many times further out than the samples leaves f unknown between
 _OVERDUE = 5  # a side that is not confirmed after a fifth of the budget gets a point further out
+_EARLY, _DOUBT = 8, 0.05  # in the budget's first eighth, no bet risks a wrong sign this often
 _LEAST_GROWTH = 0.15  # a round, over the calls that it builds on; up to 1 as the budget grows
 
 
@@ -30,7 +31,8 @@ def straddle(standing: Standing) -> Round:
     means = fit.forecasts(fit.edges).dot(fit.masses)
     horizon = min(budget - calls + guess.calls, _HORIZON * guess.calls)
     level = min(_LEVEL / math.sqrt(horizon), _SUREST) * noise
-    places, bets = [low, high], guess.bets
+    places = [low, high]
+    bets: Bets = guess.bets
     # If the calls are too few to bound the root, or to bound it closely, they go to finding it.
     if _LEVEL * noise < math.sqrt(budget) * min(map(abs, guess.profile.outcomes or [math.inf])):
         if roomy := level <= max(_STRAIGHT_NOISE * noise, _STRAIGHT_SIGNAL * guess.signal):
@@ -43,6 +45,11 @@ def straddle(standing: Standing) -> Round:
             bets = partial(_tempered_bets, guess, modest / guess.profile.unit)
     points = list(map(guess.x, places))
     points[:2] = _kept_apart(standing, points[0], guess.x(middle), points[1])
+
+    if _EARLY * calls < budget:
+        # A win so far out will not count in the end, whereas a loss counts against every place.
+        left, right = map(guess.x, fit.quantiles([_DOUBT, 1 - _DOUBT]))
+        bets = partial(_bets_outside, left, right, bets)
 
     # On a jump few calls tell as much as all the earlier ones did, so rounds stay short.
     below, above = np.interp([low, high], fit.edges, means).tolist()
@@ -76,6 +83,10 @@ def _further_out(standing: Standing, middle: float, places: list[float], due: bo
 def _tempered_bets(guess: Guess, modest: float, xs: list[float]) -> list[float]:
     """Halfway, by ratio, from the fastest bets to the `modest` one: a fit may overpromise."""
     return [b * math.sqrt(modest / abs(b)) if abs(b) > modest else b for b in guess.bets(xs)]
+
+
+def _bets_outside(left: float, right: float, bets: Bets, xs: list[float]) -> list[float]:
+    return [bet * (not left < x < right) for x, bet in zip(xs, bets(xs), strict=True)]
 
 
 def _kept_apart(standing: Standing, left: float, centre: float, right: float) -> list[float]:

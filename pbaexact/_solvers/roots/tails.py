@@ -13,7 +13,7 @@ OUTLIER = TRIM * _WIDENING  # normal noise gets this far once in 20,000 values
 
 _BANDS = np.arange(24)  # ten million Cauchy values pass the last once in 30,000 runs
 _STARTS = TRIM * _WIDENING**_BANDS
-_LEAST_BATCH = 10  # the median size of fewer values is often a third of the true one
+_LEAST_POOL = 12  # the median size of fewer deviations is often a third of the true one
 _CLEAR_SKEW, _SLIGHT_SKEW = 3, 2  # standard errors
 _TOLERATED_SHIFT = 1.5  # standard errors of the plain mean, which would itself err about as much
 _SURPRISE = 4.5  # the log likelihood ratio of three standard errors
@@ -22,16 +22,12 @@ _MEANLESS_BAND = 0.4
 _ENOUGH = 30  # values beyond `TRIM`, for those two to lie two standard errors apart
 
 
-def _median(values: Floats) -> float:
-    middle = len(values) // 2
-    return float(np.partition(values, middle)[middle])
-
-
 class Tails:
     """Counts the values in each band, below their batch's median and above it."""
 
     def __init__(self) -> None:
         self._counts = np.zeros((2, len(_BANDS)))
+        self._pooled: list[Floats] = []
         self.counting = False
         self.balanced = False  # outliers on both sides make much of the variance, and cancel
         self.meanless = False  # and both sides thin out like 1/x, as Cauchy noise does
@@ -39,11 +35,19 @@ class Tails:
     def add(self, values: Floats) -> None:
         """Takes a batch from one site."""
         self.counting = True
-        if len(values) < _LEAST_BATCH:
+        if len(values) < 3:
             return
-        deviations = values - _median(values)
+        values = values[1 - len(values) % 2 :]  # an odd number, so that their median is fair
+        middle = len(values) // 2
+        ranked = np.partition(values, middle)
+        self._pooled += [ranked[:middle] - ranked[middle], ranked[middle + 1 :] - ranked[middle]]
+        if sum(map(len, self._pooled)) >= _LEAST_POOL:
+            self._count(np.concatenate(self._pooled))
+            self._pooled = []
+
+    def _count(self, deviations: Floats) -> None:
         sizes = np.abs(deviations)
-        if not (usual := _median(sizes)):
+        if not (usual := np.partition(sizes, len(sizes) // 2).item(len(sizes) // 2)):
             return
         far = sizes > TRIM * usual
         bands = (usual * _STARTS).searchsorted(sizes[far]) - 1 + len(_BANDS) * (deviations[far] > 0)
