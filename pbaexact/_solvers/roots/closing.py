@@ -25,7 +25,7 @@ def closing_bets(standing: Standing, spare: float) -> list[ClosingBet]:
     """
     problem, budget = standing.problem, standing.goal.maxfev
     affordable = max(_SHARE * budget, _LEAST)
-    if spare > 3 * affordable:
+    if spare > 3 * affordable:  # both sides' calls, and a margin of half as many
         return []
     affordable = min(affordable, budget - standing.sites.calls + 1)
     wanted = [_nearest(standing, side, affordable) for side in (-1, 1) if standing.deficit(side)]

@@ -9,11 +9,15 @@ import math
 from pbaexact._numbers.shares import GOLDEN
 from pbaexact._solvers.roots.closing import closing_bets
 from pbaexact._solvers.roots.halving import DOUBTS, close_in
-from pbaexact._solvers.roots.rounds import LEAST_ROUND, Round, least_round
+from pbaexact._solvers.roots.rounds import LEAST_ROUND, PATIENT_GROWTH, Round, least_round
 from pbaexact._solvers.roots.standing import Standing
 from pbaexact._solvers.roots.straddling import straddle
 
 _MARGIN = 1.45  # over the calls that noisy bets should take: enough to make up for one that loses
+_MOST_TURNS = 4  # of one side in a row, so that a few workers' calls still reach the other
+_MOST_NEW_SITES = 8  # in a round of a scan: each is a row of every later fit
+_FAR_WORSE = 10  # times as far from the target as the other end, which noise seldom brings about
+_FAR_SHARE = 0.05  # of the calls: what goes to the far end then costs the estimate 2.5% at most
 
 
 def next_round(standing: Standing, count: int, issued: int) -> Round:
@@ -42,7 +46,7 @@ def next_round(standing: Standing, count: int, issued: int) -> Round:
         return wanted
     # Both sides take turns, since workers may use up the budget before either is counted.
     bets = {bet.x: bet.bet for bet in closing}
-    turns = [min(round(bet.calls / min(closing).calls), 4) for bet in closing]
+    turns = [min(round(bet.calls / min(closing).calls), _MOST_TURNS) for bet in closing]
     points = [x for x, turn in zip(bets, turns, strict=True) for _ in range(turn)]
     return Round(points, needed, lambda xs: [bets[x] for x in xs])
 
@@ -57,11 +61,11 @@ def _scan(standing: Standing, count: int, issued: int) -> Round:
             # Step out by a factor of e or more, unless the other way looks far better.
             mark = ruler.mark(end.x)
             step = (2 * side - 1) * max(1, abs(mark - ruler.mark(ruler.start[side])) / 2)
-            worse = all(infinite) and abs(end.mean) > 10 * abs(other.mean)
+            worse = all(infinite) and abs(end.mean) > _FAR_WORSE * abs(other.mean)
             ends[side] = end.x if worse else ruler.place(mark + step)
-    calls = max(count, 3, issued / 4, standing.sites.noisy * least_round(standing))
+    calls = max(count, 3, issued * PATIENT_GROWTH, standing.sites.noisy * least_round(standing))
     # The shares crowd towards the ends, as roots do when a range is generous.
-    turns = range(len(rows) - 2, len(rows) - 2 + int(min(calls - 2, 8)))
+    turns = range(len(rows) - 2, len(rows) - 2 + int(min(calls - 2, _MOST_NEW_SITES)))
     shares = [math.cos(math.pi / 2 * ((0.5 + GOLDEN * turn) % 1)) ** 2 for turn in turns]
     inner = [ruler.between(ends[0], ends[1], share) for share in shares]
     if not standing.scanned or standing.sites.flat:  # a constant may be waiting for a rare event
@@ -89,4 +93,4 @@ def _far_end(standing: Standing) -> list[float]:
         return []
     end = sites.rows[0 if guess.clear[0] else -1]
     opposite = standing.finding.falling if guess.direction > 0 else standing.finding.rising
-    return [end.x] * bool(opposite and 20 * end.calls < sites.calls)
+    return [end.x] * bool(opposite and end.calls < _FAR_SHARE * sites.calls)

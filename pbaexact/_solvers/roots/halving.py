@@ -3,12 +3,13 @@
 import math
 
 from pbaexact._numbers.shares import GOLDEN
-from pbaexact._solvers.roots.rounds import GAP, Round
+from pbaexact._solvers.roots.rounds import GAP, PATIENT_GROWTH, Round
 from pbaexact._solvers.roots.standing import Standing
 
 _OVERSHOOT = 0.15  # the chance that a step falls short of the root, and so cuts off little
 _SPARE_HALVINGS = 3  # that interpolation may lose; with the doubts and ten sure bets, 19 calls
 DOUBTS = 6  # repeats that must agree before odd values are taken to be free of noise
+_CONFIRMING_GROWTH = 1 / 30  # a round, over the calls so far: the last wastes 3% of them at most
 
 
 def close_in(standing: Standing, count: int, issued: int) -> Round:
@@ -18,7 +19,8 @@ def close_in(standing: Standing, count: int, issued: int) -> Round:
     if standing.problem.is_narrow(standing.goal, bracket):
         wagers = standing.wagers
         ends = sorted(bracket, key=lambda x: sum(bet.gain for bet in wagers if bet.x == x))
-        return Round(ends, 1 + issued // (30 if standing.goal.xtol else 4), guess.repeat_bets)
+        growth = _CONFIRMING_GROWTH if standing.goal.xtol else PATIENT_GROWTH
+        return Round(ends, 1 + int(issued * growth), guess.repeat_bets)
     repeats = _in_doubt(standing)
     if count == 1 and issued == standing.sites.calls:
         return Round(repeats[:1] or [_interpolated(standing)], 1)
@@ -46,6 +48,7 @@ def _interpolated(standing: Standing) -> float:
 def _in_doubt(standing: Standing) -> list[float]:
     """The bracket's ends, if a smooth f would not give their values and noise is little known."""
     sites, guess, rows = standing.sites, standing.guess, standing.sites.rows
+    # With no xtol calls are not saved, so a long run of odd values repeats every third one.
     most = DOUBTS if standing.goal.xtol else max(DOUBTS, len(rows) / 3)
     if sites.calls - len(rows) >= (2 if sites.noisy else min(len(rows) - 2, most)):
         return []

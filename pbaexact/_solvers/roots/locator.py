@@ -21,6 +21,7 @@ _GRID = np.linspace(-1, 1, 21).tolist()  # a cell is half of the root's usual st
 _CORNERS = [side * (1 - 0.1 / 3**k) for side in (-1, 1) for k in range(1, 6)]
 _BEYOND = 1.25  # how far the root may lie past an end of the window whose sign is not clear
 _BANDWIDTH = 5.0  # in half-widths: the weight of a site this far out is a quarter
+_CUTOFF = 5  # bandwidths, where a site's weight is down to 1/700
 _WORST = 0.7  # a loud value errs by less than its own size, or f might pass for flat
 _SCATTER = 3.0  # units, which is 2σ for normal noise
 _FEW = 50  # values: from here on, the sites near the root can speak for the shape
@@ -142,7 +143,7 @@ class Guess:
         variances += np.maximum(own, self.variance) / profile.calls
         variances += _MISFIT**2 * (means**2 + (sizes[0] or sizes[1] or 1) ** 2) + 1e-150
         weights = (1 + (distances / bandwidth) ** 2) ** -2 / variances
-        near, outcomes = distances < 5 * bandwidth, profile.outcomes
+        near, outcomes = distances < _CUTOFF * bandwidth, profile.outcomes
         if outcomes and self.direction < 0:
             outcomes = -outcomes[1], -outcomes[0]
         shapes = shapes_for(outcomes)

@@ -8,6 +8,7 @@ from pbaexact._solvers.roots.standing import Standing
 Bets: TypeAlias = Callable[[list[float]], list[float]]  # one for each point
 
 GAP = 0.7  # samples keep this many tolerances from the root, to bound it at the tolerance
+PATIENT_GROWTH = 0.25  # a round, over the calls so far, while the run only waits for a surprise
 LEAST_ROUND = 32  # or that share of the budget: fewer calls would cost less than the fit
 
 

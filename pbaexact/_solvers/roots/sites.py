@@ -17,6 +17,7 @@ _QUIET = 1 / 3  # the unit is this quantile of the sites' medians, so loud sites
 # Standard errors of what trimming cuts off. One spike then counts as 3.5, and the interval's own
 # margin makes up the rest of the 4.7 that one event leaves open at 95%.
 _DOUBT = 2.5
+_OUTWEIGH = 3  # a cap is this many times what is hidden, so that a clear value keeps half its win
 _HUGE = 1e60  # a ratio of values whose fourth power is still a float
 
 
@@ -205,8 +206,7 @@ class Sites:
             squares, freedom = squares - 4 * outcomes[0] * outcomes[1], freedom + 4
         drops, rises = (means - least) * recent, (most - means) * recent
         largest = drops.item(drops.argmax()), rises.item(rises.argmax())
-        # A capped value must be able to outweigh what is hidden.
-        shocks = (max(TRIM, 3 * max(hidden)),) * 2 if capped else largest
+        shocks = (max(TRIM, _OUTWEIGH * max(hidden)),) * 2 if capped else largest
         return Profile(
             xs,
             calls,

@@ -39,6 +39,7 @@ class Standing:
 
     @property
     def hidden(self) -> Span:
+        """How far below the trimmed mean the true one may be, and how far above."""
         if len(self.sites.rows) < 2:
             return 0.0, 0.0
         profile = self.guess.profile
@@ -51,10 +52,8 @@ class Standing:
 
     @cached_property
     def _evidence(self) -> Evidence:
-        threshold = confirm.log_goal(1 - self.goal.confidence)
-        return weighed(
-            discounted(self.wagers, self.shocks, self.hidden), self.problem.ends, threshold
-        )
+        counted = discounted(self.wagers, self.shocks, self.hidden)
+        return weighed(counted, self.problem.ends, self.threshold)
 
     @property
     def finding(self) -> Finding:

@@ -20,7 +20,8 @@ _SHARE = 0.3  # of the posterior lies beyond each point; on a jump that loses a 
 _LAG = 8  # a window's end this many times further out than the samples leaves f unknown between
 _OVERDUE = 5  # a side that is not confirmed after a fifth of the budget gets a point further out
 _EARLY, _DOUBT = 8, 0.05  # in the budget's first eighth, no bet risks a wrong sign this often
-_LEAST_GROWTH = 0.15  # a round, over the calls that it builds on; up to 1 as the budget grows
+_LEAST_GROWTH = 0.15  # a round, over the calls that it builds on, if calls are scarce
+_AMPLE = 1000  # a budget at which that has risen to 1, since the fits would outweigh cheap calls
 
 
 def straddle(standing: Standing) -> Round:
@@ -55,7 +56,7 @@ def straddle(standing: Standing) -> Round:
     below, above = np.interp([low, high], fit.edges, means).tolist()
     known = min(guess.calls, 2 * (noise / max(abs(above - below), 1e-30 * noise, 1e-300)) ** 2)
     # Half of that where the run may stop early, lest the last round overshoot.
-    growth = min(max(budget / 1000, _LEAST_GROWTH), 1) / (2 if standing.goal.xtol else 1)
+    growth = min(max(budget / _AMPLE, _LEAST_GROWTH), 1) / (2 if standing.goal.xtol else 1)
     return Round(points, max(len(points), least_round(standing), growth * known), bets)
 
 

@@ -14,6 +14,7 @@ OUTLIER = TRIM * _WIDENING  # normal noise gets this far once in 20,000 values
 _BANDS = np.arange(24)  # ten million Cauchy values pass the last once in 30,000 runs
 _STARTS = TRIM * _WIDENING**_BANDS
 _LEAST_POOL = 12  # the median size of fewer deviations is often a third of the true one
+_LOPSIDED = 4  # one side's outliers over the other's: too few for clear skew, but part of the mean
 _CLEAR_SKEW, _SLIGHT_SKEW = 3, 2  # standard errors
 _TOLERATED_SHIFT = 1.5  # standard errors of the plain mean, which would itself err about as much
 _SURPRISE = 4.5  # the log likelihood ratio of three standard errors
@@ -53,12 +54,12 @@ class Tails:
         bands = (usual * _STARTS).searchsorted(sizes[far]) - 1 + len(_BANDS) * (deviations[far] > 0)
         self._counts += np.bincount(bands, minlength=self._counts.size).reshape(2, -1)
 
+        # Trimming pays once the outliers hold as much variance as the first band.
         heavy = (self._counts @ _STARTS**2).sum() > 2 * TRIM**2 * self._counts.sum()
-        # A few spikes on one side are no clear skew, but they are part of the mean.
         less, more = sorted(self._counts @ _BANDS)
         skew, shift = self._imbalance(np.log(_STARTS)), self._imbalance(_STARTS)
         harmless = skew < _CLEAR_SKEW or shift < _TOLERATED_SHIFT
-        self.balanced = bool(heavy and more < 4 * less and harmless)
+        self.balanced = bool(heavy and more < _LOPSIDED * less and harmless)
         self.meanless = self.balanced and skew < _SLIGHT_SKEW and self._thins_like_cauchy()
 
     def _imbalance(self, weights: Floats) -> float:
