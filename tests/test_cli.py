@@ -75,6 +75,7 @@ def test_study_writes_a_table_and_a_picture(cli):
         ("run --lo 9 --hi 0 -- true {}", "--lo '9' must be below --hi '0'"),
         ("run --lo 0 --hi 9 --noise 0 0 0 -- true {}", "one chance or two"),
         ("run --box 0 1 --box 0 1 --maxfev 500 -- true {}", "--box needs --noise"),
+        ("run --box 1 0 --box 0 1 --noise 0.1 --maxfev 500 -- true {}", "--box 1 0 is empty"),
         ("run --box 0 1 --noise 0.1 --maxfev 500 -- true {}", "two or more axes"),
         ("run --box 0 1 --box 0 1 --lo 0 -- true {}", "--lo does not apply to --box"),
         ("run --lo 0 --hi 9 --integers --xtol 1 -- true {}", "--xtol does not apply"),

@@ -90,6 +90,8 @@ def test_a_graph_is_answered_by_its_nodes(cli):
 def test_a_boundary_is_fitted_by_hand_and_its_budget_can_be_raised(cli):
     cli("start s --box -1 1 --box 10 20 --noise 0.01 --maxfev 75")
     cli("ask s --maxfev 110")
+    assert "was not asked" in cli("tell s pass --at -0.3,11").log
+    assert "outside the bounds" in cli("tell s pass --at 2,11").log
     found = answer_all(cli, lambda x: float(x.split(",")[1]) >= 13, at_once=4)
     assert (found["success"], 75 < found["nfev"] <= 110) == (True, True)
     assert found["estimates"] == pytest.approx([13] * len(found["nodes"]), abs=found["error"])

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import pbaexact
 from pbaexact._cli.candidates import read_graph, read_items
 from pbaexact._core.solver import Solver
-from pbaexact._numbers.reading import read_count
+from pbaexact._numbers.reading import read_count, read_number
 
 # The commands treat every kind of point, answer and strategy alike.
 AnySolver: TypeAlias = Solver[Any, Any, Any]
@@ -104,6 +104,9 @@ def _for_boundary(options: Namespace) -> AnySolver:
         )
     if len(options.box or ()) < 2:
         raise ValueError("give --box LO HI for each of two or more axes; for one, give --lo, --hi")
+    for lo, hi in options.box:
+        if read_number(lo, "--box's LO") >= read_number(hi, "--box's HI"):
+            raise ValueError(f"--box {lo} {hi} is empty; give its lower end first")
     keywords: Keywords = {
         **given(options, "confidence smoothness"),
         "noise": options.noise[0],

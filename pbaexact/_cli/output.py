@@ -27,6 +27,7 @@ _AS_OPTIONS = {
     r"\bbudget=": "--maxfev ",
     r"\b(the|larger) budget\b": r"\1 --maxfev",
     r"pair of bounds": "--box",
+    r"use fit_hyperplane": "give --flat",
     r"use fit_boundary": "leave out --flat",
     r"is true above": "fails above",
     r"`(noise|xtol|rtol|maxfev|confidence|backend|prior)`": r"--\1",

@@ -58,7 +58,8 @@ class Terms:
     def point(self, text: str, asked: Iterable[Point]) -> Point:
         """The open question that was printed as `text`, or else the point that it spells."""
         spelled = self._read(text)
-        return next((x for x in asked if self._read(self.text(x)) == spelled), text)
+        unasked = text if len(spelled) == 1 else tuple(spelled)
+        return next((x for x in asked if self._read(self.text(x)) == spelled), unasked)
 
     def _read(self, text: str) -> list[Number]:
         return [read_number(part, "--at") for part in text.split(",")]
