@@ -70,11 +70,14 @@ def _scan(standing: Standing, count: int, issued: int) -> Round:
     inner = [ruler.between(ends[0], ends[1], share) for share in shares]
     if not standing.scanned or standing.sites.flat:  # a constant may be waiting for a rare event
         return Round([*inner, *ends], calls)
-    # The root may be at an end, and points that close in on it narrow the interval.
+    # The root may be at an end, and points that close in on it narrow the interval. A hump that
+    # crosses may show in a few values only, so those sites are asked until they are clear.
     guess = standing.guess
     flank = straddle(standing).points[guess.estimate < guess.x(0)]
     return Round(
-        [*ends, inner[0], flank], calls, lambda xs: guess.repeat_bets(xs, problem.nearest(flank))
+        [*ends, inner[0], flank, *standing.contrary[:_MOST_NEW_SITES]],
+        calls,
+        lambda xs: guess.repeat_bets(xs, problem.nearest(flank)),
     )
 
 

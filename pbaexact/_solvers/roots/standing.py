@@ -83,6 +83,15 @@ class Standing:
         return self.sites.calls >= min(_SCAN, self.goal.maxfev // 2)
 
     @cached_property
+    def contrary(self) -> list[float]:
+        """Sites whose mean is across the target from both ends', the clearest first."""
+        rows = self.sites.rows
+        if (above := rows[0].mean > 0) != (rows[-1].mean > 0):
+            return []
+        across = [site for site in rows if (site.mean < 0 if above else site.mean > 0)]
+        return [site.x for site in sorted(across, key=lambda s: -abs(s.mean) * s.calls**0.5)]
+
+    @cached_property
     def settled(self) -> bool:
         """Whether more calls would change nothing."""
         problem, goal = self.problem, self.goal
@@ -98,7 +107,7 @@ class Standing:
         declared = finding.given(problem.increasing)
         if not (declared.rising or declared.falling):
             rootless = not (finding.rising or finding.falling) and finding.above != finding.below
-            return guess.lost and (finding.bracketed or rootless)
+            return guess.lost and (finding.bracketed or (rootless and not self.contrary))
         at_an_end = finding.above != finding.below and not (finding.rising and finding.falling)
         decided = declared.bracketed or (at_an_end and self.scanned and guess.lost)
         return decided and problem.is_narrow(goal, self.interval)

@@ -83,6 +83,11 @@ def _no_crossing(standing: Standing) -> tuple[Status, str]:
             f"pass increasing={not problem.increasing}"
         )
     if (finding.above or finding.below) and standing.guess.lost:
+        if standing.contrary:
+            return Status.BUDGET_EXHAUSTED, (
+                f"f is on one side of the target at both ends, but may cross it near "
+                f"x={standing.contrary[0]:g}. Raise maxfev, or make that an end of the range"
+            )
         return Status.AT_BOUND, (
             f"no root in range: the mean of f seems {'above' if finding.above else 'below'} the "
             f"target {problem.target:g} at both ends and at {len(rows) - 2:,} points between them. "
