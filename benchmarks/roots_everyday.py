@@ -82,7 +82,7 @@ def weighted_staircase(f, calls):
     return np.mean(levels or [x])
 
 
-def against_staircase(calls, runs=400):
+def against_staircase(calls, runs=2000):
     ours, theirs = [], []
     for root, f in map(two_choice, range(SEED, SEED + runs)):
         ours.append(pba.find_root(f, 0, 1, target=0.75, maxfev=calls).x - root)

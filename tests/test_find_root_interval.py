@@ -207,6 +207,17 @@ def test_outliers_on_both_sides_do_not_hide_a_lopsided_mean(noise, calls):
     assert sum(not solve(LOPSIDED[noise], calls, seed).covered for seed in range(60)) <= 14
 
 
+def test_a_spike_from_early_in_the_run_is_still_allowed_for_at_its_end():
+    sites, quiet = (
+        pba.RootSearch(0, 1, maxfev=1000).ledger.strategy.standing.sites,
+        [-1.0, 1.0] * 15,
+    )
+    sites.add(0.2, np.array([*quiet, -500]), 1)
+    for x in 0.4, 0.6:
+        sites.add(x, np.array(quiet * 15), 1)
+    assert sites.profile().shocks[0] == pytest.approx(500 * 30 / 31)  # from its site's mean
+
+
 def test_noise_with_no_mean_is_solved_for_its_centre_and_the_message_says_so():
     rng = Random(0)
     f = lambda x: x - 0.6 + NOISES["cauchy"](rng)  # noqa: E731

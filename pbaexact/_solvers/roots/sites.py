@@ -192,8 +192,9 @@ class Sites:
         loud = _HUGE if bounds else _LOUD
         damping = loud / np.minimum(np.maximum(usual / unit, loud), _HUGE)
         recency *= damping
-        # The first eighth of the calls may have been far from the root.
-        recent = damping * (latest > self.calls / 8)
+        # The first eighth of the calls may have been far from the root, where only a spike counts.
+        spiked = (spreads > trimmed_spreads) & (damping == 1)
+        recent = damping * ((latest > self.calls / 8) | spiked)
         capped, hidden = not bounds and self.tails.balanced, (0.0, 0.0)
         if capped and not self.tails.meanless:
             hidden = _hidden(means - trimmed_means, spreads**2 - trimmed_spreads**2, calls, recent)
