@@ -106,6 +106,14 @@ def test_a_mean_that_rests_on_events_too_rare_to_see_leads_to_no_false_claim():
         assert holds(result, 0.25) or not result.success
 
 
+def test_a_hump_that_crosses_between_ends_of_one_sign_is_not_taken_for_no_root():
+    rng = Random(0)
+    hump = lambda x: math.exp(-4 * (x - 3) ** 2) + rng.gauss(0, 0.3)  # noqa: E731
+    results = [pba.find_root(hump, 0, 10, target=0.5, maxfev=2000) for _ in range(30)]
+    reach = math.sqrt(math.log(2)) / 2
+    assert sum(abs(abs(result.x - 3) - reach) < 0.05 for result in results) >= 24
+
+
 def test_a_function_that_fades_at_both_ends():
     assert np.count_nonzero(everyday.FADING.errors(range(20), maxfev=1000) < 1) >= 18
 

@@ -70,15 +70,15 @@ def _scan(standing: Standing, count: int, issued: int) -> Round:
     inner = [ruler.between(ends[0], ends[1], share) for share in shares]
     if not standing.scanned or standing.sites.flat:  # a constant may be waiting for a rare event
         return Round([*inner, *ends], calls)
-    # The root may be at an end, and points that close in on it narrow the interval. A hump that
-    # crosses may show in a few values only, so those sites are asked until they are clear.
+    # A hump that crosses may show in a few values only. Bets at the ends would rule it out.
+    contrary = standing.contrary[:_MOST_NEW_SITES]
+    if fresh := [site.x for site in contrary if site.calls < DOUBTS]:
+        return Round(fresh, DOUBTS * len(fresh))
+    # The root may be at an end, and points that close in on it narrow the interval.
     guess = standing.guess
     flank = straddle(standing).points[guess.estimate < guess.x(0)]
-    return Round(
-        [*ends, inner[0], flank, *standing.contrary[:_MOST_NEW_SITES]],
-        calls,
-        lambda xs: guess.repeat_bets(xs, problem.nearest(flank)),
-    )
+    points = [*ends, inner[0], flank, *(site.x for site in contrary)]
+    return Round(points, calls, lambda xs: guess.repeat_bets(xs, problem.nearest(flank)))
 
 
 def _lone_ends(standing: Standing) -> list[float]:

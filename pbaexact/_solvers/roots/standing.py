@@ -7,7 +7,7 @@ from pbaexact._core import confirm
 from pbaexact._solvers.roots.evidence import STAKE, Evidence, Finding, Wager, discounted, weighed
 from pbaexact._solvers.roots.locator import Guess
 from pbaexact._solvers.roots.problem import Goal, Problem, Span
-from pbaexact._solvers.roots.sites import Sites
+from pbaexact._solvers.roots.sites import Site, Sites
 
 # Before "no root", this many calls look for one all over the range, unless that is half the budget.
 _SCAN = 100
@@ -83,13 +83,13 @@ class Standing:
         return self.sites.calls >= min(_SCAN, self.goal.maxfev // 2)
 
     @cached_property
-    def contrary(self) -> list[float]:
+    def contrary(self) -> list[Site]:
         """Sites whose mean is across the target from both ends', the clearest first."""
         rows = self.sites.rows
         if (above := rows[0].mean > 0) != (rows[-1].mean > 0):
             return []
         across = [site for site in rows if (site.mean < 0 if above else site.mean > 0)]
-        return [site.x for site in sorted(across, key=lambda s: -abs(s.mean) * s.calls**0.5)]
+        return sorted(across, key=lambda site: -abs(site.mean) * site.calls**0.5)
 
     @cached_property
     def settled(self) -> bool:

@@ -18,6 +18,7 @@ _LOPSIDED = 4  # one side's outliers over the other's: too few for clear skew, b
 _CLEAR_SKEW, _SLIGHT_SKEW = 3, 2  # standard errors
 _TOLERATED_SHIFT = 1.5  # standard errors of the plain mean, which would itself err about as much
 _SURPRISE = 4.5  # the log likelihood ratio of three standard errors
+_SLACK = 0.02  # a tail follows its law only roughly at first: Cauchy's is 1% off
 # The mean band is 1/2 for a tail like 1/x, which has no mean, and 1/4 for x^−1.5, which has one.
 _MEANLESS_BAND = 0.4
 _ENOUGH = 30  # values beyond `TRIM`, for those two to lie two standard errors apart
@@ -75,4 +76,4 @@ class Tails:
         beyond = self._counts[:, ::-1].cumsum(axis=1)[:, ::-1][:, 1:]
         expected = beyond[:, 0].mean() / _WIDENING ** _BANDS[:-1]
         surprises = beyond * np.log(np.maximum(beyond, 1) / expected) - beyond + expected
-        return bool(surprises.max() < _SURPRISE)
+        return bool((surprises / (1 + _SLACK**2 * expected)).max() < _SURPRISE)

@@ -86,7 +86,7 @@ def _no_crossing(standing: Standing) -> tuple[Status, str]:
         if standing.contrary:
             return Status.BUDGET_EXHAUSTED, (
                 f"f is on one side of the target at both ends, but may cross it near "
-                f"x={standing.contrary[0]:g}. Raise maxfev, or make that an end of the range"
+                f"x={standing.contrary[0].x:g}. Raise maxfev, or make that an end of the range"
             )
         return Status.AT_BOUND, (
             f"no root in range: the mean of f seems {'above' if finding.above else 'below'} the "
