@@ -46,13 +46,13 @@ NOISES = {
         0.02 * (_lognormal(r, 1.5) - _lognormal(r, 1))
     ),
     "the same, σ = 2 and 1.7": lambda r: 0.02 * (_lognormal(r, 2) - _lognormal(r, 1.7)),
+    "the same, σ = 2 and 1.85": lambda r: 0.02 * (_lognormal(r, 2) - _lognormal(r, 1.85)),
 }
 
 
 class Outcome(NamedTuple):
     covered: bool
     success: bool
-    for_centre: bool
 
 
 def solve(noise, calls, seed):
@@ -60,14 +60,14 @@ def solve(noise, calls, seed):
     root = rng.uniform(0.3, 0.7)
     result = pba.find_root(lambda x: x - root + noise(rng), 0, 1, maxfev=calls)
     covered = result.interval[0] <= root <= result.interval[1]
-    return Outcome(covered, result.success, "its centre" in result.message)
+    return Outcome(covered, result.success)
 
 
 def rows(T):
     """No target here depends on the machine's speed `T`."""
-    yield Row("Noise on a line, calls", "coverage / success / taken to have no mean")
+    yield Row("Noise on a line, calls", "coverage / success")
     for name, noise in NOISES.items():
         for calls, runs in RUNS.items():
             shares = np.mean([solve(noise, calls, SEED + run) for run in range(runs)], axis=0)
-            shown = "{:.1%} / {:.0%} / {:.0%}".format(*shares)
-            yield Row(f"{name}, {calls:,}", shown, "≥ 95% / – / –", shares[0] >= 0.95)
+            shown = "{:.1%} / {:.0%}".format(*shares)
+            yield Row(f"{name}, {calls:,}", shown, "≥ 95% / –", shares[0] >= 0.95)

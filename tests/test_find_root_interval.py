@@ -108,7 +108,7 @@ def quantiles(distribution):
 
 
 @pytest.mark.parametrize(
-    ("values", "balanced", "meanless"),
+    ("values", "balanced", "cauchy_like"),
     [
         (quantiles(stats.norm), False, False),
         (quantiles(stats.t(2)), True, False),
@@ -120,12 +120,12 @@ def quantiles(distribution):
     ],
     ids=["normal", "t2", "t1.5", "cauchy", "cauchy and spikes", "spikes", "skew and outliers"],
 )
-def test_only_tails_that_cancel_are_trimmed_and_only_cauchys_for_nothing(
-    values, balanced, meanless
+def test_only_tails_that_cancel_are_trimmed_and_cauchys_are_recognised(
+    values, balanced, cauchy_like
 ):
     tails = Tails()
     tails.add(1000 + 7 * values)
-    assert (tails.balanced, tails.meanless) == (balanced, meanless)
+    assert (tails.balanced, tails.cauchy_like) == (balanced, cauchy_like)
 
 
 def test_a_spike_discounts_only_the_bets_that_it_would_have_ruined():
@@ -200,6 +200,7 @@ def test_a_root_at_the_edge_of_a_plateau_is_covered(noise):
         ("spikes on both sides, at unequal rates", 1000),
         ("5% of wild values, off centre", 1000),
         ("skewed, with outliers on both sides", 10_000),
+        ("the same, σ = 2 and 1.85", 1000),
     ],
 )
 def test_outliers_on_both_sides_do_not_hide_a_lopsided_mean(noise, calls):
@@ -218,12 +219,12 @@ def test_a_spike_from_early_in_the_run_is_still_allowed_for_at_its_end():
     assert sites.profile().shocks[0] == pytest.approx(500 * 30 / 31)  # from its site's mean
 
 
-def test_noise_with_no_mean_is_solved_for_its_centre_and_the_message_says_so():
+def test_cauchy_noise_gives_an_interval_that_shrinks_although_its_outliers_grow():
     rng = Random(0)
     f = lambda x: x - 0.6 + NOISES["cauchy"](rng)  # noqa: E731
-    results = [pba.find_root(f, 0, 1, maxfev=4000) for _ in range(20)]
-    assert np.median([np.ptp(result.interval) for result in results]) < 0.08
-    assert sum("its centre" in result.message for result in results) >= 12
+    results = [pba.find_root(f, 0, 1, maxfev=10_000) for _ in range(20)]
+    # The plain mean of any number of these values has an interquartile range of 0.2.
+    assert np.median([np.ptp(result.interval) for result in results]) < 0.12
 
 
 def test_an_early_stop_says_how_rare_an_event_it_could_have_missed():

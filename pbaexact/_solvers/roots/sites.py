@@ -103,19 +103,21 @@ def _moments(values: Floats) -> tuple[float, float]:
     return first + shift, math.sqrt(max(deviations.dot(deviations) - total * shift, 0))
 
 
-def _hidden(shifts: Floats, squares: Floats, calls: Floats, weights: Floats) -> Span:
-    """From what trimming took off each site's mean, and off its squared deviations."""
+def _cut(shifts: Floats, squares: Floats, calls: Floats, weights: Floats) -> tuple[float, float]:
+    """The mean that trimming cut off, and its standard error.
+
+    `shifts` and `squares` are what it took off each site's mean, and off its squared deviations.
+    """
     count = float(calls.dot(weights))
-    shift = float(shifts.dot(calls * weights)) / count
-    doubt = _DOUBT * math.sqrt(max(squares.dot(weights**2), 0)) / count
-    return max(doubt - shift, 0), max(doubt + shift, 0)
+    spread = math.sqrt(max(squares.dot(weights**2), 0))
+    return float(shifts.dot(calls * weights)) / count, spread / count
 
 
 class Sites:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self.rows: list[Site] = []
-        self.calls, self.tails = 0, Tails()
+        self.calls, self._tails = 0, Tails()
         self.noisy = False  # whether any site has given two different values
         self._outcomes: set[float] = set()  # complete while there are two at most
         self._few: dict[float, Floats] = {}  # the values of sites with too few to tell outliers by
@@ -143,8 +145,8 @@ class Sites:
         self.calls += len(values)
         new = self._summary(x, values, unit)
         # Most noise never has an outlier, and is spared the counting.
-        if self.tails.counting or new.trimmed_spread != new.spread:
-            self.tails.add(values)
+        if self._tails.counting or new.trimmed_spread != new.spread:
+            self._tails.add(values)
         if len(self._outcomes) <= 2:
             inner = values[(values > new.least) & (values < new.most)]
             self._outcomes.update((new.least, new.most, *inner[:1].tolist()))
@@ -171,7 +173,7 @@ class Sites:
         mean, spread = _moments(values / size)
         plain = trimmed = mean * size, spread * size
         level = max(usual, unit)
-        if level and (self.tails.balanced or OUTLIER * level < size):
+        if level and (self._tails.balanced or OUTLIER * level < size):
             mean, spread = _moments(clip(values, TRIM * level) / level)
             trimmed = mean * level, spread * level
         return Site(x, len(values), *plain, *trimmed, least, most, usual, self.calls)
@@ -195,10 +197,14 @@ class Sites:
         # The first eighth of the calls may have been far from the root, where only a spike counts.
         spiked = (spreads > trimmed_spreads) & (damping == 1)
         recent = damping * ((latest > self.calls / 8) | spiked)
-        capped, hidden = not bounds and self.tails.balanced, (0.0, 0.0)
-        if capped and not self.tails.meanless:
-            hidden = _hidden(means - trimmed_means, spreads**2 - trimmed_spreads**2, calls, recent)
+        capped, hidden = not bounds and self._tails.balanced, (0.0, 0.0)
         if capped:
+            cut, error = (
+                self._tails.cut_by_law(unit)
+                if self._tails.cauchy_like
+                else _cut(means - trimmed_means, spreads**2 - trimmed_spreads**2, calls, recent)
+            )
+            hidden = max(_DOUBT * error - cut, 0), max(_DOUBT * error + cut, 0)
             means, spreads = trimmed_means, trimmed_spreads
         squares = float(((spreads * damping) ** 2).dot(recency))
         freedom = float((calls - 1).dot(recency))

@@ -63,8 +63,6 @@ def _caveat(standing: Standing) -> str:
     if standing.problem.y_range:
         return ""
     remark = "" if sites.noisy else ". f gave the same value whenever an x was repeated"
-    if sites.tails.meanless:
-        remark += ". The noise's tails are too heavy for a mean, so this is the root of its centre"
     if sites.calls < goal.maxfev:
         rarest = 1 - (1 - goal.confidence) ** (1 / sites.calls)
         remark += (
