@@ -172,11 +172,15 @@ class Guess:
         return min(squares / freedom / self.variance, 1.0)
 
     def bets(self, xs: list[float]) -> list[float]:
-        """The fit's mean over its mean square at each x, which grows wealth fastest."""
+        """The fit's mean, less what may be hidden, over its mean square: the fastest growth."""
         means, masses = self.fit.forecasts(self._places(np.array(xs))), self.fit.masses
         squares = (means**2).dot(masses) + (self.cautious_variance * self.calm + 1e-300)
         scale = self.direction / self.profile.unit
-        return [scale * bet for bet in (means.dot(masses) / squares).tolist()]
+        down, up = self.profile.hidden[:: self.direction]
+        return [
+            scale * (max(mean - down, 0) + min(mean + up, 0)) / square
+            for mean, square in zip(means.dot(masses).tolist(), squares.tolist(), strict=True)
+        ]
 
     def repeat_bets(self, xs: list[float], fitted: float | None = None) -> list[float]:
         """Bets from each site's own values. A new site gets none, unless it is the one `fitted`."""

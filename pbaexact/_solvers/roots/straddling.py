@@ -17,6 +17,7 @@ _SUREST = 2.5  # in σ: a mean this large wins nearly the whole stake
 _STRAIGHT_NOISE, _STRAIGHT_SIGNAL = 0.4, 0.15  # f may bend past so many σ, and that share of itself
 _PLATEAU = 0.45  # of the height at which f levels off: further out, values say little of x
 _SHARE = 0.3  # of the posterior lies beyond each point; on a jump that loses a tenth of a bit
+_WIDE = 4  # levels hidden: flanks so far apart leave the estimate in need of nearer values
 _LAG = 8  # a window's end this many times further out than the samples leaves f unknown between
 _OVERDUE = 5  # a side that is not confirmed after a fifth of the budget gets a point further out
 _EARLY, _DOUBT = 8, 0.05  # in the budget's first eighth, no bet risks a wrong sign this often
@@ -37,9 +38,16 @@ def straddle(standing: Standing) -> Round:
     # If the calls are too few to bound the root, or to bound it closely, they go to finding it.
     if _LEVEL * noise < math.sqrt(budget) * min(map(abs, guess.profile.outcomes or [math.inf])):
         if roomy := level <= max(_STRAIGHT_NOISE * noise, _STRAIGHT_SIGNAL * guess.signal):
-            back, forth = _flanks(guess, means, middle, level)
+            back, forth = _flanks(guess, means, level)
             places = [min(low, back), max(high, forth)]
-        places += _further_out(standing, middle, places, roomy and _OVERDUE * calls > budget)
+            # A bet's mean must also outweigh what trimming may hide.
+            down, up = (part / (level or 1) for part in guess.profile.hidden[:: -guess.direction])
+            outer = [
+                min(low, back + (back - middle) * down),
+                max(high, forth + (forth - middle) * up),
+            ]
+            places = places * (down + up > _WIDE) + outer
+        places += _further_out(standing, middle, places[-2:], roomy and _OVERDUE * calls > budget)
         if roomy and not standing.goal.xtol:
             # With half of the horizon on each side, this bet confirms the faintest mean.
             modest = math.sqrt(4 * standing.threshold / horizon) / (noise or 1e-300)
@@ -60,14 +68,13 @@ def straddle(standing: Standing) -> Round:
     return Round(points, max(len(points), least_round(standing), growth * known), bets)
 
 
-def _flanks(guess: Guess, means: Floats, middle: float, level: float) -> tuple[float, float]:
-    """The places where the fitted `means` are ∓`level`, beyond what trimming may have hidden."""
+def _flanks(guess: Guess, means: Floats, level: float) -> tuple[float, float]:
+    """The places where the fitted `means` are ∓`level`."""
     floor, ceiling = guess.fit.extremes()
     rise = slice(means.argmin(), max(means.argmin(), means.argmax()) + 1)
     levels = max(-level, _PLATEAU * floor), min(level, _PLATEAU * ceiling)
     back, forth = np.interp(levels, means[rise], guess.fit.edges[rise]).tolist()
-    down, up = (hidden / (level or 1) for hidden in guess.profile.hidden[:: -guess.direction])
-    return back + (back - middle) * down, forth + (forth - middle) * up
+    return back, forth
 
 
 def _further_out(standing: Standing, middle: float, places: list[float], due: bool) -> list[float]:
