@@ -126,6 +126,7 @@ def test_a_command_for_whole_numbers_is_pointed_to_integers(cli):
         status, found, log = cli("run --lo 1 --hi 99 --xtol 1 --state s", STEP)
         assert (status, found, "add --integers" in log) == (3, None, True)
     assert "add --integers" in cli("run --lo 1 --hi 99 --noise 0 --xtol 0.01", STEP).log
+    assert "add --integers" in cli("run --lo 1 --hi 99 --maxfev 8", STEP).log
     assert "--integers" not in cli("run --lo 1 --hi 99 --xtol 0.01", command=awk("exit x > 37")).log
 
 

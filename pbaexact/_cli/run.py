@@ -56,7 +56,10 @@ def _run(options: Namespace) -> Exit:
         Run(solver, terms, options.state).drive(oracle, processes)
     if solver.KIND == "bisect":
         _require_fractions_to_differ(solver, terms)
-    return show_result(solver, terms, options.json)
+    status = show_result(solver, terms, options.json)
+    if at_fractions and all(at_fractions):
+        note(_WHOLE_NUMBERS)
+    return status
 
 
 def _require_fractions_to_differ(search: Point, terms: Terms) -> None:
