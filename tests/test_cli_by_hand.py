@@ -81,6 +81,11 @@ def test_an_item_is_named_by_a_unique_start(cli):
     assert list(pba.load("s").answers) == [(1, 0), (4, 1), (3, pba.SKIP)]
 
 
+def test_a_graph_saved_from_python_is_answered_by_its_nodes(cli):
+    pba.GraphSearch({"left": ["base"], "right": ["base"], "merge": ["left", "right"]}).save("s")
+    assert answer_all(cli, lambda node: node in ("right", "merge"))["x"] == "right"
+
+
 def test_a_graph_is_answered_by_its_nodes(cli):
     Path("graph").write_text("merge left right\nleft base\nright base\n")
     cli("start s --graph graph")

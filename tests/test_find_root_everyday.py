@@ -100,7 +100,8 @@ def test_a_function_that_is_zero_at_an_end_and_dips_before_it_crosses():
 
 
 def test_a_mean_that_rests_on_events_too_rare_to_see_leads_to_no_false_claim():
-    for seed in range(7_000_005, 7_000_015):  # in one, all bets at the ends say "no root" early
+    # In one of the second ten, all bets at the ends say "no root" early.
+    for seed in [*range(10), *range(7_000_005, 7_000_015)]:
         result = everyday.OPTION.run(seed, maxfev=1000)
         assert result.status != "at_bound"
         assert holds(result, 0.25) or not result.success

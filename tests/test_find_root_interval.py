@@ -15,6 +15,8 @@ from benchmarks.roots_tails import NOISES as LOPSIDED, solve
 from pbaexact._core import confirm
 from pbaexact._solvers.roots.cited import SignTest
 from pbaexact._solvers.roots.evidence import Wager, discounted, log_gains, weighed
+from pbaexact._solvers.roots.problem import read_problem
+from pbaexact._solvers.roots.sites import Sites
 from pbaexact._solvers.roots.strategy import RootPlan
 from pbaexact._solvers.roots.tails import Tails
 
@@ -103,6 +105,14 @@ def test_the_test_of_power_one_gives_a_wrong_sign_a_quarter_of_the_time_at_most(
     assert wrong <= 100
 
 
+@pytest.mark.parametrize(("low", "high", "cancel"), [(1, 1, True), (1, 0, False), (1, 100, False)])
+def test_only_tails_that_cancel_are_trimmed(low, high, cancel):
+    sites, tail = Sites(read_problem(0, 1, 0, None, False, None, None, "auto")), np.arange(10.0, 20)
+    for x in 0, 1:
+        sites.add(x, np.concatenate([np.resize([-1.0, 1.0], 200), -low * tail, high * tail]), 1)
+    assert sites.profile().capped == cancel
+
+
 def quantiles(distribution):
     return distribution.ppf((np.arange(2000) + 0.5) / 2000)
 
@@ -120,9 +130,7 @@ def quantiles(distribution):
     ],
     ids=["normal", "t2", "t1.5", "cauchy", "cauchy and spikes", "spikes", "skew and outliers"],
 )
-def test_only_tails_that_cancel_are_trimmed_and_cauchys_are_recognised(
-    values, balanced, cauchy_like
-):
+def test_balanced_tails_and_cauchys_are_recognised(values, balanced, cauchy_like):
     tails = Tails()
     tails.add(1000 + 7 * values)
     assert (tails.balanced, tails.cauchy_like) == (balanced, cauchy_like)
