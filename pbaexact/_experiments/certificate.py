@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._posterior import rule
-
-Cells: TypeAlias = Indices
 
 # (cells, rounds). The first grid picks the exponents, and each grid starts the next one.
 _SCHEDULE = ((2**13, 600), (2**13, 4000), (2**15, 1000), (2**17, 200))
@@ -99,13 +97,13 @@ class _Move(NamedTuple):
     """What one answer does to a run of cells: upper bounds on its gains, and where it leads."""
 
     gains: Floats
-    targets: Cells
+    targets: Indices
 
     def reach(self, weights: Floats) -> Floats:
         return np.asarray(self.gains * weights.take(self.targets).max(axis=0))
 
 
-def _cells_met(start: Enclosure, end: Enclosure, cells: int) -> Cells:
+def _cells_met(start: Enclosure, end: Enclosure, cells: int) -> Indices:
     """A column for each interval, of the closed cells that meet it. `cells` is a power of 2."""
     first = np.maximum(np.ceil(start.low * cells) - 1, 0).astype(np.intp)
     last = np.minimum(np.floor(end.high * cells), cells - 1).astype(np.intp)

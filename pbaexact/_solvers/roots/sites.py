@@ -27,7 +27,7 @@ def clip(values: Floats, size: float | Floats) -> Floats:
 
 
 def columns(rows: Sequence[tuple[float, ...]]) -> Floats:
-    """`np.array(rows).T`, at a fifth of its cost for named tuples."""
+    """`np.array(rows).T`, which is slow on named tuples."""
     return np.fromiter(chain.from_iterable(rows), float).reshape(len(rows), -1).T
 
 
