@@ -252,7 +252,11 @@ def test_an_unfinished_version_one_bisection_goes_on(name, options, calls, most_
     assert pba.Search.load(path).answers == result.search.answers
 
 
-@pytest.mark.parametrize("file", sorted(FIXTURES.rglob("*.json")), ids=lambda file: file.name)
+@pytest.mark.parametrize(
+    "file",
+    sorted([*FIXTURES.glob("*.json"), *FIXTURES.glob("v*/*.json")]),
+    ids=lambda file: file.stem,
+)
 def test_every_released_file_opens_and_is_the_same_once_saved_again(file, path):
     search = pba.load(file)
     search.save(path)

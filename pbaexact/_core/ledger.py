@@ -155,6 +155,19 @@ class Ledger(Generic[StrategyT]):
                     points = batch.questions.listed(start, min(start + _LISTED_AT_ONCE, gap.stop))
                     yield from (Slot(batch, *pair) for pair in enumerate(points, start))
 
+    def history(self) -> Iterator[tuple[object, object]]:
+        """Yield each point with its answer, in the order told. This replays the log."""
+        replay: Ledger[StrategyT] = Ledger(self._new_strategy, [])
+        for event in self.events:
+            if event[0] == STEER:
+                yield replay.strategy.read_point(event[1]), event[2]
+            elif event[0] in (TELL, TELL_ANY):
+                _, number, offset, answers = event
+                batch = replay.open[number - replay.open[0].number]
+                points = batch.questions.listed(offset, offset + len(answers))
+                yield from zip(points, answers, strict=True)
+            replay._append(event)
+
     def record(self, batch: OpenBatch, offset: int, answers: Replies) -> None:
         self._append((TELL, batch.number, offset, answers))
 
