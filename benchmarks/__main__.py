@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.core import drive, third
 from benchmarks.harness import seconds
-from benchmarks.textbook import Textbook
+from problems.textbook import Textbook
 
 MODULES = [
     "core",

@@ -9,8 +9,8 @@ import numpy as np
 
 import pbaexact as pba
 from benchmarks.boundaries import NOISE, above, wave, weierstrass
-from benchmarks.clock import run_on_clock
 from benchmarks.harness import Row, at_least, at_most
+from problems.clock import run_on_clock
 
 
 def kink(*base):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pbaexact as pba
 from benchmarks.harness import Row, at_least, at_most, seconds
 from pbaexact._experiments.certificate import Flips, find_certificate
-from pbaexact._numbers.reading import read_noise
+from pbaexact._numbers.parsing import read_noise
 
 # Rates that a certificate with the exponent 1/2 reaches, for every oracle of at most this noise.
 ANY_ORACLE_TARGETS = {0.1: 0.0647, 0.2: 0.0245, 0.3: 0.0111, 0.4: 0.00122}

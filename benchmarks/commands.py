@@ -14,7 +14,7 @@ from pathlib import Path
 import pbaexact as pba
 from benchmarks.harness import Row, at_least, seconds
 from pbaexact._cli.main import main
-from tests.repositories import branching, build, git
+from problems.repositories import branching, build, git
 
 PYTHON = shlex.quote(sys.executable)
 TEST = "test ! -e bug"

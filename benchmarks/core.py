@@ -14,7 +14,7 @@ import numpy as np
 
 import pbaexact as pba
 from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
-from benchmarks.textbook import Textbook
+from problems.textbook import Textbook
 
 THIRD = Fraction(1, 3)
 

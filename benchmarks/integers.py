@@ -14,8 +14,8 @@ import numpy as np
 from git_bayesect import Bisector
 
 import pbaexact as pba
-from benchmarks.clock import run_on_clock
 from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
+from problems.clock import run_on_clock
 
 CONFIDENCE = 0.95
 PEER_MAX_CALLS = 5_000

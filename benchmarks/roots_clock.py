@@ -11,11 +11,11 @@ from benchmarks.harness import at_least
 
 def wait(search, f, workers, duration=lambda value: 1):
     """The time until the search is done. A call that gives `value` takes `duration(value)`."""
-    ledger, now, running, queue, order = search.ledger, 0, [], deque(), count()
+    log, now, running, queue, order = search.log, 0, [], deque(), count()
     while not search.done:
-        while len(running) < min(workers, ledger.room()):
+        while len(running) < min(workers, log.room()):
             if not queue:
-                if not (batch := ledger.issue(workers - len(running))):
+                if not (batch := log.issue(workers - len(running))):
                     break
                 points = batch.questions.listed(0, batch.missing)
                 queue.extend((batch, *pair) for pair in enumerate(points))
@@ -25,7 +25,7 @@ def wait(search, f, workers, duration=lambda value: 1):
         now = running[0][0]
         while running and running[0][0] == now:
             *_, batch, offset, value = heapq.heappop(running)
-            ledger.record(batch, offset, [value])
+            log.record(batch, offset, [value])
     return now
 
 

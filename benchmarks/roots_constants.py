@@ -18,7 +18,7 @@ from benchmarks import roots_everyday as everyday
 from benchmarks.harness import Row
 from benchmarks.roots_generated import SHAPES, averaged_bisection, generate
 from benchmarks.roots_problems import AWKWARD, ROUGH, SMOOTH, draw
-from pbaexact._solvers.roots import closing, curves, halving, locator, rounds, sites, straddling
+from pbaexact._roots import closing, curves, halving, locator, rounds, sites, straddling
 
 RUNS = 48_000
 FACTOR = 1.35

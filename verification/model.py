@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from pbaexact._posterior import rule
+from pbaexact._exact import rule
 
 from .logic.domains import Domain, Expr, Range
 

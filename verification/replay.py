@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 import sympy as sp
 
-from pbaexact._search.search import Search
+from pbaexact._exact.search import Search
 
 from .model import Masses, p
 

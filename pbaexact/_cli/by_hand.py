@@ -20,9 +20,9 @@ from pbaexact._cli.options import (
 from pbaexact._cli.output import Commands, Exit, note, show
 from pbaexact._cli.report import show_result
 from pbaexact._cli.terms import FLOAT_DIGITS, Fields, Point, Terms, terms_of
-from pbaexact._core.solver import Solver
-from pbaexact._numbers.reading import read_count, read_number, shown
-from pbaexact._storage.locking import locked
+from pbaexact._engine.solver import Solver
+from pbaexact._numbers.parsing import read_count, read_number, shown
+from pbaexact._state.locking import locked
 
 # A plain `Search` has one query at a time, and never confirms or ends.
 Opened: TypeAlias = "AnySolver | pbaexact.Search"
@@ -82,7 +82,7 @@ def _set_goal(search: Opened, options: Namespace) -> None:
     fixed = " ".join(name for name in changes if name not in known)
     refuse(options, fixed, "to this search, or cannot change after its start")
     if isinstance(search, Solver) and set_goal and changes:
-        kept = {name: value for name, value in search.ledger.goal.items() if name in known}
+        kept = {name: value for name, value in search.log.goal.items() if name in known}
         set_goal(**kept | changes)
 
 
@@ -132,10 +132,10 @@ def _ask(options: Namespace) -> Exit:
     count = read_count(options.n or 1, "-n", 1, _MOST_AT_ONCE)
     with _opening(options.state):
         search = pbaexact.load(options.state)
-        logged = isinstance(search, Solver) and len(search.ledger.events)
+        logged = isinstance(search, Solver) and len(search.log.events)
         _set_goal(search, options)
         terms, points = _terms(search), _questions(search, count)
-        if isinstance(search, Solver) and len(search.ledger.events) != logged:
+        if isinstance(search, Solver) and len(search.log.events) != logged:
             _save(search, options.state)
     if options.json:
         listed = list(map(terms.for_json, points))
@@ -175,7 +175,7 @@ def _tell(options: Namespace) -> Exit:
                 )
             search.tell(bool(reply))
         elif options.at is not None:
-            asked = [slot.point for slot in search.ledger.unanswered()]
+            asked = [slot.point for slot in search.log.unanswered()]
             search.tell(reply, x := terms.point(options.at, asked))
             if x not in asked:
                 note(f"{options.at} was not asked, so its answer guides but cannot confirm")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
 
+from pbaexact._changepoint.outcomes import SKIP, Skip
 from pbaexact._cli.processes import HERE, Place, Processes
 from pbaexact._cli.signals import Stopped
-from pbaexact._numbers.reading import read_number, shown
-from pbaexact._solvers.integers.outcomes import SKIP, Skip
+from pbaexact._numbers.parsing import read_number, shown
 
 Reply: TypeAlias = int | float | Skip
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import cast
 
 from pbaexact._cli.output import Commands, Exit, show
+from pbaexact._exact import rule
+from pbaexact._exact.search import Search
 from pbaexact._experiments.comparison import compare
 from pbaexact._experiments.lies import read_true_noise
 from pbaexact._experiments.rates import typical_rate
@@ -18,14 +20,12 @@ from pbaexact._experiments.simulation import simulate
 from pbaexact._experiments.studies import METHODS, Study, study
 from pbaexact._experiments.traces import read_trace, require_room, write_trace
 from pbaexact._numbers.backends import PrecisionExhausted
+from pbaexact._numbers.formatting import digits
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.printing import digits
+from pbaexact._numbers.parsing import read_count, read_noise
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import read_count, read_noise
 from pbaexact._plots.canvas import pyplot
 from pbaexact._plots.convergence import draw_figure
-from pbaexact._posterior import rule
-from pbaexact._search.search import Search
 
 _DIGITS_SHOWN = 60
 _CLOSE_UP = 400  # answers

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import pbaexact
 from pbaexact._cli.candidates import read_graph, read_items
-from pbaexact._core.solver import Solver
-from pbaexact._numbers.reading import read_count, read_number
+from pbaexact._engine.solver import Solver
+from pbaexact._numbers.parsing import read_count, read_number
 
 # The commands treat every kind of point, answer and strategy alike.
 AnySolver: TypeAlias = Solver[Any, Any, Any]

@@ -153,7 +153,7 @@ class Processes:
         return process.returncode
 
     def _stop(self, session: int, pipes: _Pipes) -> None:
-        from pbaexact._workers.families import stop_family  # most runs never need psutil
+        from pbaexact._engine.families import stop_family  # most runs never need psutil
 
         def wait() -> bool:
             with suppress(OSError):  # our own reader may have left

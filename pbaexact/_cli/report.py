@@ -5,8 +5,8 @@ import math
 from pbaexact._cli.options import AnySolver
 from pbaexact._cli.output import Exit, as_options, show
 from pbaexact._cli.terms import Fields, Point, Terms
-from pbaexact._core.result import Result, Status
-from pbaexact._numbers.printing import digits
+from pbaexact._engine.result import Result, Status
+from pbaexact._numbers.formatting import digits
 
 
 def _leading(terms: Terms, count: int) -> str:

@@ -10,17 +10,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pbaexact._changepoint import SKIP
 from pbaexact._cli.command import ON_TIMEOUT, Command, Reply
 from pbaexact._cli.options import AnySolver, refuse
 from pbaexact._cli.output import note
 from pbaexact._cli.processes import Processes
 from pbaexact._cli.report import progress_line
 from pbaexact._cli.terms import Point, Terms
-from pbaexact._core import driver
+from pbaexact._engine import driver
+from pbaexact._engine.pool import MAX_WORKERS
+from pbaexact._numbers.parsing import read_count, read_positive
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import read_count, read_positive
-from pbaexact._solvers.integers import SKIP
-from pbaexact._workers.pool import MAX_WORKERS
 
 EXIT_CODES = (
     "Exit code 0 is a pass; 125 skips; 126, 127, 128 and above, and a signal stop the run; any "

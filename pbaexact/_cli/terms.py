@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pbaexact._cli.options import AnySolver
 from pbaexact._numbers.decimals import leading_exponent, to_significant
+from pbaexact._numbers.formatting import floored
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.printing import floored
-from pbaexact._numbers.reading import Number, read_integer, read_number, shown
+from pbaexact._numbers.parsing import Number, read_integer, read_number, shown
 
 if TYPE_CHECKING:
     from pbaexact import GraphSearch, IntegerSearch
@@ -190,5 +190,5 @@ def terms_of(solver: AnySolver) -> Terms:
         return Items(search) if "items" in solver.labels else Integers(search)
     digits = getattr(solver, "digits", FLOAT_DIGITS)
     if solver.KIND.startswith("fit_"):
-        digits = max(digits, solver.ledger.strategy.digits())
+        digits = max(digits, solver.log.strategy.digits())
     return Terms(digits, takes_numbers=solver.KIND == "find_root")

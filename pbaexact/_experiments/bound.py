@@ -9,9 +9,9 @@ from typing import Literal
 import gmpy2
 from gmpy2 import mpfr, mpq
 
+from pbaexact._exact import rule
 from pbaexact._experiments.certificate import Certificate, Flips, find_certificate
-from pbaexact._numbers.reading import Number, read_flag, read_noise, shown
-from pbaexact._posterior import rule
+from pbaexact._numbers.parsing import Number, read_flag, read_noise, shown
 
 CLOSED_PREFACTOR = 1.2  # of Theorems A and B
 _LARGEST_PREFACTOR = 100.0  # above this, a bound would say nothing about short runs

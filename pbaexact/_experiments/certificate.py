@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pbaexact._exact import rule
 from pbaexact._experiments.enclosures import Enclosure, enclose
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
-from pbaexact._posterior import rule
 
 # (cells, rounds). The first grid picks the exponents, and each grid starts the next one.
 _SCHEDULE = ((2**13, 600), (2**13, 4000), (2**15, 1000), (2**17, 200))

@@ -7,16 +7,16 @@ from typing import cast
 
 import numpy as np
 
+from pbaexact._exact.answers import read_answers
+from pbaexact._exact.engine import Engine, read_engine
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs, log_difference
+from pbaexact._numbers.parsing import Number, read_exactly, read_number, shown
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_exactly, read_number, shown
 from pbaexact._numbers.records import Record
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_comparison
-from pbaexact._search.answers import read_answers
-from pbaexact._search.engine import Engine, read_engine
 
 _LEAST_TOL = Rational(1, 10**300)  # masses are floats
 _ROUNDING = 1e-9  # of a mass, so that a miss of exactly `tol` is no divergence

@@ -4,15 +4,15 @@ from collections import defaultdict
 
 from gmpy2 import mpz
 
+from pbaexact._exact import walk
+from pbaexact._exact.chain import IDENTITY
+from pbaexact._exact.medians import ExactMedian, Position
+from pbaexact._exact.search import Search
 from pbaexact._experiments.lies import read_true_noise
 from pbaexact._experiments.simulation import read_root
 from pbaexact._numbers.arithmetic import ExactArithmetic
+from pbaexact._numbers.parsing import Number, read_count
 from pbaexact._numbers.rational import Rational, ratio
-from pbaexact._numbers.reading import Number, read_count
-from pbaexact._posterior import walk
-from pbaexact._posterior.chain import IDENTITY
-from pbaexact._posterior.medians import ExactMedian, Position
-from pbaexact._search.search import Search
 
 MAX_ENUMERATED = 24
 

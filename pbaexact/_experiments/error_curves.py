@@ -15,12 +15,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pbaexact._exact.chain import root_chain
+from pbaexact._exact.tracker import HALF
+from pbaexact._exact.weights import Weights
 from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.rational import Rational
-from pbaexact._posterior.chain import root_chain
-from pbaexact._posterior.tracker import HALF
-from pbaexact._posterior.weights import Weights
 
 _NONE = -1
 _NEAR_TIE = 1e-7  # below this, floats know too few digits of a gap

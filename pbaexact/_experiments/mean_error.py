@@ -13,6 +13,11 @@ from functools import partial
 
 import numpy as np
 
+from pbaexact._engine.pool import Workers, read_workers, run_tasks
+from pbaexact._engine.progress import progress_bar
+from pbaexact._exact import rule
+from pbaexact._exact.search import Search
+from pbaexact._exact.weights import integer_weights
 from pbaexact._experiments import rates
 from pbaexact._experiments.bound import error_bound
 from pbaexact._experiments.error_curves import log_errors
@@ -27,16 +32,11 @@ from pbaexact._experiments.replicates import (
 from pbaexact._experiments.studies import study
 from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.parsing import Number, read_count, read_number
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_count, read_number
 from pbaexact._numbers.records import Record
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_mean_error
-from pbaexact._posterior import rule
-from pbaexact._posterior.weights import integer_weights
-from pbaexact._progress import progress_bar
-from pbaexact._search.search import Search
-from pbaexact._workers.pool import Workers, read_workers, run_tasks
 
 MAX_STEPS = 1_000_000
 _BATCH_ANSWERS = 1_000_000

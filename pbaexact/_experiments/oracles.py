@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from pbaexact._exact.answers import read_answers
 from pbaexact._numbers.arrays import Flags
+from pbaexact._numbers.parsing import Number, read_answer, read_noise, require_callable
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_answer, read_noise, require_callable
-from pbaexact._search.answers import read_answers
 
 Seed: TypeAlias = (
     "int | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator"

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 import numpy as np
 from gmpy2 import mpz
 
+from pbaexact._exact.chain import cdf_chain
+from pbaexact._exact.computed import Computed
+from pbaexact._exact.engine import HasEngine, engine_of
+from pbaexact._exact.tracker import HALF
+from pbaexact._exact.weights import Weights
 from pbaexact._experiments.error_curves import log_errors
+from pbaexact._numbers.formatting import brief
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.printing import brief
+from pbaexact._numbers.parsing import Number, read_number, shown
 from pbaexact._numbers.rational import Rational, ratio
-from pbaexact._numbers.reading import Number, read_number, shown
 from pbaexact._numbers.records import Record
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_queries
-from pbaexact._posterior.chain import cdf_chain
-from pbaexact._posterior.tracker import HALF
-from pbaexact._posterior.weights import Weights
-from pbaexact._search.computed import Computed
-from pbaexact._search.engine import HasEngine, engine_of
 
 Masses = tuple[Rational, Rational, Rational]
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from pbaexact._exact import rule
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
-from pbaexact._posterior import rule
 
 
 def breakdown_noise(noise: Rational) -> float:

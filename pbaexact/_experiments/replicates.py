@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from gmpy2 import mpz
 
+from pbaexact._engine.pool import Workers, run_tasks
+from pbaexact._engine.progress import progress_bar
+from pbaexact._exact.engine import read_engine
+from pbaexact._exact.weights import integer_weights
 from pbaexact._experiments import baselines
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._experiments.lies import Liar, VaryingNoise, fixed_liar, lie_bytes
@@ -14,12 +18,8 @@ from pbaexact._experiments.simulation import answer_in_turn, read_root
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.parsing import Number, to_fraction
 from pbaexact._numbers.rational import Rational, ratio
-from pbaexact._numbers.reading import Number, to_fraction
-from pbaexact._posterior.weights import integer_weights
-from pbaexact._progress import progress_bar
-from pbaexact._search.engine import read_engine
-from pbaexact._workers.pool import Workers, run_tasks
 
 MAX_ERRORS = 100_000_000  # replicates × recorded steps
 _BATCH_ANSWERS = 20_000

@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pbaexact._engine.progress import progress_bar
+from pbaexact._exact.answers import Answers
+from pbaexact._exact.engine import Engine, read_engine
+from pbaexact._exact.known_root import known_run
+from pbaexact._exact.search import Search
 from pbaexact._experiments.lies import (
     Liar,
     NoiseFunction,
@@ -15,14 +20,9 @@ from pbaexact._experiments.lies import (
 )
 from pbaexact._experiments.oracles import Seed
 from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
+from pbaexact._numbers.parsing import Number, read_count, read_number, shown, to_fraction
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_count, read_number, shown, to_fraction
 from pbaexact._numbers.records import Record
-from pbaexact._posterior.known_root import known_run
-from pbaexact._progress import progress_bar
-from pbaexact._search.answers import Answers
-from pbaexact._search.engine import Engine, read_engine
-from pbaexact._search.search import Search
 
 _STRIDE = 100  # answers between two reports of progress
 

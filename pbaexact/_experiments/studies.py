@@ -6,6 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from pbaexact._engine.pool import Workers, read_workers
+from pbaexact._exact import rule
+from pbaexact._exact.search import Search
 from pbaexact._experiments import baselines, rates
 from pbaexact._experiments.lies import NoiseFunction, VaryingNoise, read_any_true_noise
 from pbaexact._experiments.oracles import Seed
@@ -18,14 +21,11 @@ from pbaexact._experiments.replicates import (
 )
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import Backend
+from pbaexact._numbers.parsing import Number, read_count, shown
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_count, shown
 from pbaexact._numbers.records import Record
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_errors
-from pbaexact._posterior import rule
-from pbaexact._search.search import Search
-from pbaexact._workers.pool import Workers, read_workers
 
 METHODS = ("pba", "majority", "grid")
 _MOST_STEPS = 1000

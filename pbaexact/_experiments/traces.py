@@ -10,12 +10,12 @@ from pathlib import Path
 
 from gmpy2 import mpz
 
+from pbaexact._exact.engine import Engine
 from pbaexact._numbers import quotients
-from pbaexact._numbers.printing import exact_text
+from pbaexact._numbers.formatting import exact_text
+from pbaexact._numbers.parsing import read_exactly, shown, to_fraction
 from pbaexact._numbers.rational import Rational, ratio
-from pbaexact._numbers.reading import read_exactly, shown, to_fraction
-from pbaexact._search.engine import Engine
-from pbaexact._storage.document import FilePath
+from pbaexact._state.document import FilePath
 
 MAX_TRACE_BYTES = 1_000_000_000
 _SPARE_DIGITS = 20  # past the posterior's width, so that rounding moves about 1e-20 of the mass

@@ -14,8 +14,8 @@ from pbaexact._numbers.arithmetic import (
     Scalar,
     mpmath_arithmetic,
 )
+from pbaexact._numbers.parsing import MAX_DIGITS, Number, read_count, read_noise, shown
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import MAX_DIGITS, Number, read_count, read_noise, shown
 
 if TYPE_CHECKING:
     from mpmath import mpf

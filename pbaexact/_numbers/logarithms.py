@@ -4,9 +4,9 @@ import math
 
 from gmpy2 import mpz
 
+from pbaexact._numbers.parsing import Number, read_number
 from pbaexact._numbers.quotients import times
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.reading import Number, read_number
 
 
 def log_abs(x: Number) -> float:

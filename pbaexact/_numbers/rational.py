@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 from gmpy2 import divexact, gcd, mpfr, mpq, mpz
 
-from pbaexact._numbers import foreign, quotients, ufuncs
+from pbaexact._numbers import interop, quotients, ufuncs
 from pbaexact._numbers.formats import formatted, is_decimal
 from pbaexact._numbers.quotients import Quotient, times
 
@@ -62,7 +62,7 @@ def _terms(value: Operand) -> Quotient | None:
     return None
 
 
-def _far_exponent(value: "Rational", other: foreign.Floating) -> int:
+def _far_exponent(value: "Rational", other: interop.Floating) -> int:
     """With an exponent past this, either way, `other` is nowhere near `value` in size."""
     top, bottom, _ = value.terms
     return int(top.bit_length() + bottom.bit_length() + other.mantissa.bit_length() + 2)
@@ -70,7 +70,7 @@ def _far_exponent(value: "Rational", other: foreign.Floating) -> int:
 
 def _stand_in(value: "Rational", other: Operand) -> "Rational | float":
     """A number that compares with `value` as `other` does, and is not much longer than they."""
-    if (parts := foreign.floating(other)) is None:
+    if (parts := interop.floating(other)) is None:
         return float(other)
     far = _far_exponent(value, parts)
     return ratio(*quotients.scaled(parts.mantissa, parts.base, max(-far, min(parts.exponent, far))))
@@ -95,9 +95,9 @@ def _comparison(compare: Callable[[Operand, Operand], bool]) -> Operator:
                 return compare(0.0, float(other))
             top, bottom = other.as_integer_ratio()
             return method(self, ratio(top, bottom, 2))
-        if isinstance(other, (mpfr, Decimal)) or foreign.is_mpf(other):
+        if isinstance(other, (mpfr, Decimal)) or interop.is_mpf(other):
             return method(self, _stand_in(self, other))
-        if foreign.is_arb(other):  # as in Arb, true only if true of the whole ball
+        if interop.is_arb(other):  # as in Arb, true only if true of the whole ball
             ends = other.lower(), other.upper()
             return all(compare(self, _stand_in(self, end)) for end in ends)
         return inherited(self, other)
@@ -109,10 +109,10 @@ def _operators(name: str, combine: Callable[..., Quotient]) -> tuple[Operator, O
     plain, cancels = getattr(operator, name), name in ("add", "sub")
 
     def mixed(self: "Rational", other: Operand, inherited: str, order: int) -> Operand:
-        if not (cancels and foreign.is_mpf(other)):
+        if not (cancels and interop.is_mpf(other)):
             return getattr(Fraction, inherited)(self, other)
         # Exact first and rounded once, wherever the two could cancel.
-        parts, context = foreign.floating(other), other.context
+        parts, context = interop.floating(other), other.context
         if parts is None or abs(parts.exponent) > _far_exponent(self, parts):
             return plain(*(context.convert(self), other)[::order])
         return context.mpf(plain(*(self, ratio(*quotients.scaled(*parts)))[::order]))
@@ -175,7 +175,7 @@ class Rational(Fraction):
 
     @property
     def numerator(self) -> int:
-        foreign.refuse_reduction(sys._getframe(1))
+        interop.refuse_reduction(sys._getframe(1))
         return self.as_integer_ratio()[0]
 
     @property
@@ -251,7 +251,7 @@ class Rational(Fraction):
 
     @property
     def _mpmath_(self) -> Callable[[int, str], "mpf"]:
-        foreign.refuse_rounding(sys._getframe(1))
+        interop.refuse_rounding(sys._getframe(1))
         return self.to_mpf
 
     def __array_ufunc__(

@@ -5,7 +5,7 @@ from enum import Enum
 from fractions import Fraction
 from typing import NamedTuple
 
-from pbaexact._numbers.printing import brief
+from pbaexact._numbers.formatting import brief
 
 
 class _PackedMpf(NamedTuple):

@@ -10,7 +10,7 @@ from operator import mul
 import sympy as sp
 
 from pbaexact import Bisection
-from pbaexact._core import confirm
+from pbaexact._stats import betting
 
 from ..logic.claims import Steps, claim
 from ..logic.domains import Range
@@ -22,7 +22,7 @@ _SHARES = (0.01, 0.5, 0.7, 0.99)
 _ALPHA, _ROOT = Fraction(1, 20), Fraction(1, 3)
 
 
-def _is_confirmed(wealth: confirm.Wealth, factors: list[Fraction], risk: Fraction) -> bool:
+def _is_confirmed(wealth: betting.Wealth, factors: list[Fraction], risk: Fraction) -> bool:
     for factor in factors:
         wealth.grow(math.log(factor.numerator) - math.log(factor.denominator))
     return wealth.confirms(risk)
@@ -32,7 +32,7 @@ def _confirmed_at(product_of_goal: Fraction) -> tuple[int, int]:
     """Of some claims whose wealth rises to this multiple of 1/α and falls: confirmed, and all."""
     verdicts = []
     for risk, shares in product(_RISKS, product(_SHARES, repeat=3)):
-        purse, left = confirm.Purse(), Fraction(1)
+        purse, left = betting.Purse(), Fraction(1)
         for share in shares:
             start, left = left * Fraction(share), left * (1 - Fraction(share))
             factors = [Fraction(1, 3), 3 * product_of_goal / (start * risk), Fraction(1, 2)]
@@ -94,7 +94,7 @@ def purse() -> Steps:
 )
 def side_test() -> Steps:
     # At an end on the wrong side of the root, the expected answer is a flip.
-    growth = Pair(correct=confirm.side_factor(p, False), wrong=confirm.side_factor(p, True))
+    growth = Pair(correct=betting.side_factor(p, False), wrong=betting.side_factor(p, True))
     noise = Range(p, 0, HALF, "[)")
     yield inequality("no factor is negative", sp.And(*(f >= 0 for f in growth)), (noise,))
     shrinks = growth.mean(r) <= 1
@@ -114,7 +114,7 @@ def side_test() -> Steps:
     faint = Fraction(2, 5)  # whose factors are so near 1 that a wealth overshoots its goal little
 
     def peak(truths: list[bool]) -> Fraction:
-        return Fraction(max(accumulate((confirm.side_factor(faint, x) for x in truths), mul)))
+        return Fraction(max(accumulate((betting.side_factor(faint, x) for x in truths), mul)))
 
     spent = sum(1 / min(map(peak, ends)) for ends in _successes(faint, 5, period=7))
     yield exact(
@@ -141,14 +141,14 @@ def trial() -> Steps:
         "that a forecast, made before the toss, gave the answer at each. If the two behave alike, "
         "the answer is independent of the toss. So fix the answer, and average over the toss."
     )
-    heads, tails = (confirm.trial_factor(share, asked, leader, parent) for asked in (True, False))
+    heads, tails = (betting.trial_factor(share, asked, leader, parent) for asked in (True, False))
     domain = (Range(share, 0, 1), Range(leader, 0), Range(parent, 0))
     yield inequality("both factors are positive", sp.And(heads > 0, tails > 0), domain)
     mean = share * heads + (1 - share) * tails
     yield identity("their mean is exactly 1, for every answer and forecast", mean, 1)
 
     count, chance = 20_000, 0.3
-    tosses = [confirm.toss("verification", number, chance) for number in range(count)]
+    tosses = [betting.toss("verification", number, chance) for number in range(count)]
     for name, seen, expected in (
         ("heads", sum(tosses), count * chance),
         ("heads twice in a row", sum(map(min, tosses[::2], tosses[1::2])), count / 2 * chance**2),

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from pbaexact._posterior import rule
+from pbaexact._exact import rule
 
 from .. import replay
 from ..logic.claims import Steps, claim

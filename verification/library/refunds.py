@@ -7,7 +7,7 @@ from itertools import accumulate, permutations, product
 import sympy as sp
 
 from pbaexact import IntegerSearch
-from pbaexact._core.confirm import RefundingPurse
+from pbaexact._stats.betting import RefundingPurse
 
 from ..logic.claims import Steps, claim
 from ..logic.domains import Expr, Range
@@ -79,7 +79,7 @@ def _chance_of_the_tosses(risk: Fraction) -> Fraction:
     """In a truthful run, the chance of the tosses about the candidate that it names."""
     search, chances = IntegerSearch(0, 7, confidence=1 - risk), {k: Fraction(1) for k in range(8)}
     while not search.done:
-        if (plan := search.ledger.strategy.propose(1)) is None:
+        if (plan := search.log.strategy.propose(1)) is None:
             raise RuntimeError("the search waits, though it has all its answers")
         for candidate in plan.candidates:
             if bet := plan.bet:

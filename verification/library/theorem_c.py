@@ -4,7 +4,7 @@ from collections import Counter
 
 import sympy as sp
 
-from pbaexact._posterior import rule
+from pbaexact._exact import rule
 
 from ..logic.claims import Steps, claim
 from ..logic.domains import Range

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from pbaexact._posterior import rule
+from pbaexact._exact import rule
 
 from ..logic.claims import Steps, claim
 from ..logic.evidence import (

@@ -1,6 +1,6 @@
 """Section 2.1: the library's rule is the paper's."""
 
-from pbaexact._posterior import rule
+from pbaexact._exact import rule
 
 from ..logic.claims import Steps, claim
 from ..logic.evidence import identity, twin

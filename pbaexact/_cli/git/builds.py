@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 
+from pbaexact._changepoint import SKIP
 from pbaexact._cli.command import Command, Reply
 from pbaexact._cli.git.checkout import Worktrees
 from pbaexact._cli.git.repository import Repository
 from pbaexact._cli.git.untracked import Untracked
 from pbaexact._cli.output import note
 from pbaexact._cli.processes import Place, Processes
-from pbaexact._solvers.integers import SKIP
 
 
 @dataclass

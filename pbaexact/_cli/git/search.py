@@ -15,8 +15,8 @@ from pbaexact._cli.processes import supervised
 from pbaexact._cli.report import show_result
 from pbaexact._cli.running import EXIT_CODES, Run, add_running_options, read_command, read_jobs
 from pbaexact._cli.terms import Commits
-from pbaexact._numbers.reading import read_count
-from pbaexact._storage.locking import lock_path
+from pbaexact._numbers.parsing import read_count
+from pbaexact._state.locking import lock_path
 
 _KEPT_BUILDS = 16  # a search seldom goes back to a commit that it left longer ago
 _KEPT_CHECKOUTS = 4  # with nothing built, a lost tree costs only a checkout

@@ -1,0 +1,188 @@
+"""The ask/tell form that every solver shares."""
+
+import copy
+from abc import ABC, abstractmethod
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar, Generic, Protocol, Self, TypeVar, overload
+
+from pbaexact._engine.log import GOAL, EventLog, Slot, StrategyT
+from pbaexact._engine.strategy import AnswerT, PointT
+from pbaexact._numbers.parsing import read_count, shown
+from pbaexact._state.document import Document, FilePath, blamed_on, read_document, write_document
+from pbaexact._state.encoding import GrowingList, encoded, plain, with_arrays
+
+StrategyT_co = TypeVar("StrategyT_co", covariant=True)
+
+
+class Problem(Protocol[StrategyT_co]):
+    """A solver's arguments that never change, read and checked. It must pickle."""
+
+    def new_strategy(self) -> StrategyT_co:
+        """A new one, before any goal or answer."""
+
+    def saved(self) -> Document:
+        """The `problem` of a state file: numbers, text, None, lists and arrays."""
+
+
+class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
+    """A search that you drive: `ask` for a point, try it, and `tell` the answer.
+
+    `labels` is a dict of your own, saved with the search. A checkpoint resumes only if it is equal.
+    """
+
+    KIND: ClassVar[str]
+
+    def __init__(self, problem: Problem[StrategyT], goal: Document) -> None:
+        self.problem = problem
+        self.log = EventLog(problem.new_strategy, [(GOAL, goal)])
+        self.labels: Document = {}
+
+    @classmethod
+    def from_arguments(cls, problem: Document, goal: Document) -> Self:
+        """A new search with the arguments that a state file holds."""
+        return cls(**problem, **goal)
+
+    @classmethod
+    def upgraded(cls, document: Document) -> Document:
+        """The `problem`, `log` and perhaps `labels` that a version-1 file amounts to."""
+        raise KeyError("log")
+
+    @property
+    def done(self) -> bool:
+        """Whether the search has its outcome, or has spent its calls."""
+        return not self.log.room()
+
+    @property
+    def nfev(self) -> int:
+        """The number of answers so far."""
+        return self.log.calls
+
+    @abstractmethod
+    def result(self) -> object:
+        """The outcome so far."""
+
+    @overload
+    def ask(self) -> PointT: ...
+    @overload
+    def ask(self, n: int) -> list[PointT]: ...
+    def ask(self, n: int | None = None) -> PointT | list[PointT]:
+        """The point to try next, or a list of up to `n` points to try at once.
+
+        A point is offered again until it has been answered, and the oldest come first. A point
+        that is listed twice wants two separate tries.
+
+        Raises
+        ------
+        RuntimeError
+            If the search is `done`. `ask(n)` then gives an empty list.
+        """
+        if n is None:
+            point: PointT = self._next().point
+            return point
+        log = self.log
+        wanted = int(min(read_count(n, "n", 1), log.room()))
+        missing = sum(batch.missing for batch in log.open)
+        while missing < wanted and (batch := log.issue(wanted - missing)):
+            missing += batch.missing
+        return [slot.point for slot in islice(log.unanswered(), wanted)]
+
+    def accepts_questions(self) -> bool:
+        """Whether `ask()` has a point to give."""
+        return not self.done
+
+    def _next(self) -> Slot:
+        if not self.accepts_questions():
+            raise RuntimeError("the search is done; read result(), or set_goal() to go on")
+        slot = next(self.log.unanswered(), None)
+        if slot is None:
+            self.log.issue(1)
+            slot = next(self.log.unanswered())
+        return slot
+
+    def tell(self, answer: object, at: object = None) -> None:
+        """Record the answer at the point `at`, by default the one that `ask()` gives.
+
+        Points that were asked may be answered in any order. An answer at any other point helps
+        to steer, but cannot confirm a result. An answer that is refused changes nothing.
+        """
+        log = self.log
+        if at is None:
+            batch, offset, x = self._next()
+            log.record(batch, offset, [log.strategy.read_answer(answer, x)])
+        else:
+            x = log.strategy.read_point(at)
+            log.record_at(x, log.strategy.read_answer(answer, x))
+
+    def undo(self) -> AnswerT:
+        """Take back the last answer, and return it. Its question is open again."""
+        return self.log.undo()  # type: ignore[return-value]
+
+    def save(self, path: FilePath) -> None:
+        """Write a state file, atomically. It loads, and it resumes as a `checkpoint`."""
+        write_document(path, self.encoded_fields())
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """The search that `save` or a checkpoint wrote."""
+        document = read_document(path, cls.KIND)
+        with blamed_on(path):
+            return cls.from_document(document)
+
+    def resume(self, path: FilePath | None) -> None:
+        """Take up the answers that `path` holds, if it exists. This search's goal stays.
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged or is from another search.
+        """
+        if path is None or not Path(path).exists():
+            return
+        document = read_document(path, self.KIND)
+        with blamed_on(path):
+            document = self._current(document)
+            theirs = {**document["problem"], **document.get("labels", {})}
+        ours = plain({**self.problem.saved(), **self.labels})
+        for name in {**ours, **theirs}:
+            if theirs.get(name) != ours.get(name):
+                raise ValueError(
+                    f"{path} is from another search: it has {name}={shown(theirs.get(name))}, not "
+                    f"{shown(ours.get(name))}. Give the same arguments, or another file"
+                )
+        log = EventLog(self.problem.new_strategy, [])
+        with blamed_on(path):
+            log.restore(with_arrays(document["log"]))
+        log.set_goal(self.log.goal)
+        self.log = log
+
+    def encoded_fields(self) -> Document:
+        """The body of a state file. Its log follows a running search, and is encoded only once."""
+        return {
+            "kind": self.KIND,
+            "problem": encoded(self.problem.saved()),
+            "labels": encoded(self.labels),
+            "log": GrowingList(self.log.events),
+        }
+
+    def to_document(self) -> Document:
+        """The JSON object that `save` writes, less its envelope."""
+        return plain(self.encoded_fields())
+
+    @classmethod
+    def from_document(cls, document: Document) -> Self:
+        """The search that `to_document` described."""
+        document = cls._current(document)
+        log = with_arrays(document["log"])
+        solver = cls.from_arguments(with_arrays(document["problem"]), log[0][1])
+        solver.labels = dict(document.get("labels", {}))
+        solver.log.restore(log)
+        return solver
+
+    @classmethod
+    def _current(cls, document: Document) -> Document:
+        return document if "log" in document else plain(cls.upgraded(document))
+
+    def __getstate__(self) -> dict[str, object]:
+        # Even a shallow copy must go its own way.
+        return {**vars(self), "log": copy.copy(self.log), "labels": dict(self.labels)}

@@ -1,0 +1,1 @@
+"""The paper's algorithm, in exact rationals, mpmath or floats."""

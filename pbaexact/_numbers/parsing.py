@@ -1,0 +1,238 @@
+"""Every number and answer that a user gives is read here, and bad ones are refused here."""
+
+import math
+import numbers
+import re
+import reprlib
+from decimal import Decimal
+from fractions import Fraction
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from gmpy2 import mpz
+
+from pbaexact._numbers import interop, quotients
+from pbaexact._numbers.rational import Rational, ratio
+
+
+class BinaryFloat(Protocol):
+    """mpmath's `mpf`, gmpy2's `mpfr` or SymPy's `Float`."""
+
+    @property
+    def _mpf_(self) -> tuple[int, int, int, int]: ...
+
+
+# What `read_number` takes. `numbers.Rational` covers gmpy2's and SymPy's fractions.
+Number: TypeAlias = (
+    int
+    | float
+    | str
+    | Fraction
+    | Decimal
+    | numbers.Rational
+    | np.integer
+    | np.floating
+    | BinaryFloat
+)
+
+MAX_ANSWERS = 100_000_000
+MAX_DIGITS = 10_000_000
+
+_TWO = mpz(2)
+_FRACTION = re.compile(r"([+-]?\d+) */ *(\d+)", re.ASCII)
+_DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?", re.ASCII)
+
+
+def shown(value: object) -> str:
+    """A value as an error message should quote it: short, whatever its size."""
+    if isinstance(value, int | Fraction):
+        top, bottom = value.numerator, value.denominator
+        return str(value) if max(abs(top), bottom) < 10**18 else format(Rational(value), ".6g")
+    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def _too_long(value: object, name: str) -> ValueError:
+    return ValueError(f"{name}={shown(value)} is past the limit of {MAX_DIGITS:,} digits")
+
+
+def _not_finite(value: object, name: str) -> ValueError:
+    return ValueError(f"{name}={shown(value)} is not a finite number")
+
+
+def _read_text(text: str, name: str) -> Rational:
+    if len(text) > 10 * MAX_DIGITS:
+        raise _too_long(text, name)
+    plain = re.sub(r"_(?<=\d_)(?=\d)", "", text.strip().replace("−", "-"))
+    if fraction := _FRACTION.fullmatch(plain):
+        top, bottom = mpz(fraction[1].lstrip("+")), mpz(fraction[2])
+        if not bottom:
+            raise ValueError(f"{name}={shown(text)} divides by zero")
+        return ratio(top, bottom, bottom)
+    if decimal := _DECIMAL.fullmatch(plain):
+        sign, whole, places, exponent = decimal.groups("")
+        power = mpz(exponent.lstrip("+") or 0)
+        if abs(power) > MAX_DIGITS:
+            raise _too_long(text, name)
+        top = mpz(sign.lstrip("+") + whole + places)
+        return ratio(*quotients.scaled(top, 10, power - len(places)))
+    advice = "use a point for decimals and no commas" if "," in text else "write it like 0.1 or 1/3"
+    raise ValueError(f"{name}={shown(text)} is not a finite number; {advice}")
+
+
+def read_number(value: Number, name: str) -> Rational:
+    """The exact value of `value`. A float means its shortest decimal, so 0.1 is 1/10."""
+    if type(value) is Rational:
+        return value
+    if interop.is_mpf(value):
+        return _read_binary(value, name)
+    if isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name}={shown(value)} is a boolean, not a number")
+    if isinstance(value, float):
+        return _read_text(float.__repr__(value), name)
+    if isinstance(value, np.floating):  # its `str` follows NumPy's print options
+        return _read_text(np.format_float_scientific(value), name)
+    if isinstance(value, str | Decimal):
+        return _read_text(str(value), name)
+    if isinstance(value, numbers.Rational):
+        bottom = mpz(int(value.denominator))
+        return ratio(mpz(int(value.numerator)), bottom, bottom)
+    binary = type(value).__module__.startswith(("gmpy2", "sympy.core.numbers"))
+    if binary and hasattr(value, "_mpf_"):
+        return _read_binary(value, name)
+    raise TypeError(
+        f"{name}={shown(value)} is not a number that can be read exactly; "
+        "give an int, float, Fraction, Decimal, mpf or text such as '1/3'"
+    )
+
+
+def _read_binary(value: Number, name: str) -> Rational:
+    if (parts := interop.floating(value)) is None:
+        raise _not_finite(value, name)
+    if abs(parts.exponent + parts.mantissa.bit_length()) > 4 * MAX_DIGITS:
+        raise ValueError(f"{name} is past the limit of {MAX_DIGITS:,} digits")
+    return ratio(*quotients.scaled(*parts))
+
+
+def to_fraction(x: Number) -> Rational:
+    """The exact value of any backend's number, as a `Fraction` that prints at any size.
+
+    Nothing is rounded, so differences and comparisons across backends are exact. A float gives its
+    binary value here, although as an argument elsewhere it means its shortest decimal.
+
+    Parameters
+    ----------
+    x : int, float, Fraction, Decimal, mpf, mpfr, NumPy scalar or str
+        A finite number.
+
+    Returns
+    -------
+    Fraction
+
+    Raises
+    ------
+    ValueError
+        If `x` is infinite or not a number.
+    TypeError
+        If `x` is of another type.
+
+    Examples
+    --------
+    >>> to_fraction(0.375), to_fraction(0.1) - to_fraction("0.1")
+    (Fraction(3, 8), Fraction(1, 180143985094819840))
+    """
+    if (value := read_exactly(x, "x")) is None:
+        raise _not_finite(x, "x")
+    return value
+
+
+def read_exactly(value: Number, name: str) -> Rational | None:
+    """As `read_number`, but a float means its binary value, and what is not finite gives None."""
+    if isinstance(value, (float, np.floating)):
+        if not -math.inf < value < math.inf:
+            return None
+        top, bottom = value.as_integer_ratio()
+        return ratio(mpz(top), mpz(bottom), _TWO)
+    try:
+        return read_number(value, name)
+    except ValueError:
+        if str(value).strip().lstrip("+-").lower() in ("nan", "inf", "infinity"):
+            return None
+        raise
+
+
+def read_positive(value: Number, name: str) -> Rational:
+    number = read_number(value, name)
+    if number <= 0:
+        raise ValueError(f"{name}={shown(value)} must be above 0")
+    return number
+
+
+def read_integer(value: Number, name: str) -> int:
+    """A whole number, however it is written: 1e6 and "1000" are both fine."""
+    number = read_number(value, name)
+    if number.denominator != 1:
+        raise ValueError(f"{name}={shown(value)} must be a whole number")
+    return number.numerator
+
+
+def read_count(value: Number, name: str, minimum: int = 0, maximum: int = MAX_ANSWERS) -> int:
+    number = read_number(value, name)
+    if number < minimum:
+        raise ValueError(f"{name}={shown(value)} must be at least {minimum:,}")
+    if number > maximum:
+        raise ValueError(f"{name}={shown(value)} is past the limit of {maximum:,}")
+    return read_integer(value, name)
+
+
+def read_noise(value: Number, name: str = "noise", *, coin: bool = False) -> Rational:
+    """The chance of a wrong answer, in [0, 1/2). With `coin`, 1/2 itself is allowed."""
+    noise = read_number(value, name)
+    meaning = f"{name} is the chance of a wrong answer"
+    if noise < 0:
+        raise ValueError(f"{name}={shown(value)} is below 0. {meaning}")
+    if 2 * noise > 1 or (2 * noise == 1 and not coin):
+        hint = f"; did you mean {1 - noise:.12g}?" if 1 < 2 * noise <= 2 else ""
+        raise ValueError(f"{name}={shown(value)} is not below 1/2. {meaning}{hint}")
+    return noise
+
+
+def read_confidence(value: Number) -> Rational:
+    confidence = read_number(value, "confidence")
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence={shown(value)} must lie between 0 and 1, like 0.95")
+    return confidence
+
+
+def read_range(lo: Number, hi: Number) -> tuple[Rational, Rational]:
+    low, high = read_number(lo, "lo"), read_number(hi, "hi")
+    if low >= high:
+        raise ValueError(f"lo={shown(lo)} must be below hi={shown(hi)}")
+    return low, high
+
+
+def read_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name}={shown(value)} must be True or False")
+    return bool(value)
+
+
+def require_callable(value: object, name: str) -> None:
+    if not callable(value):
+        raise TypeError(f"{name}={shown(value)} must be a function")
+
+
+def read_answer(value: object) -> int:
+    """0 or 1. Anything else is refused, since truthiness would misread -1, 0.3 or "no"."""
+    if value is True:
+        return 1
+    if value is False:
+        return 0
+    if type(value).__name__ in ("BooleanTrue", "BooleanFalse"):  # SymPy's
+        return int(bool(value))
+    whole = isinstance(value, np.bool_ | numbers.Integral)
+    if whole and (value == 0 or value == 1):
+        return int(value)
+    raise (ValueError if whole else TypeError)(
+        f"{shown(value)} is not an answer. An answer is True or 1 (the root is at or below x), "
+        "or False or 0; to turn a value into one, compare it: f(x) >= 0"
+    )

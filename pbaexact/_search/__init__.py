@@ -1,1 +1,0 @@
-"""The paper's algorithm, a step at a time, on any range."""

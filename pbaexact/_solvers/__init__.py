@@ -1,1 +1,0 @@
-"""Functions that call an oracle until they have an answer."""

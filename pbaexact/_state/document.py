@@ -1,0 +1,96 @@
+"""The JSON envelope of every state file: kind, version, checksum and atomic writing."""
+
+import json
+import os
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pbaexact._numbers.parsing import shown
+from pbaexact._state.encoding import Encoded, encoded
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Document: TypeAlias = dict[str, Any]
+
+VERSION = 2
+MAX_BYTES = 500_000_000
+
+
+def _checksum(fields: dict[str, Encoded]) -> str:
+    # Of the content, not the bytes, so that an editor may change the layout or line endings.
+    crc, opening = 0, "{"
+    for name in sorted(fields):
+        for chunk in (f"{opening}{json.dumps(name)}:".encode(), *fields[name].chunks):
+            crc = zlib.crc32(chunk, crc)
+        opening = ","
+    return f"{zlib.crc32(b'}', crc):08x}"
+
+
+def _encoded_fields(document: Document) -> dict[str, Encoded]:
+    return {name: encoded(value) for name, value in document.items()}
+
+
+def write_document(path: FilePath, body: Document) -> None:
+    """Replace `path` with `body`, which names its "kind". A crash leaves the old file whole."""
+    fields = _encoded_fields({"format": "pbaexact", "version": VERSION, **body})
+    chunks = [b"{\n"]
+    for name, value in fields.items():
+        chunks += [f" {json.dumps(name)}: ".encode(), *value.chunks, b",\n"]
+    chunks.append(f' "checksum": "{_checksum(fields)}"\n}}\n'.encode())
+    if sum(map(len, chunks)) > MAX_BYTES:
+        raise OSError(f"cannot save {path}: a state file holds at most {MAX_BYTES:,} bytes")
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {path}: the folder {target.parent} does not exist")
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def blamed_on(path: FilePath) -> Iterator[None]:
+    """Report whatever goes wrong while a file's content is interpreted as damage to that file."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: it lacks the field {error}") from error
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def read_document(path: FilePath, *kinds: str) -> Document:
+    """The body of a state file of one of these kinds. Interpret it inside `blamed_on`."""
+    if Path(path).stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is past the limit of {MAX_BYTES:,} bytes for a state file")
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or is not a pbaexact state file: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != "pbaexact":
+        raise ValueError(f"{path} is not a pbaexact state file")
+    if isinstance(version := document.get("version"), int) and version > VERSION:
+        raise ValueError(
+            f"{path} has format version {shown(version)}, and this release reads "
+            f"up to version {VERSION}; upgrade pbaexact"
+        )
+    checksum = document.pop("checksum", None)
+    if checksum != _checksum(_encoded_fields(document)) or version not in range(1, VERSION + 1):
+        raise ValueError(f"{path} is damaged or was edited: its checksum does not match")
+    if document.get("kind") not in kinds:
+        raise ValueError(
+            f"{path} is from another search: its kind is {shown(document.get('kind'))}, "
+            f"not {' or '.join(map(repr, kinds))}"
+        )
+    return document

@@ -1,1 +1,0 @@
-"""Other threads, processes and machines."""

@@ -1,0 +1,1 @@
+"""Problems and reference implementations that the tests and the benchmarks share."""

@@ -1,0 +1,160 @@
+"""`bisect_graph`, against sums over every node and the definition of a culprit."""
+
+import math
+import pickle
+import random
+from pathlib import PurePosixPath
+from statistics import fmean
+
+import pytest
+
+import pbaexact as pba
+from benchmarks.graphs import descendants, flaky_bug, generated_history
+from pbaexact import SKIP, GraphSearch, bisect_graph
+from problems.clock import run_on_clock
+
+
+def random_graph(size, seed):
+    """With three roots, many tips, and merges of up to three parents."""
+    rng = random.Random(seed)
+    return {n: rng.sample(range(n), rng.randint(1, 3)) if n > 2 else [] for n in range(size)}
+
+
+@pytest.mark.parametrize("noise", [None, 0])
+@pytest.mark.parametrize("parents", [random_graph(25, 0), generated_history(40)])
+def test_every_node_is_found_when_it_is_the_culprit(parents, noise):
+    for culprit in filter(parents.get, parents):
+        result = bisect_graph(descendants(parents, culprit).__contains__, parents, noise=noise)
+        assert (result.x, result.success, result.rates) == (culprit, True, (0, 1))
+
+
+def test_probabilities_are_those_of_bayes_rule_on_every_node():
+    parents, rng = random_graph(40, 1), random.Random(1)
+    prior = {node: rng.randrange(4) for node in parents}
+    search, broken = GraphSearch(parents, noise=0.2, prior=prior), descendants(parents, 9)
+    for node in rng.choices(list(parents), k=25):
+        search.tell((node in broken) != (rng.random() < 0.2), at=node)
+    masses = {
+        node: prior[node]
+        * bool(parents[node])
+        * math.prod(
+            0.8 if a == (k in descendants(parents, node)) else 0.2 for k, a in search.answers
+        )
+        for node in parents
+    }
+    expected = {node: mass / sum(masses.values()) for node, mass in masses.items()}
+    assert {node: search.probability(node) for node in parents} == pytest.approx(expected)
+    assert search.leaders(1)[0][1] == pytest.approx(max(expected.values()))
+    assert search.probability("no such node") == 0
+
+
+def test_a_history_with_merges_costs_about_what_a_line_does():
+    parents, results = generated_history(2000), []
+    for run in range(12):
+        culprit, oracle = flaky_bug(parents, run)
+        results.append((bisect_graph(oracle, parents), culprit))
+    assert sum(result.success and result.x == culprit for result, culprit in results) >= 11
+    # At 0/0.5 an answer tells at most ln(5/4) nats.
+    assert fmean(r.nfev for r, _ in results) < 2.2 * math.log(2000 * 20) / math.log(5 / 4)
+
+
+def test_workers_and_a_set_up_cost_work_on_graphs():
+    parents = generated_history(500)
+    culprit, oracle = flaky_bug(parents, 3)
+    search = GraphSearch(parents)
+    assert run_on_clock(search, oracle, 8) < 25
+    thrifty = bisect_graph(oracle, parents, setup_cost=20)
+    assert search.result().x == thrifty.x == culprit
+    assert len(dict(thrifty.search.answers)) <= 14
+
+
+def test_a_measurement_steps_on_a_graph():
+    parents, rng = generated_history(200), random.Random(0)
+    slow = descendants(parents, 120)
+    result = bisect_graph(lambda n: rng.gauss(10 + (n in slow), 0.2), parents, measure=True)
+    assert (result.x, result.success) == (120, True)
+    assert result.levels == pytest.approx((10, 11), abs=0.3)
+
+
+@pytest.mark.parametrize("noise", [None, 0])
+def test_skips_that_hide_the_culprit_leave_every_suspect(noise):
+    parents = {"a": ["root"], "b": ["a"], "c": ["b"], "side": ["root"], "merge": ["c", "side"]}
+    result = bisect_graph(
+        lambda n: SKIP if n in ("a", "b") else n in ("c", "merge"), parents, noise=noise
+    )
+    assert (result.status, result.interval) == ("unconfirmed", ("a", "c"))
+    assert result.search.suspects() == ["a", "b", "c"]
+
+
+def test_a_merge_whose_parent_cannot_be_tested_is_not_confirmed():
+    parents = {"a": ["root"], "b": ["root"], "merge": ["a", "b"], "after a": ["a"]}
+    result = bisect_graph(lambda n: SKIP if n == "a" else n == "merge", parents)
+    assert (result.x, result.status) == ("merge", "unconfirmed")
+
+
+@pytest.mark.parametrize("culprit", [130, 500, 890, 950])
+def test_a_long_broken_stretch_is_not_walked(culprit):
+    parents = generated_history(1000)
+    broken, bad = (
+        descendants(parents, 200) - descendants(parents, 800),
+        descendants(parents, culprit),
+    )
+    result = bisect_graph(lambda n: SKIP if n in broken else n in bad, parents)
+    assert result.status == (
+        "unconfirmed" if broken & {culprit, *parents[culprit]} else "converged"
+    )
+    assert culprit in result.search.suspects()
+    assert result.nfev <= 200
+
+
+@pytest.mark.parametrize("answer", [False, True])
+def test_a_graph_with_no_change_says_so(answer):
+    result = bisect_graph(lambda node: answer, generated_history(50), noise=0)
+    assert (result.status, result.rates) == ("at_bound", (answer, answer))
+
+
+@pytest.mark.parametrize("name", [int, str, lambda n: ("v", n), lambda n: PurePosixPath(str(n))])
+def test_a_checkpoint_resumes_whatever_the_nodes_and_their_order(name, tmp_path):
+    numbers, path = generated_history(30), tmp_path / "state.json"
+    parents = {name(node): list(map(name, own)) for node, own in numbers.items()}
+    oracle = set(map(name, descendants(numbers, 17))).__contains__
+    search = bisect_graph(oracle, parents, maxfev=3).search
+    search.tell(False, at=name(1))
+    search.save(path)
+    shuffled = {node: set(parents[node]) for node in reversed(parents) if parents[node]}
+    result = bisect_graph(oracle, shuffled, checkpoint=path)
+    assert (result.x, result.search.answers[:4]) == (name(17), search.answers)
+    assert pba.load(path).result().success
+    assert pickle.loads(pickle.dumps(result)) == result
+
+
+@pytest.mark.parametrize(
+    ("parents", "options", "error", "message"),
+    [
+        ({1: [2], 2: [3], 3: [1]}, {}, ValueError, "has a cycle"),
+        ({1: [1]}, {}, ValueError, "has a cycle"),
+        ({}, {}, ValueError, "no node with a parent"),
+        ({1: []}, {}, ValueError, "no node with a parent"),
+        ([(1, 0)], {}, TypeError, "must be a dict"),
+        ({"b": "abc"}, {}, TypeError, "must be a list"),
+        ({1: 0}, {}, TypeError, "must be a list"),
+        ({1: [None]}, {}, ValueError, "None as a node"),
+        ({1: [0], 2: [1]}, {"prior": {1: 1}}, ValueError, r"prior lacks \[2\]"),
+        ({1: [0]}, {"prior": [1]}, TypeError, "must be a dict"),
+        ({"b": ["a"]}, {"prior": {"b": -1}}, ValueError, r"prior\['b'\]=-1.0 is below 0"),
+    ],
+)
+def test_a_bad_graph_is_refused(parents, options, error, message):
+    with pytest.raises(error, match=message):
+        GraphSearch(parents, **options)
+
+
+def test_a_test_that_fails_at_the_root_too_is_soon_called_so():
+    result = bisect_graph(lambda node: True, generated_history(50))
+    assert "Even the first candidate" in result.message
+    assert result.nfev < 100
+
+
+def test_an_answer_at_an_unknown_node_is_refused():
+    with pytest.raises(ValueError, match="at='c' is not a node"):
+        GraphSearch({"b": ["a"]}).tell(True, at="c")

@@ -1,0 +1,162 @@
+"""The exact chance that the real code confirms a false claim, summed over every toss."""
+
+import copy
+import math
+import random
+
+import pytest
+
+from pbaexact import SKIP, GraphSearch, IntegerSearch
+from pbaexact._changepoint import strategy
+from pbaexact._changepoint.levels import Levels
+from pbaexact._changepoint.rates import Rates
+from pbaexact._changepoint.trials import Bet, Trials
+from pbaexact._stats.betting import RefundingPurse, trial_factor
+from problems.clock import run_on_clock
+
+RISK = 0.05
+
+
+@pytest.fixture
+def chance_of_success(monkeypatch):
+    """Runs a search once for each sequence of tosses, and adds up those that succeed."""
+
+    def total(new_search, run):
+        chance, scripts = 0.0, [[]]
+        while scripts:
+            script, weights = scripts.pop(), []
+
+            def toss(seed, number, share, script=script, weights=weights):
+                if len(weights) == len(script):
+                    scripts.append([*script, False])
+                    script.append(True)
+                weights.append(share if script[len(weights)] else 1 - share)
+                return script[len(weights) - 1]
+
+            monkeypatch.setattr(strategy, "toss", toss)
+            run(search := new_search())
+            chance += math.prod(weights) * search.result().success
+        return chance
+
+    return total
+
+
+def by_the_clock(answers):
+    """An oracle that ignores the candidate: an outage that comes and goes."""
+    stream = iter(answers)
+    return lambda candidate: next(stream)
+
+
+def sure_of_1(maxfev):
+    search = IntegerSearch(0, 1, noise=0, maxfev=maxfev + 2)
+    search.tell(False, at=0)
+    search.tell(True, at=1)
+    return search
+
+
+@pytest.mark.parametrize("answers", [[1, 0] * 4, [1] * 8, [0, 0, 0, 1, 1, 1, 1, 0]])
+def test_an_oracle_that_ignores_the_candidate_passes_no_more_than_the_risk(
+    chance_of_success, answers
+):
+    chance = chance_of_success(
+        lambda: sure_of_1(6), lambda search: run_on_clock(search, by_the_clock(answers), 1)
+    )
+    assert RISK / 2 < chance <= RISK
+
+
+def test_the_risk_holds_with_workers_when_failures_return_sooner(chance_of_success):
+    def run(search):
+        run_on_clock(search, by_the_clock([0, 1] * 4), 3, lambda answer: 1 if answer else 10)
+
+    assert RISK / 2 < chance_of_success(lambda: sure_of_1(5), run) <= RISK
+
+
+def test_tosses_are_counted_in_the_order_of_asking():
+    search = sure_of_1(100)
+    (first, *others), log = search.ask(12), search.log
+    for batch, candidate in zip(list(log.open)[1:], others, strict=True):
+        log.record(batch, 0, [candidate])
+    assert not search.result().success
+    search.tell(first)
+    assert search.result().success
+
+
+def test_a_merge_that_is_like_one_parent_passes_no_more_than_the_risk(chance_of_success):
+    def new_search():
+        parents = {"merge": ["good", "twin"]}
+        search = GraphSearch(parents, noise=0, confidence=0.8, maxfev=10)
+        for node in ("good", "twin", "merge"):
+            search.tell(node == "merge", at=node)
+        return search
+
+    def run(search):
+        def oracle(node):
+            bet = search.log.open[-1].questions.plan.bet
+            # Against "good" the merge really differs. Against "twin" only time matters.
+            return node == "merge" if bet and bet.parent == 1 - twin else search.nfev % 2
+
+        twin = search.log.strategy.candidates.number("twin")
+        run_on_clock(search, oracle, 1)
+
+    assert 0.1 < chance_of_success(new_search, run) <= 0.2
+
+
+def chance_of_passing(trials, bet, answer_at, tosses):
+    """`answer_at(candidate)` lists the answers to one toss, of which all but the last are skips."""
+    if trials.purse.confirms(bet.leader, RISK):
+        return 1.0
+    chance = 0.0
+    for candidate, share in ((1, bet.leader_share), (0, 1 - bet.leader_share)) if tosses else ():
+        twin, answers = copy.deepcopy(trials), iter(answer_at(candidate))
+        twin.hear(bet, [0], [candidate], [next(answers)])
+        while twin.owed:
+            assert twin.owed == [candidate]
+            twin.hear_again([next(answers)])
+        chance += share * chance_of_passing(twin, bet, answer_at, tosses - 1)
+    return chance
+
+
+@pytest.mark.parametrize("skips", [0, 2, 100])
+@pytest.mark.parametrize(
+    ("model", "forecast", "high"),
+    [(Rates(None), (0.01, 0.99), 1), (Levels(), (5.0, 1.0, *range(-7, 8)), 9.0)],
+)
+def test_a_parent_that_skips_does_not_bias_the_coin(skips, model, forecast, high):
+    def answer_at(candidate):
+        return [SKIP] * skips * (candidate == 0) + [high]
+
+    chance = chance_of_passing(Trials(model), Bet(1, 0, 0.5, forecast, 0.99), answer_at, 7)
+    assert chance == 1 / 32  # five tosses in a row must pick the leader
+
+
+def test_a_true_claims_winnings_never_fund_another():
+    purse = RefundingPurse()
+    purse.back(1, [0], 0.5)
+    purse.grow(0, math.log(1000))
+    purse.back(2, [1], 0.75)
+    assert purse.wealth(2, 1) == 0.75
+
+
+def test_false_claims_backed_in_turn_share_one_risk():
+    def chance(purse, claim, tosses):
+        if purse.confirms(claim, RISK):
+            return 1.0
+        total = 0.0
+        for heads in (True, False) if tosses else ():
+            twin = copy.deepcopy(purse)
+            twin.back(claim, [-1], 0.9)
+            twin.grow(-1, math.log(trial_factor(0.5, heads, 0.95, 0.05)))
+            total += chance(twin, claim + (not heads), tosses - 1) / 2
+        return total
+
+    assert RISK / 2 < chance(RefundingPurse(), 0, 10) <= RISK
+
+
+def test_runs_of_one_problem_do_not_share_their_tosses():
+    def tosses(seed):
+        search, rng = IntegerSearch(0, 1, noise=0.2), random.Random(seed)
+        for k in [0, 1] * 20:
+            search.tell(k ^ (rng.random() < 0.2), at=k)
+        return tuple(search.ask(20))
+
+    assert len({tosses(seed) for seed in range(10)}) == 10

@@ -1,0 +1,138 @@
+"""`measure=True`: where a noisy number steps."""
+
+import math
+import random
+from decimal import Decimal
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from benchmarks.graphs import benchmark_time
+from pbaexact import SKIP, IntegerSearch, bisect_integers
+from pbaexact._changepoint.drift import drift
+
+
+def runs(count, root=111, **options):
+    oracles = (benchmark_time(random.Random(seed), root, **options) for seed in range(count))
+    return [bisect_integers(oracle, 0, 299, measure=True) for oracle in oracles]
+
+
+def test_a_step_of_two_deviations_is_found_among_outliers():
+    results = runs(12, step=0.04)
+    assert sum(result.success and result.x == 111 for result in results) >= 11
+    assert fmean(result.nfev for result in results) <= 80
+    assert np.mean([result.levels for result in results], 0) == pytest.approx((1, 1.04), abs=0.01)
+    assert results[0].rates is None
+
+
+def test_a_drift_larger_than_the_step_does_not_hide_it():
+    results = runs(4, step=0.04, drift=lambda call: call / 500)
+    assert sum(result.success and result.x == 111 for result in results) >= 3
+
+
+@pytest.mark.parametrize("scatter", [0, 0.02])
+def test_no_step_is_no_success_even_if_builds_differ(scatter):
+    assert not any(result.success for result in runs(2, step=0, scatter=scatter))
+
+
+def test_a_step_well_above_the_scatter_between_builds_is_found():
+    assert [(r.x, r.success) for r in runs(3, step=0.2, scatter=0.02)] == [(111, True)] * 3
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-300, 0), (1e300, 0), (1, 1e9), (1, -5), (-1, 0)])
+def test_the_scale_does_not_matter(scale, shift):
+    rng = random.Random(0)
+    result = bisect_integers(
+        lambda k: shift + scale * rng.gauss(10 + (k >= 40), 0.1),
+        0,
+        99,
+        measure=True,
+        increasing=scale > 0,
+    )
+    assert (result.x, result.success) == (40, True)
+    assert [(level - shift) / scale for level in result.levels] == pytest.approx([10, 11], abs=0.2)
+
+
+@pytest.mark.parametrize("root", [1, 2, 50, 99])
+@pytest.mark.parametrize(("before", "after"), [(0, 1), (4096, 4097)])
+def test_a_number_without_noise_is_searched_in_few_calls(root, before, after):
+    result = bisect_integers(lambda k: after if k >= root else before, 0, 99, measure=True)
+    assert (result.x, result.success, result.levels) == (root, True, pytest.approx((before, after)))
+    assert result.nfev <= 40
+
+
+@pytest.mark.parametrize("root", [7, 123, 400])
+def test_a_large_step_is_found_among_many_small_ones(root):
+    result = bisect_integers(lambda k: 37 * k + 50_000 * (k >= root), 0, 499, measure=True)
+    assert (result.x, result.success) == (root, True)
+
+
+def test_a_step_is_found_in_times_with_two_modes():
+    rng = random.Random(0)
+    result = bisect_integers(
+        lambda k: rng.gauss(10 + (k >= 50), 0.1) + 3 * (rng.random() < 0.3), 0, 199, measure=True
+    )
+    assert (result.x, result.success) == (50, True)
+
+
+def test_early_outliers_do_not_hide_a_small_step():
+    rng, outliers = random.Random(0), iter([0, 2, 0, 0, 1, 2])
+    result = bisect_integers(
+        lambda k: rng.gauss(1 + 0.06 * (k >= 50), 0.02) + next(outliers, 0), 0, 199, measure=True
+    )
+    assert (result.x, result.success) == (50, True)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        lambda rng, late: round(0.1 + 0.005 * late + rng.normal(0, 0.002), 2),
+        lambda rng, late: 10 + 10 * (late and rng.random() < 0.5),
+        lambda rng, late: int(rng.poisson(0.5)) if late else 0,
+    ],
+)
+def test_a_step_is_found_where_most_values_are_equal(value):
+    results = [
+        bisect_integers(lambda k, rng=rng: value(rng, k >= 40), 0, 100, measure=True)
+        for rng in map(np.random.default_rng, range(5))
+    ]
+    assert sum(result.success and result.x == 40 for result in results) >= 4
+
+
+def test_of_two_slowdowns_one_is_named_as_a_part():
+    rng = random.Random(0)
+    result = bisect_integers(lambda k: rng.gauss((k >= 50) + (k >= 150), 0.1), 0, 199, measure=True)
+    assert result.x in (50, 150)
+    assert "only part" in result.message
+
+
+def test_a_step_down_is_called_reversed():
+    rng = random.Random(0)
+    result = bisect_integers(lambda k: rng.gauss(10 - (k >= 40), 0.1), 0, 99, measure=True)
+    assert result.status == "at_bound"
+    assert "increasing=False" in result.message
+
+
+def test_measurements_and_skips_survive_a_checkpoint(tmp_path):
+    def run(oracle, **options):
+        return bisect_integers(oracle, 0, 99, measure=True, checkpoint=tmp_path / "s", **options)
+
+    rng = random.Random(0)
+    first = run(lambda k: SKIP if k % 7 == 0 else rng.gauss(k >= 40, 0.2), maxfev=9)
+    assert IntegerSearch.load(tmp_path / "s").answers == first.search.answers
+    assert run(lambda k: rng.gauss(k >= 40, 0.2)).x == 40
+
+
+@pytest.mark.parametrize("answer", [True, None, "1.5", math.nan, math.inf, Decimal("1e400")])
+def test_what_is_no_measurement_is_refused(answer):
+    with pytest.raises((TypeError, ValueError), match=r"measurement.*SKIP"):
+        IntegerSearch(0, 9, measure=True).tell(answer)
+
+
+@pytest.mark.parametrize("size", [0, 5])
+def test_a_drift_is_recovered_apart_from_the_sites_levels_and_outliers(size):
+    rng = np.random.default_rng(0)
+    sites, course = rng.integers(8, size=200), size * np.sin(np.arange(200) / 30)
+    values = 10 * sites + course + rng.normal(size=200) + 100 * (rng.random(200) < 0.05)
+    assert np.std(drift(sites, values) - course) <= size / 10
