@@ -1,48 +1,49 @@
-"""Prints each module's rows as a Markdown table: python -m benchmarks [MODULE ...]"""
+"""Print the benchmarks as Markdown tables: python -m benchmarks [--record] [SECTION ...]
 
-import sys
-from fractions import Fraction
+A section is a module, such as speed.exact, or a whole folder, such as calibration. It has `rows()`,
+which yields `Row`s, or `figures()`, whose seeded results are compared with benchmarks/baselines/.
+"""
+
+import argparse
+import pkgutil
 from importlib import import_module
 
-from benchmarks.core import drive, third
-from benchmarks.harness import seconds
-from problems.textbook import Textbook
-
-MODULES = [
-    "core",
-    "digits",
-    "workers",
-    "studies",
-    "bounds",
-    "boundaries",
-    "boundary_checks",
-    "boundary_times",
-    "integers",
-    "graphs",
-    "roots",
-    "roots_generated",
-    "roots_everyday",
-    "roots_tails",
-    "roots_constants",
-    "roots_clock",
-    "roots_speed",
-    "scaling",
-    "commands",
-]
+import benchmarks
+from benchmarks.harness import compared_with_baseline, record_baseline
 
 
-def main(names):
-    if unknown := set(names) - set(MODULES):
-        return f"unknown: {', '.join(unknown)}; choose from {', '.join(MODULES)}"
-    T = seconds(lambda: drive(Textbook(Fraction(1, 10)), third(0.1), 1000))
-    print(f"T = {T:.2f} s")
-    for name in names or MODULES:
-        print(f"\n## {name}\n\n| Work | Measured | Target |\n|---|---|---|")
-        for row in import_module(f"benchmarks.{name}").rows(T):
-            missed = ", **missed**" if row.met is not None and not row.met else ""
-            print(f"| {row.work} | {row.measured} | {row.target}{missed} |", flush=True)
-    return 0
+def sections(wanted):
+    for found in pkgutil.walk_packages(benchmarks.__path__, "benchmarks."):
+        name = found.name.removeprefix("benchmarks.")
+        folder, dot, _ = name.partition(".")
+        if dot and (not wanted or name in wanted or folder in wanted):
+            yield name
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*")
+    parser.add_argument("--record", action="store_true", help="write these sections' baselines")
+    options = parser.parse_args()
+    for name in options.sections:
+        if not any(sections([name])):
+            parser.error(f"there is no section {name}; choose from {', '.join(sections([]))}")
+    for name in sections(options.sections):
+        module = import_module(f"benchmarks.{name}")
+        if options.record:
+            if hasattr(module, "figures"):
+                record_baseline(name, module.figures())
+            continue
+        if hasattr(module, "figures"):
+            print(f"\n## {name}\n\n| Problem | Figure | Now | Baseline | |\n|---|---|---|---|---|")
+            for cells in compared_with_baseline(name, module.figures()):
+                print(f"| {' | '.join(cells)} |", flush=True)
+        if hasattr(module, "rows"):
+            print(f"\n## {name}\n\n| Work | Measured | Target |\n|---|---|---|")
+            for row in module.rows():
+                missed = ", **missed**" if row.met is not None and not row.met else ""
+                print(f"| {row.work} | {row.measured} | {row.target}{missed} |", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main()

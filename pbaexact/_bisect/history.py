@@ -47,7 +47,7 @@ class History:
     def stake(self, kind: AttemptKind, *, trial: bool) -> Wealth:
         if kind is not AttemptKind.CLAIM:
             return Wealth(0.0)
-        return self._purse.stake(_TRIAL_SHARE if trial else _SIDES_SHARE)
+        return Wealth(math.log(self._purse.withdraw(_TRIAL_SHARE if trial else _SIDES_SHARE)))
 
     @property
     def restarts(self) -> int:

@@ -11,8 +11,9 @@ import numpy as np
 from pbaexact._bisect.locators import Bracket, ShortLocator
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.logarithms import log_abs, signed_log10
-from pbaexact._numbers.parsing import Number, read_number, shown
+from pbaexact._numbers.parsing import Number, read_number
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import shown
 from pbaexact._plots.convergence import draw_posterior
 
 if TYPE_CHECKING:

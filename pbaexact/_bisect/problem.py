@@ -9,7 +9,7 @@ from pbaexact._bisect.bins import FARTHEST, Bins, endless_bins, finite_bins
 from pbaexact._bisect.learning import Channel
 from pbaexact._bisect.locators import Bracket, PaperLocator, ShortLocator
 from pbaexact._bisect.tolerance import DEFAULT, SMALLEST_ROOT, Tolerance
-from pbaexact._engine.arguments import NoiseLike, NoisePair, read_end, read_noise_or_pair
+from pbaexact._engine.arguments import NoiseLike, NoisePair, read_noise_or_pair
 from pbaexact._exact.engine import Engine, read_engine
 from pbaexact._exact.priors import LogUniform, Prior, PriorLike, read_prior
 from pbaexact._numbers.backends import EXACT, FLOAT, Backend, read_backend
@@ -23,10 +23,11 @@ from pbaexact._numbers.parsing import (
     read_flag,
     read_positive,
     read_range,
-    shown,
 )
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import argument
 from pbaexact._state.document import Document
+from pbaexact._stats.axes import read_end
 
 _ZERO = Rational(0)
 _LEAST_MARGIN = Rational(1, 2**200)  # of the range; a narrower one would only make long queries
@@ -205,6 +206,7 @@ def _check_endless(lo: Rational | None, hi: Rational | None, prior: PriorLike) -
             )
     if prior is not None and not (isinstance(prior, str) and prior == "log" and lo and lo > 0):
         raise ValueError(
-            f"prior={shown(prior)} does not fit an infinite range, where only 'log' with lo above "
+            f"{argument('prior', prior)} does not fit an infinite range, where only 'log' "
+            "with lo above "
             "0 does; leave it out, or give two finite ends"
         )

@@ -76,6 +76,7 @@ class Bisection(Solver[BackendNumber, int, Narrowing]):
     """
 
     KIND = "bisect"
+    read_goal = staticmethod(read_goal)
 
     def __init__(
         self,
@@ -97,31 +98,6 @@ class Bisection(Solver[BackendNumber, int, Narrowing]):
             _RealSpecification(self._problem), read_goal(xtol, rtol, maxfev, confidence)
         )
         _ = self.log.strategy  # refuses a goal that is out of reach
-
-    @classmethod
-    def upgraded(cls, document: Document) -> Document:
-        from pbaexact._migrations.bisect import upgraded
-
-        return upgraded(document)
-
-    def set_goal(
-        self,
-        *,
-        xtol: Number | None = None,
-        rtol: Number | None = None,
-        maxfev: Number | None = None,
-        confidence: Number | None = None,
-    ) -> None:
-        """Go on with another goal, keeping every answer. What is left out stays as it was.
-
-        `xtol` and `rtol` together are the tolerance, so giving either replaces both.
-        """
-        old = self.log.goal
-        if xtol is None and rtol is None:
-            xtol, rtol = old["xtol"], old["rtol"]
-        maxfev = old["maxfev"] if maxfev is None else maxfev
-        confidence = old["confidence"] if confidence is None else confidence
-        self.log.set_goal(read_goal(xtol, rtol, maxfev, confidence))
 
     @overload
     def ask(self) -> BackendNumber: ...

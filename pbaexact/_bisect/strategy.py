@@ -21,8 +21,9 @@ from pbaexact._bisect.tolerance import bracket_about
 from pbaexact._engine.strategy import Array, Questions, Saved, Strategy
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.formatting import brief, exact_text
-from pbaexact._numbers.parsing import read_answer, read_number, shown, to_fraction
+from pbaexact._numbers.parsing import read_answer, read_number, to_fraction
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import argument
 from pbaexact._state.document import Document
 from pbaexact._state.encoding import Noted
 from pbaexact._stats import betting
@@ -303,7 +304,9 @@ class Narrowing(Strategy[BackendNumber, int, RealPlan, RealQuestion]):
         x, (lo, hi) = read_number(value, "at"), self.problem.ends  # type: ignore[arg-type]
         point = self.exporter.number(x)
         if not (lo <= x <= hi or point in map(self.exporter.number, (lo, hi))):
-            raise ValueError(f"at={shown(value)} is outside the range {brief(lo)} to {brief(hi)}")
+            raise ValueError(
+                f"{argument('at', value)} is outside the range {brief(lo)} to {brief(hi)}"
+            )
         return point
 
     def saved_point(self, x: BackendNumber) -> Saved:

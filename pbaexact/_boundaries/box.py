@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.formatting import brief
-from pbaexact._numbers.parsing import Number, read_count, read_number, read_range, shown
+from pbaexact._numbers.parsing import Number, read_count, read_number, read_range
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import shown
+from pbaexact._stats.axes import Interval
 
 MAX_DIMENSION = 100
 
@@ -22,43 +24,20 @@ BoxPoint: TypeAlias = tuple[BackendNumber, ...]  # as the oracle receives it
 Bounds: TypeAlias = Sequence[Sequence[Number]] | NDArray[np.number]
 
 
-class Extent(NamedTuple):
-    lo: Rational
-    hi: Rational
-
-    @property
-    def width(self) -> Rational:
-        width: Rational = self.hi - self.lo
-        return width
-
-    @property
-    def size(self) -> Rational:
-        """Of its largest number, which decides how coarsely floats round."""
-        size: Rational = max(-self.lo, self.hi)
-        return size
-
-    def at(self, share: float | Rational) -> Rational:
-        point: Rational = self.lo + self.width * Rational(share)
-        return point
-
-    def clipped(self, x: Rational) -> Rational:
-        return min(max(x, self.lo), self.hi)
-
-
 @dataclass(frozen=True)
 class Box:
-    sides: tuple[Extent, ...]
+    sides: tuple[Interval, ...]
 
     @property
     def dim(self) -> int:
         return len(self.sides)
 
     @property
-    def base(self) -> tuple[Extent, ...]:
+    def base(self) -> tuple[Interval, ...]:
         return self.sides[:-1]
 
     @property
-    def height(self) -> Extent:
+    def height(self) -> Interval:
         return self.sides[-1]
 
     @cached_property
@@ -71,7 +50,7 @@ class Box:
 
     def at(self, shares: Sequence[float]) -> ExactPoint:
         """The point, or the base point, at these shares of the way along each side."""
-        return tuple(map(Extent.at, self.sides, shares))
+        return tuple(map(Interval.at, self.sides, shares))
 
     def in_floats(self, shares: Floats, axes: slice | int = slice(None)) -> Floats:
         """`at` for many points, whose coordinates are on these axes."""
@@ -102,7 +81,7 @@ def read_box(dim: int, bounds: Bounds | None) -> Box:
         raise ValueError(
             f"bounds={shown(bounds)} must be {count} pairs (lo, hi), one for each axis"
         )
-    return Box(tuple(Extent(*read_range(lo, hi)) for lo, hi in bounds))
+    return Box(tuple(Interval(*read_range(lo, hi)) for lo, hi in bounds))
 
 
 def read_points(points: ArrayLike, width: int) -> tuple[Coordinates, tuple[int, ...]]:

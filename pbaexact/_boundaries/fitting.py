@@ -15,7 +15,8 @@ from pbaexact._engine.solver import Problem, Solver
 from pbaexact._engine.strategy import Array, Questions, Saved, Strategy
 from pbaexact._numbers.arrays import Indices
 from pbaexact._numbers.formatting import exact_text
-from pbaexact._numbers.parsing import read_answer, read_count, read_number, shown
+from pbaexact._numbers.parsing import read_answer, read_count, read_number
+from pbaexact._numbers.wording import argument
 from pbaexact._state.document import Document
 from pbaexact._stats.betting import Purse
 
@@ -48,7 +49,9 @@ class FitStrategy(Strategy[BoxPoint, int, FitPlanT, FitQuestions], Generic[FitPl
 
     def __init__(self, setting: FitSetting) -> None:
         self.setting, self._purse = setting, Purse()
-        self.stake = self._purse.stake(_CHECK_STAKE)  # of the check that is under way, or to come
+        self.stake = self._purse.withdraw(
+            _CHECK_STAKE
+        )  # of the check that is under way, or to come
         self.budget = self.spent = self.outstanding = 0  # `spent` includes the outstanding
         self.probing: Probes | None = None  # the latest probes
         self.check: Probes | None = None  # those that decide on success
@@ -80,13 +83,13 @@ class FitStrategy(Strategy[BoxPoint, int, FitPlanT, FitQuestions], Generic[FitPl
         # A later check has less of the risk, and needs up to twice the calls.
         if self.check is not None and budget > before and self.room() > 2 * self.reserve(budget):
             self.probing = self.check = None
-            self.stake = self._purse.stake(_CHECK_STAKE)
+            self.stake = self._purse.withdraw(_CHECK_STAKE)
         self.kept, self._precision = self.reserve(budget), self.setting.precision(self.bits)
 
     @property
     def risk(self) -> float:
         """The chance that the check may take of passing a wrong claim."""
-        return math.exp(self.stake.log_start) * self.setting.risk
+        return self.stake * self.setting.risk
 
     def digits(self) -> int:
         """How many significant digits of a coordinate a person or a command needs."""
@@ -135,7 +138,7 @@ class FitStrategy(Strategy[BoxPoint, int, FitPlanT, FitQuestions], Generic[FitPl
     def read_point(self, value: object) -> BoxPoint:
         box = self.setting.box
         if isinstance(value, str) or not isinstance(value, Sized) or len(value) != box.dim:
-            raise ValueError(f"at={shown(value)} must be a point of {box.dim} coordinates")
+            raise ValueError(f"{argument('at', value)} must be a point of {box.dim} coordinates")
         given = np.array(value, object).tolist()
         exact = [read_number(x, "at") for x in given]
         # An mpf that was asked must stay as it is, and so must a float that rounded past a bound.
@@ -145,7 +148,7 @@ class FitStrategy(Strategy[BoxPoint, int, FitPlanT, FitQuestions], Generic[FitPl
             self.setting.exported(ends, self.bits) for ends in zip(*box.sides, strict=True)
         )
         if not all(lo <= x <= hi for lo, x, hi in zip(lows, point, highs, strict=True)):
-            raise ValueError(f"at={shown(value)} is outside the bounds")
+            raise ValueError(f"{argument('at', value)} is outside the bounds")
         return tuple(x if keep else y for x, keep, y in zip(given, kept, point, strict=True))
 
     def saved_point(self, x: BoxPoint) -> Saved:
@@ -172,17 +175,6 @@ class FitSolver(Solver[BoxPoint, int, FitStrategyT]):
         super().__init__(problem, {"budget": read_count(budget, "budget")})
         _ = self.log.strategy  # refuses a budget that is too small
 
-    def set_goal(self, *, budget: int) -> None:
-        """Change the budget. With enough new calls, the search goes on and is checked afresh.
-
-        Parameters
-        ----------
-        budget
-            The most calls, those already made included.
-
-        Raises
-        ------
-        ValueError
-            If it is too small for any fit. The message names the least that works.
-        """
-        self.log.set_goal({"budget": read_count(budget, "budget")})
+    @staticmethod
+    def read_goal(budget: int) -> Document:
+        return {"budget": read_count(budget, "budget")}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from pbaexact._boundaries.box import Bounds, Box, BoxPoint, Extent, read_box
+from pbaexact._boundaries.box import Bounds, Box, BoxPoint, read_box
 from pbaexact._exact import rule
 from pbaexact._numbers.backends import FLOAT, Backend, read_backend
 from pbaexact._numbers.formatting import brief, exact_text
@@ -13,6 +13,7 @@ from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.parsing import Number, read_confidence
 from pbaexact._numbers.rational import Rational
 from pbaexact._state.document import Document
+from pbaexact._stats.axes import Interval
 
 _LEAST_BITS = 8  # across a side: with fewer than 256 numbers on it, lines and heights coincide
 _GUARD_BITS = 64
@@ -38,7 +39,7 @@ class FitSetting:
         """The leading bits that all the numbers on a side may have in common."""
         return math.ceil(max(map(_shared_bits, self.box.sides)))
 
-    def bits_across(self, side: Extent) -> float:
+    def bits_across(self, side: Interval) -> float:
         """log2 of how many of the backend's numbers lie on this side of the box."""
         if self.backend.unbounded:
             return math.inf
@@ -65,7 +66,7 @@ class FitSetting:
         }
 
 
-def _shared_bits(side: Extent) -> float:
+def _shared_bits(side: Interval) -> float:
     return (log_abs(side.size) - log_abs(side.width)) / math.log(2)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from pbaexact._changepoint.graph import Graph
 from pbaexact._changepoint.priors import read_weights
-from pbaexact._numbers.parsing import Number, shown
+from pbaexact._numbers.parsing import Number
+from pbaexact._numbers.wording import argument, shown
 from pbaexact._state.document import Document
 
 NodeT = TypeVar("NodeT", bound=Hashable)
@@ -81,7 +82,9 @@ class NumberedNodes(Generic[NodeT]):
         if prior is not None:
             suspects = [node for node in self._nodes if self.parents[node]]
             if not isinstance(prior, Mapping):
-                raise TypeError(f"prior={shown(prior)} must be a dict from each node to its weight")
+                raise TypeError(
+                    f"{argument('prior', prior)} must be a dict from each node to its weight"
+                )
             if missing := [node for node in suspects if node not in prior]:
                 raise ValueError(
                     f"prior lacks {shown(missing)}; each node with a parent needs a weight"
@@ -105,7 +108,7 @@ class NumberedNodes(Generic[NodeT]):
         if value in self:
             return self._nodes[self._numbers[value]]  # type: ignore[index]
         if saved_node(value) not in self._saved:
-            raise ValueError(f"at={shown(value)} is not a node of the graph")
+            raise ValueError(f"{argument('at', value)} is not a node of the graph")
         return self._saved[saved_node(value)]
 
     def saved_point(self, point: NodeT) -> SavedNode:

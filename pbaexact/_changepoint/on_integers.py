@@ -2,20 +2,17 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from pbaexact._changepoint.priors import WeightsLike
 from pbaexact._changepoint.problem import read_behaviour, read_goal
 from pbaexact._changepoint.ranges import IntegerRange
 from pbaexact._changepoint.search import ChangeProblem, ChangeSearch
 from pbaexact._engine import driver
 from pbaexact._engine.arguments import NoiseLike
-from pbaexact._engine.log import GOAL, UNREQUESTED
 from pbaexact._engine.pool import Workers
 from pbaexact._engine.result import Result
 from pbaexact._numbers.formatting import brief
 from pbaexact._numbers.parsing import Number, read_integer
-from pbaexact._state.document import Document, FilePath
+from pbaexact._state.document import FilePath
 
 
 class IntegerSearch(ChangeSearch[int]):
@@ -82,17 +79,6 @@ class IntegerSearch(ChangeSearch[int]):
         """
         candidate, posterior = int(read_integer(k, "k")), self.log.strategy.belief.posterior
         return posterior.probability(candidate) if self._range.holds(candidate) else 0.0
-
-    @classmethod
-    def upgraded(cls, document: Document) -> Document:
-        """Version 1 ran no trial, so its answers steer and cannot confirm."""
-        problem = {**document["problem"], "measure": False}
-        labels = {"items": problem.pop("items")} if "items" in problem else {}
-        if problem["prior"] is not None:
-            problem["prior"] = np.array(problem["prior"], float)
-        goal = {"confidence": 0.95, "maxfev": None, "setup_cost": 0.0}
-        log = [(GOAL, goal), *((UNREQUESTED, k, answer) for k, answer in document["answers"])]
-        return {"problem": problem, "labels": labels, "log": log}
 
     def __repr__(self) -> str:
         pair = self.log.strategy.behaviour.noise

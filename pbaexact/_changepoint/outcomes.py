@@ -6,7 +6,8 @@ from enum import Enum
 from numbers import Real
 from typing import Final, TypeAlias
 
-from pbaexact._numbers.parsing import read_answer, shown
+from pbaexact._numbers.parsing import read_answer
+from pbaexact._numbers.wording import shown
 
 
 class Skip(Enum):

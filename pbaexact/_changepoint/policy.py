@@ -13,8 +13,7 @@ from pbaexact._changepoint.curves import Information, Nearness, Outermost
 from pbaexact._changepoint.posterior import RATE, RISING, PlacePosterior
 from pbaexact._changepoint.space import Curve
 from pbaexact._changepoint.survey import rises
-from pbaexact._changepoint.trials import Bet
-from pbaexact._stats.betting import RefundingPurse
+from pbaexact._changepoint.trials import Bet, Trials
 from pbaexact._stats.information import GOLDEN, best_share
 
 # A plan is repeated until it is worth this much, in a run that has had so many plans.
@@ -100,7 +99,7 @@ def _whole_share(needed: float) -> float:
     return leaves // 2 / leaves if leaves > 1 else 0.5
 
 
-def choose_bet(belief: Belief, purse: RefundingPurse, risk: float, load: Workload) -> Bet | None:
+def choose_bet(belief: Belief, trials: Trials, risk: float, load: Workload) -> Bet | None:
     """A trial of the leader against the parent that it has beaten least, if it is time for one."""
     guide, tally = belief.guide, belief.tally
     leader, lead = guide.leader, guide.lead
@@ -118,7 +117,7 @@ def choose_bet(belief: Belief, purse: RefundingPurse, risk: float, load: Workloa
         return None
     place = RISING, tally.space.cell_of(leader), RATE
     before, after = guide.fit.before[place], guide.fit.after[place]
-    parent = min(parents, key=lambda parent: purse.wealth(leader, parent))
+    parent = min(parents, key=lambda parent: trials.wealth(leader, parent))
     stake = min(lead**_STAKE_POWER, _MOST_STAKE)
     share = best_share(before, after)
     if tally.tried.issuperset(parents):
@@ -127,6 +126,6 @@ def choose_bet(belief: Belief, purse: RefundingPurse, risk: float, load: Workloa
         later = 1 - guide.probability(leader) - earlier
         share = min(max(share + _TILT * (later - earlier), _LEAST_SHARE), 1 - _LEAST_SHARE)
     if (before, after) == (0, 1):
-        wealth = max(purse.wealth(leader, parent) or stake * purse.left, risk)
+        wealth = max(trials.wealth(leader, parent) or stake * trials.purse.left, risk)
         share = _whole_share(1 / (risk * wealth))
     return Bet(leader, parent, share, belief.evidence.forecast(guide), stake)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pbaexact._numbers.arrays import Floats
-from pbaexact._numbers.parsing import Number, read_number, shown
+from pbaexact._numbers.parsing import Number, read_number
+from pbaexact._numbers.wording import argument, shown
 
 WeightsLike: TypeAlias = Sequence[Number] | NDArray[np.number]
 
@@ -138,7 +139,9 @@ def read_line_weights(prior: WeightsLike, lo: int, hi: int) -> Floats:
     if isinstance(prior, str | bytes | Mapping | Set) or not (
         isinstance(prior, Sized) and np.iterable(prior)
     ):
-        raise TypeError(f"prior={shown(prior)} must be a list or array of one weight per candidate")
+        raise TypeError(
+            f"{argument('prior', prior)} must be a list or array of one weight per candidate"
+        )
     if len(prior) != hi - lo + 1:
         raise ValueError(
             f"prior has {len(prior):,} weights, and needs one for each of the "

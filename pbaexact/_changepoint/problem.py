@@ -7,14 +7,8 @@ from pbaexact._changepoint.space import Space
 from pbaexact._engine.arguments import NoiseLike, NoisePair, read_noise_or_pair
 from pbaexact._engine.strategy import PointT, Saved
 from pbaexact._numbers.formatting import exact_text
-from pbaexact._numbers.parsing import (
-    Number,
-    read_confidence,
-    read_count,
-    read_flag,
-    read_number,
-    shown,
-)
+from pbaexact._numbers.parsing import Number, read_confidence, read_count, read_flag, read_number
+from pbaexact._numbers.wording import argument, shown
 from pbaexact._state.document import Document
 
 _MAX_CONFIDENCE = 1 - Fraction(1, 10**12)
@@ -60,7 +54,8 @@ class Behaviour(NamedTuple):
 def read_behaviour(noise: NoiseLike, increasing: bool, measure: bool) -> Behaviour:
     if read_flag(measure, "measure") and noise is not None:
         raise ValueError(
-            f"noise={shown(noise)} is for yes/no answers. With measure=True the noise is learned; "
+            f"{argument('noise', noise)} is for yes/no answers. With measure=True the "
+            "noise is learned; "
             "leave it out"
         )
     rates = read_noise_or_pair(noise)
@@ -80,7 +75,8 @@ def read_goal(confidence: Number, maxfev: Number | None, setup_cost: Number) -> 
     level, cost = read_confidence(confidence), read_number(setup_cost, "setup_cost")
     if level > _MAX_CONFIDENCE:
         raise ValueError(
-            f"confidence={shown(confidence)} is above 1 - 1e-12, the most that this search resolves"
+            f"{argument('confidence', confidence)} is above 1 - 1e-12, the most that this "
+            "search resolves"
         )
     if not 0 <= cost <= _MAX_SETUP_COST:
         raise ValueError(

@@ -12,9 +12,10 @@ from pbaexact._changepoint.priors import (
     WeightsLike,
     read_line_weights,
 )
-from pbaexact._engine.arguments import read_end
-from pbaexact._numbers.parsing import Number, read_integer, shown
+from pbaexact._numbers.parsing import Number, read_integer
+from pbaexact._numbers.wording import argument, shown
 from pbaexact._state.document import Document
+from pbaexact._stats.axes import read_end
 
 _MAX_END_DIGITS = 1_000
 
@@ -24,7 +25,7 @@ def _read_end(value: Number, name: str, outward: int) -> int | float:
         return outward * math.inf
     end = int(read_integer(value, name))
     if abs(end) >= 10**_MAX_END_DIGITS:
-        raise ValueError(f"{name}={shown(value)} is past the limit of {_MAX_END_DIGITS:,} digits")
+        raise ValueError(f"{argument(name, value)} is past the limit of {_MAX_END_DIGITS:,} digits")
     return end
 
 
@@ -34,7 +35,7 @@ class IntegerRange:
     def __init__(self, lo: Number, hi: Number, prior: WeightsLike | None) -> None:
         self.lo, self.hi = _read_end(lo, "lo", -1), _read_end(hi, "hi", 1)
         if self.lo >= self.hi:
-            raise ValueError(f"lo={shown(lo)} must be below hi={shown(hi)}")
+            raise ValueError(f"{argument('lo', lo)} must be below {argument('hi', hi)}")
         finite = [end for end in (self.lo, self.hi) if isinstance(end, int)]
         origin = finite[0] if finite else 0
         self.first = self.lo if isinstance(self.lo, int) else origin - HORIZON
@@ -61,7 +62,7 @@ class IntegerRange:
         candidate = value if type(value) is int else int(read_integer(value, "at"))  # type: ignore[arg-type]
         if not self.holds(candidate):
             raise ValueError(
-                f"at={shown(value)} is outside the range from {shown(self.first)} to "
+                f"{argument('at', value)} is outside the range from {shown(self.first)} to "
                 f"{shown(self.last)}"
             )
         return candidate

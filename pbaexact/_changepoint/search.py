@@ -68,25 +68,9 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         goal: Document = {**self.log.goal, **given}
         return read_goal(**goal) if given else self.log.strategy.goal
 
-    def set_goal(
-        self,
-        *,
-        confidence: Number | EllipsisType = ...,
-        maxfev: Number | EllipsisType | None = ...,
-        setup_cost: Number | EllipsisType = ...,
-    ) -> None:
-        """Change these arguments of the search, at any time. Those left out stay as they are.
-
-        Examples
-        --------
-        >>> from pbaexact import bisect_integers
-        >>> search = bisect_integers(lambda k: k >= 7, 0, 9).search
-        >>> search.set_goal(confidence=0.9999)
-        >>> search.done
-        False
-        """
-        goal = self._goal(confidence=confidence, maxfev=maxfev, setup_cost=setup_cost)
-        self.log.set_goal(goal._asdict())
+    @staticmethod
+    def read_goal(confidence: Number, maxfev: Number | None, setup_cost: Number) -> Document:
+        return read_goal(confidence, maxfev, setup_cost)._asdict()
 
     def probability_of_no_change(self) -> float:
         """The posterior probability of what `probability` leaves out.

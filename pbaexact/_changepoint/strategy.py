@@ -76,7 +76,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
 
     def _has_passed(self, confidence: float) -> bool:
         leader = self.belief.posterior.leader
-        return self._trials.purse.confirms(leader, 1 - confidence) and self.belief.outranks_parents
+        return self._trials.confirms(leader, 1 - confidence) and self.belief.outranks_parents
 
     def _is_confirmed(self, confidence: float) -> bool:
         return self.belief.posterior.lead >= confidence and self._has_passed(confidence)
@@ -118,7 +118,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         if overdue and load.other_turn > 1 - _LOOKS_IN_A_LONG_RUN:
             side = belief.sides[load.turn < 0.5]
             return Plan(Aim.LOOK, (policy.look_further(belief, side, load.setup_cost),) * size)
-        bet = policy.choose_bet(belief, self._trials.purse, 1 - confidence, load)
+        bet = policy.choose_bet(belief, self._trials, 1 - confidence, load)
         if bet is None or (belief.posterior.lead < confidence and self._has_passed(confidence)):
             return Plan(Aim.LOCATE, (policy.locating_question(belief, load),) * size)
         numbers = range(self._asked, self._asked + size)

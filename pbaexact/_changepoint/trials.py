@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pbaexact._changepoint.model import Forecast, Model
 from pbaexact._changepoint.outcomes import SKIP, Outcome
-from pbaexact._stats.betting import RefundingPurse, trial_factor
+from pbaexact._stats.betting import PairedTrial, Purse, trial_factor
 
 # After this many skips, a toss is settled as if it had met the worst answer.
 _MOST_TRIES = 6
@@ -44,13 +44,20 @@ class Trials:
     """
 
     def __init__(self, model: Model) -> None:
-        self._model, self.purse = model, RefundingPurse()
+        self._model, self.purse = model, Purse()
+        self.claims: dict[int, PairedTrial] = {}
         self._rounds: deque[_OpenBet] = deque()
 
     @property
     def owed(self) -> list[int]:
         """The candidates to ask again before any more can be settled."""
         return self._rounds[0].owed if self._rounds else []
+
+    def wealth(self, leader: int, parent: int) -> float:
+        return self.claims[leader].wealths[parent] if leader in self.claims else 0.0
+
+    def confirms(self, leader: int, risk: float) -> bool:
+        return leader in self.claims and self.claims[leader].confirms(risk)
 
     def hear(
         self, bet: Bet, rivals: list[int], points: Sequence[int], answers: Sequence[Outcome]
@@ -79,5 +86,6 @@ class Trials:
             round_.log_factor += math.log(factor)
         while self._rounds and not self._rounds[0].owed:
             done = self._rounds.popleft()
-            self.purse.back(done.bet.leader, done.rivals, done.bet.stake)
-            self.purse.grow(done.bet.parent, done.log_factor)
+            trial = self.claims.setdefault(done.bet.leader, PairedTrial(done.rivals))
+            self.purse.back(trial, done.bet.stake)
+            trial.update(done.bet.parent, done.log_factor)

@@ -1,6 +1,5 @@
 """`start`, `ask`, `tell`, `undo` and `status`: a search answered by a person or instrument."""
 
-import inspect
 import math
 import shlex
 from argparse import Namespace
@@ -21,7 +20,8 @@ from pbaexact._cli.output import Commands, Exit, note, show
 from pbaexact._cli.report import show_result
 from pbaexact._cli.terms import FLOAT_DIGITS, Fields, Point, Terms, terms_of
 from pbaexact._engine.solver import Solver
-from pbaexact._numbers.parsing import read_count, read_number, shown
+from pbaexact._numbers.parsing import read_count, read_number
+from pbaexact._numbers.wording import shown
 from pbaexact._state.locking import locked
 
 # A plain `Search` has one query at a time, and never confirms or ends.
@@ -74,16 +74,14 @@ def _questions(search: Opened, count: int) -> list[Point]:
 
 
 def _set_goal(search: Opened, options: Namespace) -> None:
-    set_goal = getattr(search, "set_goal", None)
-    known = inspect.signature(set_goal).parameters if set_goal else {}
+    known = search.log.goal if isinstance(search, Solver) else {}
     changes = given(options, _GOALS)
     if "budget" in known and "maxfev" in changes:  # a boundary fit's name for it
         changes["budget"] = changes.pop("maxfev")
     fixed = " ".join(name for name in changes if name not in known)
     refuse(options, fixed, "to this search, or cannot change after its start")
-    if isinstance(search, Solver) and set_goal and changes:
-        kept = {name: value for name, value in search.log.goal.items() if name in known}
-        set_goal(**kept | changes)
+    if isinstance(search, Solver) and changes:
+        search.set_goal(**changes)
 
 
 def _save(search: Opened, path: str) -> None:

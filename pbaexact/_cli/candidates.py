@@ -3,7 +3,7 @@
 import re
 import sys
 
-from pbaexact._numbers.parsing import shown
+from pbaexact._numbers.wording import shown
 
 MAX_CHARACTERS = 200_000_000
 _COMMENT = re.compile(r"#+(\s|$)")  # so that #1234 is an item

@@ -9,7 +9,8 @@ from typing import TypeAlias
 from pbaexact._changepoint.outcomes import SKIP, Skip
 from pbaexact._cli.processes import HERE, Place, Processes
 from pbaexact._cli.signals import Stopped
-from pbaexact._numbers.parsing import read_number, shown
+from pbaexact._numbers.parsing import read_number
+from pbaexact._numbers.wording import shown
 
 Reply: TypeAlias = int | float | Skip
 

@@ -9,7 +9,8 @@ from pbaexact._cli.options import AnySolver
 from pbaexact._numbers.decimals import leading_exponent, to_significant
 from pbaexact._numbers.formatting import floored
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.parsing import Number, read_integer, read_number, shown
+from pbaexact._numbers.parsing import Number, read_integer, read_number
+from pbaexact._numbers.wording import shown
 
 if TYPE_CHECKING:
     from pbaexact import GraphSearch, IntegerSearch

@@ -9,22 +9,31 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from pbaexact._engine.strategy import Array, Questions, Saved, Strategy
-from pbaexact._numbers.parsing import read_count, shown
+from pbaexact._numbers.parsing import read_count
+from pbaexact._numbers.wording import shown
 from pbaexact._state.document import Document
 
 StrategyT = TypeVar("StrategyT", bound=Strategy[Any, Any, Any, Any])
 Replies: TypeAlias = Sequence[object] | Array
 
 # An event is a tuple that starts with its kind, as the file has it:
-GOAL = "aim"  # goal
+GOAL = "goal"  # goal
 ASK = "ask"  # plan
 TELL = "tell"  # the batch's number, the offset in it, answers
 TELL_ANY = "tell-any"  # the same, where the answer may belong to another question at that point
-UNREQUESTED = "steer"  # point, answer
+UNREQUESTED = "unrequested"  # point, answer
 Event: TypeAlias = tuple[Saved, ...]
 
 NO_PLAN = "a strategy that has not finished must have a plan"
 _LISTED_AT_ONCE = 64  # a search for one open question should not list a batch of millions
+
+
+def _rising(strategy: Strategy[Any, Any, Any, Any], answers: Any) -> Any:
+    if strategy.increasing:
+        return answers
+    if isinstance(answers, np.ndarray):
+        return strategy.flip(answers)
+    return list(map(strategy.flip, answers))
 
 
 class OpenBatch:
@@ -141,6 +150,7 @@ class EventLog(Generic[StrategyT]):
             finally:
                 if answers:
                     log((TELL, number, 0, answers))
+            answers = _rising(strategy, answers)
             strategy.update_posterior(questions, 0, answers)
             strategy.update_test(questions, answers)
             self._calls += size
@@ -267,10 +277,11 @@ class EventLog(Generic[StrategyT]):
             self._goal = event[1]
             strategy.set_goal(self._goal)
         elif kind == UNREQUESTED:
-            strategy.add_unrequested(strategy.read_point(event[1]), event[2])
+            strategy.add_unrequested(strategy.read_point(event[1]), *_rising(strategy, event[2:]))
             self._calls += 1
         else:
             _, number, offset, answers = event
+            answers = _rising(strategy, answers)
             batch, size = waiting[number - waiting[0].number], len(answers)
             strategy.update_posterior(batch.questions, offset, answers)
             self._calls += size

@@ -9,7 +9,8 @@ from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
-from pbaexact._numbers.parsing import read_count, shown
+from pbaexact._numbers.parsing import read_count
+from pbaexact._numbers.wording import shown
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection

@@ -2,14 +2,24 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Generic, Protocol, Self, TypeVar, overload
 
 from pbaexact._engine.log import GOAL, EventLog, Slot, StrategyT
 from pbaexact._engine.strategy import AnswerT, PointT
-from pbaexact._numbers.parsing import read_count, shown
-from pbaexact._state.document import Document, FilePath, blamed_on, read_document, write_document
+from pbaexact._migrations import upgraded
+from pbaexact._numbers.parsing import Number, read_count
+from pbaexact._numbers.wording import option, shown
+from pbaexact._state.document import (
+    VERSION,
+    Document,
+    FilePath,
+    blamed_on,
+    read_document,
+    write_document,
+)
 from pbaexact._state.encoding import GrowingList, encoded, plain, with_arrays
 
 StrategyT_co = TypeVar("StrategyT_co", covariant=True)
@@ -32,6 +42,8 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
     """
 
     KIND: ClassVar[str]
+    # It checks the arguments that a resumed run may change, and returns them as JSON.
+    read_goal: Callable[..., Document]
 
     def __init__(self, problem: Problem[StrategyT], goal: Document) -> None:
         self.problem = problem
@@ -43,10 +55,29 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
         """A new search with the arguments that a state file holds."""
         return cls(**problem, **goal)
 
-    @classmethod
-    def upgraded(cls, document: Document) -> Document:
-        """The `problem`, `log` and perhaps `labels` that a version-1 file amounts to."""
-        raise KeyError("log")
+    def set_goal(self, **changes: Number | None) -> None:
+        """Go on with another goal, and keep every answer.
+
+        An argument that is left out stays as it was. None means what it means to the solver: no
+        such limit or tolerance, or its default.
+
+        Parameters
+        ----------
+        **changes
+            Those of the solver's arguments that say when to stop, such as `maxfev` or `xtol`.
+
+        Raises
+        ------
+        ValueError, TypeError
+            For a bad value, or for an argument that cannot change.
+        """
+        goal = self.log.goal
+        if fixed := changes.keys() - goal.keys():
+            raise TypeError(
+                f"{option(min(fixed))} is not part of this search's goal, which has "
+                f"{', '.join(map(option, goal))}"
+            )
+        self.log.set_goal(self.read_goal(**{**goal, **changes}))
 
     @property
     def done(self) -> bool:
@@ -141,7 +172,7 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
             return
         document = read_document(path, self.KIND)
         with blamed_on(path):
-            document = self._current(document)
+            document = upgraded(document)
             theirs = {**document["problem"], **document.get("labels", {})}
         ours = plain({**self.problem.saved(), **self.labels})
         for name in {**ours, **theirs}:
@@ -159,6 +190,7 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
     def encoded_fields(self) -> Document:
         """The body of a state file. Its log follows a running search, and is encoded only once."""
         return {
+            "version": VERSION,
             "kind": self.KIND,
             "problem": encoded(self.problem.saved()),
             "labels": encoded(self.labels),
@@ -172,16 +204,12 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
     @classmethod
     def from_document(cls, document: Document) -> Self:
         """The search that `to_document` described."""
-        document = cls._current(document)
+        document = upgraded(document)
         log = with_arrays(document["log"])
         solver = cls.from_arguments(with_arrays(document["problem"]), log[0][1])
         solver.labels = dict(document.get("labels", {}))
         solver.log.restore(log)
         return solver
-
-    @classmethod
-    def _current(cls, document: Document) -> Document:
-        return document if "log" in document else plain(cls.upgraded(document))
 
     def __getstate__(self) -> dict[str, object]:
         # Even a shallow copy must go its own way.

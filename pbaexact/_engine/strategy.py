@@ -62,6 +62,12 @@ class Strategy(ABC, Generic[PointT, AnswerT, PlanT, QuestionsT]):
 
     budget: float  # the most calls; it may be infinite
     expected_calls: int | None = None  # for a progress bar
+    # If this is False, the log passes each answer through `flip` before the strategy hears it.
+    increasing: bool = True
+
+    def flip(self, answer: Saved) -> Saved:
+        """Return what an increasing oracle would have said, for one answer or for an array."""
+        return 1 - answer
 
     @abstractmethod
     def set_goal(self, goal: Document) -> None:
@@ -126,4 +132,4 @@ class Strategy(ABC, Generic[PointT, AnswerT, PlanT, QuestionsT]):
 
     def restored_answer(self, saved: Saved) -> object:
         """An answer from a file's list, for `read_answer`. An enum was saved as its value."""
-        return saved
+        return float(saved) if saved in ("inf", "-inf") else saved

@@ -7,7 +7,8 @@ from typing import TypedDict, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pbaexact._numbers.parsing import MAX_ANSWERS, read_answer, read_count, shown
+from pbaexact._numbers.parsing import MAX_ANSWERS, read_answer, read_count
+from pbaexact._numbers.wording import shown
 
 _OPPOSITE = bytes.maketrans(b"\0\1", b"\1\0")
 

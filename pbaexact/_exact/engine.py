@@ -23,9 +23,9 @@ from pbaexact._numbers.parsing import (
     read_confidence,
     read_flag,
     read_range,
-    shown,
 )
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import argument, shown
 
 MAX_NOISE_BITS = 3400  # a thousand digits
 
@@ -236,7 +236,7 @@ def _prepared(
     chance = chosen.read_noise(noise)
     if chosen.unbounded and chance.reduced()[1].bit_length() > MAX_NOISE_BITS:
         raise ValueError(
-            f"noise={shown(noise)} is past the limit of 1,000 digits; round it, "
+            f"{argument('noise', noise)} is past the limit of 1,000 digits; round it, "
             "or use backend=Mpmath(digits=...)"
         )
     return Scale(belief, chosen), Tracker(chance, chosen, belief.headroom)

@@ -13,8 +13,9 @@ from pbaexact._exact.tracker import Snapshot, Tracker
 from pbaexact._numbers.arithmetic import Arithmetic, Scalar
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.logarithms import signed_log10
-from pbaexact._numbers.parsing import Number, read_number, shown
+from pbaexact._numbers.parsing import Number, read_number
 from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.wording import shown
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_posterior
 

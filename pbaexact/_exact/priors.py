@@ -14,8 +14,9 @@ from pbaexact._numbers.arithmetic import Arithmetic, Scalar
 from pbaexact._numbers.backends import EXACT, FLOAT, Backend
 from pbaexact._numbers.formatting import brief, exact_text
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.parsing import Number, read_number, read_positive, shown
+from pbaexact._numbers.parsing import Number, read_number, read_positive
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import argument
 
 MAX_BINS = 100_000
 
@@ -285,6 +286,6 @@ def read_prior(prior: PriorLike, lo: Rational, hi: Rational) -> Prior:
         if all(isinstance(part, tuple | list | range | np.ndarray) for part in (edges, weights)):
             return _read_histogram(edges, weights, lo, hi)
     raise (ValueError if isinstance(prior, str) else TypeError)(
-        f"prior={shown(prior)} is not 'log', a pair (edges, weights) "
+        f"{argument('prior', prior)} is not 'log', a pair (edges, weights) "
         "or a continuous SciPy distribution"
     )

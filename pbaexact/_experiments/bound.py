@@ -11,7 +11,8 @@ from gmpy2 import mpfr, mpq
 
 from pbaexact._exact import rule
 from pbaexact._experiments.certificate import Certificate, Flips, find_certificate
-from pbaexact._numbers.parsing import Number, read_flag, read_noise, shown
+from pbaexact._numbers.parsing import Number, read_flag, read_noise
+from pbaexact._numbers.wording import argument, shown
 
 CLOSED_PREFACTOR = 1.2  # of Theorems A and B
 _LARGEST_PREFACTOR = 100.0  # above this, a bound would say nothing about short runs
@@ -93,7 +94,7 @@ def error_bound(
     if mpq(true) > threshold:
         raise ValueError(
             f"true_noise={shown(true_noise)} is above {float(threshold):.6g}, the most that a "
-            f"search with noise={shown(noise)} survives: it does not converge to the root. "
+            f"search with {argument('noise', noise)} survives: it does not converge to the root. "
             "Declare a noise nearer the true one"
         )
     # The bound for every quieter oracle covers this one too, and is often the better.

@@ -12,9 +12,10 @@ from pbaexact._exact.engine import Engine, read_engine
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs, log_difference
-from pbaexact._numbers.parsing import Number, read_exactly, read_number, shown
+from pbaexact._numbers.parsing import Number, read_exactly, read_number
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.records import Record
+from pbaexact._numbers.wording import shown
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_comparison
 

@@ -11,8 +11,9 @@ from pbaexact._experiments.oracles import draw_lies
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.formatting import brief
-from pbaexact._numbers.parsing import Number, read_noise, shown, to_fraction
+from pbaexact._numbers.parsing import Number, read_noise, to_fraction
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import shown
 
 # Takes a query and the root to the chance of a wrong answer there.
 NoiseFunction: TypeAlias = Callable[[Rational, Rational], SupportsFloat]

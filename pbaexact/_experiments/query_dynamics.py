@@ -15,9 +15,10 @@ from pbaexact._exact.weights import Weights
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._numbers.formatting import brief
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.parsing import Number, read_number, shown
+from pbaexact._numbers.parsing import Number, read_number
 from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.records import Record
+from pbaexact._numbers.wording import shown
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_queries
 

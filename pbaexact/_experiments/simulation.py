@@ -20,9 +20,10 @@ from pbaexact._experiments.lies import (
 )
 from pbaexact._experiments.oracles import Seed
 from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
-from pbaexact._numbers.parsing import Number, read_count, read_number, shown, to_fraction
+from pbaexact._numbers.parsing import Number, read_count, read_number, to_fraction
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.records import Record
+from pbaexact._numbers.wording import shown
 
 _STRIDE = 100  # answers between two reports of progress
 

@@ -21,9 +21,10 @@ from pbaexact._experiments.replicates import (
 )
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import Backend
-from pbaexact._numbers.parsing import Number, read_count, shown
+from pbaexact._numbers.parsing import Number, read_count
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.records import Record
+from pbaexact._numbers.wording import argument, shown
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_errors
 
@@ -212,7 +213,7 @@ def study(
     steps = even_steps(count, _MOST_STEPS)
     runs = read_count(replicates, "replicates", 1, MAX_ERRORS // len(steps))
     if method not in METHODS:
-        raise ValueError(f"method={shown(method)} is not one of {METHODS}")
+        raise ValueError(f"{argument('method', method)} is not one of {METHODS}")
     if votes is None:
         votes = baselines.enough_votes(float(model.noise), count) if method == "majority" else None
     elif method != "majority" or read_count(votes, "votes", 1, count) % 2 == 0:

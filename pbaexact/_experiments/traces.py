@@ -13,8 +13,9 @@ from gmpy2 import mpz
 from pbaexact._exact.engine import Engine
 from pbaexact._numbers import quotients
 from pbaexact._numbers.formatting import exact_text
-from pbaexact._numbers.parsing import read_exactly, shown, to_fraction
+from pbaexact._numbers.parsing import read_exactly, to_fraction
 from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.wording import shown
 from pbaexact._state.document import FilePath
 
 MAX_TRACE_BYTES = 1_000_000_000

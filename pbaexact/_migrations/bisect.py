@@ -24,14 +24,14 @@ _PROBLEM = ("lo", "hi", "noise", "backend", "prior", "increasing")
 _MOST_TESTS = 10**7
 
 
-def upgraded(document: Document) -> Document:
+def from_version_1(document: Document) -> Document:
     saved = document["problem"]
     problem = {name: saved[name] for name in _PROBLEM}
     goal = {name: None if saved[name] == "0" else saved[name] for name in ("xtol", "rtol")}
     log: list[Event] = [(GOAL, {**goal, "maxfev": None, "confidence": saved["confidence"]})]
     for number, (plan, answer) in enumerate(_calls(document, problem)):
         log += [(ASK, plan)] if answer is None else [(ASK, plan), (TELL, number, 0, [answer])]
-    return {"problem": problem, "log": log}
+    return {"version": 2, "problem": problem, "log": log}
 
 
 def _calls(document: Document, problem: Document) -> Iterator[tuple[RealPlan, object]]:
@@ -100,3 +100,7 @@ def _readings(side: int, left: Saved, right: Saved) -> list[Reading]:
         crossed = a != b and math.nextafter(a, b) == b
         readings.append(Reading(FLOAT_BITS, side * crossed, log_cells, log_cells))
     return readings
+
+
+def from_version_2(document: Document) -> Document:
+    return {"version": 3}

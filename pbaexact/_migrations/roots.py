@@ -13,7 +13,7 @@ _LONGEST_TURN = 6  # that release asked at up to this many points in turn
 _LONGEST_PLAN = 1 << 16
 
 
-def upgraded(document: Document) -> Document:
+def from_version_1(document: Document) -> Document:
     """Each sample gets the bet that the samples before it suggest, so the interval is valid."""
     arguments = dict(document["problem"])
     confidence = arguments.pop("confidence")
@@ -42,7 +42,7 @@ def upgraded(document: Document) -> Document:
         strategy.update_test(questions, values)
         log += [(ASK, plan), (TELL, len(log) // 2, 0, values)]
         start += len(questions)
-    return {"problem": problem.saved(), "log": log}
+    return {"version": 2, "problem": problem.saved(), "log": log}
 
 
 def _turns(xs: "np.ndarray[tuple[int, ...], np.dtype[np.float64]]") -> tuple[int, int]:
@@ -52,3 +52,7 @@ def _turns(xs: "np.ndarray[tuple[int, ...], np.dtype[np.float64]]") -> tuple[int
         agreeing = turn + int(np.append(xs[turn:] != xs[:-turn], True).argmax())
         options.append((turn, agreeing))
     return max(options, key=lambda option: option[1])
+
+
+def from_version_2(document: Document) -> Document:
+    return {"version": 3}

@@ -14,8 +14,9 @@ from pbaexact._numbers.arithmetic import (
     Scalar,
     mpmath_arithmetic,
 )
-from pbaexact._numbers.parsing import MAX_DIGITS, Number, read_count, read_noise, shown
+from pbaexact._numbers.parsing import MAX_DIGITS, Number, read_count, read_noise
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import argument
 
 if TYPE_CHECKING:
     from mpmath import mpf
@@ -186,5 +187,6 @@ def read_backend(value: str | Backend) -> Backend:
         if fixed := re.fullmatch(r"mpmath:(\d{1,12})", value):
             return Mpmath(int(fixed[1]))
     raise (ValueError if isinstance(value, str) else TypeError)(
-        f"backend={shown(value)} is not one of 'exact', 'mpmath', 'float' or Mpmath(digits=...)"
+        f"{argument('backend', value)} is not one of 'exact', 'mpmath', 'float' or "
+        "Mpmath(digits=...)"
     )

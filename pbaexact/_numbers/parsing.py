@@ -3,7 +3,6 @@
 import math
 import numbers
 import re
-import reprlib
 from decimal import Decimal
 from fractions import Fraction
 from typing import Protocol, TypeAlias
@@ -13,6 +12,7 @@ from gmpy2 import mpz
 
 from pbaexact._numbers import interop, quotients
 from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.wording import argument, shown
 
 
 class BinaryFloat(Protocol):
@@ -43,20 +43,12 @@ _FRACTION = re.compile(r"([+-]?\d+) */ *(\d+)", re.ASCII)
 _DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?", re.ASCII)
 
 
-def shown(value: object) -> str:
-    """A value as an error message should quote it: short, whatever its size."""
-    if isinstance(value, int | Fraction):
-        top, bottom = value.numerator, value.denominator
-        return str(value) if max(abs(top), bottom) < 10**18 else format(Rational(value), ".6g")
-    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
-
-
 def _too_long(value: object, name: str) -> ValueError:
-    return ValueError(f"{name}={shown(value)} is past the limit of {MAX_DIGITS:,} digits")
+    return ValueError(f"{argument(name, value)} is past the limit of {MAX_DIGITS:,} digits")
 
 
 def _not_finite(value: object, name: str) -> ValueError:
-    return ValueError(f"{name}={shown(value)} is not a finite number")
+    return ValueError(f"{argument(name, value)} is not a finite number")
 
 
 def _read_text(text: str, name: str) -> Rational:
@@ -66,7 +58,7 @@ def _read_text(text: str, name: str) -> Rational:
     if fraction := _FRACTION.fullmatch(plain):
         top, bottom = mpz(fraction[1].lstrip("+")), mpz(fraction[2])
         if not bottom:
-            raise ValueError(f"{name}={shown(text)} divides by zero")
+            raise ValueError(f"{argument(name, text)} divides by zero")
         return ratio(top, bottom, bottom)
     if decimal := _DECIMAL.fullmatch(plain):
         sign, whole, places, exponent = decimal.groups("")
@@ -76,7 +68,7 @@ def _read_text(text: str, name: str) -> Rational:
         top = mpz(sign.lstrip("+") + whole + places)
         return ratio(*quotients.scaled(top, 10, power - len(places)))
     advice = "use a point for decimals and no commas" if "," in text else "write it like 0.1 or 1/3"
-    raise ValueError(f"{name}={shown(text)} is not a finite number; {advice}")
+    raise ValueError(f"{argument(name, text)} is not a finite number; {advice}")
 
 
 def read_number(value: Number, name: str) -> Rational:
@@ -86,7 +78,7 @@ def read_number(value: Number, name: str) -> Rational:
     if interop.is_mpf(value):
         return _read_binary(value, name)
     if isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name}={shown(value)} is a boolean, not a number")
+        raise TypeError(f"{argument(name, value)} is a boolean, not a number")
     if isinstance(value, float):
         return _read_text(float.__repr__(value), name)
     if isinstance(value, np.floating):  # its `str` follows NumPy's print options
@@ -100,7 +92,7 @@ def read_number(value: Number, name: str) -> Rational:
     if binary and hasattr(value, "_mpf_"):
         return _read_binary(value, name)
     raise TypeError(
-        f"{name}={shown(value)} is not a number that can be read exactly; "
+        f"{argument(name, value)} is not a number that can be read exactly; "
         "give an int, float, Fraction, Decimal, mpf or text such as '1/3'"
     )
 
@@ -163,7 +155,7 @@ def read_exactly(value: Number, name: str) -> Rational | None:
 def read_positive(value: Number, name: str) -> Rational:
     number = read_number(value, name)
     if number <= 0:
-        raise ValueError(f"{name}={shown(value)} must be above 0")
+        raise ValueError(f"{argument(name, value)} must be above 0")
     return number
 
 
@@ -171,16 +163,16 @@ def read_integer(value: Number, name: str) -> int:
     """A whole number, however it is written: 1e6 and "1000" are both fine."""
     number = read_number(value, name)
     if number.denominator != 1:
-        raise ValueError(f"{name}={shown(value)} must be a whole number")
+        raise ValueError(f"{argument(name, value)} must be a whole number")
     return number.numerator
 
 
 def read_count(value: Number, name: str, minimum: int = 0, maximum: int = MAX_ANSWERS) -> int:
     number = read_number(value, name)
     if number < minimum:
-        raise ValueError(f"{name}={shown(value)} must be at least {minimum:,}")
+        raise ValueError(f"{argument(name, value)} must be at least {minimum:,}")
     if number > maximum:
-        raise ValueError(f"{name}={shown(value)} is past the limit of {maximum:,}")
+        raise ValueError(f"{argument(name, value)} is past the limit of {maximum:,}")
     return read_integer(value, name)
 
 
@@ -189,36 +181,36 @@ def read_noise(value: Number, name: str = "noise", *, coin: bool = False) -> Rat
     noise = read_number(value, name)
     meaning = f"{name} is the chance of a wrong answer"
     if noise < 0:
-        raise ValueError(f"{name}={shown(value)} is below 0. {meaning}")
+        raise ValueError(f"{argument(name, value)} is below 0. {meaning}")
     if 2 * noise > 1 or (2 * noise == 1 and not coin):
         hint = f"; did you mean {1 - noise:.12g}?" if 1 < 2 * noise <= 2 else ""
-        raise ValueError(f"{name}={shown(value)} is not below 1/2. {meaning}{hint}")
+        raise ValueError(f"{argument(name, value)} is not below 1/2. {meaning}{hint}")
     return noise
 
 
 def read_confidence(value: Number) -> Rational:
     confidence = read_number(value, "confidence")
     if not 0 < confidence < 1:
-        raise ValueError(f"confidence={shown(value)} must lie between 0 and 1, like 0.95")
+        raise ValueError(f"{argument('confidence', value)} must lie between 0 and 1, like 0.95")
     return confidence
 
 
 def read_range(lo: Number, hi: Number) -> tuple[Rational, Rational]:
     low, high = read_number(lo, "lo"), read_number(hi, "hi")
     if low >= high:
-        raise ValueError(f"lo={shown(lo)} must be below hi={shown(hi)}")
+        raise ValueError(f"{argument('lo', lo)} must be below {argument('hi', hi)}")
     return low, high
 
 
 def read_flag(value: object, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name}={shown(value)} must be True or False")
+        raise TypeError(f"{argument(name, value)} must be True or False")
     return bool(value)
 
 
 def require_callable(value: object, name: str) -> None:
     if not callable(value):
-        raise TypeError(f"{name}={shown(value)} must be a function")
+        raise TypeError(f"{argument(name, value)} must be a function")
 
 
 def read_answer(value: object) -> int:

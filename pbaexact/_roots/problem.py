@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pbaexact._engine.arguments import read_end
 from pbaexact._engine.strategy import Saved
 from pbaexact._numbers.parsing import (
     Number,
@@ -18,11 +17,11 @@ from pbaexact._numbers.parsing import (
     read_number,
     read_positive,
     read_range,
-    shown,
 )
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import argument, shown
 from pbaexact._state.document import Document
-from pbaexact._stats.axes import Axis, axis_for
+from pbaexact._stats.axes import Axis, axis_for, read_end
 
 Span: TypeAlias = tuple[float, float]
 
@@ -122,7 +121,7 @@ def _as_float(number: Rational | float) -> float:
 def read_float(value: Number, name: str) -> float:
     number = read_number(value, name)
     if abs(number) > LARGEST:
-        raise ValueError(f"{name}={shown(value)} is past the limit of ±{LARGEST}; rescale it")
+        raise ValueError(f"{argument(name, value)} is past the limit of ±{LARGEST}; rescale it")
     return float(number)
 
 
@@ -130,7 +129,7 @@ def _read_end(value: Number, name: str, outward: int, integer: bool) -> float:
     if read_end(value, name, outward) is None:
         return outward * math.inf
     if integer and abs(read_integer(value, name)) > LARGEST_WHOLE:
-        raise ValueError(f"{name}={shown(value)} is past the limit of ±2**52 for integer=True")
+        raise ValueError(f"{argument(name, value)} is past the limit of ±2**52 for integer=True")
     return read_float(value, name)
 
 
@@ -140,12 +139,13 @@ def _read_ends(lo: Number, hi: Number, integer: bool, prior: str | None) -> Span
         read_range(lo, hi)
     if right - left < SMALLEST:
         raise ValueError(
-            f"lo={shown(lo)} and hi={shown(hi)} are too close for floats; shift or rescale x"
+            f"{argument('lo', lo)} and {argument('hi', hi)} are too close for floats; "
+            "shift or rescale x"
         )
     if prior is not None and not (isinstance(prior, str) and prior == "log"):
-        raise ValueError(f"prior={shown(prior)} must be None or 'log'")
+        raise ValueError(f"{argument('prior', prior)} must be None or 'log'")
     if prior and left < SMALLEST:
-        raise ValueError(f"prior='log' needs lo above 0, not lo={shown(lo)}")
+        raise ValueError(f"prior='log' needs lo above 0, not {argument('lo', lo)}")
     return left, right
 
 
@@ -171,7 +171,9 @@ def read_problem(
     method: str,
 ) -> Problem:
     if method not in METHODS:
-        raise ValueError(f"method={shown(method)} must be one of {', '.join(map(repr, METHODS))}")
+        raise ValueError(
+            f"{argument('method', method)} must be one of {', '.join(map(repr, METHODS))}"
+        )
     integer, level = read_flag(integer, "integer"), read_float(target, "target")
     return Problem(
         *_read_ends(lo, hi, integer, prior),
@@ -187,7 +189,7 @@ def read_problem(
 def read_goal(maxfev: Number, xtol: Number | None, confidence: Number) -> Goal:
     budget, chance = read_count(maxfev, "maxfev", 1, MAX_CALLS), float(read_confidence(confidence))
     if chance == 1:
-        raise ValueError(f"confidence={shown(confidence)} is too close to 1 for floats")
+        raise ValueError(f"{argument('confidence', confidence)} is too close to 1 for floats")
     if xtol is None:
         return Goal(budget, None, chance)
     return Goal(budget, max(read_float(read_positive(xtol, "xtol"), "xtol"), math.ulp(0)), chance)

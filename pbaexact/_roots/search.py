@@ -5,7 +5,6 @@ from typing import Self
 
 from pbaexact._engine.result import Result
 from pbaexact._engine.solver import Solver
-from pbaexact._migrations.roots import upgraded
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.parsing import Number
 from pbaexact._plots.canvas import Axes
@@ -52,6 +51,10 @@ class RootSearch(Solver[float, float, RootStrategy]):
 
     KIND = "find_root"
 
+    @staticmethod
+    def read_goal(maxfev: Number, xtol: Number | None, confidence: Number) -> Document:
+        return read_goal(maxfev, xtol, confidence)._asdict()
+
     def __init__(
         self,
         lo: Number,
@@ -69,10 +72,6 @@ class RootSearch(Solver[float, float, RootStrategy]):
     ) -> None:
         problem = read_problem(lo, hi, target, increasing, integer, y_range, prior, method)
         super().__init__(_RootSpecification(problem), read_goal(maxfev, xtol, confidence)._asdict())
-
-    @classmethod
-    def upgraded(cls, document: Document) -> Document:
-        return upgraded(document)
 
     def __repr__(self) -> str:
         return f"<RootSearch: {self.nfev:,} values, root in {self.interval()}>"
@@ -101,18 +100,6 @@ class RootSearch(Solver[float, float, RootStrategy]):
             return []
         self.ask()
         return self.ask(min(sum(batch.missing for batch in self.log.open), most or MAX_CALLS))
-
-    def set_goal(self, *, maxfev: Number, xtol: Number | None = None) -> None:
-        """Go on with another budget or tolerance. The interval stays valid.
-
-        Parameters
-        ----------
-        maxfev
-            The most calls, those already made included.
-        xtol
-            As for `find_root`.
-        """
-        self.log.set_goal(read_goal(maxfev, xtol, self.log.goal["confidence"])._asdict())
 
     def interval(self) -> Span:
         """Holds the root at all times at once, with probability `confidence` or more."""

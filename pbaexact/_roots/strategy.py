@@ -9,7 +9,8 @@ import numpy as np
 
 from pbaexact._engine.strategy import Array, Questions, Saved, Strategy
 from pbaexact._numbers.arrays import Floats
-from pbaexact._numbers.parsing import Number, read_count, shown
+from pbaexact._numbers.parsing import Number, read_count
+from pbaexact._numbers.wording import argument
 from pbaexact._roots.cited import SAMPLERS
 from pbaexact._roots.design import next_round
 from pbaexact._roots.evidence import Wager, settle
@@ -156,7 +157,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         if not problem.ends[0] <= x <= problem.ends[1] or problem.nearest(x) != x:
             kind = "a whole number " * problem.integer
             raise ValueError(
-                f"at={shown(value)} must be {kind}from lo={problem.lo} to hi={problem.hi}"
+                f"{argument('at', value)} must be {kind}from lo={problem.lo} to hi={problem.hi}"
             )
         return problem.outward(x)
 

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from pbaexact._numbers.parsing import shown
+from pbaexact._numbers.wording import shown
 from pbaexact._state.encoding import Encoded, encoded
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Document: TypeAlias = dict[str, Any]
 
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 500_000_000
 
 

@@ -1,16 +1,57 @@
-"""The scale on which x is searched: even, logarithmic, or stretching out to an infinite end."""
+"""Intervals, and the axes on which they are searched: linear, logarithmic or endless."""
 
 import math
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pbaexact._numbers.arrays import Floats
+from pbaexact._numbers.parsing import Number, read_number
+from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import argument
 
 Places = TypeVar("Places", float, Floats)
 
 _FURTHEST = 690.0  # a mark whose exponential is still a float
+
+
+class Interval(NamedTuple):
+    """An exact interval, with both ends included."""
+
+    lo: Rational
+    hi: Rational
+
+    @property
+    def width(self) -> Rational:
+        width: Rational = self.hi - self.lo
+        return width
+
+    @property
+    def size(self) -> Rational:
+        """Of its largest number, which decides how coarsely floats round."""
+        size: Rational = max(-self.lo, self.hi)
+        return size
+
+    def at(self, share: float | Rational) -> Rational:
+        point: Rational = self.lo + self.width * Rational(share)
+        return point
+
+    def clipped(self, x: Rational) -> Rational:
+        return min(max(x, self.lo), self.hi)
+
+
+def read_end(value: Number, name: str, outward: int) -> Rational | None:
+    """An end of a range, or None if it is infinite. `outward` is −1 for lo and 1 for hi."""
+    if isinstance(value, str):
+        infinite = value.strip().lower().lstrip("+-") in ("inf", "infinity")
+    else:
+        infinite = not isinstance(value, np.ndarray) and value in (math.inf, -math.inf)
+    if not infinite:
+        return read_number(value, name)
+    if float(value) * outward < 0:  # type: ignore[arg-type]
+        raise ValueError(f"{argument(name, value)} leaves no range; lo must be below hi")
+    return None
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,41 @@
-"""What counts as a success.
+"""The guarantee of every solver: a success is a bet that was won on fresh answers.
 
-A locator makes a claim, and then bets on fresh answers. Each bet multiplies the claim's wealth by
-a factor whose mean is at most 1 if the claim is false. All claims start from one purse of 1, so by
-Ville's inequality any false one ever reaches a wealth of 1/risk with chance at most `risk`.
+A claim starts with some wealth. Each answer multiplies that wealth by a factor whose mean is at
+most 1 if the claim is false, so the wealth is an e-process. All claims of a run are paid for from
+one purse of 1. By Ville's inequality, the chance that any false claim ever reaches a wealth of
+1/risk is therefore at most `risk`.
 
-The factors use plain arithmetic, so that the proofs can run them on symbols.
+There are three bets: a side test, a paired trial and a bet on a mean. Their factors use plain
+arithmetic, so that the proofs can run them on symbols.
 """
 
 import hashlib
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import TypeVar
 
+import numpy as np
+
 from pbaexact._exact import rule
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.logarithms import log_abs
 
 Chance = TypeVar("Chance", float, Fraction)
 
-_ROUNDING = 1e-9  # more than floats can add to a sum of logarithms
+# This is more than floats can add to a sum of logarithms by rounding.
+_ROUNDING = 1e-9
+# A trial throws away any wealth above e to this power, which is safe, since floats would overflow.
+_LOG_MOST_WEALTH = 700
 
 
 def log_threshold(risk: float | Fraction) -> float:
-    """ln of the wealth that confirms a claim."""
+    """Return the logarithm of the wealth that confirms a claim."""
     return _ROUNDING - log_abs(risk)
 
 
 class Wealth:
-    """One claim's. Once it has reached the goal, later losses change nothing."""
+    """The wealth of one claim. Once it has reached the threshold, later losses change nothing."""
 
     __slots__ = ("log", "log_peak", "log_start")
 
@@ -41,80 +50,8 @@ class Wealth:
         return self.log_peak >= log_threshold(risk)
 
 
-class Purse:
-    """The starting wealth of all of a run's claims, which is 1."""
-
-    def __init__(self) -> None:
-        self._log_left = 0.0
-
-    def stake(self, share: float) -> Wealth:
-        """A new claim's wealth: this share of what is left, chosen before its first bet.
-
-        A claim with several parts, all of which must pass, may start each at this wealth.
-        """
-        if not 0 < share < 1:
-            raise ValueError(f"a claim's share of the risk must lie between 0 and 1, not {share}")
-        wealth = Wealth(self._log_left + math.log(share))
-        self._log_left += math.log1p(-share)
-        return wealth
-
-
-class RefundingPurse:
-    """A purse of 1 that backs one claim at a time, and takes back what a dropped one has left.
-
-    A claim has a wealth against each of its rivals, and must beat them all. No more comes back
-    than was put in, so a true claim's winnings never fund a false one. The purse, the false claims'
-    wealths and the true claims' stakes therefore add up to a supermartingale that starts at 1.
-    """
-
-    _LOG_MOST = 200  # far past any goal. To throw money away is safe, and to overflow is not.
-
-    def __init__(self) -> None:
-        self.left = 1.0
-        self.stakes: dict[int, float] = {}
-        self.wealths: dict[int, dict[int, float]] = {}  # by claim and rival
-        self._peaks: dict[int, dict[int, float]] = {}
-        self._backed, self._share = 0, 0.0
-
-    def back(self, claim: int, rivals: list[int], share: float) -> None:
-        """Put this share of the purse on the claim, chosen before its next bet."""
-        if not 0 < share < 1:
-            raise ValueError(f"a claim's share of the risk must lie between 0 and 1, not {share}")
-        if (claim, share) == (self._backed, self._share):
-            return
-        if self._share:
-            self._move(-min(self.stakes[self._backed], *self.wealths[self._backed].values()))
-        if claim not in self.stakes:
-            self.stakes[claim] = 0.0
-            self.wealths[claim] = dict.fromkeys(rivals, 0.0)
-            self._peaks[claim] = dict.fromkeys(rivals, 0.0)
-        self._backed, self._share = claim, share
-        self._move(share * self.left)
-
-    def _move(self, amount: float) -> None:
-        self.left -= amount
-        self.stakes[self._backed] += amount
-        wealths = self.wealths[self._backed]
-        for rival in wealths:
-            wealths[rival] += amount
-
-    def grow(self, rival: int, log_factor: float) -> None:
-        """Settle a bet of the backed claim against one rival."""
-        wealths, peaks = self.wealths[self._backed], self._peaks[self._backed]
-        if wealths[rival]:
-            wealths[rival] = math.exp(min(math.log(wealths[rival]) + log_factor, self._LOG_MOST))
-            peaks[rival] = max(peaks[rival], wealths[rival])
-
-    def wealth(self, claim: int, rival: int) -> float:
-        return self.wealths.get(claim, {}).get(rival, 0.0)
-
-    def confirms(self, claim: int, risk: float) -> bool:
-        peak = min(self._peaks[claim].values()) if claim in self._peaks else 0.0
-        return peak > 0 and math.log(peak) >= log_threshold(risk)
-
-
 def side_factor(noise: Chance, as_expected: bool) -> Chance:
-    """For the claim that a point's true answer is the expected one.
+    """Return the factor for the claim that a point's true answer is the expected one.
 
     If it is not, and the oracle is no worse than a coin, the mean is at most 1 for any `noise`.
     """
@@ -122,10 +59,31 @@ def side_factor(noise: Chance, as_expected: bool) -> Chance:
     return factor
 
 
+class SideTest:
+    """The claim that the true answer at one point is `expected`.
+
+    A claim with several parts, all of which must pass, may start each part at its whole stake.
+    """
+
+    __slots__ = ("_log_gain", "_log_loss", "expected", "wealth")
+
+    def __init__(self, stake: float, noise: Fraction, expected: int) -> None:
+        self.expected = expected
+        self.wealth = Wealth(log_abs(stake))
+        self._log_gain = log_abs(side_factor(noise, as_expected=True))
+        self._log_loss = log_abs(side_factor(noise, as_expected=False))
+
+    def update(self, answer: int) -> None:
+        self.wealth.grow(self._log_gain if answer == self.expected else self._log_loss)
+
+    def confirms(self, risk: float | Fraction) -> bool:
+        return self.wealth.confirms(risk)
+
+
 def trial_factor(
     leader_share: Chance, asked_leader: bool, if_leader: Chance, if_parent: Chance
 ) -> Chance:
-    """For the claim that the oracle behaves differently at a leader and at its parent.
+    """Return the factor for the claim that the oracle differs at a leader and at its parent.
 
     A toss chose the leader with chance `leader_share`. `if_leader` and `if_parent` are the
     likelihoods that a forecast, made before the toss, gave the answer at each. If the two behave
@@ -136,6 +94,80 @@ def trial_factor(
 
 
 def toss(seed: str, number: int, chance: float) -> bool:
-    """Our own coin, True with this chance: a function of the problem and the toss's number."""
+    """Return True with this chance. The coin is a hash, which the guarantee takes as random."""
     digest = hashlib.blake2b(f"{number} {seed}".encode(), digest_size=8).digest()
     return int.from_bytes(digest) < chance * 2**64
+
+
+class PairedTrial:
+    """The claim that the oracle behaves differently at one point than at each of its rivals.
+
+    It has a wealth against each rival, and all of them must reach the threshold.
+    """
+
+    def __init__(self, rivals: Iterable[int], stake: float = 0.0) -> None:
+        self.stake = stake
+        self.wealths = dict.fromkeys(rivals, stake)
+        self._peaks = dict.fromkeys(self.wealths, 0.0)
+
+    def add_stake(self, amount: float) -> None:
+        self.stake += amount
+        for rival in self.wealths:
+            self.wealths[rival] += amount
+
+    def take_back_stake(self) -> float:
+        """Remove and return what is left of the stake. Winnings stay, and fund no other claim."""
+        amount = min(self.stake, *self.wealths.values())
+        self.add_stake(-amount)
+        return amount
+
+    def update(self, rival: int, log_factor: float) -> None:
+        """Settle bets against one rival, given the logarithm of their `trial_factor`s' product."""
+        log_wealth = min(log_abs(self.wealths[rival]) + log_factor, _LOG_MOST_WEALTH)
+        self.wealths[rival] = math.exp(log_wealth)
+        self._peaks[rival] = max(self._peaks[rival], self.wealths[rival])
+
+    def confirms(self, risk: float | Fraction) -> bool:
+        return log_abs(min(self._peaks.values())) >= log_threshold(risk)
+
+
+def mean_log_factors(bet: float, values: Floats, limit: float) -> Floats:
+    """Return the log factors for the claim that the values' mean has the sign of `bet`.
+
+    One value wins or loses at most the share `limit` of the wealth, which must be below 1. If the
+    claim is false of the values so clipped, each factor's mean is at most 1.
+    """
+    with np.errstate(over="ignore"):  # An infinite gain or loss is clipped like any other.
+        log_factors: Floats = np.log1p(np.clip(bet * values, -limit, limit))
+    return log_factors
+
+
+class Purse:
+    """The starting wealth of all the claims of a run, which is 1.
+
+    No more comes back from a claim than was put in. So the purse, the false claims' wealths and
+    the true claims' stakes add up to a supermartingale that starts at 1.
+    """
+
+    def __init__(self) -> None:
+        self.left = 1.0
+        self._backed: PairedTrial | None = None
+        self._share = 0.0
+
+    def withdraw(self, share: float) -> float:
+        """Return a claim's stake: this share of what is left, chosen before its next bet."""
+        if not 0 < share < 1:
+            raise ValueError(f"a claim's share of the risk must lie between 0 and 1, not {share}")
+        stake = share * self.left
+        self.left -= stake
+        return stake
+
+    def back(self, trial: PairedTrial, share: float) -> None:
+        """Stake this share on the trial, after taking back the stake of the one backed before."""
+        if trial is self._backed and share == self._share:
+            return
+        if self._backed is not None:
+            self.left += self._backed.take_back_stake()
+        trial.add_stake(self.withdraw(share))
+        self._backed = trial
+        self._share = share

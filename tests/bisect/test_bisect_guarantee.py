@@ -55,7 +55,7 @@ def test_twice_the_risk_would_be_caught(name, monkeypatch):
 
 
 def test_a_share_that_is_not_halved_at_each_attempt_would_be_caught(monkeypatch):
-    monkeypatch.setattr(betting.Purse, "stake", lambda _, share: betting.Wealth(math.log(share)))
+    monkeypatch.setattr(betting.Purse, "withdraw", lambda _, share: share)
     assert chance_of_any_wrong_success("side tests") > RISK
 
 

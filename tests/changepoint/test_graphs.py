@@ -9,7 +9,7 @@ from statistics import fmean
 import pytest
 
 import pbaexact as pba
-from benchmarks.graphs import descendants, flaky_bug, generated_history
+from benchmarks.calibration.graphs import descendants, flaky_bug, generated_history
 from pbaexact import SKIP, GraphSearch, bisect_graph
 from problems.clock import run_on_clock
 

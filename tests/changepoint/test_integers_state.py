@@ -168,9 +168,9 @@ def test_a_checkpoint_of_another_problem_is_refused_and_kept(change, tmp_path):
 @pytest.mark.parametrize(
     "event",
     [
-        ["steer", 10, 1],
-        ["steer", 1.5, 1],
-        ["steer", 1, 2],
+        ["unrequested", 10, 1],
+        ["unrequested", 1.5, 1],
+        ["unrequested", 1, 2],
         ["ask", ["locate", [10], None]],
         ["ask", ["locate", [], None]],
         ["ask", ["retry", [3], None]],

@@ -11,7 +11,6 @@ from pbaexact._changepoint import strategy
 from pbaexact._changepoint.levels import Levels
 from pbaexact._changepoint.rates import Rates
 from pbaexact._changepoint.trials import Bet, Trials
-from pbaexact._stats.betting import RefundingPurse, trial_factor
 from problems.clock import run_on_clock
 
 RISK = 0.05
@@ -103,7 +102,7 @@ def test_a_merge_that_is_like_one_parent_passes_no_more_than_the_risk(chance_of_
 
 def chance_of_passing(trials, bet, answer_at, tosses):
     """`answer_at(candidate)` lists the answers to one toss, of which all but the last are skips."""
-    if trials.purse.confirms(bet.leader, RISK):
+    if trials.confirms(bet.leader, RISK):
         return 1.0
     chance = 0.0
     for candidate, share in ((1, bet.leader_share), (0, 1 - bet.leader_share)) if tosses else ():
@@ -127,29 +126,6 @@ def test_a_parent_that_skips_does_not_bias_the_coin(skips, model, forecast, high
 
     chance = chance_of_passing(Trials(model), Bet(1, 0, 0.5, forecast, 0.99), answer_at, 7)
     assert chance == 1 / 32  # five tosses in a row must pick the leader
-
-
-def test_a_true_claims_winnings_never_fund_another():
-    purse = RefundingPurse()
-    purse.back(1, [0], 0.5)
-    purse.grow(0, math.log(1000))
-    purse.back(2, [1], 0.75)
-    assert purse.wealth(2, 1) == 0.75
-
-
-def test_false_claims_backed_in_turn_share_one_risk():
-    def chance(purse, claim, tosses):
-        if purse.confirms(claim, RISK):
-            return 1.0
-        total = 0.0
-        for heads in (True, False) if tosses else ():
-            twin = copy.deepcopy(purse)
-            twin.back(claim, [-1], 0.9)
-            twin.grow(-1, math.log(trial_factor(0.5, heads, 0.95, 0.05)))
-            total += chance(twin, claim + (not heads), tosses - 1) / 2
-        return total
-
-    assert RISK / 2 < chance(RefundingPurse(), 0, 10) <= RISK
 
 
 def test_runs_of_one_problem_do_not_share_their_tosses():

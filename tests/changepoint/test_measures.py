@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from benchmarks.graphs import benchmark_time
+from benchmarks.calibration.graphs import benchmark_time
 from pbaexact import SKIP, IntegerSearch, bisect_integers
 from pbaexact._changepoint.drift import drift
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pbaexact as pba
-from benchmarks import roots_everyday as everyday
-from benchmarks.roots_generated import (
+from benchmarks.calibration import roots_everyday as everyday
+from benchmarks.calibration.roots_generated import (
     JUMPS,
     SHAPES,
     UNSEEN_SHAPES,

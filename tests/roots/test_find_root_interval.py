@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 import pbaexact as pba
-from benchmarks.roots_clock import wait
-from benchmarks.roots_tails import NOISES as LOPSIDED, solve
+from benchmarks.calibration.roots_clock import wait
+from benchmarks.calibration.roots_tails import NOISES as LOPSIDED, solve
 from pbaexact._roots.cited import SignTest
 from pbaexact._roots.evidence import Wager, discounted, log_gains, weighed
 from pbaexact._roots.problem import read_problem

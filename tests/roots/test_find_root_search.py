@@ -14,7 +14,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import pbaexact as pba
-from benchmarks.roots_clock import gain
+from benchmarks.calibration.roots_clock import gain
 from pbaexact._state.document import write_document
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "find_root-v1.json"

@@ -121,7 +121,7 @@ pba.bisect(oracle, noise=0.1, xtol="1e-40", checkpoint=sys.argv[1])
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"notes": 1}', "not a pbaexact state file"),
         (lambda text: text.replace('"after": 1', '"after": 2'), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "version 4"),
         (lambda text: (FIXTURES / "search-v1.json").read_text(), "another search"),
     ],
 )

@@ -136,7 +136,7 @@ def test_the_table_in_the_docs_is_the_programs_output(report):
 
 
 def stake_from_a_full_purse(self, share):
-    return betting.Wealth(math.log(share))
+    return share
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def stake_from_a_full_purse(self, share):
     [
         (betting, "log_threshold", lambda risk: 0.01, ["G0", "G2", "G3"]),
         (betting, "log_threshold", lambda risk: -betting.log_abs(2 * risk), ["G0", "G2", "G3"]),
-        (betting.Purse, "stake", stake_from_a_full_purse, ["G0", "G2", "G3"]),
+        (betting.Purse, "withdraw", stake_from_a_full_purse, ["G0", "G2", "G3"]),
         (betting, "side_factor", lambda p, expected: 2 - p if expected else 2 * p, ["G2"]),
         (betting, "trial_factor", lambda _, asked, a, b: 2 * (a if asked else b) / (a + b), ["G3"]),
         (betting, "toss", lambda seed, number, chance: number % 10 < 10 * chance, ["G3"]),
@@ -161,7 +161,7 @@ def test_a_laxer_confirmation_in_the_library_breaks_the_verification(
     "stake",
     [
         lambda self, purpose, trial: betting.Wealth(0.0),
-        lambda self, purpose, trial: betting.Purse().stake(0.5),
+        lambda self, purpose, trial: betting.Wealth(math.log(0.5)),
     ],
     ids=["the whole risk each time", "half of it each time"],
 )
@@ -170,21 +170,20 @@ def test_a_bisect_that_does_not_share_its_risk_breaks_the_verification(monkeypat
     assert failing("G0", "G2", "G3") == ["G2", "G3"]
 
 
-def refund_the_winnings(self, amount, move=betting.RefundingPurse._move):
-    move(self, amount * 2 if amount < 0 else amount)
+def refund_the_winnings(self, take=betting.PairedTrial.take_back_stake):
+    return 2 * take(self)
 
 
-def stake_for_free(self, amount, move=betting.RefundingPurse._move):
-    move(self, amount)
-    self.left += amount
+def stake_for_free(self, share):
+    return share * self.left
 
 
 @pytest.mark.parametrize(
     ("owner", "name", "wrong"),
     [
         (betting, "log_threshold", lambda risk: -math.log(2 * risk)),
-        (betting.RefundingPurse, "_move", refund_the_winnings),
-        (betting.RefundingPurse, "_move", stake_for_free),
+        (betting.PairedTrial, "take_back_stake", refund_the_winnings),
+        (betting.Purse, "withdraw", stake_for_free),
     ],
 )
 def test_a_laxer_purse_for_integers_fails_a_step_of_its_own(monkeypatch, owner, name, wrong):

@@ -36,7 +36,8 @@ def _confirmed_at(product_of_goal: Fraction) -> tuple[int, int]:
         for share in shares:
             start, left = left * Fraction(share), left * (1 - Fraction(share))
             factors = [Fraction(1, 3), 3 * product_of_goal / (start * risk), Fraction(1, 2)]
-            verdicts.append(_is_confirmed(purse.stake(share), factors, risk))
+            wealth = betting.Wealth(math.log(purse.withdraw(share)))
+            verdicts.append(_is_confirmed(wealth, factors, risk))
     return sum(verdicts), len(verdicts)
 
 

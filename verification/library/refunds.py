@@ -7,7 +7,7 @@ from itertools import accumulate, permutations, product
 import sympy as sp
 
 from pbaexact import IntegerSearch
-from pbaexact._stats.betting import RefundingPurse
+from pbaexact._stats.betting import PairedTrial, Purse
 
 from ..logic.claims import Steps, claim
 from ..logic.domains import Expr, Range
@@ -16,28 +16,25 @@ from ..logic.evidence import cites, exact, identity, inequality, prose, twin
 # Positive symbols let the library's own comparisons and its `min` decide.
 _POSITIVE = sp.symbols("left m e1 e2 h z", positive=True)
 _LEFT, _LEAST, _MORE, _MOST, _HELD, _ODDS = _POSITIVE
-_OLD, _NEW, _PARENTS = 1, 2, [10, 11]
+_PARENTS = [10, 11]
 
 
-def _accounts(purse: RefundingPurse, leader: int) -> list[Expr]:
-    return [purse.stakes[leader], *(purse.wealth(leader, parent) for parent in _PARENTS)]
+def _accounts(trial: PairedTrial) -> list[Expr]:
+    return [trial.stake, *trial.wealths.values()]
 
 
-def _totals(purse: RefundingPurse) -> sp.Matrix:
+def _totals(purse: Purse, old: PairedTrial, new: PairedTrial) -> sp.Matrix:
     """T, for each choice of the accounts that it counts."""
-    pairs = product(_accounts(purse, _OLD), _accounts(purse, _NEW))
-    return sp.Matrix([purse.left + old + new for old, new in pairs])
+    return sp.Matrix([purse.left + a + b for a, b in product(_accounts(old), _accounts(new))])
 
 
-def _purse_with(old_accounts: tuple[Expr, ...]) -> RefundingPurse:
-    purse = RefundingPurse()
-    purse.back(_NEW, _PARENTS, 0.5)
-    purse.back(_OLD, _PARENTS, 0.5)
+def _purse_with(old_accounts: tuple[Expr, ...]) -> tuple[Purse, PairedTrial, PairedTrial]:
+    purse, old = Purse(), PairedTrial(_PARENTS)
+    purse.back(old, 0.5)
     purse.left = _LEFT
-    for leader, (stake, *wealths) in ((_OLD, old_accounts), (_NEW, (_HELD,) * 3)):
-        purse.stakes[leader] = stake
-        purse.wealths[leader] = dict(zip(_PARENTS, wealths, strict=True))
-    return purse
+    old.stake, *wealths = old_accounts
+    old.wealths = dict(zip(_PARENTS, wealths, strict=True))
+    return purse, old, PairedTrial(_PARENTS, _HELD)
 
 
 def _change_of_leader() -> Steps:
@@ -49,11 +46,11 @@ def _change_of_leader() -> Steps:
     changes: list[Expr] = []
     balances: list[Expr] = []
     for order in permutations(accumulate((_LEAST, _MORE, _MOST))):
-        purse = _purse_with(order)
-        before = _totals(purse)
-        purse.back(_NEW, _PARENTS, 1 / (1 + _ODDS))
-        changes += map(sp.cancel, _totals(purse) - before)
-        balances += [purse.left, *_accounts(purse, _OLD), *_accounts(purse, _NEW)]
+        purse, old, new = _purse_with(order)
+        before = _totals(purse, old, new)
+        purse.back(new, 1 / (1 + _ODDS))
+        changes += map(sp.cancel, _totals(purse, old, new) - before)
+        balances += [purse.left, *_accounts(old), *_accounts(new)]
     real = {x: sp.Symbol(x.name, real=True) for x in _POSITIVE}
     yield identity(
         "T is unchanged, whichever accounts it counts: the squares of its changes sum to 0",
@@ -67,12 +64,12 @@ def _change_of_leader() -> Steps:
 
 def _confirmed_at(multiple: float, risk: float) -> bool:
     """Whether a merge is confirmed whose lower wealth peaks at this multiple of 1/α."""
-    purse = RefundingPurse()
-    purse.back(_OLD, _PARENTS, 0.25)
+    trial = PairedTrial(_PARENTS)
+    Purse().back(trial, 0.25)
     for parent, peak in zip(_PARENTS, (10 / risk, multiple / risk), strict=True):
         for factor in (0.5, 8 * peak, 0.1):
-            purse.grow(parent, math.log(factor))
-    return purse.confirms(_OLD, risk)
+            trial.update(parent, math.log(factor))
+    return trial.confirms(risk)
 
 
 def _chance_of_the_tosses(risk: Fraction) -> Fraction:
@@ -103,7 +100,7 @@ def refunds() -> Steps:
         "T be the sum of what is left in the purse, each false leader's wealth against one parent "
         "that it behaves like, and each true leader's stake."
     )
-    yield exact("T starts at {left}", RefundingPurse().left, "==", 1)
+    yield exact("T starts at {left}", Purse().left, "==", 1)
     yield from _change_of_leader()
     yield cites("a bet multiplies one wealth; if T counts it, the factor's mean is 1", "G3")
     yield prose(

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from pbaexact._boundaries.box import Box, ExactPoint, described
 from pbaexact._boundaries.flat.algebra import pseudoinverse
-from pbaexact._numbers.parsing import Number, read_number, shown
+from pbaexact._numbers.parsing import Number, read_number
+from pbaexact._numbers.wording import shown
 
 MAX_ANCHORS = 1000
 

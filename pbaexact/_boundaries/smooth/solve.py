@@ -11,7 +11,8 @@ from pbaexact._engine import driver
 from pbaexact._engine.pool import Workers
 from pbaexact._engine.strategy import Array, Oracle
 from pbaexact._numbers.backends import FLOAT, Backend
-from pbaexact._numbers.parsing import Number, read_positive, shown
+from pbaexact._numbers.parsing import Number, read_positive
+from pbaexact._numbers.wording import argument, shown
 from pbaexact._state.document import FilePath
 
 MAX_SMOOTHNESS = 30
@@ -22,7 +23,7 @@ def _read_smoothness(smoothness: Number | None) -> float | None:
         return None
     if smoothness == math.inf or read_positive(smoothness, "smoothness") > MAX_SMOOTHNESS:
         raise ValueError(
-            f"smoothness={shown(smoothness)} is past the limit of {MAX_SMOOTHNESS}, where "
+            f"{argument('smoothness', smoothness)} is past the limit of {MAX_SMOOTHNESS}, where "
             "interpolation turns unstable; leave it out, or for a flat boundary use fit_hyperplane"
         )
     return float(read_positive(smoothness, "smoothness"))

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pbaexact._numbers.parsing import shown
+from pbaexact._numbers.wording import shown
 
 _SHALLOW = "this clone is shallow and lacks that history; get it with: git fetch --unshallow"
 

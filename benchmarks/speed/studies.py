@@ -8,8 +8,8 @@ from unittest.mock import patch
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.core import stepping
-from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
+from benchmarks.harness import Row, at_least, at_most, seconds, textbook_seconds, time_ratio
+from benchmarks.speed.core import stepping
 
 
 def four_curves(workers):
@@ -78,7 +78,8 @@ def comparing_rows(count=10_000):
     yield at_most('… `"float"` by name', ratio, 3, "×")
 
 
-def rows(T):
+def rows():
+    T = textbook_seconds()
     alone = seconds(four_curves(1), 5)
     yield at_most("four curves, n = 10,000, 20 exact replicates", alone / T, 4, " T")
     yield at_least(

@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.core import drive
-from benchmarks.harness import Row, seconds
+from benchmarks.harness import Row, seconds, textbook_seconds
+from benchmarks.speed.core import drive
 
 ROOT = Fraction(5, 7)
 HISTOGRAM = ([-3, 0, 0.5, 8], [1, 7, 2])
@@ -185,7 +185,8 @@ def solver_cases(folder):
     )
 
 
-def rows(T):
+def rows():
+    T = textbook_seconds()
     with tempfile.TemporaryDirectory() as name:
         for work, sizes, prepare in [*search_cases(Path(name)), *solver_cases(Path(name))]:
             times = [seconds(prepare(size), 3 if size == sizes[0] else 1) for size in sizes]

@@ -42,7 +42,7 @@ def noisier_rows():
     yield Row("the same at the resonant noise 0.191", shares)
 
 
-def rows(T):
+def rows():
     for noise, any_oracle_target in ANY_ORACLE_TARGETS.items():
         bound, any_oracle = pba.error_bound(noise), pba.error_bound(noise, at_most=True)
         call = f"error_bound({noise})"
@@ -63,6 +63,6 @@ def rows(T):
     # Certificates are remembered, so time the search behind the cache.
     search = seconds(lambda: find_certificate.__wrapped__(Flips(read_noise(0.1), read_noise(0.1))))
     yield at_most("find and check one certificate", search, 10, " s")
-    command, root = [sys.executable, "-m", "verification"], Path(__file__).parents[1]
+    command, root = [sys.executable, "-m", "verification"], Path(__file__).parents[2]
     verify = seconds(lambda: subprocess.run(command, cwd=root, check=True, capture_output=True), 1)
     yield at_most("python -m verification", verify, 45, " s")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 import pbaexact as pba
+from benchmarks.calibration.roots_generated import SEED
+from benchmarks.calibration.roots_problems import expit
 from benchmarks.harness import Row, at_least, at_most
-from benchmarks.roots_generated import SEED
-from benchmarks.roots_problems import expit
 
 
 class Job(NamedTuple):
@@ -90,7 +90,7 @@ def against_staircase(calls, runs=2000):
     return np.median(np.abs(ours)) / np.median(np.abs(theirs))
 
 
-def rows(T):
+def rows():
     """No target here depends on the machine's speed `T`."""
     seeds, many = range(SEED, SEED + 100), range(SEED, SEED + 400)
     worst = PRECISE.errors(seeds, maxfev=30).max()

@@ -236,7 +236,7 @@ def speed_rows(candidates=1_000_000):
     )
 
 
-def rows(T):
+def rows():
     for problem in PROBLEMS:
         yield from call_rows(problem)
     yield from misled_rows()

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.boundaries import NOISE, above, saddle, wave
-from benchmarks.harness import at_least, at_most, seconds, time_ratio
+from benchmarks.calibration.boundaries import NOISE, above, saddle, wave
+from benchmarks.harness import at_least, at_most, seconds, textbook_seconds, time_ratio
 
 
 def cheap_oracle():
@@ -33,7 +33,8 @@ def million_in_arrays():
     return pba.fit_boundary(oracle, 2, noise=NOISE, budget=10**6, smoothness=3, vectorized=True)
 
 
-def rows(T):
+def rows():
+    T = textbook_seconds()
     calls = million().nfev
     yield at_most(
         "a million calls, over bare float `ask`/`tell`",

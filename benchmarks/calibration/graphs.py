@@ -152,7 +152,7 @@ def speed_rows(commits=COMMITS):
     yield at_most("Ten times the commits: peak memory", large[1] / small[1], 15, "×")
 
 
-def rows(T):
+def rows():
     yield from history_rows()
     yield from measure_rows()
     yield from speed_rows()

@@ -84,7 +84,7 @@ def hyperplane_digits(seed):
     return math.log10(worst.denominator) - math.log10(worst.numerator)
 
 
-def rows(T):
+def rows():
     yield at_most(
         "sine wave, α = 3, 10,000 calls: L1 error", median_error(wave, 2, 3, 10_000, 21), 1e-7
     )

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 import pbaexact as pba
+from benchmarks.calibration.roots_problems import AWKWARD, ROUGH, SMOOTH, draw
 from benchmarks.harness import Row, at_least, at_most
-from benchmarks.roots_peers import noisyopt_bisect, robbins_monro, waeber
-from benchmarks.roots_problems import AWKWARD, ROUGH, SMOOTH, draw
+from benchmarks.peers.roots_peers import noisyopt_bisect, robbins_monro, waeber
 
 # By budget: the runs of the default method, of each cited method, and of each peer.
 RUNS = {1000: (200, 20, 100), 10_000: (80, 8, 40)}
@@ -74,7 +74,7 @@ def measure(name, problem, calls):
     return Row(label, f"{shown}; {own.successes:.0%} succeed"), figures, cited
 
 
-def rows(T):
+def rows():
     """No target here depends on the machine's speed `T`."""
     figures, covered, runs = defaultdict(list), 0, 0
     yield Row("Problem, calls", f"RMS error: auto / {' / '.join(CITED)} / noisyopt / waeber / RM")

@@ -13,7 +13,7 @@ import mpmath
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
+from benchmarks.harness import Row, at_least, at_most, seconds, textbook_seconds, time_ratio
 from problems.textbook import Textbook
 
 THIRD = Fraction(1, 3)
@@ -35,13 +35,13 @@ def stepping(noise, count, backend="exact", root=THIRD):
 def fresh_python(code):
     """What `code` prints in a new process, as a number."""
     return float(
-        subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[1])
+        subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2])
     )
 
 
 def peak_megabytes(work):
     report = "next(int(l.split()[1]) for l in open('/proc/self/status') if 'VmHWM' in l) / 1024"
-    return fresh_python(f"from benchmarks.core import *; {work}; print({report})")
+    return fresh_python(f"from benchmarks.speed.core import *; {work}; print({report})")
 
 
 def float_speedup():
@@ -109,7 +109,8 @@ def floor_rows():
         yield Row(f"`{name}` at 10,000 digits, over `mpfr`", f"{over_mpfr(oracle):.2f}×")
 
 
-def rows(T):
+def rows():
+    T = textbook_seconds()
     short = seconds(stepping(0.1, 1000), 30)
     yield at_least("exact `ask`/`tell`, 1,000 answers: faster than T by", T / short, 400, "×")
     with mpmath.workdps(200):

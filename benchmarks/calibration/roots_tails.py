@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 import pbaexact as pba
+from benchmarks.calibration.roots_generated import SEED
+from benchmarks.calibration.roots_problems import student
 from benchmarks.harness import Row
-from benchmarks.roots_generated import SEED
-from benchmarks.roots_problems import student
 
 RUNS = {1000: 400, 10_000: 100}
 
@@ -63,7 +63,7 @@ def solve(noise, calls, seed):
     return Outcome(covered, result.success)
 
 
-def rows(T):
+def rows():
     """No target here depends on the machine's speed `T`."""
     yield Row("Noise on a line, calls", "coverage / success")
     for name, noise in NOISES.items():

@@ -14,10 +14,10 @@ from unittest.mock import patch
 import numpy as np
 
 import pbaexact as pba
-from benchmarks import roots_everyday as everyday
+from benchmarks.calibration import roots_everyday as everyday
+from benchmarks.calibration.roots_generated import SHAPES, averaged_bisection, generate
+from benchmarks.calibration.roots_problems import AWKWARD, ROUGH, SMOOTH, draw
 from benchmarks.harness import Row
-from benchmarks.roots_generated import SHAPES, averaged_bisection, generate
-from benchmarks.roots_problems import AWKWARD, ROUGH, SMOOTH, draw
 from pbaexact._roots import closing, curves, halving, locator, rounds, sites, straddling
 
 RUNS = 48_000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 import pbaexact as pba
-from benchmarks.boundaries import NOISE, above, wave, weierstrass
+from benchmarks.calibration.boundaries import NOISE, above, wave, weierstrass
 from benchmarks.harness import Row, at_least, at_most
 from problems.clock import run_on_clock
 
@@ -152,6 +152,6 @@ def workers():
         yield Row("… its digits, over one worker's", f"{digits:.2f}")
 
 
-def rows(T):
+def rows():
     for part in (mistakes, claimed_errors, regrets, workers):
         yield from part()

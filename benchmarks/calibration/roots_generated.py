@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 import pbaexact as pba
+from benchmarks.calibration.roots_problems import expit, student
 from benchmarks.harness import Row, at_least, at_most
-from benchmarks.roots_problems import expit, student
 
 SEED = 7_000_000  # clear of the seeds on which the constants were chosen
 RUNS = 300
@@ -137,7 +137,7 @@ def _noisy_rows(name, shapes, calls, noise=(1e-9, 0.1), runs=RUNS, targets=True)
     )
 
 
-def rows(T):
+def rows():
     """No target here depends on the machine's speed `T`."""
     shapes = SHAPES | UNSEEN_SHAPES | JUMPS
     extra = [extra_calls(generate(SEED + i, shapes, None), 4 + i % 28) for i in range(RUNS)]

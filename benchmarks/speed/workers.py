@@ -100,6 +100,6 @@ def checkpoint_rows():
             yield at_most(f"with a checkpoint, over without: {name}", ratio, 1.5, "×")
 
 
-def rows(T):
+def rows():
     yield from worker_rows()
     yield from checkpoint_rows()

@@ -40,7 +40,7 @@ def gain(spread, runs, **goal):
     return waits[0] / waits[1]
 
 
-def rows(T):
+def rows():
     """No target here depends on the machine's speed `T`."""
     for name, goal in (
         ("1,000 calls", {"maxfev": 1000}),

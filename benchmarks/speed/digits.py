@@ -115,6 +115,6 @@ def call_rows():
     yield at_most("a root at 1e23 in (0, ∞): most calls in 200 runs", most, 299)
 
 
-def rows(T):
+def rows():
     yield from speed_rows()
     yield from call_rows()

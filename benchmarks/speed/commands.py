@@ -94,7 +94,7 @@ def agreement_row(histories):
     return at_least(work, agreed, histories)
 
 
-def rows(T):
+def rows():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         yield agreement_row(25)
         yield from map(calls_row, (100, 500, 5000))

@@ -1,0 +1,1 @@
+"""Comparisons with other libraries, and with what a user would write instead."""

@@ -1,0 +1,1 @@
+"""Times, each as a ratio to a floor or a baseline in the same run."""
