@@ -11,7 +11,32 @@ from importlib import import_module
 import pbaexact
 from pbaexact._cli.output import Exit, as_options, note
 from pbaexact._cli.signals import Stopped, handling_signals
+from pbaexact._numbers.wording import command_line_wording
 
+# The option that stands for each of the solvers' arguments, in their messages.
+_OPTIONS = {
+    "at": "--at",
+    "backend": "--backend",
+    "bounds": "--box",
+    "budget": "--maxfev",
+    "confidence": "--confidence",
+    "find_root": "--value",
+    "fit_hyperplane": "--flat",
+    "hi": "--hi",
+    "integer": "--integers",
+    "lo": "--lo",
+    "maxfev": "--maxfev",
+    "measure": "--measure",
+    "method": "--method",
+    "min_step": "--min-step",
+    "noise": "--noise",
+    "prior": "--prior",
+    "rtol": "--rtol",
+    "setup_cost": "--setup-cost",
+    "smoothness": "--smoothness",
+    "target": "--target",
+    "xtol": "--xtol",
+}
 # Each module's commands, so that a command need not wait for the other modules to load.
 _MODULES = {
     "git.search": ("git",),
@@ -54,7 +79,7 @@ def _interrupt() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        with handling_signals(_interrupt):
+        with handling_signals(_interrupt), command_line_wording(_OPTIONS):
             options = _options(list(sys.argv[1:] if arguments is None else arguments))
             status = options.act(options)
             sys.stdout.flush()
