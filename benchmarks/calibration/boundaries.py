@@ -1,112 +1,142 @@
-"""Boundary fits: accuracy, its rate against the budget, and scikit-learn on random labels."""
+"""Boundary fits: the true error, the reported one, and how often a success is wrong.
+
+Errors are geometric means over the runs. A success is wrong if the fit misses by more than `error`
+on a larger share of the base than its message leaves unproved. It is covered if `error` bounds
+the largest miss in the whole box, which is not promised.
+"""
 
 import math
-import warnings
+import re
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
+from scipy.stats import gmean
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, at_most
+from problems.boundaries import (
+    KINDS,
+    Task,
+    above,
+    bent_plane,
+    fitted,
+    generated,
+    kink,
+    misses,
+    plane,
+    saddle,
+    wave,
+    weierstrass,
+    worst_miss,
+)
 
-NOISE = 0.1
-
-
-def wave(t):
-    return 0.5 + 0.25 * np.sin(2 * np.pi * t) + 0.1 * t
-
-
-def saddle(s, t):
-    return 0.5 + 0.2 * np.sin(np.pi * s) * np.cos(np.pi * t) + 0.1 * s * t
-
-
-def weierstrass(smoothness):
-    """Its Hölder exponent is `smoothness` everywhere, for any that is not a whole number."""
-    octaves = np.arange(math.ceil(30 / smoothness))
-    sizes, phases = 2.0 ** (-smoothness * octaves), np.random.default_rng(1).uniform(0, 7, (2, 99))
-    sizes *= 0.2 / sizes.sum()
-
-    def surface(*base):
-        waves = (
-            np.multiply.outer(t, 3 * 2.0**octaves) + phases[i, octaves] for i, t in enumerate(base)
-        )
-        return 0.5 + sum(np.cos(angles) @ sizes for angles in waves)
-
-    return surface
+RUNS_OF_A_KIND = 40
 
 
-def above(surface, seed):
-    heights = {}
-
-    def truth(x):
-        if (base := tuple(x[:-1])) not in heights:
-            heights[base] = surface(*base)
-        return bool(x[-1] >= heights[base])
-
-    return pba.noisy(truth, NOISE, rng=seed)
+def proved_share(fit):
+    return int(re.search(r"(\d+)% of the base", fit.message)[1]) / 100
 
 
-def median_error(surface, dim, smoothness, budget, seeds=9):
-    bases = np.random.default_rng(0).random((20_000, dim - 1))
-    options = {"noise": NOISE, "budget": budget, "smoothness": smoothness}
-    fits = (pba.fit_boundary(above(surface, seed), dim, **options) for seed in range(seeds))
-    truth = surface(*bases.T)
-    return float(np.median([np.abs(fit(bases) - truth).mean() for fit in fits]))
+def summary(runs):
+    """Return the figures of pairs of a fit and its true surface."""
+    mean_errors, worst_errors, ratios, shares = [], [], [], []
+    wrong = 0
+    for fit, surface in runs:
+        errors = misses(fit, surface)
+        worst = max(errors.max(), worst_miss(fit, surface), 1e-17)
+        mean_errors.append(max(errors.mean(), 1e-17))
+        worst_errors.append(worst)
+        if fit.success:
+            ratios.append(fit.error / worst)
+            shares.append(proved_share(fit))
+            if np.mean(errors <= fit.error) < shares[-1]:
+                wrong += 1
+    figures = {
+        "mean error": gmean(mean_errors),
+        "largest error": gmean(worst_errors),
+        "successes, %": 100 * len(ratios) / len(mean_errors),
+        "wrong successes": wrong,
+    }
+    if ratios:
+        figures["error over largest error"] = gmean(ratios)
+        figures["covered, %"] = 100 * np.mean(np.array(ratios) >= 1)
+        figures["proved share, %"] = 100 * np.mean(shares)
+    return figures
 
 
-def best_classifier(surface, dim, budget):
-    """The least volume that is labelled wrongly, which is the L1 error, and who reached it."""
-    from sklearn import ensemble, neighbors, neural_network, svm
-
-    rng = np.random.default_rng(0)
-    train, test = rng.random((budget, dim)), rng.random((40_000, dim))
-    labels = (train[:, -1] >= surface(*train[:, :-1].T)) != (rng.random(budget) < NOISE)
-    truth = test[:, -1] >= surface(*test[:, :-1].T)
-    models = [
-        ensemble.HistGradientBoostingClassifier(random_state=0),
-        neighbors.KNeighborsClassifier(round(math.sqrt(budget) / 2) | 1),
-        neural_network.MLPClassifier((64, 64), max_iter=3_000_000 // budget, random_state=0),
-    ]
-    if budget <= 10_000:  # its time is worse than quadratic
-        models += [svm.SVC(C=C) for C in (1, 30)]
-    with warnings.catch_warnings(action="ignore"):
-        errors = [
-            np.mean(m.fit(4 * train - 2, labels).predict(4 * test - 2) != truth) for m in models
-        ]
-    return min(errors), type(models[np.argmin(errors)]).__name__.removesuffix("Classifier")
+def generated_boundaries():
+    everything = []
+    for first, kind in enumerate(KINDS):
+        seeds = range(first, RUNS_OF_A_KIND * len(KINDS), len(KINDS))
+        tasks = {seed: generated(seed) for seed in seeds}
+        runs = [(fitted(task, seed), task.surface) for seed, task in tasks.items()]
+        everything += runs
+        yield f"generated: {kind}", summary(runs)
+    yield "generated: all", summary(everything)
 
 
-def hyperplane_digits(seed):
-    terms = Fraction(1, 7), Fraction(-1, 5), Fraction(2, 9), Fraction(1, 3)
-    oracle = above(lambda *base: sum(a * x for a, x in zip(terms, (*base, 1), strict=True)), seed)
-    fit = pba.fit_hyperplane(oracle, 4, noise=NOISE, budget=30_000)
-    worst = max(abs(a - b) for a, b in zip((*fit.coefficients, fit.intercept), terms, strict=True))
-    return math.log10(worst.denominator) - math.log10(worst.numerator)
+def fixed_boundaries():
+    for name, task, seeds, options in [
+        ("wave, 300 calls", Task(wave, 2, 300), 30, {}),
+        ("wave, 3,000 calls at noise 0.3", Task(wave, 2, 3000, 0.3), 10, {}),
+        ("wave, 10,000 calls, smoothness 3", Task(wave, 2, 10_000), 10, {"smoothness": 3}),
+        ("saddle, 30,000 calls, smoothness 3", Task(saddle, 3, 30_000), 5, {"smoothness": 3}),
+        ("Weierstrass 1.5, 100,000 calls", Task(weierstrass(1.5), 2, 100_000), 3, {}),
+        ("kink, 3,000 calls, smoothness 20", Task(kink, 2, 3000), 20, {"smoothness": 20}),
+        ("kink in 4 dimensions, 3,000 calls", Task(kink, 4, 3000), 40, {"smoothness": 1}),
+        ("kink in 7 dimensions, 10,000 calls", Task(kink, 7, 10_000), 5, {}),
+        ("wave, noise 0.2 declared as 0.1", Task(wave, 2, 2000), 30, {"true_noise": 0.2}),
+        ("wave, noise 0.15 declared as 0.1", Task(wave, 2, 2000), 30, {"true_noise": 0.15}),
+    ]:
+        yield name, summary((fitted(task, seed, **options), task.surface) for seed in range(seeds))
 
 
-def rows():
-    yield at_most(
-        "sine wave, α = 3, 10,000 calls: L1 error", median_error(wave, 2, 3, 10_000, 21), 1e-7
-    )
-    yield at_most(
-        "saddle in three dimensions, α = 3, 30,000 calls", median_error(saddle, 3, 3, 30_000), 5e-6
-    )
-    digits = np.median([hyperplane_digits(seed) for seed in range(5)])
-    yield at_least(
-        "hyperplane in four dimensions, 30,000 calls: correct digits", round(digits), 1000
-    )
+def digits(error):
+    error = max(Fraction(error), Fraction(1, 10**9999))
+    return math.log10(error.denominator) - math.log10(error.numerator)
 
-    budgets = [1000, 10_000, 100_000]
-    for dim, smoothness in [(2, 0.6), (2, 1.5), (2, 2.5), (3, 1.5), (3, 2.5)]:
-        surface = weierstrass(smoothness)
-        errors = [median_error(surface, dim, smoothness, budget, 5) for budget in budgets]
-        slope = np.polyfit(np.log(budgets), np.log(errors), 1)[0]
-        yield Row(
-            f"Weierstrass, α = {smoothness}, {dim} dimensions: 1,000, 10,000 and 100,000 calls",
-            ", ".join(f"{error:.1e}" for error in errors) + f"; slope {slope:.2f}",
-            f"slope {-smoothness / (dim - 1):.2f}, less a logarithm",
-        )
-        peers = [best_classifier(surface, dim, budget) for budget in budgets]
-        yield Row(
-            "… scikit-learn's best", ", ".join(f"{error:.1e} ({name})" for error, name in peers)
-        )
+
+def plane_summary(dim, budget, noise, steepness, runs):
+    true_digits, reported_digits = [], []
+    wrong = 0
+    for seed in range(runs):
+        rng = np.random.default_rng([dim, seed])
+        slopes = [Fraction(int(k) * steepness, 997 * dim) for k in rng.integers(-900, 900, dim - 1)]
+        surface = plane(*slopes, Fraction(499, 997) - sum(slopes) / 2)
+        fit = pba.fit_hyperplane(above(surface, noise, seed), dim, noise=noise, budget=budget)
+        corners = list(product((Fraction(0), Fraction(1)), repeat=dim - 1))
+        worst = max(abs(fit(corners) - [surface(*corner) for corner in corners]))
+        true_digits.append(digits(worst))
+        if fit.success:
+            reported_digits.append(digits(fit.error))
+            if worst > fit.error:
+                wrong += 1
+    return {
+        "correct digits": np.mean(true_digits),
+        "reported digits": np.mean(reported_digits),
+        "successes, %": 100 * len(reported_digits) / runs,
+        "wrong successes": wrong,
+    }
+
+
+def hyperplanes():
+    for dim, budget, noise, steepness, runs in [
+        (2, 400, 0.1, 1, 40),
+        (2, 3000, 0.3, 1, 10),
+        (3, 1000, 0.02, 1, 20),
+        (4, 30_000, 0.1, 1, 2),
+        (8, 5000, 0.1, 1, 5),
+        (3, 2000, 0.1, 20, 20),
+    ]:
+        name = "steep hyperplane" if steepness > 1 else "hyperplane"
+        figures = plane_summary(dim, budget, noise, steepness, runs)
+        yield f"{name} in {dim} dimensions, {budget:,} calls at noise {noise}", figures
+    oracles = (above(bent_plane, rng=seed) for seed in range(30))
+    fits = [pba.fit_hyperplane(oracle, 3, noise=0.1, budget=1000) for oracle in oracles]
+    yield "a hyperplane for a bent boundary", {"wrong successes": sum(fit.success for fit in fits)}
+
+
+def figures():
+    yield from generated_boundaries()
+    yield from fixed_boundaries()
+    yield from hyperplanes()

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pbaexact as pba
+from problems.boundaries import above, above_in_arrays, kink, saddle, wave, worst_miss
 from problems.clock import run_on_clock
-from tests.boundaries.surfaces import above, above_in_arrays, kink, saddle, wave, worst_miss
 from tests.helpers import BACKENDS, Recorded
 
 

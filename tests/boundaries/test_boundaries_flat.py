@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import pbaexact as pba
+from problems.boundaries import above, plane
 from problems.clock import run_on_clock
-from tests.boundaries.surfaces import above, plane
 from tests.helpers import exactly
 
 

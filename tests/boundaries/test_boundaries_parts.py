@@ -13,7 +13,7 @@ import pbaexact as pba
 from pbaexact._boundaries.probes import Probes
 from pbaexact._boundaries.smooth.interpolation import Interpolant
 from pbaexact._boundaries.smooth.lines import FloatLines
-from tests.boundaries.surfaces import above, kink
+from problems.boundaries import above, kink
 
 
 def at_the_check(kind, noise, budget):
