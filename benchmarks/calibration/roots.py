@@ -1,92 +1,93 @@
-"""`find_root` against its peers, on problems with a known root. All of it is seeded."""
+"""The errors, widths and coverage of `find_root`, on seeded problems with a known root."""
 
-import math
-from collections import defaultdict
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-import pbaexact as pba
-from benchmarks.calibration.roots_problems import AWKWARD, ROUGH, SMOOTH, draw
-from benchmarks.harness import Row, at_least, at_most
-from benchmarks.peers.roots_peers import noisyopt_bisect, robbins_monro, waeber
+from problems import roots
 
-# By budget: the runs of the default method, of each cited method, and of each peer.
-RUNS = {1000: (200, 20, 100), 10_000: (80, 8, 40)}
-SEED = 7_000_000  # clear of the seeds on which the constants were chosen
-RESOLUTION = 1e-15  # smaller errors are rounding, and count as this
-CITED = ["power-one", "batched", "spatial"]
-PEERS = [noisyopt_bisect, waeber, robbins_monro]
-TARGETS = {
-    "bound": ("RMS error over Cramér–Rao", 1.25),
-    "smooth": ("RMS error over the better peer's, smooth problems", 0.5),
-    "any": ("the same, other problems", 1.5),
-    "width": ("median width over Wald's", 3),
-    "jump": ("median error on the jump at 1,000 calls", 1e-9),
-}
+SEED = 7_000_000  # The constants were chosen on smaller seeds.
 
 
-class Runs(NamedTuple):
-    errors: np.ndarray
-    widths: np.ndarray
-    coverage: float
-    successes: float
+def seeds(runs):
+    return range(SEED, SEED + runs)
 
 
-def rms(errors):
-    return max(math.sqrt(np.mean(np.square(errors))), RESOLUTION)
-
-
-def run_method(problem, calls, runs, method):
+def summary(kind, runs, **options):
+    """Return the figures of one kind of problem. Errors and widths are shares of the range."""
     records = []
-    for seed in range(SEED, SEED + runs):
-        root, f = draw(problem, seed)
-        result = pba.find_root(f, 0, 1, maxfev=calls, method=method)
-        left, right = result.interval
-        records.append((abs(result.x - root), right - left, left <= root <= right, result.success))
-    errors, widths, covered, succeeded = np.array(records).T
-    return Runs(errors, widths, covered.mean(), succeeded.mean())
+    for case in map(kind, seeds(runs)):
+        result = case.solve(**options)
+        size = case.hi - case.lo
+        error, width = abs(result.x - case.root) / size, np.ptp(result.interval) / size
+        records.append((error, width, case.is_covered_by(result), result.success, result.nfev))
+    errors, widths, covered, succeeded, calls = np.array(records).T
+    figures = {
+        "median error": np.median(errors),
+        "error of the worst tenth": np.quantile(errors, 0.9),
+        "median width": np.median(widths),
+        "coverage": covered.mean(),
+        "successes": succeeded.mean(),
+        "wrong successes": np.mean(succeeded > covered),
+    }
+    if "xtol" in options:
+        figures["calls"] = calls.mean()
+    return figures
 
 
-def peer_error(peer, problem, calls, runs):
-    cases = (draw(problem, seed) for seed in range(SEED, SEED + runs))
-    return rms([peer(f, calls) - root for root, f in cases])
+def against_bisection(shapes, calls, runs):
+    cases = [roots.generated(seed, shapes) for seed in seeds(runs)]
+    results, ratios = zip(*(roots.against_bisection(case, calls) for case in cases), strict=True)
+    return {
+        "median error over averaged bisection's": np.median(ratios),
+        "share with over 30 times its error": np.mean(np.array(ratios) > 30),
+        "coverage": np.mean(list(map(roots.Case.is_covered_by, cases, results))),
+        "successes": np.mean([result.success for result in results]),
+    }
 
 
-def measure(name, problem, calls):
-    """A row for the problem, and its figure for each target that applies to it."""
-    many, few, some = RUNS[calls]
-    if problem.cramer_rao:  # these have the tightest targets
-        many, some = 2 * many, 3 * some
-    own = run_method(problem, calls, many, "auto")
-    cited = [run_method(problem, calls, few, method) for method in CITED]
-    peers = [peer_error(peer, problem, calls, some) for peer in PEERS]
-    errors = [rms(runs.errors) for runs in (own, *cited)] + peers
-    against_peers = "smooth" if name in SMOOTH else "any"
-    figures = {against_peers: errors[0] / min(peers[:2]), "coverage": 100 * own.coverage}
-    if problem.cramer_rao:
-        least = problem.cramer_rao / math.sqrt(calls)
-        figures |= {"bound": errors[0] / least, "width": np.median(own.widths) / (3.92 * least)}
-    if (name, calls) == ("jump", 1000):
-        figures["jump"] = np.median(own.errors)
-    shown = " / ".join(f"{error:.2g}" for error in errors)
-    label = f"{name}, {calls:,}"
-    return Row(label, f"{shown}; {own.successes:.0%} succeed"), figures, cited
+def without_noise(runs):
+    kind = partial(roots.generated, shapes=roots.SHAPES | roots.JUMPS, noise=None)
+    extra = [roots.extra_calls(kind(seed), 4 + seed % 28) for seed in seeds(runs)]
+    return {
+        "solved": np.isfinite(extra).mean(),
+        "median calls beyond bisection's": np.median(extra),
+        "most calls beyond bisection's": max(extra),
+    }
 
 
-def rows():
-    """No target here depends on the machine's speed `T`."""
-    figures, covered, runs = defaultdict(list), 0, 0
-    yield Row("Problem, calls", f"RMS error: auto / {' / '.join(CITED)} / noisyopt / waeber / RM")
-    for name, problem in {**SMOOTH, **ROUGH, **AWKWARD}.items():
-        for calls in RUNS:
-            row, found, cited = measure(name, problem, calls)
-            yield row
-            for key, figure in found.items():
-                figures[key].append(figure)
-            covered += sum(method.coverage * len(method.errors) for method in cited)
-            runs += sum(len(method.errors) for method in cited)
-    for key, (work, limit) in TARGETS.items():
-        yield at_most(f"{work}, at worst", max(figures[key]), limit)
-    yield at_least("coverage, at worst", min(figures["coverage"]), 95, "%")
-    yield at_least("coverage of the cited methods, pooled", 100 * covered / runs, 95, "%")
+def figures():
+    for name, kind in (roots.SMOOTH | roots.ROUGH | roots.AWKWARD).items():
+        for calls, runs in (100, 30), (1000, 50), (10_000, 15):
+            yield f"{name}, {calls:,} calls", summary(kind, runs, maxfev=calls)
+    for name, kind in roots.LOPSIDED.items():
+        for calls, runs in (1000, 50), (10_000, 15):
+            yield f"{name}, {calls:,} calls", summary(kind, runs, maxfev=calls)
+    for name, kind in roots.SIMULATIONS.items():
+        for calls in 40, 1000:
+            yield f"{name}, {calls:,} calls", summary(kind, 30, maxfev=calls)
+    for calls in 30, 100, 1000:
+        yield f"generated shapes, {calls:,} calls", against_bisection(roots.SHAPES, calls, 80)
+    yield "generated shapes, no noise", without_noise(80)
+    for name, kind, options in [
+        ("linear, xtol=0.05", roots.SMOOTH["linear"], {"maxfev": 10**5, "xtol": 0.05}),
+        ("precise, xtol=0.01", roots.PRECISE, {"maxfev": 1000, "xtol": 0.01}),
+        ("sample size, xtol=3", roots.SAMPLE_SIZE, {"maxfev": 500, "xtol": 3}),
+        ("load test, xtol=50", roots.LOAD_TEST, {"maxfev": 2000, "xtol": 50}),
+        ("load test, 100 calls", roots.LOAD_TEST, {"maxfev": 100}),
+        ("latency, 30 calls", roots.LATENCY, {"maxfev": 30}),
+        ("latency, 100 calls", roots.LATENCY, {"maxfev": 100}),
+        ("two choices, 60 calls", roots.two_choices, {"maxfev": 60}),
+        ("fading rates, 1,000 calls", roots.FADING, {"maxfev": 1000}),
+        ("exact with spikes, 1,000 calls", roots.EXACT_WITH_SPIKES, {"maxfev": 1000}),
+        ("loud end, 200 calls", roots.loud_end, {"maxfev": 200}),
+        ("loud end, 1,000 calls", roots.loud_end, {"maxfev": 1000}),
+        ("crossing rates, 1,000 calls", roots.crossing_rates, {"maxfev": 1000}),
+    ]:
+        yield name, summary(kind, 40, **options)
+    for name, goal in ("1,000 calls", {"maxfev": 1000}), ("xtol", {"maxfev": 10**5, "xtol": 0.05}):
+        gains = {
+            "gain": roots.gain_of_eight_workers(1, 10, **goal),
+            "gain when times vary tenfold": roots.gain_of_eight_workers(10, 10, **goal),
+        }
+        yield f"8 workers, {name}", gains

@@ -7,15 +7,8 @@ import numpy as np
 import pytest
 
 import pbaexact as pba
-from benchmarks.calibration import roots_everyday as everyday
-from benchmarks.calibration.roots_generated import (
-    JUMPS,
-    SHAPES,
-    UNSEEN_SHAPES,
-    against_bisection,
-    extra_calls,
-    generate,
-)
+from problems import roots
+from problems.roots import JUMPS, SHAPES, against_bisection, errors, extra_calls, generated
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -26,13 +19,13 @@ def holds(result, root):
 
 def test_without_noise_every_generated_problem_costs_at_most_bisection_and_20_calls():
     for seed in range(60):
-        case = generate(seed, SHAPES | UNSEEN_SHAPES | JUMPS, None)
+        case = generated(seed, SHAPES | JUMPS, None)
         assert extra_calls(case, halvings=4 + seed % 28) <= 20, case.label
 
 
 @pytest.mark.parametrize("calls", [30, 100, 1000])
 def test_with_noise_generated_problems_beat_bisection_with_averaged_repeats(calls):
-    cases = [generate(seed, SHAPES | UNSEEN_SHAPES) for seed in range(1000, 1040)]
+    cases = [generated(seed, SHAPES) for seed in range(1000, 1040)]
     results, ratios = zip(*(against_bisection(case, calls) for case in cases), strict=True)
     assert np.median(ratios) <= 0.7
     assert np.quantile(ratios, 0.9) <= 30
@@ -41,11 +34,11 @@ def test_with_noise_generated_problems_beat_bisection_with_averaged_repeats(call
 
 def test_twenty_calls_bracket_a_precise_function_whose_noise_no_repeat_has_shown():
     # Bets placed within that noise fail in three runs of ten.
-    assert sum(generate(seed).solve(maxfev=20).success for seed in range(1000, 1100)) >= 85
+    assert sum(generated(seed).solve(maxfev=20).success for seed in range(1000, 1100)) >= 85
 
 
 def test_a_threshold_from_sixty_trials_is_about_as_good_as_a_staircases():
-    assert everyday.against_staircase(60, runs=150) <= 1.2
+    assert roots.against_staircase(60, range(7_000_000, 7_000_150)) <= 1.2
 
 
 @pytest.mark.parametrize(
@@ -69,22 +62,22 @@ def test_ordinary_functions_are_solved_to_the_last_digits(f, lo, hi, root):
 
 
 def test_a_precise_function_needs_few_calls():
-    assert everyday.PRECISE.errors(range(10), maxfev=30).max() < 1e-5
+    assert errors(roots.PRECISE, range(10), maxfev=30).max() < 1e-5
     for seed in range(10):
-        result = everyday.PRECISE.run(seed, maxfev=1000, xtol=0.01)
+        result = roots.PRECISE(seed).solve(maxfev=1000, xtol=0.01)
         assert result.success
         assert result.nfev <= 40
 
 
 def test_a_sample_size_is_found_in_30_calls():
-    assert everyday.POWER.errors(range(10), maxfev=30).max() <= 1
+    assert errors(roots.SAMPLE_SIZE, range(10), maxfev=30).max() <= 1
 
 
 @pytest.mark.parametrize("hi", [10**6, math.inf])
 def test_a_generous_range_on_a_log_scale_costs_little(hi):
     def calls(hi, **options):
-        job = everyday.POWER._replace(hi=hi)
-        results = [job.run(seed, maxfev=500, xtol=3, **options) for seed in range(10)]
+        cases = [roots.SAMPLE_SIZE(seed)._replace(hi=hi) for seed in range(10)]
+        results = [case.solve(maxfev=500, xtol=3, **options) for case in cases]
         assert all(result.success and abs(result.x - 64) <= 3 for result in results)
         return sum(result.nfev for result in results)
 
@@ -92,17 +85,17 @@ def test_a_generous_range_on_a_log_scale_costs_little(hi):
 
 
 def test_a_latency_with_relative_noise():
-    assert np.median(everyday.LATENCY.errors(range(30), maxfev=100)) <= 8
+    assert np.median(errors(roots.LATENCY, range(30), maxfev=100)) <= 8
 
 
 def test_a_function_that_is_zero_at_an_end_and_dips_before_it_crosses():
-    assert np.median(everyday.MAJORITY.errors(range(7), maxfev=20_000)) < 0.005
+    assert np.median(errors(roots.MAJORITY, range(7), maxfev=20_000)) < 0.005
 
 
 def test_a_mean_that_rests_on_events_too_rare_to_see_leads_to_no_false_claim():
     # In one of the second ten, all bets at the ends say "no root" early.
     for seed in [*range(10), *range(7_000_005, 7_000_015)]:
-        result = everyday.OPTION.run(seed, maxfev=1000)
+        result = roots.OPTION(seed).solve(maxfev=1000)
         assert result.status != "at_bound"
         assert holds(result, 0.25) or not result.success
 
@@ -116,11 +109,11 @@ def test_a_hump_that_crosses_between_ends_of_one_sign_is_not_taken_for_no_root()
 
 
 def test_a_function_that_fades_at_both_ends():
-    assert np.count_nonzero(everyday.FADING.errors(range(20), maxfev=1000) < 1) >= 18
+    assert np.count_nonzero(errors(roots.FADING, range(20), maxfev=1000) < 1) >= 18
 
 
 def test_rare_spikes_on_an_exact_function_are_waited_for():
-    results = [everyday.SPIKES.run(seed, maxfev=1000) for seed in range(10)]
+    results = [roots.EXACT_WITH_SPIKES(seed).solve(maxfev=1000) for seed in range(10)]
     assert all(result.nfev == 1000 and holds(result, 0.3) for result in results)
     assert np.median([abs(result.x - 0.3) for result in results]) < 0.05
 

@@ -10,8 +10,6 @@ import pytest
 from scipy import stats
 
 import pbaexact as pba
-from benchmarks.calibration.roots_clock import wait
-from benchmarks.calibration.roots_tails import NOISES as LOPSIDED, solve
 from pbaexact._roots.cited import SignTest
 from pbaexact._roots.evidence import Wager, discounted, log_gains, weighed
 from pbaexact._roots.problem import read_problem
@@ -19,6 +17,7 @@ from pbaexact._roots.sites import Sites
 from pbaexact._roots.strategy import RootPlan
 from pbaexact._roots.tails import Tails
 from pbaexact._stats import betting
+from problems.roots import LOPSIDED, wait
 
 
 def test_wealth_is_the_product_of_the_bets_that_the_candidate_calls_unfavourable():
@@ -204,16 +203,17 @@ def test_a_root_at_the_edge_of_a_plateau_is_covered(noise):
 @pytest.mark.parametrize(
     ("noise", "calls"),
     [
-        ("Student's t(1.5), and spikes in 0.5%", 1000),
-        ("spikes on both sides, at unequal rates", 1000),
-        ("5% of wild values, off centre", 1000),
-        ("skewed, with outliers on both sides", 10_000),
-        ("the same, σ = 2 and 1.85", 1000),
+        ("t(1.5), spikes in 0.5%", 1000),
+        ("unequal spikes on both sides", 1000),
+        ("5% wild, off centre", 1000),
+        ("skewed, outliers on both sides", 10_000),
+        ("lognormals 2 less 1.85", 1000),
     ],
 )
 def test_outliers_on_both_sides_do_not_hide_a_lopsided_mean(noise, calls):
     # Trimming them for nothing misses in 29% to 100% of runs.
-    assert sum(not solve(LOPSIDED[noise], calls, seed).covered for seed in range(60)) <= 14
+    cases = map(LOPSIDED[noise], range(60))
+    assert sum(not case.is_covered_by(case.solve(maxfev=calls)) for case in cases) <= 14
 
 
 def test_a_spike_from_early_in_the_run_is_still_allowed_for_at_its_end():

@@ -14,8 +14,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import pbaexact as pba
-from benchmarks.calibration.roots_clock import gain
 from pbaexact._state.document import write_document
+from problems.roots import gain_of_eight_workers
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "find_root-v1.json"
 METHODS = ["auto", "power-one", "batched", "spatial"]
@@ -193,7 +193,7 @@ def test_an_infinite_end_and_an_infinite_value_are_saved(tmp_path):
 
 @pytest.mark.parametrize(("spread", "least"), [(1, 6), (10, 3)])
 def test_eight_workers_cut_the_wait(spread, least):
-    assert gain(spread, 16, maxfev=10**5, xtol=0.06) > least
+    assert gain_of_eight_workers(spread, 16, maxfev=10**5, xtol=0.06) > least
 
 
 @pytest.mark.parametrize("width", [2, 3, 8])

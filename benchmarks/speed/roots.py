@@ -35,7 +35,7 @@ def _overhead(calls):
     return at_most(f"overhead per call / cost of x + rng.normal(), {calls:,} calls", ratio, 10)
 
 
-def rows(T, scale=1):
+def rows(scale=1):
     """No target here depends on the machine's speed `T`. A `scale` below 1 makes a quick trial."""
     yield from map(_overhead, (1000, 10_000))
     values, calls = int(scale * 10**7), int(scale * 4 * 10**6)
