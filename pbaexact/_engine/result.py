@@ -70,6 +70,8 @@ class Result(Record, Generic[EstimateT, SearchT]):
         The share of true answers before the change and after it, if the solver estimates them.
     levels
         With `measure=True`, the typical value before the change and after it.
+    stderr
+        From `find_root`, the approximate standard error of `x`. It is None from the other solvers.
 
     Examples
     --------
@@ -89,6 +91,7 @@ class Result(Record, Generic[EstimateT, SearchT]):
     search: SearchT = field(repr=False, compare=False)
     rates: tuple[float, float] | None = field(default=None, repr=False)
     levels: tuple[float, float] | None = field(default=None, repr=False)
+    stderr: float | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "success", self.status is Status.CONVERGED)
