@@ -72,7 +72,7 @@ def capacity(noise):
 
 
 def generated(seed):
-    """Return a boundary of the kind KINDS[seed % 10], with a random shape, dim, noise and budget."""
+    """Return a task of the kind KINDS[seed % 10], with a random shape, dim, noise and budget."""
     rng = np.random.default_rng([8, seed])
     axes = int(rng.choice([1, 1, 1, 2, 2, 3]))
     slant, centre = rng.dirichlet(np.ones(axes)), rng.uniform(0.15, 0.85, axes)

@@ -17,7 +17,7 @@ def our_error(task, smoothness):
 
 
 def best_classifier(task):
-    """Return the least volume that is labelled wrongly, which is the mean error, and whose it is."""
+    """Return the least mislabelled volume, which is the mean error, and its classifier."""
     from sklearn import ensemble, neighbors, neural_network, svm
 
     surface, dim, budget, noise = task

@@ -1,9 +1,12 @@
 """Decision boundaries in two or more dimensions: the paper's Appendix C."""
 
-from pbaexact._boundaries.flat.result import Hyperplane
-from pbaexact._boundaries.flat.solve import HyperplaneSearch, fit_hyperplane
-from pbaexact._boundaries.smooth.result import Boundary
-from pbaexact._boundaries.smooth.solve import BoundarySearch, fit_boundary
+from pbaexact._boundaries.api import (
+    BoundarySearch,
+    HyperplaneSearch,
+    fit_boundary,
+    fit_hyperplane,
+)
+from pbaexact._boundaries.results import Boundary, Hyperplane
 
 __all__ = [
     "Boundary",

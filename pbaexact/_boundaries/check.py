@@ -1,91 +1,160 @@
-"""The check that a fit must pass: is the boundary within `error` of it, at random base points?
+"""The check that makes a fit a success: side tests at fresh points beside it.
 
-A spot is a random base point and a random side, and is probed at `error` from the fit on that
-side. If the fit misses by more on a share s of the base, a spot is wrong with chance s/2 or more,
-and a wrong spot passes with chance at most β, for any oracle that is no worse than a coin. So m
-spots all pass with chance at most (1 − (1 − β)·s/2)^m.
+A probe is a side test at one point. A spot is a probe at a uniform base point, at the claimed error
+above or below the fit, as a fair coin decides. Suppose that the fit misses by more on a share s of
+the base. Each spot's claim is then false with chance at least s/2, and a false one passes with
+chance at most its risk β. So m spots all pass with chance at most (1 − (1 − β)·s/2)^m.
+
+The guarantee rests on `spot_pass_chance`, `unproved_share` and `proved_percent`.
 """
 
 import math
 import zlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._boundaries.problem import FitSetting
-from pbaexact._engine.result import Status
+from pbaexact._boundaries.box import BoxPoint
+from pbaexact._exact import rule
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._stats.betting import log_threshold, side_factor
+from pbaexact._numbers.rational import Rational
+from pbaexact._stats.betting import Chance, SideTest, log_threshold, side_factor
 
-# β. Many weak tests prove more than a few strong ones; up to a noise of 1/6, one answer can pass.
+# Many weak tests prove more than a few strong ones. Up to a noise of 1/6, one answer passes this.
 SPOT_RISK = 0.6
-FALSE_ALARM = 1e-3  # the chance that a check refutes a right fit, at the declared noise
-_WEAKEST_SHARE, _STRONGEST_SHARE = 0.55, 0.01  # the range of s that is worth proving
-_DEVIATIONS = 4  # of a check's cost, kept in hand for bad luck
+# This is the chance that a set of right probes is refuted, if the declared noise is the true one.
+FALSE_ALARM = 1e-3
+# A check proves its claim for at least 45% of the base, and stops at 99%.
+_MOST_UNPROVED, _LEAST_UNPROVED = 0.55, 0.01
+# This many standard deviations of a check's cost are kept in hand, so that it seldom runs out.
+_DEVIATIONS = 4
+# A check is asked in about this many batches, so that a refutation comes before all is spent.
+_BATCHES = 8
 
 
-class Spots(NamedTuple):
-    shares: Floats  # of the way along each side of the base, a row for each spot
-    above: list[int]
+def spot_pass_chance(wrong_share: Chance, spot_risk: Chance) -> Chance:
+    """Bound the chance that one spot passes, if the claim is false on this share of the base."""
+    return 1 - (1 - spot_risk) * wrong_share / 2
 
 
-def seed_from(fit: bytes, calls: int) -> int:
-    """The spots are drawn once the fit is fixed, and a run stays a function of its answers."""
-    return zlib.crc32(fit, calls)
+def unproved_share(spots: int, spot_risk: float, risk: float) -> float:
+    """Return the wrong share at which so many spots all pass with a chance of at most `risk`."""
+    return min(1.0, -2 * math.expm1(math.log(risk) / spots) / (1 - spot_risk))
 
 
-def random_spots(count: int, axes: int, seed: int) -> Spots:
-    generator = np.random.default_rng(seed)
-    return Spots(generator.random((count, axes)), generator.integers(2, size=count).tolist())
+def proved_percent(spots: int, spot_risk: float, risk: float) -> int:
+    """Return the share of the base that a success names, in percent and rounded down."""
+    return math.floor(100 * (1 - unproved_share(spots, spot_risk, risk)))
 
 
-def read_spots(shares: Floats, above: list[int], axes: int) -> Spots:
-    if shares.shape != (len(above), axes) or not ((shares >= 0) & (shares <= 1)).all():
-        raise ValueError("its log has spots outside the base")
-    if not above or not set(above) <= {0, 1}:
-        raise ValueError("its log has spots on no side")
-    return Spots(shares, above)
+def random_spots(count: int, axes: int, fit: bytes, calls: int) -> tuple[Floats, list[int]]:
+    """Return the spots' base points in unit coordinates, and 1 for each that is above the fit.
+
+    The seed is a hash of the fit, so that a run is a function of its answers. The guarantee takes
+    the draws as random.
+    """
+    generator = np.random.default_rng(zlib.crc32(fit, calls))
+    return generator.random((count, axes)), generator.integers(2, size=count).tolist()
 
 
-def unproved_share(spots: int, risk: float) -> float:
-    """The s that this many spots rule out, with this risk."""
-    return min(1.0, -2 * math.expm1(math.log(risk) / spots) / (1 - SPOT_RISK))
+class Probe(NamedTuple):
+    """The claim that the true answer at `point` is `expected`. If not, it passes with `risk`."""
+
+    point: BoxPoint
+    expected: int
+    risk: float
 
 
-def _spots_for(share: float, risk: float) -> int:
-    return math.ceil(math.log(risk) / math.log1p(-(1 - SPOT_RISK) * share / 2))
+class Probes:
+    """Probes that must all pass.
+
+    One is given up when its wealth has fallen so far that, at the declared noise, this happens to
+    any of a set of right probes with a chance of at most `false_alarm`.
+    """
+
+    def __init__(self, members: Sequence[Probe], noise: Rational, false_alarm: float) -> None:
+        self.members = members
+        self.refuted: list[int] = []
+        self.undecided = set(range(len(members)))
+        self._busy: set[int] = set()
+        self._tests = [SideTest(1.0, noise, probe.expected) for probe in members]
+        self._log_gain = log_abs(side_factor(noise, as_expected=True))
+        self._log_give_up = math.log(false_alarm / len(members))
+
+    @property
+    def passed(self) -> bool:
+        return not self.undecided and not self.refuted
+
+    @property
+    def settled(self) -> bool:
+        """Whether it is known if they all pass."""
+        return not self.undecided or bool(self.refuted)
+
+    def choose(self, count: int, most: int) -> list[int]:
+        """Return the probes to ask next, the most doubtful first.
+
+        Each is listed at most as often as it still needs. So no call is wasted, and no verdict
+        depends on the order of a probe's answers.
+        """
+        size = min(most, max(count, _BATCHES, len(self.members) // _BATCHES))
+        free = sorted((self._tests[i].wealth.log, i) for i in self.undecided - self._busy)
+        chosen: list[int] = []
+        for log_wealth, index in free[:size]:
+            missing = log_threshold(self.members[index].risk) - log_wealth
+            chosen += [index] * math.ceil(missing / self._log_gain)
+        return chosen[:size]
+
+    def ask(self, indices: Sequence[int]) -> list[BoxPoint]:
+        if not indices or not set(indices) <= self.undecided or self._busy.intersection(indices):
+            raise ValueError("its log asks a probe that is not open")
+        self._busy.update(indices)
+        return [self.members[index].point for index in indices]
+
+    def update(self, indices: Sequence[int], answers: Sequence[int]) -> None:
+        for index, answer in zip(indices, answers, strict=True):
+            self._tests[index].update(answer)
+        for index in dict.fromkeys(indices):
+            test = self._tests[index]
+            self._busy.remove(index)
+            if test.confirms(self.members[index].risk):
+                self.undecided.remove(index)
+            elif test.wealth.log <= self._log_give_up:
+                self.undecided.remove(index)
+                self.refuted.append(index)
 
 
-def probe_nats(setting: FitSetting, risk: float) -> float:
-    """What a right probe costs on average. After a lie, it passes its goal by half an answer."""
-    goal, gain = log_threshold(risk), log_abs(side_factor(setting.noise, True))
-    straight = math.ceil(goal / gain)
-    lucky = float(1 - setting.noise) ** straight
-    return float(lucky * straight * gain + (1 - lucky) * (goal + gain / 2))
+class CheckCosts:
+    """What right probes cost at the declared noise. An answer gains `capacity` nats on average."""
 
+    def __init__(self, noise: Rational) -> None:
+        self._noise = float(noise)
+        self._log_gain = log_abs(side_factor(noise, as_expected=True))
+        self.capacity = rule.capacity(noise)
 
-def affordable_spots(setting: FitSetting, calls: float, risk: float) -> int:
-    least, most = (_spots_for(s, risk) for s in (_WEAKEST_SHARE, _STRONGEST_SHARE))
-    return max(least, min(most, int(calls * setting.capacity / probe_nats(setting, SPOT_RISK))))
+    def probe_nats(self, risk: float) -> float:
+        """Return the mean log wealth at which a probe passes."""
+        threshold = log_threshold(risk)
+        fewest_answers = math.ceil(threshold / self._log_gain)
+        chance_of_no_lie = (1 - self._noise) ** fewest_answers
+        without_a_lie = fewest_answers * self._log_gain
+        # After a lie, the wealth overshoots the threshold by half an answer on average.
+        after_a_lie = threshold + self._log_gain / 2
+        return chance_of_no_lie * without_a_lie + (1 - chance_of_no_lie) * after_a_lie
 
+    def calls_for(self, nats: float) -> int:
+        """Return the calls that gain so many nats in nearly every run."""
+        p = self._noise
+        variance_of_an_answer = p * (1 - p) * math.log((1 - p) / p) ** 2 if p else 0.0
+        deviation = math.sqrt(variance_of_an_answer * nats / self.capacity)
+        return math.ceil((nats + _DEVIATIONS * deviation) / self.capacity)
 
-def calls_in_hand(setting: FitSetting, nats: float) -> int:
-    """Enough for probes that cost this much on average, in nearly every run."""
-    noise = float(setting.noise)
-    variance = noise and noise * (1 - noise) * math.log(1 / noise - 1) ** 2
-    deviation = math.sqrt(nats * variance / setting.capacity)
-    return math.ceil((nats + _DEVIATIONS * deviation) / setting.capacity)
-
-
-def coverage(spots: int, unproved: float) -> str:
-    proved = math.floor(100 * (1 - unproved))
-    return f"at {spots:,} random spots, which prove it for {proved}% of the base or more"
-
-
-def unfinished(*, started: bool) -> tuple[Status, str]:
-    if started:
-        return Status.UNCONFIRMED, (
-            "the budget ended before the fit had passed its check; raise it, or try a higher noise"
+    def spots_for(self, calls: float, risk: float) -> int:
+        """Return the number of spots that so many calls pay for, within what is worth proving."""
+        least, most = (
+            math.ceil(math.log(risk) / math.log(spot_pass_chance(share, SPOT_RISK)))
+            for share in (_MOST_UNPROVED, _LEAST_UNPROVED)
         )
-    return Status.BUDGET_EXHAUSTED, "the fit has not been checked yet; go on with the search"
+        affordable = int(calls * self.capacity / self.probe_nats(SPOT_RISK))
+        return max(least, min(most, affordable))

@@ -191,5 +191,5 @@ def terms_of(solver: AnySolver) -> Terms:
         return Items(search) if "items" in solver.labels else Integers(search)
     digits = getattr(solver, "digits", FLOAT_DIGITS)
     if solver.KIND.startswith("fit_"):
-        digits = max(digits, solver.log.strategy.digits())
+        digits = max(digits, solver.digits)
     return Terms(digits, takes_numbers=solver.KIND == "find_root")

@@ -112,3 +112,15 @@ def test_a_vectorized_oracle_gets_floats_by_default():
     )
     assert fit.success
     assert (*fit.coefficients, fit.intercept) == pytest.approx((0.3, 0.2, 0.1), abs=1e-13)
+
+
+def test_a_raised_budget_raises_the_precision_of_the_anchors():
+    search = pba.HyperplaneSearch(
+        2, noise=0, budget=200, bounds=[("1/3", "2/3"), (0, 1)], backend="mpmath"
+    )
+    for budget in (200, 1600):
+        search.set_goal(budget=budget)
+        while not search.done:
+            x, height = map(pba.to_fraction, search.ask())
+            search.tell(7 * height >= 2 * x + 1)
+    assert search.result().error < 1e-200

@@ -301,3 +301,38 @@ def test_a_vectorized_oracle_gets_large_arrays_within_the_bounds():
 def test_bad_arguments_are_named(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("fit", [pba.fit_boundary, pba.fit_hyperplane])
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_an_oracle_that_is_true_below_gives_the_same_surface(fit, vectorized, tmp_path):
+    def run(increasing, **options):
+        make = above_in_arrays if vectorized else above
+        rising = make(lambda t: (1 + t) / 3, 0.1, 0)
+        options |= {"noise": 0.1, "budget": 500, "increasing": increasing, "vectorized": vectorized}
+        return fit(lambda x: rising(x) == increasing, 2, **options)
+
+    rising, falling = run(True), run(False, checkpoint=tmp_path / "fit.json")
+    loaded = pba.load(tmp_path / "fit.json").result()
+    assert rising.success
+    for other in falling, loaded:
+        assert (other.message, other(0.3)) == (rising.message, rising(0.3))
+        assert other.predict([[0.5, 0.4], [0.5, 0.6]]).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("fit", [pba.fit_boundary, pba.fit_hyperplane])
+def test_an_oracle_in_the_other_direction_is_no_success_and_the_message_says_so(fit):
+    for seed in range(3):
+        oracle = pba.noisy(lambda x: 3 * x[1] < 1 + x[0], 0.1, rng=seed)
+        result = fit(oracle, 2, noise=0.1, budget=1000)
+        assert not result.success
+        assert "increasing=False" in result.message
+
+
+def test_digits_cover_the_points_that_are_asked():
+    assert pba.BoundarySearch(2, noise=0.1, budget=500).digits == 17
+    search = pba.HyperplaneSearch(2, noise=0.1, budget=1000)
+    while not search.done:
+        x, height = (F(pba.digits(coordinate, search.digits)) for coordinate in search.ask())
+        search.tell(7 * height >= 2 * x + 1)
+    assert search.result().error < 1e-80

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from pbaexact._boundaries.smooth.interpolation import stencils
+from pbaexact._boundaries.interpolation import stencils
 from pbaexact._numbers.arrays import Floats
 
 _CLEARLY_BETTER = 2  # than the degree that the user's smoothness names

@@ -1,1 +1,0 @@
-"""`fit_hyperplane`: one line over each anchor, and least squares."""

@@ -1,0 +1,101 @@
+"""A saved fit means the same under any tuning, and a damaged one is refused."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pbaexact as pba
+from pbaexact._boundaries import anchors, check, grid, strategy
+from problems.boundaries import above, plane
+
+FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("v*/fit_*.json"))
+# These are stated limits or parts of the format, and no tuning.
+NOT_TUNING = {"MAX_ANCHORS"}
+CONSTANTS = [
+    (module, name)
+    for module in (anchors, check, grid, strategy)
+    for name, value in vars(module).items()
+    if re.fullmatch(r"[A-Z_]+", name) and isinstance(value, int | float | str | np.ndarray)
+    if name not in NOT_TUNING
+]
+
+
+def changed(value, factor):
+    if isinstance(value, int):
+        return round(value * factor) + (1 if factor > 1 else 0)
+    if isinstance(value, str):
+        return str(float(value) * factor)
+    # A chance stays below 1.
+    return value / (1 + value) * factor if np.max(value) < 1 and factor > 1 else value * factor
+
+
+def meaning(search):
+    """Return the points, the answers and the success of a search, with the surface of a success."""
+    fit = search.result()
+    calls = list(search.log.history())
+    if not fit.success:
+        return calls, None
+    bases = np.random.default_rng(0).random((20, len(calls[0][0]) - 1))
+    return calls, (fit(bases).tolist(), fit.error, fit.message)
+
+
+def test_there_are_constants_to_change_and_files_to_load():
+    assert len(CONSTANTS) > 20
+    assert len(FILES) == 16
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_no_constant_changes_what_a_file_means(file, tmp_path, monkeypatch):
+    search = pba.load(file)
+    search.save(resaved := tmp_path / "resaved.json")
+    expected = meaning(search)
+    for path, factor in (file, 0.6), (resaved, 1.7):
+        with monkeypatch.context() as patch:
+            for module, name in CONSTANTS:
+                patch.setattr(module, name, changed(getattr(module, name), factor))
+            assert meaning(pba.load(path)) == expected
+
+
+@pytest.mark.parametrize("kind", ["fit_boundary", "fit_hyperplane"])
+def test_a_released_file_that_is_part_way_goes_on_to_a_success(kind):
+    search = pba.load(FILES[0].with_name(f"{kind}-part-way.json"))
+    surface = plane(pba.to_fraction("1/7"), pba.to_fraction("2/7"))
+    oracle = above(surface if kind == "fit_hyperplane" else lambda t: 0.5 + np.sin(3 * t) / 4)
+    while not search.done:
+        search.tell(oracle(search.ask()))
+    assert (search.result().success, search.increasing) == (True, True)
+
+
+def test_a_saved_budget_is_not_held_to_the_least_of_another_tuning(monkeypatch):
+    document = pba.BoundarySearch(2, noise=0.1, budget=300).to_document()
+    monkeypatch.setattr(grid.GridLocator, "least_calls", lambda locator: 1000)
+    assert pba.BoundarySearch.from_document(document).nfev == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "step", "field", "nonsense"),
+    [
+        (pba.BoundarySearch, "start", 1, [10**9]),
+        (pba.BoundarySearch, "refine", 1, 1),
+        (pba.BoundarySearch, "check", 1, 1.5),
+        (pba.BoundarySearch, "check", 3, [99]),
+        (pba.BoundarySearch, "check", 4, -1.0),
+        (pba.BoundarySearch, "check", 8, 1.0),
+        (pba.BoundarySearch, "probe", 1, []),
+        (pba.HyperplaneSearch, "anchor", 1, [["0"], ["0"]]),
+        (pba.HyperplaneSearch, "check", 2, [["1", 10**9, 10**9]] * 2),
+        (pba.HyperplaneSearch, "check", 3, ["2"]),
+    ],
+)
+def test_a_step_that_makes_no_sense_is_refused_on_loading(kind, step, field, nonsense):
+    search = kind(2, noise=0.1, budget=500)
+    while not search.done:
+        x = search.ask()
+        search.tell(3 * x[1] >= 1 + x[0])
+    document = search.to_document()
+    plan = next(event[1] for event in document["log"] if event[0] == "ask" and event[1][0] == step)
+    plan[field] = nonsense
+    with pytest.raises(ValueError, match=r"its log|dependent|share of the risk"):
+        kind.from_document(document)
