@@ -27,7 +27,7 @@ def _verify(options: Namespace) -> Exit:
         from pbaexact.verification import verify
     except ModuleNotFoundError as error:
         raise ImportError(
-            f'{error}. To install the provers: pip install "pbaexact[verify]"'
+            f"{error}. To install the provers: pip install python-flint sympy z3-solver"
         ) from None
 
     report = verify(*options.claims)

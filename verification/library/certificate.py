@@ -8,13 +8,35 @@ import sympy as sp
 
 from pbaexact._experiments import certificate
 from pbaexact._numbers.rational import Rational
-
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import cites, exact, identity, inequality, prose, twin
-from ..model import CASE_1, CASE_2, CASE_3, HALF, NOISE, START, a1, p
-from .shape import BY_T, BY_Y, relative_slope, s, t, y
-from .theorem_a import markov_integral, theta
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    exact,
+    identity,
+    inequality,
+    prose,
+    twin,
+)
+from pbaexact.verification.model import (
+    BY_T,
+    BY_Y,
+    CASE_1,
+    CASE_2,
+    CASE_3,
+    HALF,
+    NOISE,
+    START,
+    a1,
+    markov_integral,
+    p,
+    relative_slope,
+    s,
+    t,
+    theta,
+    y,
+)
 
 low, high, b = sp.symbols("low high b", real=True)
 _CELL = (
@@ -101,6 +123,3 @@ def cell_check() -> Steps:
     yield exact(
         "at p = 1/10, for every r ≤ p, the check gives ρ = {left}", found.contraction, "<", 1
     )
-
-
-CLAIMS = (cell_check,)

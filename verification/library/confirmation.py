@@ -11,11 +11,18 @@ import sympy as sp
 
 from pbaexact import Bisection
 from pbaexact._stats import betting
-
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import cites, exact, identity, inequality, prose, twin
-from ..model import HALF, Pair, p, r
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    exact,
+    identity,
+    inequality,
+    prose,
+    twin,
+)
+from pbaexact.verification.model import HALF, Pair, p, r
 
 _RISKS = (Fraction(1, 2), Fraction(1, 20), Fraction(1, 10**9), Fraction(1, 10**400))
 _SHARES = (0.01, 0.5, 0.7, 0.99)
@@ -174,6 +181,3 @@ def trial() -> Steps:
         _ALPHA,
     )
     yield twin(identity("with a fair toss, whatever π is", (heads + tails) / 2, 1))
-
-
-CLAIMS = (purse, side_test, trial)

@@ -3,12 +3,18 @@
 from fractions import Fraction
 
 from pbaexact._exact import rule
-
-from .. import replay
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import exact, identity, inequality, prose, twin
-from ..model import NOISE, Pair, p, q, r
+from pbaexact.verification import (
+    Range,
+    Steps,
+    claim,
+    exact,
+    identity,
+    inequality,
+    prose,
+    replay,
+    twin,
+)
+from pbaexact.verification.model import NOISE, Pair, p, q, r
 
 
 @claim(
@@ -53,6 +59,3 @@ def interval() -> Steps:
         "<=",
         Fraction(1, 5),
     )
-
-
-CLAIMS = (interval,)

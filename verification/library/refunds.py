@@ -8,10 +8,18 @@ import sympy as sp
 
 from pbaexact import IntegerSearch
 from pbaexact._stats.betting import PairedTrial, Purse
-
-from ..logic.claims import Steps, claim
-from ..logic.domains import Expr, Range
-from ..logic.evidence import cites, exact, identity, inequality, prose, twin
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    exact,
+    identity,
+    inequality,
+    prose,
+    twin,
+)
+from pbaexact.verification.statements import Expr
 
 # Positive symbols let the library's own comparisons and its `min` decide.
 _POSITIVE = sp.symbols("left m e1 e2 h z", positive=True)
@@ -121,6 +129,3 @@ def refunds() -> Steps:
         "<=",
         risk,
     )
-
-
-CLAIMS = (refunds,)

@@ -2,21 +2,24 @@
 
 import sympy as sp
 
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import identity, inequality, twin
-from ..model import CASE_2, CASE_3, NOISE, Pair, a1, a2, a3, d, p, q
-
-t, y, s = sp.symbols("t y s", real=True)
-BY_T = Pair(2 * p / (1 - d * t), 2 * q / (1 + d * t))
-BY_Y = Pair((1 - d * y) / (2 * q), (1 + d * y) / (2 * p))
-EXPONENT = Range(s, 0, 1)
-Y_DOMAIN = (NOISE, Range(y, 0, 1, "[]"))
-
-
-def relative_slope(ratio: sp.Expr, variable: sp.Expr) -> sp.Expr:
-    """(ratio^s)'/ratio^s, which is a rational function."""
-    return sp.factor((s * sp.log(ratio)).diff(variable))
+from pbaexact.verification import Range, Steps, claim, identity, inequality, twin
+from pbaexact.verification.model import (
+    BY_T,
+    BY_Y,
+    CASE_2,
+    CASE_3,
+    EXPONENT,
+    NOISE,
+    Y_DOMAIN,
+    Pair,
+    a1,
+    a2,
+    a3,
+    relative_slope,
+    s,
+    t,
+    y,
+)
 
 
 def _curvature(ratio: sp.Expr, variable: sp.Expr) -> sp.Expr:
@@ -71,6 +74,3 @@ def shape() -> Steps:
             (*Y_DOMAIN, Range(s, 0, 2)),
         )
     )
-
-
-CLAIMS = (shape,)

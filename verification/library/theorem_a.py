@@ -8,34 +8,47 @@ may have either correct answer, so the mirror image of the argument covers the l
 import sympy as sp
 
 from pbaexact._experiments import bound
-
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import cites, exact, identity, inequality, prose, twin
-from ..model import (
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    exact,
+    identity,
+    inequality,
+    prose,
+    twin,
+)
+from pbaexact.verification.model import (
+    BY_T,
+    BY_Y,
     CASE_1,
     CASE_2,
     CASE_3,
+    EDGE,
     HALF,
     NOISE,
     ROOT_ABOVE,
     START,
+    Y_DOMAIN,
     Pair,
     a1,
     d,
+    markov_integral,
     p,
+    phi,
     q,
     r,
+    t,
+    theta,
 )
-from .shape import BY_T, BY_Y, EXPONENT, Y_DOMAIN, s, t
 
 # σ stands for √p. The inequalities hold for every σ in (0, 1), which keeps them polynomial.
-p0, sigma, phi, theta, delta = sp.symbols("p0 σ φ θ δ", real=True)
+p0, sigma = sp.symbols("p0 σ", real=True)
 g = d**3 / 8
 kappa = p0 * sigma * g / 4
 c = kappa * d**2 / 9
 _CONSTANTS = (NOISE, Range(p0, 0, p, "(]"), Range(sigma, 0, 1))
-EDGE = 1 / (4 * q)
 
 
 @claim(
@@ -132,17 +145,6 @@ def potential_shrinks() -> Steps:
     yield twin(identity("the rate with 288 for 576", c / 2, p0 * sigma * d**5 / 288))
 
 
-def markov_integral() -> Steps:
-    """∫ M_0^s dδ over (θ, 1) is (1 − θ)·πs/sin πs."""
-    fraction = sp.Symbol("z", real=True)
-    at = theta + (1 - theta) * fraction
-    start = ((1 - delta) / (delta - theta)).subs(delta, at)
-    yield identity("put δ = θ + (1 − θ)z in M_0", start, (1 - fraction) / fraction)
-    yield prose("Euler's beta integral: ∫ ((1 − z)/z)^s dz over (0, 1) is Γ(1 + s)Γ(1 − s).")
-    beta = sp.gamma(1 + s) * sp.gamma(1 - s)
-    yield identity("that is πs/sin πs", beta, sp.pi * s / sp.sin(sp.pi * s), (EXPONENT,))
-
-
 @claim(
     "A4",
     "Theorem A",
@@ -172,6 +174,3 @@ def closed_form() -> Steps:
         "error_bound's closed form is this rate", bound.squared_closed_rate(p, p0), rate**2
     )
     yield twin(exact("the prefactor, {left}, is below 1.15", prefactor, "<", sp.Rational(115, 100)))
-
-
-CLAIMS = (ratio_shrinks, weight_shrinks, potential_shrinks, closed_form)

@@ -8,16 +8,44 @@ most 1 + x + x². So p* is a symbol here, and each inequality is checked for all
 import sympy as sp
 
 from pbaexact._experiments import bound
-
-from ..logic.claims import Steps, claim
-from ..logic.domains import Expr, Range
-from ..logic.evidence import cites, exact, identity, inequality, prose, twin
-from ..model import CAPACITY, CASE_1, CASE_2, HALF, NOISE, THRESHOLD, Pair, a1, d, p, q, r
-from .shape import BY_T, BY_Y, relative_slope, s, t, y
-from .theorem_a import EDGE, phi, theta
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    exact,
+    identity,
+    inequality,
+    prose,
+    twin,
+)
+from pbaexact.verification.model import (
+    BY_T,
+    BY_Y,
+    CAPACITY,
+    CASE_1,
+    CASE_2,
+    EDGE,
+    HALF,
+    LOG_ODDS,
+    NOISE,
+    THRESHOLD,
+    Pair,
+    a1,
+    d,
+    p,
+    phi,
+    q,
+    r,
+    relative_slope,
+    s,
+    t,
+    theta,
+    y,
+)
+from pbaexact.verification.statements import Expr
 
 star, margin, gamma, x = sp.symbols("p* Δ γ x", real=True)
-LOG_ODDS = sp.log(q / p)
 _EXPONENT = margin / (2 * LOG_ODDS)
 # The noise p has dropped out of the inequalities on this domain.
 _BELOW = (Range(r, 0, HALF), Range(margin, 0, HALF - r))
@@ -183,6 +211,3 @@ def closed_form() -> Steps:
         bound.CLOSED_PREFACTOR,
     )
     yield twin(identity("the rate with 1024 for 2048", rate, r * d * margin**4 / 1024))
-
-
-CLAIMS = (exponent, ratio_shrinks, weight_shrinks, closed_form)

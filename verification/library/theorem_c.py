@@ -5,12 +5,21 @@ from collections import Counter
 import sympy as sp
 
 from pbaexact._exact import rule
-
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import exact, identity, inequality, prose, twin
-from ..model import CASE_1, CASE_2, CASE_3, HALF, NOISE, RESONANT, THRESHOLD, a1, p, q, r
-from .theorem_b import LOG_ODDS
+from pbaexact.verification import Range, Steps, claim, exact, identity, inequality, prose, twin
+from pbaexact.verification.model import (
+    CASE_1,
+    CASE_2,
+    CASE_3,
+    HALF,
+    LOG_ODDS,
+    NOISE,
+    RESONANT,
+    THRESHOLD,
+    a1,
+    p,
+    q,
+    r,
+)
 
 _QUARTER = sp.Rational(1, 4)
 _LONGEST_EXCURSION = 90  # answers; longer ones would lower the bound by little
@@ -126,6 +135,3 @@ def resonance() -> Steps:
     yield twin(
         exact("with 1.1 for 1.11 the sum is {left}", discounted(sp.Rational(11, 10)), ">", 1)
     )
-
-
-CLAIMS = (divergence, resonance)

@@ -3,10 +3,10 @@
 import sympy as sp
 
 from pbaexact._exact import rule
-
-from ..logic.claims import Steps, claim
-from ..logic.evidence import (
+from pbaexact.verification import (
+    Steps,
     cites,
+    claim,
     counterexample,
     exact,
     identity,
@@ -14,7 +14,7 @@ from ..logic.evidence import (
     prose,
     twin,
 )
-from ..model import CASE_2, CASE_3, HALF, RESONANT, r
+from pbaexact.verification.model import CASE_2, CASE_3, HALF, RESONANT, r
 
 
 @claim("B1", "App. B", "fewer flips do not raise E M'/M", "holds")
@@ -61,6 +61,3 @@ def resonance() -> Steps:
     yield cites("the correction is Theorem A, and the certificate", "A4", "CERT")
     early = rule.updated_cdf(after_tie, 0, noise, left_of_query=False)
     yield twin(identity("the query is back after two steps", early, HALF))
-
-
-CLAIMS = (monotone_in_noise, resonance)

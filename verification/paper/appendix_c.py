@@ -4,9 +4,17 @@ from itertools import pairwise, product
 
 import sympy as sp
 
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import cites, counterexample, identity, inequality, prose, twin
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    counterexample,
+    identity,
+    inequality,
+    prose,
+    twin,
+)
 
 x, z, r, j, m = sp.symbols("x z r j m", real=True)
 _DEGREE = Range(r, 1, sp.oo, "[)")
@@ -190,6 +198,3 @@ def linear_boundary() -> Steps:
     yield cites("the printed proof uses a false bound, which the 1-norm replaces", "T3a")
     yield cites("each anchor's mean error decays, if its root is in [0, 1]", "T1")
     yield prose("The fitted plane is a fixed linear function of the anchors' estimates.")
-
-
-CLAIMS = (smoothness, budget, basis, smooth_boundary, nodes, norms, linear_boundary)

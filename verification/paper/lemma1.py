@@ -3,11 +3,8 @@
 import sympy as sp
 
 from pbaexact._exact import rule
-
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import identity, inequality, prose, twin
-from ..model import CASE_1, CASE_2, CASE_3, HALF, a1, a2, a3, epsilon, p
+from pbaexact.verification import Range, Steps, claim, identity, inequality, prose, twin
+from pbaexact.verification.model import CASE_1, CASE_2, CASE_3, HALF, a1, a2, a3, epsilon, p
 
 
 @claim("L1a", "Lemma 1 (1), (2)", "a1 + a2 + a3 = 1, and a1, a3 ∈ (0, 1/2)", "holds")
@@ -42,6 +39,3 @@ def imbalance() -> Steps:
     small = sp.And(a1 <= (1 - epsilon) / 2, a3 <= (1 - epsilon) / 2)
     yield inequality("so does fact 4", sp.Equivalent(slack >= epsilon, small), domain)
     yield twin(inequality("fact 4 with > for ≥", sp.Equivalent(slack > epsilon, small), domain))
-
-
-CLAIMS = (masses, imbalance)

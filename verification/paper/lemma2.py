@@ -2,12 +2,35 @@
 
 import sympy as sp
 
-from .. import replay
-from ..library.shape import BY_T, BY_Y, Y_DOMAIN, t
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import cites, counterexample, identity, inequality, prose, twin
-from ..model import CAPACITY, CASE_2, CASE_3, HALF, NOISE, Pair, a1, a3, d, p, q
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    counterexample,
+    identity,
+    inequality,
+    prose,
+    replay,
+    twin,
+)
+from pbaexact.verification.model import (
+    BY_T,
+    BY_Y,
+    CAPACITY,
+    CASE_2,
+    CASE_3,
+    HALF,
+    NOISE,
+    Y_DOMAIN,
+    Pair,
+    a1,
+    a3,
+    d,
+    p,
+    q,
+    t,
+)
 
 # The lemma's Cases 1 and 2 are the Cases 2 and 3 of Proposition 1.
 _BELOW_DELTA = (NOISE, Range(a3, 0, HALF))
@@ -113,6 +136,3 @@ def decay() -> Steps:
         "so the mean number of crossings is bounded, where the printed proof needs ηn."
     )
     yield twin(inequality("with d²/7 for d²/8", BY_Y.mean_root() <= 1 - d**2 / 7, Y_DOMAIN))
-
-
-CLAIMS = (query_below_delta, query_above_delta, decay)

@@ -2,19 +2,20 @@
 
 import sympy as sp
 
-from .. import replay
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import (
+from pbaexact.verification import (
+    Range,
+    Steps,
     cites,
+    claim,
     counterexample,
     exact,
     identity,
     inequality,
     prose,
+    replay,
     twin,
 )
-from ..model import (
+from pbaexact.verification.model import (
     CASE_1,
     CASE_2,
     CASE_3,
@@ -221,6 +222,3 @@ def mean_ratio() -> Steps:
     )
     yield cites("the mean of the fourth root does fall exponentially", "A3")
     yield twin(identity("S keeps its mean at half the noise", after.mean(p / 2), floor(START)))
-
-
-CLAIMS = (landing, large_a1, large_a3, stopping, azuma, high_probability, mean_ratio)

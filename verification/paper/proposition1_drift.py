@@ -4,16 +4,27 @@ from itertools import pairwise
 
 import sympy as sp
 
-from .. import replay
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import cites, counterexample, identity, inequality, prose, twin
-from ..model import (
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    counterexample,
+    identity,
+    inequality,
+    prose,
+    replay,
+    twin,
+)
+from pbaexact.verification.model import (
     CAPACITY,
     CASE_1,
     CASE_2,
     CASE_3,
+    D0,
+    D1,
     ENTROPY,
+    H_DOMAIN,
     HALF,
     NOISE,
     a1,
@@ -21,15 +32,11 @@ from ..model import (
     a3,
     d,
     epsilon,
+    h,
     p,
     q,
+    x,
 )
-
-# The paper's formulas, as printed.
-x = sp.Symbol("x", real=True)
-D1, D0 = 1 - 2 * q * (1 - x), 1 - 2 * p * (1 - x)
-h = q * sp.log(D1 / x) + p * sp.log(D0 / x)
-H_DOMAIN = (NOISE, Range(x, HALF, 1, "[]"))
 
 
 @claim("C1", "Prop. 1, Case 1", "a query below θ leaves M unchanged", "holds")
@@ -202,14 +209,3 @@ def case_3_drift() -> Steps:
     yield cites("h rises, so h(a3) ≤ h(1)", "C3b")
     yield inequality("ln 2 − H(p) is positive", CAPACITY > 0, (NOISE,))
     yield twin(identity("the drift with −H(p)", drift, at_a3 - sp.log(2) - ENTROPY, CASE_3.states))
-
-
-CLAIMS = (
-    case_1,
-    case_2_ratios,
-    case_2_mean,
-    case_3_ratios,
-    case_3_slope,
-    case_3_chain,
-    case_3_drift,
-)

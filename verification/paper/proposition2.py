@@ -5,20 +5,33 @@ The corrections count a query at θ as above it, since its correct answer is 1.
 
 import sympy as sp
 
-from .. import replay
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import (
+from pbaexact.verification import (
+    Range,
+    Steps,
     cites,
+    claim,
     counterexample,
     exact,
     identity,
     inequality,
     prose,
+    replay,
     twin,
 )
-from ..model import CAPACITY, CASE_1, CASE_2, CASE_3, HALF, NOISE, ROOT_BELOW, a1, p, q
-from .proposition1_drift import h, x
+from pbaexact.verification.model import (
+    CAPACITY,
+    CASE_1,
+    CASE_2,
+    CASE_3,
+    HALF,
+    NOISE,
+    ROOT_BELOW,
+    a1,
+    h,
+    p,
+    q,
+    x,
+)
 
 
 @claim(
@@ -138,6 +151,3 @@ def crossing_count() -> Steps:
     )
     yield prose("Sum: ln(1/2) ≥ ln m_n ≥ ln m_0 + ΣV − T·ln(q/p). Then take expectations.")
     yield twin(inequality("a factor 2p at worst", 1 - grown >= 2 * p * grown, ROOT_BELOW))
-
-
-CLAIMS = (drifts, random_walk, waiting_times, crossing_count)

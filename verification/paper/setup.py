@@ -1,10 +1,8 @@
 """Section 2.1: the library's rule is the paper's."""
 
 from pbaexact._exact import rule
-
-from ..logic.claims import Steps, claim
-from ..logic.evidence import identity, twin
-from ..model import HALF, a1, p, q
+from pbaexact.verification import Steps, claim, identity, twin
+from pbaexact.verification.model import HALF, a1, p, q
 
 
 @claim("R", "Section 2.1", "the library updates the posterior as the paper does", "holds")
@@ -26,6 +24,3 @@ def update_rule() -> Steps:
             below * HALF + above * (a1 - HALF),
         )
     yield twin(identity("answer 1 favours the right", rule.factors(1, p)[1], 2 * q))
-
-
-CLAIMS = (update_rule,)

@@ -2,10 +2,18 @@
 
 import sympy as sp
 
-from .. import replay
-from ..logic.claims import Steps, claim
-from ..logic.domains import Range
-from ..logic.evidence import cites, counterexample, identity, inequality, prose, twin
+from pbaexact.verification import (
+    Range,
+    Steps,
+    cites,
+    claim,
+    counterexample,
+    identity,
+    inequality,
+    prose,
+    replay,
+    twin,
+)
 
 theta, K, i, j = sp.symbols("θ K i j", real=True)
 
@@ -90,6 +98,3 @@ def root_at_zero() -> Steps:
 def main_theorem() -> Steps:
     yield cites("the printed proof applies Markov's inequality to a false bound", "E8")
     yield cites("Theorem A, with p0 = p, proves it with prefactor 1.2", "A4")
-
-
-CLAIMS = (grids, final_sum, root_at_zero, main_theorem)

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from ..logic.claims import Finding
-from . import wording
-from .formulas import ranges, typeset
+from pbaexact.verification.claims import Finding
+from pbaexact.verification.notes import wording
+from pbaexact.verification.notes.formulas import ranges, typeset
 
 # \formula shrinks a formula that is wider than the line, since TeX cannot break a fraction.
 _PREAMBLE = r"""\documentclass{article}

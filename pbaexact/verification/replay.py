@@ -7,8 +7,7 @@ from itertools import pairwise, product
 import sympy as sp
 
 from pbaexact._exact.search import Search
-
-from .model import Masses, p
+from pbaexact.verification.model import Masses, p
 
 _NOISE = Fraction(1, 10)
 AT_TENTH = {p: sp.Rational(1, 10)}

@@ -7,10 +7,10 @@ from enum import Enum, StrEnum, auto
 
 import sympy as sp
 
-from .domains import Domain, Expr, Range, described, exactly, inner_point
-from .logarithms import failing_point_of_logarithms, split
-from .signs import certifies
-from .smt import UndecidedError, failing_point, is_empty
+from pbaexact.verification.provers.logarithms import failing_point_of_logarithms, split
+from pbaexact.verification.provers.signs import certifies
+from pbaexact.verification.provers.smt import UndecidedError, failing_point, is_empty
+from pbaexact.verification.statements import Domain, Expr, Range, described, exactly, inner_point
 
 
 class Kind(StrEnum):

@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..logic.claims import Finding
-from ..logic.evidence import Step
-from . import latex, wording
-from .formulas import plain, ranges
+from pbaexact.verification.claims import Finding
+from pbaexact.verification.notes import latex, wording
+from pbaexact.verification.notes.formulas import plain, ranges
+from pbaexact.verification.steps import Step
 
 
 def _wrapped(text: str, opening: str = "") -> str:

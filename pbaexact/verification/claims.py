@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
-from .evidence import Kind, Outcome, Step
+from pbaexact.verification.steps import Kind, Outcome, Step
 
 Verdict: TypeAlias = Literal["holds", "misprint", "false", "gap"]
 Steps: TypeAlias = Iterator[Step]

@@ -7,7 +7,7 @@ from functools import cache
 import sympy as sp
 import z3
 
-from .domains import Domain, Expr, described
+from pbaexact.verification.statements import Domain, Expr, described
 
 _TIMEOUT_MS = 20_000
 _OPERATORS = {

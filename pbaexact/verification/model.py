@@ -11,8 +11,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from pbaexact._exact import rule
-
-from .logic.domains import Domain, Expr, Range
+from pbaexact.verification.claims import Steps
+from pbaexact.verification.statements import Domain, Expr, Range
+from pbaexact.verification.steps import identity, prose
 
 p, r, a1, a3, epsilon = sp.symbols("p r a1 a3 ε", real=True)
 q, d, a2 = 1 - p, 1 - 2 * p, 1 - a1 - a3
@@ -112,3 +113,36 @@ CASE_3 = Case(
 # For a statement about a1 alone: the query is at or above the root, or at or below it.
 ROOT_BELOW = (NOISE, Range(a1, 0, HALF, "(]"))
 ROOT_ABOVE = (NOISE, Range(a1, HALF, 1, "[)"))
+
+theta, delta, phi = sp.symbols("θ δ φ", real=True)
+LOG_ODDS = sp.log(q / p)
+EDGE = 1 / (4 * q)
+
+# The paper's formulas, as printed.
+x = sp.Symbol("x", real=True)
+D1, D0 = 1 - 2 * q * (1 - x), 1 - 2 * p * (1 - x)
+h = q * sp.log(D1 / x) + p * sp.log(D0 / x)
+H_DOMAIN = (NOISE, Range(x, HALF, 1, "[]"))
+
+
+t, y, s = sp.symbols("t y s", real=True)
+BY_T = Pair(2 * p / (1 - d * t), 2 * q / (1 + d * t))
+BY_Y = Pair((1 - d * y) / (2 * q), (1 + d * y) / (2 * p))
+EXPONENT = Range(s, 0, 1)
+Y_DOMAIN = (NOISE, Range(y, 0, 1, "[]"))
+
+
+def relative_slope(ratio: sp.Expr, variable: sp.Expr) -> sp.Expr:
+    """(ratio^s)'/ratio^s, which is a rational function."""
+    return sp.factor((s * sp.log(ratio)).diff(variable))
+
+
+def markov_integral() -> Steps:
+    """∫ M_0^s dδ over (θ, 1) is (1 − θ)·πs/sin πs."""
+    fraction = sp.Symbol("z", real=True)
+    at = theta + (1 - theta) * fraction
+    start = ((1 - delta) / (delta - theta)).subs(delta, at)
+    yield identity("put δ = θ + (1 − θ)z in M_0", start, (1 - fraction) / fraction)
+    yield prose("Euler's beta integral: ∫ ((1 − z)/z)^s dz over (0, 1) is Γ(1 + s)Γ(1 − s).")
+    beta = sp.gamma(1 + s) * sp.gamma(1 - s)
+    yield identity("that is πs/sin πs", beta, sp.pi * s / sp.sin(sp.pi * s), (EXPONENT,))

@@ -9,7 +9,7 @@ from functools import cache
 
 import sympy as sp
 
-from .domains import Domain, Expr
+from pbaexact.verification.statements import Domain, Expr
 
 
 def _faces(domain: Domain) -> Iterator[dict[Expr, Expr]]:

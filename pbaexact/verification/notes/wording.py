@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from ..logic.claims import Finding
-from ..logic.domains import Domain, Expr
-from ..logic.evidence import Kind, Outcome, Step
-from .formulas import RELATIONS, plain
+from pbaexact.verification.claims import Finding
+from pbaexact.verification.notes.formulas import RELATIONS, plain
+from pbaexact.verification.statements import Domain, Expr
+from pbaexact.verification.steps import Kind, Outcome, Step
 
 NOTATION = (
     "The search assumes the noise p, with q = 1 − p and d = 1 − 2p; flips have the chance r. "

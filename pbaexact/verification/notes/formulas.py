@@ -7,8 +7,8 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from ..logic.domains import Domain, Expr, Point, inner_point
-from ..model import a2, d, q
+from pbaexact.verification.model import a2, d, q
+from pbaexact.verification.statements import Domain, Expr, Point, inner_point
 
 _SHORT_NAMES = {"q": q, "d": d, "a2": a2}
 RELATIONS = {"==": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}

@@ -1,56 +1,48 @@
-"""Every claim by id, the paper's and then the library's, and the check of any choice of them."""
+"""Finds claims by their ids or in files, and checks any choice of them."""
 
 import runpy
 import sys
 from contextlib import redirect_stdout
+from functools import cache
 from os import PathLike, fspath
+from pathlib import Path
 
-from .library import (
-    certificate,
-    confirmation,
-    interval,
-    refunds,
-    shape,
-    theorem_a,
-    theorem_b,
-    theorem_c,
-)
-from .logic.claims import Claim, check
-from .notes.report import Report
-from .paper import (
-    appendix_b,
-    appendix_c,
-    lemma1,
-    lemma2,
-    proposition1_decay,
-    proposition1_drift,
-    proposition2,
-    setup,
-    theorem1,
+from pbaexact.verification.claims import Claim, check
+from pbaexact.verification.notes.report import Report
+
+# The files of pbaexact's own claims, in the order of the paper and then of docs/paper.md.
+FILES = (
+    "paper/setup.py",
+    "paper/lemma1.py",
+    "paper/proposition1_drift.py",
+    "paper/proposition1_decay.py",
+    "paper/proposition2.py",
+    "paper/theorem1.py",
+    "paper/lemma2.py",
+    "paper/appendix_b.py",
+    "paper/appendix_c.py",
+    "library/shape.py",
+    "library/theorem_a.py",
+    "library/theorem_b.py",
+    "library/theorem_c.py",
+    "library/certificate.py",
+    "library/interval.py",
+    "library/confirmation.py",
+    "library/refunds.py",
 )
 
-CLAIMS = {
-    claim.id: claim
-    for claim in (
-        *setup.CLAIMS,
-        *lemma1.CLAIMS,
-        *proposition1_drift.CLAIMS,
-        *proposition1_decay.CLAIMS,
-        *proposition2.CLAIMS,
-        *theorem1.CLAIMS,
-        *lemma2.CLAIMS,
-        *appendix_b.CLAIMS,
-        *appendix_c.CLAIMS,
-        *shape.CLAIMS,
-        *theorem_a.CLAIMS,
-        *theorem_b.CLAIMS,
-        *theorem_c.CLAIMS,
-        *certificate.CLAIMS,
-        *interval.CLAIMS,
-        *confirmation.CLAIMS,
-        *refunds.CLAIMS,
-    )
-}
+
+def _folder() -> Path:
+    """Return the checkout's folder `verification`, or the copy of it that a wheel holds."""
+    package = Path(__file__).parent
+    installed = package / "proofs"
+    return installed if installed.is_dir() else package.parents[1] / "verification"
+
+
+@cache
+def builtin_claims() -> dict[str, Claim]:
+    """Return the claims of the paper and of the library, by id."""
+    return {claim.id: claim for name in FILES for claim in _claims_in(str(_folder() / name))}
 
 
 def _claims_in(path: str) -> list[Claim]:
@@ -88,8 +80,8 @@ def verify(*claims: Claim | str | PathLike[str]) -> Report:
     >>> verify("C2a").failed
     False
     """
-    known, ids = dict(CLAIMS), []
-    for chosen in claims or CLAIMS:
+    known, ids = dict(builtin_claims()), []
+    for chosen in claims or builtin_claims():
         if isinstance(chosen, Claim):
             own = [chosen]
         elif not isinstance(chosen, str | PathLike):

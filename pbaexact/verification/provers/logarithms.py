@@ -11,9 +11,9 @@ from itertools import combinations
 
 import sympy as sp
 
-from .domains import Domain, Expr, Point, Range, described, sample_points
-from .signs import certifies, factored, is_rational, possible_signs
-from .smt import UndecidedError, failing_point
+from pbaexact.verification.provers.signs import certifies, factored, is_rational, possible_signs
+from pbaexact.verification.provers.smt import UndecidedError, failing_point
+from pbaexact.verification.statements import Domain, Expr, Point, Range, described, sample_points
 
 _DERIVATIVES = 4  # x·ln x needs two to lose its logarithm, but (ln x)/x never loses it
 
