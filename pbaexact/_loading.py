@@ -50,6 +50,7 @@ def load(path: FilePath) -> "Search | Solver[Any, Any, Any]":
     document = read_document(path, *_CLASSES)
     module, _, name = _CLASSES[document["kind"]].rpartition(".")
     kind = getattr(import_module(f"pbaexact.{module}"), name)
+    build = kind.from_document if document["kind"] == "search" else kind.from_decoded
     with blamed_on(path):
-        search: Search | Solver[Any, Any, Any] = kind.from_document(document)
+        search: Search | Solver[Any, Any, Any] = build(document)
     return search

@@ -1,13 +1,27 @@
-"""The log of what was asked and told, and the strategy that it has brought about."""
+"""The log of what a search has asked and been told, and the strategy that follows from it."""
 
 import random
+from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from pbaexact._engine.events import (
+    ASK as ASK,
+    CALLS,
+    GOAL as GOAL,
+    TELL as TELL,
+    TELL_ANY,
+    UNREQUESTED,
+    WITHDRAW,
+    Event as Event,
+    folded,
+    unfolded,
+)
 from pbaexact._engine.strategy import Array, Questions, Saved, Strategy
 from pbaexact._numbers.parsing import read_count
 from pbaexact._numbers.wording import shown
@@ -16,44 +30,44 @@ from pbaexact._state.document import Document
 StrategyT = TypeVar("StrategyT", bound=Strategy[Any, Any, Any, Any])
 Replies: TypeAlias = Sequence[object] | Array
 
-# An event is a tuple that starts with its kind, as the file has it:
-GOAL = "goal"  # goal
-ASK = "ask"  # plan
-TELL = "tell"  # the batch's number, the offset in it, answers
-TELL_ANY = "tell-any"  # the same, where the answer may belong to another question at that point
-UNREQUESTED = "unrequested"  # point, answer
-Event: TypeAlias = tuple[Saved, ...]
-
-NO_PLAN = "a strategy that has not finished must have a plan"
-_LISTED_AT_ONCE = 64  # a search for one open question should not list a batch of millions
-
-
-def _rising(strategy: Strategy[Any, Any, Any, Any], answers: Any) -> Any:
-    if strategy.increasing:
-        return answers
-    if isinstance(answers, np.ndarray):
-        return strategy.flip(answers)
-    return list(map(strategy.flip, answers))
+# The latest events are folded when there are this many. Their long form then takes under 1 MB.
+_EVENTS_TO_FOLD = 4096
+# A search for one open question lists this many at a time, since a batch may have millions.
+_LISTED_AT_ONCE = 64
+_BITS = bytes.maketrans(b"01", b"\0\1")
+_FLIPPED_BITS = bytes.maketrans(b"01", b"\1\0")
 
 
 class OpenBatch:
-    """Questions that have been issued and not yet counted."""
+    """Questions that have been issued, and whose answers no test has counted yet."""
 
-    __slots__ = ("answered", "missing", "number", "parts", "questions")
+    __slots__ = ("gaps", "number", "parts", "questions")
 
     def __init__(self, number: int, questions: Questions[Any]) -> None:
-        self.number, self.questions, self.missing = number, questions, len(questions.points)
-        self.answered = bytearray(self.missing)
-        self.parts: dict[int, Replies] = {}  # by offset
+        self.number = number
+        self.questions = questions
+        # The offsets that have no answer, in order.
+        self.gaps = [range(len(questions.points))]
+        # The answers, by the offset of the first of each part.
+        self.parts: dict[int, Replies] = {}
 
-    def gaps(self) -> Iterator[range]:
-        """The offsets that have no answer."""
-        stop, answered = 0, self.answered
-        while (start := answered.find(0, stop)) >= 0:
-            stop = answered.find(1, start) % (len(answered) + 1)
-            yield range(start, stop)
+    @property
+    def missing(self) -> int:
+        return sum(map(len, self.gaps))
+
+    def add(self, offset: int, answers: Replies) -> None:
+        index = bisect_right(self.gaps, offset, key=attrgetter("start")) - 1
+        stop = offset + len(answers)
+        if index < 0 or not offset < stop <= self.gaps[index].stop:
+            raise ValueError("its log answers a question that is not open")
+        gap = self.gaps[index]
+        self.gaps[index : index + 1] = filter(
+            None, (range(gap.start, offset), range(stop, gap.stop))
+        )
+        self.parts[offset] = answers
 
     def answers(self) -> Replies:
+        """Return the answers of a complete batch, in the order of asking."""
         if len(self.parts) == 1:
             return self.parts[0]
         parts = [self.parts[offset] for offset in sorted(self.parts)]
@@ -63,255 +77,319 @@ class OpenBatch:
 
 
 class Slot(NamedTuple):
+    """One question of a batch."""
+
     batch: OpenBatch
     offset: int
     point: Any
 
 
-class EventLog(Generic[StrategyT]):
-    """`events` is the whole state. The rest is rebuilt from it after an undo or an interruption.
+class _State(Generic[StrategyT]):
+    """A strategy that has heard some events, and the batches that are open after them."""
 
-    While a driver runs, `events` only grows, so another thread may read it.
+    def __init__(self, strategy: StrategyT) -> None:
+        self.strategy = strategy
+        self.goal: Document = {}
+        self.open: deque[OpenBatch] = deque()
+        self.batches = 0
+        self.calls = 0
+        # These answers may belong to another open question at the same point.
+        self.ambiguous: list[Slot] = []
+
+    def apply(self, event: Event) -> None:
+        kind = event[0]
+        if kind == ASK:
+            self._issue(event[1])
+        elif kind in (TELL, TELL_ANY):
+            self._tell(event[1], event[2], event[3], kind == TELL_ANY)
+        elif kind == CALLS:
+            self._replay_calls(event[1], event[2])
+        elif kind == GOAL:
+            self.goal = event[1]
+            self.strategy.set_goal(self.goal)
+        elif kind == WITHDRAW:
+            if not self.may_withdraw():
+                raise ValueError("its log withdraws a question that must be answered")
+            self.strategy.withdraw(self.open.pop().questions)
+        else:
+            (answer,) = self._rising(event[2:])
+            self.strategy.add_unrequested(self.strategy.read_point(event[1]), answer)
+            self.calls += 1
+
+    def batch(self, number: int) -> OpenBatch:
+        if number < self.open[0].number:
+            raise ValueError("its log answers a question that is not open")
+        return self.open[number - self.open[0].number]
+
+    def may_withdraw(self) -> bool:
+        if len(self.open) != 1:
+            return False
+        questions = self.open[0].questions
+        return len(questions) == 1 and not questions.binding
+
+    def _issue(self, plan: Saved) -> None:
+        # A series of calls from a file keeps its plans as they were saved, until they are needed.
+        if type(plan) is list:
+            plan = self.strategy.read_plan(plan)
+        self.open.append(OpenBatch(self.batches, self.strategy.issue(plan)))
+        self.batches += 1
+
+    def _tell(self, number: int, offset: int, answers: Replies, ambiguous: bool) -> None:
+        strategy, waiting, batch = self.strategy, self.open, self.batch(number)
+        answers = self._rising(answers)
+        batch.add(offset, answers)
+        strategy.update_posterior(batch.questions, offset, answers)
+        self.calls += len(answers)
+        if ambiguous:
+            self.ambiguous.append(Slot(batch, offset, *batch.questions.listed(offset, offset + 1)))
+        if self.ambiguous:
+            if any(other.gaps for other in waiting):
+                return
+            self._shuffle_ambiguous()
+        while waiting and not waiting[0].gaps:
+            batch = waiting.popleft()
+            strategy.update_test(batch.questions, batch.answers())
+
+    def _rising(self, answers: Replies) -> Replies:
+        """Return the answers that an increasing oracle would have given."""
+        if self.strategy.increasing:
+            return answers
+        if isinstance(answers, np.ndarray):
+            flipped: Array = self.strategy.flip(answers)
+            return flipped
+        return list(map(self.strategy.flip, answers))
+
+    def _replay_calls(self, plans: Sequence[Saved], answers: str) -> None:
+        bits = answers.encode().translate(_BITS if self.strategy.increasing else _FLIPPED_BITS)
+        index = 0
+        while index < len(plans):
+            taken = 0 if self.open else self.strategy.replay_run(plans[index:], bits[index:])
+            self.batches += taken
+            self.calls += taken
+            index += taken
+            if index < len(plans):
+                self._issue(plans[index])
+                self._tell(self.batches - 1, 0, [int(answers[index])], ambiguous=False)
+                index += 1
+
+    def _shuffle_ambiguous(self) -> None:
+        """Shuffle answers among the equal points at which they were told.
+
+        They came in the order of their return, which is biased if one answer is the quicker. So
+        nothing was counted or issued until all of them were in.
+        """
+        groups: defaultdict[object, list[Slot]] = defaultdict(list)
+        for slot in self.ambiguous:
+            groups[slot.point].append(slot)
+        generator = random.Random(self.batches)
+        for slots in groups.values():
+            parts = [slot.batch.parts[slot.offset] for slot in slots]
+            generator.shuffle(parts)
+            for slot, part in zip(slots, parts, strict=True):
+                slot.batch.parts[slot.offset] = part
+        self.ambiguous = []
+
+
+class EventLog(Generic[StrategyT]):
+    """A search's events, which are its whole state.
+
+    The strategy is rebuilt from them after an undo, a copy or an interruption. Each change to
+    `events` is one list operation, so another thread may copy them at any time.
     """
 
-    _batches: int  # how many have been issued
-
     def __init__(self, new_strategy: Callable[[], StrategyT], events: list[Event]) -> None:
-        self._new_strategy, self.events = new_strategy, events
-        self._sound = False  # whether the rest reflects the events; not while it changes
+        self._new_strategy = new_strategy
+        self._replace(events)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return EventLog, (self._new_strategy, self.events[:])
+        return EventLog, (self._new_strategy, self.events.copy())
+
+    def _replace(self, events: list[Event]) -> None:
+        self.events = events
+        # This is None until it is needed, and while an event is being applied.
+        self._state: _State[StrategyT] | None = None
+        self._folded_events = 0
+        self._folded_batches = 0
+
+    def _replayed(self) -> _State[StrategyT]:
+        state = _State(self._new_strategy())
+        for event in self.events:
+            state.apply(event)
+        self._state = state
+        return state
+
+    def _append(self, event: Event) -> None:
+        state = self._state or self._replayed()
+        self._state = None
+        self.events.append(event)
+        try:
+            state.apply(event)
+        except Exception:
+            # A refusal changes nothing, whereas Ctrl-C keeps the answer.
+            self.events.pop()
+            raise
+        self._state = state
 
     @property
     def strategy(self) -> StrategyT:
-        if not self._sound:
-            self._begin()
-            for event in self.events:
-                self._apply(event)
-            self._sound = True
-        return self._strategy
+        return (self._state or self._replayed()).strategy
+
+    @property
+    def goal(self) -> Document:
+        return (self._state or self._replayed()).goal
 
     @property
     def calls(self) -> int:
-        _ = self.strategy
-        return self._calls
+        return (self._state or self._replayed()).calls
 
     @property
     def open(self) -> deque[OpenBatch]:
-        _ = self.strategy
-        return self._open
+        return (self._state or self._replayed()).open
 
     def room(self) -> float:
-        """The calls that may still be made: none, once the strategy has finished."""
-        strategy = self._strategy if self._sound else self.strategy
-        left = strategy.budget - self._calls
-        return 0 if left <= 0 or strategy.finished() else left
+        """Return the number of calls that may still be made: 0 once the strategy has finished."""
+        state = self._state or self._replayed()
+        left = state.strategy.budget - state.calls
+        return 0 if left <= 0 or state.strategy.finished() else left
+
+    def unanswered(self) -> Iterator[Slot]:
+        """Yield the open questions, oldest first."""
+        for batch in self.open:
+            for gap in batch.gaps:
+                for start in gap[::_LISTED_AT_ONCE]:
+                    points = batch.questions.listed(start, min(start + _LISTED_AT_ONCE, gap.stop))
+                    for offset, point in enumerate(points, start):
+                        yield Slot(batch, offset, point)
+
+    def history(self) -> Iterator[tuple[Any, Any]]:
+        """Yield each point with its answer, in the order told. This replays the log."""
+        state = _State(self._new_strategy())
+        for event in unfolded(self.events):
+            if event[0] == UNREQUESTED:
+                yield state.strategy.read_point(event[1]), event[2]
+            elif event[0] in (TELL, TELL_ANY):
+                _, number, offset, answers = event
+                points = state.batch(number).questions.listed(offset, offset + len(answers))
+                yield from zip(points, answers, strict=True)
+            state.apply(event)
 
     def set_goal(self, goal: Document) -> None:
         if goal != self.goal:
             self._append((GOAL, goal))
 
-    @property
-    def goal(self) -> Document:
-        _ = self.strategy
-        return self._goal
-
     def issue(self, count: int) -> OpenBatch | None:
-        """New questions for `count` idle workers, or None if those must wait."""
-        strategy = self._strategy if self._sound else self.strategy
-        if self._unplaced or (plan := strategy.propose(count)) is None:
+        """Return new questions for `count` idle workers, or None if those must wait."""
+        state = self._state or self._replayed()
+        if state.ambiguous or (plan := state.strategy.propose(count)) is None:
             return None
         self._append((ASK, plan))
-        return self._open[-1]
-
-    def issue_after_short_batches(
-        self, longest: int, answer: Callable[[Questions[Any], list[object]], None]
-    ) -> OpenBatch | None:
-        """`issue(1)`, except that `answer` takes each batch of up to `longest` questions.
-
-        It appends to the list, and must not use this log. None means that there is no more room.
-        Nothing may be open. Most of a bisection is short batches, and this spares them bookkeeping.
-        """
-        strategy, log = self.strategy, self.events.append
-        self._sound = False
-        while (room := strategy.budget - self._calls) > 0 and not strategy.finished():
-            plan = strategy.propose(1)
-            assert plan is not None, NO_PLAN
-            questions = strategy.issue(plan)
-            log((ASK, plan))
-            number, self._batches = self._batches, self._batches + 1
-            if (size := len(questions.points)) > longest or size > room:
-                self._open.append(OpenBatch(number, questions))
-                break
-            answers: list[object] = []
-            try:
-                answer(questions, answers)
-            finally:
-                if answers:
-                    log((TELL, number, 0, answers))
-            answers = _rising(strategy, answers)
-            strategy.update_posterior(questions, 0, answers)
-            strategy.update_test(questions, answers)
-            self._calls += size
-        self._sound = True
-        return self._open[0] if self._open else None
-
-    def unanswered(self) -> Iterator[Slot]:
-        """Oldest first."""
-        for batch in self.open:
-            for gap in batch.gaps():
-                for start in gap[::_LISTED_AT_ONCE]:
-                    points = batch.questions.listed(start, min(start + _LISTED_AT_ONCE, gap.stop))
-                    yield from (Slot(batch, *pair) for pair in enumerate(points, start))
-
-    def history(self) -> Iterator[tuple[object, object]]:
-        """Yield each point with its answer, in the order told. This replays the log."""
-        replay: EventLog[StrategyT] = EventLog(self._new_strategy, [])
-        for event in self.events:
-            if event[0] == UNREQUESTED:
-                yield replay.strategy.read_point(event[1]), event[2]
-            elif event[0] in (TELL, TELL_ANY):
-                _, number, offset, answers = event
-                batch = replay.open[number - replay.open[0].number]
-                points = batch.questions.listed(offset, offset + len(answers))
-                yield from zip(points, answers, strict=True)
-            replay._append(event)
+        return state.open[-1]
 
     def record(self, batch: OpenBatch, offset: int, answers: Replies) -> None:
+        """Add answers to a batch, from its question number `offset` on."""
         self._append((TELL, batch.number, offset, answers))
+        if len(self.events) - self._folded_events >= _EVENTS_TO_FOLD:
+            self._fold()
+
+    def _fold(self) -> None:
+        batches = (self._state or self._replayed()).batches
+        start, before = self._folded_events, self._folded_batches
+        # If this is interrupted, the next fold starts from the beginning, which is harmless.
+        self._folded_events, self._folded_batches = 0, 0
+        self.events[start:] = folded(self.events[start:], before)
+        self._folded_events, self._folded_batches = len(self.events), batches
 
     def record_at(self, x: object, answer: object) -> None:
-        """Answer an open question at x if there is one, and else steer."""
-        matches = (slot for slot in self.unanswered() if slot.point == x)
-        if first := next(matches, None):
-            kind = TELL_ANY if self._unplaced or any(True for _ in matches) else TELL
-            self._append((kind, first.batch.number, first.offset, [answer]))
+        """Answer an open question at x if there is one, and else add an unrequested answer."""
+        state = self._state or self._replayed()
+        matches = list(islice((slot for slot in self.unanswered() if slot.point == x), 2))
+        if matches:
+            batch, offset, _ = matches[0]
+            if state.ambiguous or len(matches) > 1:
+                self._append((TELL_ANY, batch.number, offset, [answer]))
+            else:
+                self.record(batch, offset, [answer])
             return
-        events, alone = self.events, len(list(islice(self.unanswered(), 2))) == 1
-        if alone and events[-1][0] == ASK and not self._open[-1].questions.binding:
-            self.events, self._sound = events[:-1], False
+        event = UNREQUESTED, state.strategy.saved_point(x), answer
+        if not state.may_withdraw():
+            self._append(event)
+            return
+        if type(state.strategy).withdraw is Strategy.withdraw:  # TRANSITION
+            before = self.events
+            if before[-1][0] == ASK:
+                self._replace(before[:-1])
+            try:
+                self._append(event)
+            except Exception:
+                self._replace(before)
+                raise
+            return
+        self._append((WITHDRAW,))
         try:
-            self._append((UNREQUESTED, self.strategy.saved_point(x), answer))
+            self._append(event)
         except Exception:
-            self.events = events
+            self._replace(self.events[:-1])
             raise
 
     def undo(self) -> object:
-        """Take back the last answer and the questions asked since, and return it."""
-        told = (
-            i for i in reversed(range(len(self.events))) if self.events[i][0] not in (GOAL, ASK)
-        )
-        if (index := next(told, None)) is None:
+        """Take back the last answer and the questions asked since, and return that answer."""
+        events = list(unfolded(self.events))
+        later_goals: list[Event] = []
+        while events and events[-1][0] not in (TELL, TELL_ANY, UNREQUESTED):
+            if (event := events.pop())[0] == GOAL:
+                later_goals.append(event)
+        if not events:
             raise ValueError("there is no answer to undo")
-        *head, last = event = self.events[index]
-        kept, aims = self.events[:index], [e for e in self.events[index:] if e[0] == GOAL]
-        if event[0] != UNREQUESTED:
-            if len(last) > 1:
-                kept.append((*head, last[:-1]))
-            last = last[-1]
-        self.events, self._sound = kept + aims[-1:], False
-        return last.item() if isinstance(last, np.generic) else last
-
-    def restore(self, log: Iterable[Saved]) -> None:
-        """Take up a file's log in place of this one, checking each event."""
-        self.events = []
-        self._begin()
-        for kind, *fields in log:
-            if not self.events and kind != GOAL:
-                raise ValueError("its log does not start with a goal")
-            self._apply(event := self._read_event(kind, fields))
-            self.events.append(event)
-        self._sound = True
-
-    def _read_event(self, kind: str, fields: list[Saved]) -> Event:
-        strategy = self._strategy
-        if kind == GOAL:
-            return GOAL, dict(*fields)
-        if kind == ASK:
-            return ASK, strategy.read_plan(*fields)
-        if kind == UNREQUESTED:
-            point, saved = fields
-            x = strategy.read_point(point)
-            return UNREQUESTED, point, strategy.read_answer(strategy.restored_answer(saved), x)
-        if kind not in (TELL, TELL_ANY):
-            raise ValueError(f"its log has an event of the unknown kind {shown(kind)}")
-        number, offset, saved = fields
-        place = number - self._open[0].number
-        batch = self._open[place]
-        if type(offset) is not int:
-            offset = read_count(offset, "offset")
-        if min(place, offset) < 0 or batch.answered.count(0, offset, offset + len(saved)) != (
-            len(saved) or -1
-        ):
-            raise ValueError("its log answers a question that is not open")
-        if not isinstance(saved, np.ndarray):
-            saved = list(map(strategy.restored_answer, saved))
-        return kind, batch.number, offset, strategy.read_answers(saved, batch.questions, offset)
-
-    def _begin(self) -> None:
-        self._sound, self._strategy = False, self._new_strategy()
-        self._goal: Document = {}
-        self._open: deque[OpenBatch] = deque()
-        self._unplaced: list[Slot] = []
-        self._batches = self._calls = 0
-
-    def _append(self, event: Event) -> None:
-        if not self._sound:
-            _ = self.strategy
-        self._sound = False
-        self.events.append(event)
-        try:
-            self._apply(event)
-        except Exception:  # a refusal changes nothing, while Ctrl-C keeps the answer
-            self.events.pop()
-            raise
-        self._sound = True
-
-    def _apply(self, event: Event) -> None:
-        kind, strategy, waiting = event[0], self._strategy, self._open
-        if kind == ASK:
-            waiting.append(OpenBatch(self._batches, strategy.issue(event[1])))
-            self._batches += 1
-        elif kind == GOAL:
-            self._goal = event[1]
-            strategy.set_goal(self._goal)
-        elif kind == UNREQUESTED:
-            strategy.add_unrequested(strategy.read_point(event[1]), *_rising(strategy, event[2:]))
-            self._calls += 1
+        *head, told = events.pop()
+        if head[0] == UNREQUESTED:
+            answer = told
+            if events[-1][0] == WITHDRAW:
+                events.pop()
         else:
-            _, number, offset, answers = event
-            answers = _rising(strategy, answers)
-            batch, size = waiting[number - waiting[0].number], len(answers)
-            strategy.update_posterior(batch.questions, offset, answers)
-            self._calls += size
-            batch.missing -= size
-            batch.parts[offset] = answers
-            batch.answered[offset : offset + size] = b"\1" * size
-            if kind == TELL_ANY:
-                self._unplaced.append(
-                    Slot(batch, offset, *batch.questions.listed(offset, offset + 1))
-                )
-            if self._unplaced:
-                if any(batch.missing for batch in waiting):
-                    return
-                self._deal_out()
-            while waiting and not waiting[0].missing:
-                batch = waiting.popleft()
-                strategy.update_test(batch.questions, batch.answers())
+            answer = told[-1]
+            if len(told) > 1:
+                events.append((*head, told[:-1]))
+        self._replace(folded(events + later_goals[:1]))
+        return answer.item() if isinstance(answer, np.generic) else answer
 
-    def _deal_out(self) -> None:
-        """Shuffle answers among the equal points that they were told at.
+    def saved(self) -> list[Event]:
+        """Return the events as a file holds them. Any thread may call this."""
+        return folded(self.events.copy())
 
-        They came in the order of their return, which is biased if one answer is the quicker. So
-        nothing was counted or issued until all were in.
-        """
-        groups: defaultdict[object, list[Slot]] = defaultdict(list)
-        for slot in self._unplaced:
-            groups[slot.point].append(slot)
-        shuffle = random.Random(self._batches).shuffle
-        for slots in groups.values():
-            shuffle(parts := [slot.batch.parts[slot.offset] for slot in slots])
-            for slot, part in zip(slots, parts, strict=True):
-                slot.batch.parts[slot.offset] = part
-        self._unplaced = []
+    def restore(self, saved: Iterable[Saved]) -> None:
+        """Take up a file's events in place of these, and check each."""
+        state = _State(self._new_strategy())
+        events: list[Event] = []
+        for kind, *fields in saved:
+            if not events and kind != GOAL:
+                raise ValueError("its log does not start with a goal")
+            events.append(_read_event(state, kind, fields))
+            state.apply(events[-1])
+        self._replace(events)
+        self._state = state
+
+
+def _read_event(state: _State[StrategyT], kind: str, fields: list[Saved]) -> Event:
+    strategy = state.strategy
+    if kind == GOAL:
+        return GOAL, dict(*fields)
+    if kind == ASK:
+        return ASK, strategy.read_plan(*fields)
+    if kind == WITHDRAW:
+        return (WITHDRAW,)
+    if kind == CALLS:
+        plans, answers = fields
+        if len(plans) != len(answers) or answers.strip("01") or set(map(type, plans)) != {list}:
+            raise ValueError("its log has a series of calls that cannot be read")
+        return CALLS, plans, answers
+    if kind == UNREQUESTED:
+        point, answer = fields
+        x = strategy.read_point(point)
+        return UNREQUESTED, point, strategy.read_answer(strategy.restored_answer(answer), x)
+    if kind in (TELL, TELL_ANY):
+        number, offset, answers = fields
+        batch, offset = state.batch(number), read_count(offset, "offset")
+        if not isinstance(answers, np.ndarray):
+            answers = list(map(strategy.restored_answer, answers))
+        return kind, batch.number, offset, strategy.read_answers(answers, batch.questions, offset)
+    raise ValueError(f"its log has an event of the unknown kind {shown(kind)}")

@@ -1,16 +1,16 @@
 """Runs tasks here, in processes of our own, or on the user's executor."""
 
+import operator
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from pbaexact._numbers.parsing import read_count
-from pbaexact._numbers.wording import shown
+from pbaexact._numbers.wording import argument
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -21,69 +21,84 @@ OutputT = TypeVar("OutputT")
 
 MAX_WORKERS = 1024
 IN_A_WORKER = "This happened in a worker, or on the way to one."
-_LINGER = 1.0  # seconds for which idle processes wait for another study
-_TICK = 0.02  # seconds between looks at the programs that an oracle started, as they stop
-
-_idle: dict[int, "_OwnPool"] = {}  # by size; whoever pops one owns it
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+# A cluster may grow or shrink, and counting its workers is a request to its scheduler.
+RECOUNT_SECONDS = 0.5
+# This long passes between looks at the programs that an oracle started, while they stop.
+_POLL_SECONDS = 0.02
 
 
 def read_workers(workers: Workers) -> Workers:
     if isinstance(workers, Executor):
         return workers
     if not hasattr(workers, "__index__"):
-        raise TypeError(f"workers={shown(workers)} is not a count or a concurrent.futures.Executor")
+        raise TypeError(
+            f"{argument('workers', workers)} is not a count or a concurrent.futures.Executor"
+        )
     if workers == -1:
-        return os.cpu_count() or 1
+        return _usable_cores()
     return read_count(workers, "workers", 1, MAX_WORKERS)
 
 
-def _size(executor: Executor) -> int:
-    """`Executor` has no public size. The standard library, loky and Dask keep it as below."""
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _count_workers(executor: Executor) -> int:
+    """Return an executor's size, from where the standard ones, loky and Dask keep it."""
     if client := getattr(executor, "_client", None):
+        # An empty cluster still gets a task, which may be what makes it start a worker.
         return max(1, sum(client.nthreads().values()))
-    return getattr(executor, "_max_workers", None) or os.cpu_count() or 1
-
-
-def _worker_died() -> RuntimeError:
-    return RuntimeError(
-        "a worker died before it finished: it crashed, was killed, or ran out of memory. "
-        "Run with workers=1 to see more"
-    )
+    return getattr(executor, "_max_workers", None) or _usable_cores()
 
 
 class Pool:
     """Workers that hold an oracle. An error or Ctrl-C stops our own processes at once."""
 
     def __init__(self, workers: Workers, oracle: Callable[..., object]) -> None:
+        # These take long to import, and most runs have no workers.
         from multiprocessing import get_start_method
 
-        from pbaexact._engine.courier import Courier
+        from pbaexact._engine.sender import Sender
 
-        own = not isinstance(workers, Executor)
+        forked = not isinstance(workers, Executor) and get_start_method() == "fork"
         # A forked process inherits the oracle, so that even one that cannot be pickled works.
-        self._courier = Courier(oracle, inherited=own and get_start_method() == "fork")
-        if isinstance(workers, Executor):
-            self._own, self._executor, self.size = None, workers, _size(workers)
-        else:
-            self._own = _OwnPool(workers)
-            self._executor, self.size = self._own.executor, workers
-            self._executor.submit(int)  # starts them
+        self._sender = Sender(oracle, inherited=forked)
+        self._own: _OwnProcesses | None = None
+        if not isinstance(workers, Executor):
+            self._own = _OwnProcesses(workers)
+            workers = self._own.executor
+        self._executor = workers
+        self._size = 0
+        self._recount_at = 0.0
+
+    def size(self) -> int:
+        """Return the number of tasks that can run at once."""
+        if time.monotonic() >= self._recount_at:
+            self._size = _count_workers(self._executor)
+            self._recount_at = time.monotonic() + RECOUNT_SECONDS
+        return self._size
 
     def submit(self, job: Callable[..., OutputT], *arguments: object) -> Future[OutputT]:
-        """Runs `job(oracle, *arguments)`."""
-        return self._executor.submit(self._courier.carrying(job, arguments))
+        """Run `job(oracle, *arguments)` on a worker."""
+        from pbaexact._engine.sender import Task
+
+        return self._executor.submit(Task(self._sender, job, arguments))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        self._courier.close()
+        self._sender.close()
         if self._own:
             self._own.close(at_once=error is not None)
         if isinstance(error, BrokenExecutor):
-            vars(clearer := _worker_died()).update(vars(error))
+            clearer = RuntimeError(
+                "a worker died before it finished: it crashed, was killed, or ran out of memory. "
+                "Run with workers=1 to see more"
+            )
+            vars(clearer).update(vars(error))
             raise clearer from error
 
 
@@ -93,7 +108,7 @@ def run_tasks(
     workers: Workers,
     finished: Callable[[OutputT], object],
 ) -> list[OutputT]:
-    """`job` of each task, in order. `finished` sees each result as it comes.
+    """Return `job` of each task, in order. `finished` sees each result as it comes.
 
     An error or Ctrl-C stops our own processes at once, and cancels an executor's tasks.
     """
@@ -104,75 +119,50 @@ def run_tasks(
             finished(results[-1])
         return results
     futures: list[Future[OutputT]] = []
-    try:
-        with _executor(workers) as executor:
-            futures.extend(executor.submit(job, task) for task in tasks)
+    # The tasks bring their own seeds, so they do not go the oracle's way and are not reseeded.
+    with Pool(workers, operator.call) as pool:
+        try:
+            futures.extend(pool.submit(operator.call, job, task) for task in tasks)
             for future in as_completed(futures):
                 finished(future.result())
-    except BrokenExecutor as error:
-        raise _worker_died() from error
-    except Exception as error:
-        error.add_note(IN_A_WORKER)
-        raise
-    finally:
-        for future in futures:
-            future.cancel()
+        except Exception as error:
+            error.add_note(IN_A_WORKER)
+            raise
+        finally:
+            for future in futures:
+                future.cancel()
     return [future.result() for future in futures]
 
 
-@contextmanager
-def _executor(workers: Workers) -> Iterator[Executor]:
-    if isinstance(workers, Executor):
-        yield workers
-        return
-    processes = _idle.pop(workers, None) or _OwnPool(workers)
-    try:
-        yield processes.executor
-    except BaseException:
-        processes.close(at_once=True)
-        raise
-    processes.linger()
-
-
-class _OwnPool:
-    """The standard pool, which can also be stopped at once. It forks where loky would not."""
+class _OwnProcesses:
+    """The standard process pool, which can also be stopped at once. loky would not fork."""
 
     def __init__(self, size: int) -> None:
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import Pipe
 
-        self._size, self._uses = size, 0
-        self._stop, self._tell = Pipe(duplex=False)
-        self.executor = ProcessPoolExecutor(size, initializer=_begin, initargs=(self._stop,))
+        self._reader, self._writer = Pipe(duplex=False)
+        self.executor = ProcessPoolExecutor(
+            size, initializer=_prepare_worker, initargs=(self._reader,)
+        )
+        # The first task starts the processes.
+        self.executor.submit(int)
 
-    def close(self, *, at_once: bool = False) -> None:
-        with self._stop, self._tell:
+    def close(self, *, at_once: bool) -> None:
+        with self._reader, self._writer:
             if at_once:
-                self._tell.send_bytes(b"")
+                self._writer.send_bytes(b"")
             self.executor.shutdown()
 
-    def linger(self) -> None:
-        """Studies come in series, and are often shorter than a cold process's first steps."""
-        self._uses += 1
-        if _idle.setdefault(self._size, self) is not self:
-            self.close()
-            return
-        timer = threading.Timer(_LINGER, self._expire, [self._uses])
-        timer.daemon = True
-        timer.start()
 
-    def _expire(self, uses: int) -> None:
-        if uses == self._uses and (processes := _idle.pop(self._size, None)):
-            processes.close()
-
-
-def _begin(stop: "Connection[Any, Any]") -> None:
+def _prepare_worker(stop: "Connection[Any, Any]") -> None:
+    """Make a worker stop with all its children when it is told to, or when its parent dies."""
     from multiprocessing import connection, parent_process
 
     leaving = threading.Lock()
 
     def wait() -> bool:
-        time.sleep(_TICK)
+        time.sleep(_POLL_SECONDS)
         return True
 
     def leave(*_: object) -> None:
@@ -188,7 +178,8 @@ def _begin(stop: "Connection[Any, Any]") -> None:
         connection.wait([stop, parent.sentinel])
         leave()
 
-    # A handler, since SIG_IGN would pass to the oracle's own children.
+    # Ctrl-C is the parent's business. This is a handler, since
+    # SIG_IGN would pass to the oracle's own children.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, leave)
     threading.Thread(target=leave_when_told, daemon=True).start()

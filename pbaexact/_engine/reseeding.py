@@ -15,11 +15,12 @@ import numpy as np
 
 # These are too large to search, so only what an oracle names in them is looked at.
 _KNOWN = sys.stdlib_module_names | {"numpy", "scipy", "mpmath", "gmpy2", "sympy"}
-_HOLDERS = np.ndarray, dict, tuple  # the collector may leave these untracked, whatever they hold
+# The garbage collector may leave these untracked, whatever they hold.
+_HOLDERS = np.ndarray, dict, tuple
 
 
 def reseed_reachable(oracle: object) -> None:
-    """From fresh entropy, since a seed of the parent's would repeat when a run is resumed."""
+    """Reseed from fresh entropy, since a seed of the parent's would repeat in a resumed run."""
     random.seed()
     np.random.seed()
     seen, waiting = {id(oracle): oracle}, [oracle]
@@ -32,11 +33,15 @@ def reseed_reachable(oracle: object) -> None:
 
 
 def _reseed(value: Any) -> None:
-    kind = type(value)  # isinstance would wake lazy objects
+    # Asking `isinstance` would make a lazy object load what it stands for.
+    kind = type(value)
     if issubclass(kind, random.Random):
         value.seed()
     elif issubclass(kind, np.random.BitGenerator):
         value.__setstate__(kind().__getstate__())
+    elif issubclass(kind, np.random.RandomState):
+        # It draws normal numbers in pairs, and keeps the second outside its bit generator.
+        value.set_state({**value.get_state(legacy=False), "has_gauss": 0})
     elif kind is np.random.SeedSequence:
         # It stays the seed that it is, but spawns other children.
         value.__init__(**{**value.state, "n_children_spawned": random.getrandbits(31)})
@@ -63,7 +68,7 @@ def _referents(value: Any) -> list[object]:
 
 
 def _named(names: set[str], spaces: list[dict[str, Any]]) -> list[object]:
-    """What these names stand for in these namespaces, and in the modules that they lead to."""
+    """Return what these names stand for in these namespaces, and in modules that they lead to."""
     found: dict[int, object] = {}
     while spaces:
         space = spaces.pop()

@@ -7,11 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Generic, Protocol, Self, TypeVar, overload
 
-from pbaexact._engine.log import GOAL, EventLog, Slot, StrategyT
+from pbaexact._engine.events import GOAL, TELL, TELL_ANY, Event
+from pbaexact._engine.log import EventLog, Slot, StrategyT
 from pbaexact._engine.strategy import AnswerT, PointT
 from pbaexact._migrations import upgraded
 from pbaexact._numbers.parsing import Number, read_count
-from pbaexact._numbers.wording import option, shown
+from pbaexact._numbers.wording import argument, option, shown
 from pbaexact._state.document import (
     VERSION,
     Document,
@@ -20,7 +21,7 @@ from pbaexact._state.document import (
     read_document,
     write_document,
 )
-from pbaexact._state.encoding import GrowingList, encoded, plain, with_arrays
+from pbaexact._state.encoding import compact, encoded, plain, with_arrays
 
 StrategyT_co = TypeVar("StrategyT_co", covariant=True)
 
@@ -29,10 +30,10 @@ class Problem(Protocol[StrategyT_co]):
     """A solver's arguments that never change, read and checked. It must pickle."""
 
     def new_strategy(self) -> StrategyT_co:
-        """A new one, before any goal or answer."""
+        """Return a new strategy, before any goal or answer."""
 
     def saved(self) -> Document:
-        """The `problem` of a state file: numbers, text, None, lists and arrays."""
+        """Return the `problem` of a state file: numbers, text, None, lists and arrays."""
 
 
 class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
@@ -42,6 +43,8 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
     """
 
     KIND: ClassVar[str]
+    # These fields of the problem only steer the search, so they may differ when it resumes.
+    STEERING: ClassVar[frozenset[str]] = frozenset()
     # It checks the arguments that a resumed run may change, and returns them as JSON.
     read_goal: Callable[..., Document]
 
@@ -52,7 +55,7 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
 
     @classmethod
     def from_arguments(cls, problem: Document, goal: Document) -> Self:
-        """A new search with the arguments that a state file holds."""
+        """Return a new search with the arguments that a state file holds."""
         return cls(**problem, **goal)
 
     def set_goal(self, **changes: Number | None) -> None:
@@ -91,14 +94,14 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
 
     @abstractmethod
     def result(self) -> object:
-        """The outcome so far."""
+        """Return the outcome so far."""
 
     @overload
     def ask(self) -> PointT: ...
     @overload
     def ask(self, n: int) -> list[PointT]: ...
     def ask(self, n: int | None = None) -> PointT | list[PointT]:
-        """The point to try next, or a list of up to `n` points to try at once.
+        """Return the point to try next, or a list of up to `n` points to try at once.
 
         A point is offered again until it has been answered, and the oldest come first. A point
         that is listed twice wants two separate tries.
@@ -118,12 +121,8 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
             missing += batch.missing
         return [slot.point for slot in islice(log.unanswered(), wanted)]
 
-    def accepts_questions(self) -> bool:
-        """Whether `ask()` has a point to give."""
-        return not self.done
-
     def _next(self) -> Slot:
-        if not self.accepts_questions():
+        if self.done:
             raise RuntimeError("the search is done; read result(), or set_goal() to go on")
         slot = next(self.log.unanswered(), None)
         if slot is None:
@@ -151,14 +150,14 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
 
     def save(self, path: FilePath) -> None:
         """Write a state file, atomically. It loads, and it resumes as a `checkpoint`."""
-        write_document(path, self.encoded_fields())
+        write_document(path, self.snapshots()())
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """The search that `save` or a checkpoint wrote."""
+        """Return the search that `save` or a checkpoint wrote."""
         document = read_document(path, cls.KIND)
         with blamed_on(path):
-            return cls.from_document(document)
+            return cls.from_decoded(document)
 
     def resume(self, path: FilePath | None) -> None:
         """Take up the answers that `path` holds, if it exists. This search's goal stays.
@@ -173,44 +172,57 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
         document = read_document(path, self.KIND)
         with blamed_on(path):
             document = upgraded(document)
-            theirs = {**document["problem"], **document.get("labels", {})}
+            theirs = plain({**document["problem"], **document.get("labels", {})})
         ours = plain({**self.problem.saved(), **self.labels})
         for name in {**ours, **theirs}:
-            if theirs.get(name) != ours.get(name):
+            if name not in self.STEERING and theirs.get(name) != ours.get(name):
                 raise ValueError(
-                    f"{path} is from another search: it has {name}={shown(theirs.get(name))}, not "
-                    f"{shown(ours.get(name))}. Give the same arguments, or another file"
+                    f"{path} is from another search: it has {argument(name, theirs.get(name))}, "
+                    f"not {shown(ours.get(name))}. Give the same arguments, or another file"
                 )
         log = EventLog(self.problem.new_strategy, [])
         with blamed_on(path):
-            log.restore(with_arrays(document["log"]))
+            log.restore(document["log"])
         log.set_goal(self.log.goal)
         self.log = log
 
-    def encoded_fields(self) -> Document:
-        """The body of a state file. Its log follows a running search, and is encoded only once."""
-        return {
+    def snapshots(self) -> Callable[[], Document]:
+        """Return a function that gives the body of a state file, in any thread and at any time."""
+        # A prior may take megabytes, so the problem is encoded only once.
+        problem = encoded(self.problem.saved())
+        return lambda: {
             "version": VERSION,
             "kind": self.KIND,
-            "problem": encoded(self.problem.saved()),
-            "labels": encoded(self.labels),
-            "log": GrowingList(self.log.events),
+            "problem": problem,
+            "labels": dict(self.labels),
+            "log": list(map(_saved_event, self.log.saved())),
         }
 
     def to_document(self) -> Document:
-        """The JSON object that `save` writes, less its envelope."""
-        return plain(self.encoded_fields())
+        """Return the JSON object that `save` writes, less its checksum."""
+        return plain(self.snapshots()())
 
     @classmethod
     def from_document(cls, document: Document) -> Self:
-        """The search that `to_document` described."""
+        """Return the search that `to_document` described."""
+        return cls.from_decoded(with_arrays(document))
+
+    @classmethod
+    def from_decoded(cls, document: Document) -> Self:
+        """Return the search in a document whose arrays `read_document` has unpacked."""
         document = upgraded(document)
-        log = with_arrays(document["log"])
-        solver = cls.from_arguments(with_arrays(document["problem"]), log[0][1])
+        _, first_goal = document["log"][0]
+        solver = cls.from_arguments(document["problem"], first_goal)
         solver.labels = dict(document.get("labels", {}))
-        solver.log.restore(log)
+        solver.log.restore(document["log"])
         return solver
 
     def __getstate__(self) -> dict[str, object]:
         # Even a shallow copy must go its own way.
         return {**vars(self), "log": copy.copy(self.log), "labels": dict(self.labels)}
+
+
+def _saved_event(event: Event) -> Event:
+    if event[0] in (TELL, TELL_ANY):
+        return *event[:-1], compact(event[-1])
+    return event

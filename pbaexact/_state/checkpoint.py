@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -9,8 +10,10 @@ from typing import Self
 from pbaexact._state.document import Document, FilePath, write_document
 from pbaexact._state.locking import locked
 
-_PERIOD = 0.25  # seconds between saves, at least
-_RUN_PER_SAVE = 10  # so that saving a large file takes a tenth of the time at most
+# At least this many seconds pass between saves.
+_PERIOD = 0.25
+# The run goes on for this many times the length of a save, so a large file costs a tenth at most.
+_RUN_PER_SAVE = 10
 
 
 class Checkpoint:
@@ -30,10 +33,11 @@ class Checkpoint:
         self._closing.set()
         self._stack.close()
 
-    def follow(self, fields: Document) -> None:
-        """Save these fields, whose log grows, now and soon after each `changed()`."""
-        self._fields = fields
-        self._save()  # a path that cannot be written fails before the first call
+    def follow(self, snapshot: Callable[[], Document]) -> None:
+        """Save what `snapshot` returns, now and soon after each `changed()`."""
+        self._snapshot = snapshot
+        # A path that cannot be written fails here, before the first call.
+        self._save()
         watcher = threading.Thread(target=self._watch, daemon=True)
         watcher.start()
         self._stack.callback(watcher.join)
@@ -48,7 +52,7 @@ class Checkpoint:
         self._save()
 
     def finish_after(self, error: BaseException) -> Path | None:
-        """The path, if the file now has every answer. If not, a note on the error says so."""
+        """Save, and return the path. If that fails, a note on the error says so."""
         try:
             self.finish()
         except OSError as failure:
@@ -62,7 +66,7 @@ class Checkpoint:
     def _save(self) -> None:
         with self._saving:
             self._unsaved, self._due, began = False, 0.0, time.monotonic()
-            write_document(self.path, self._fields)
+            write_document(self.path, self._snapshot())
             ended = time.monotonic()
             self._due = ended + max(_PERIOD, _RUN_PER_SAVE * (ended - began))
 
@@ -70,5 +74,6 @@ class Checkpoint:
         # Quick answers may be followed by a call that hangs, with no `changed()` to save them.
         while not self._closing.wait(_PERIOD):
             if self._unsaved and time.monotonic() >= self._due:
-                with suppress(OSError):  # the save is still due, so the run's thread will raise
+                # A save that fails is still due, so the run's own thread will raise the error.
+                with suppress(OSError):
                     self._save()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pbaexact._numbers.wording import shown
-from pbaexact._state.encoding import Encoded, encoded
+from pbaexact._state.encoding import Encoded, decoded, encoded
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Document: TypeAlias = dict[str, Any]
@@ -21,7 +21,7 @@ MAX_BYTES = 500_000_000
 
 
 def _checksum(fields: dict[str, Encoded]) -> str:
-    # Of the content, not the bytes, so that an editor may change the layout or line endings.
+    """Sum the content and not the bytes, so that an editor may change the layout."""
     crc, opening = 0, "{"
     for name in sorted(fields):
         for chunk in (f"{opening}{json.dumps(name)}:".encode(), *fields[name].chunks):
@@ -30,13 +30,10 @@ def _checksum(fields: dict[str, Encoded]) -> str:
     return f"{zlib.crc32(b'}', crc):08x}"
 
 
-def _encoded_fields(document: Document) -> dict[str, Encoded]:
-    return {name: encoded(value) for name, value in document.items()}
-
-
 def write_document(path: FilePath, body: Document) -> None:
     """Replace `path` with `body`, which names its "kind". A crash leaves the old file whole."""
-    fields = _encoded_fields({"format": "pbaexact", "version": VERSION, **body})
+    document = {"format": "pbaexact", "version": VERSION, **body}
+    fields = {name: encoded(value) for name, value in document.items()}
     chunks = [b"{\n"]
     for name, value in fields.items():
         chunks += [f" {json.dumps(name)}: ".encode(), *value.chunks, b",\n"]
@@ -71,12 +68,12 @@ def blamed_on(path: FilePath) -> Iterator[None]:
 
 
 def read_document(path: FilePath, *kinds: str) -> Document:
-    """The body of a state file of one of these kinds. Interpret it inside `blamed_on`."""
+    """Read a state file of one of these kinds. Interpret what it returns inside `blamed_on`."""
     if Path(path).stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is past the limit of {MAX_BYTES:,} bytes for a state file")
     try:
-        document = json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError) as error:
+        document = decoded(Path(path).read_bytes())
+    except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or is not a pbaexact state file: {error}") from error
     if not isinstance(document, dict) or document.get("format") != "pbaexact":
         raise ValueError(f"{path} is not a pbaexact state file")
@@ -86,7 +83,9 @@ def read_document(path: FilePath, *kinds: str) -> Document:
             f"up to version {VERSION}; upgrade pbaexact"
         )
     checksum = document.pop("checksum", None)
-    if checksum != _checksum(_encoded_fields(document)) or version not in range(1, VERSION + 1):
+    # The checksum is taken of the content as it is, and version 2 may hold `Infinity`.
+    fields = {name: encoded(value, strict=False) for name, value in document.items()}
+    if checksum != _checksum(fields) or version not in range(1, VERSION + 1):
         raise ValueError(f"{path} is damaged or was edited: its checksum does not match")
     if document.get("kind") not in kinds:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -82,6 +83,15 @@ def outcome(result):
     """All that two runs must agree on."""
     estimate = (result.x, result.interval) if hasattr(result, "x") else float(result(0.3))
     return estimate, result.status, result.message, result.nfev
+
+
+@contextmanager
+def dask_client(**options):
+    from distributed import Client, LocalCluster
+
+    quiet = {"dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(host="127.0.0.1", **quiet, **options) as cluster, Client(cluster) as client:
+        yield client
 
 
 class Numbered:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pbaexact as pba
-from tests.engine.solvers import CASES, Numbered, outcome
+from tests.engine.solvers import CASES, Numbered, dask_client, outcome
 
 
 @pytest.fixture(params=CASES)
@@ -135,16 +135,45 @@ def test_a_bad_answer_from_the_oracle_keeps_those_before_it(case):
     assert caught.value.search.nfev == 9
 
 
-def test_threads_reach_a_right_result_and_every_call_is_counted(case):
-    calls = []
+@pytest.fixture(scope="module", params=["threads", "processes", "dask"])
+def workers(request):
+    if request.param == "processes":
+        yield 2
+    elif request.param == "threads":
+        with ThreadPoolExecutor(4) as pool:
+            yield pool
+    else:
+        with dask_client(n_workers=1, threads_per_worker=8) as client:
+            yield client.get_executor()
+
+
+def test_on_workers_the_result_is_right_and_each_answer_is_a_real_call(case, workers, tmp_path):
+    calls, value, truth = tmp_path / "calls", case.value, case.truth
 
     def oracle(x):
-        calls.append(x)
-        return case.value(case.truth(x), 0.5)
+        with calls.open("ab") as file:
+            file.write(b".")
+        return value(truth(x), 0.5)
 
-    with ThreadPoolExecutor(4) as pool:
-        result = case.run(oracle, workers=pool)
-    assert (result.success, case.is_right(result), result.nfev) == (True, True, len(calls))
+    result = case.run(oracle, workers=workers)
+    assert (result.success, case.is_right(result)) == (True, True)
+    assert result.nfev == calls.stat().st_size
+
+
+def test_a_goal_keeps_what_is_left_out_and_refuses_what_cannot_change(case):
+    search = case.new()
+    before = dict(search.log.goal)
+    limit = "budget" if "budget" in before else "maxfev"
+    search.set_goal(**{limit: 1000})
+    assert search.log.goal == {**before, limit: 1000}
+    with pytest.raises(TypeError, match="noise is not part of this search's goal"):
+        search.set_goal(noise=0.2)
+
+
+def test_a_search_that_is_done_has_no_more_questions(case):
+    finished(search := case.new(), case)
+    with pytest.raises(RuntimeError, match="the search is done"):
+        search.ask()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from fractions import Fraction
 
 import mpmath
@@ -19,11 +20,16 @@ import psutil
 import pytest
 
 import pbaexact as pba
-from pbaexact._engine.log import GOAL, EventLog
+from pbaexact._engine.events import GOAL
+from pbaexact._engine.log import EventLog
 from pbaexact._engine.strategy import Questions
+from tests.engine.solvers import dask_client
 
+MEETING, MET = threading.Barrier(4, timeout=20), threading.Event()
 GENERATOR, LEGACY, PLAIN = np.random.default_rng(0), np.random.RandomState(0), random.Random(0)
 SEQUENCE, IN_ARRAY = np.random.SeedSequence(0), np.array([np.random.default_rng(0)])
+PAIRED = np.random.RandomState(0)
+PAIRED.randn()  # It keeps the second of the pair that it drew.
 
 
 class Model:
@@ -57,6 +63,7 @@ def seeded_globals(x):
 DRAWS = {
     "a global Generator": by_reference,
     "a global RandomState": lambda x: LEGACY.rand(),
+    "a cached normal": lambda x: PAIRED.randn() + 0.5,
     "a helper's global": lambda x: helper(),
     "a closure": closure(),
     "an attribute": Model(),
@@ -118,8 +125,6 @@ def test_a_forked_noisy_coin_does_not_repeat_its_parent():
 
 
 def test_a_dask_worker_may_die_in_mid_run(tmp_path):
-    from distributed import Client, LocalCluster
-
     mark, rng = tmp_path / "died", np.random.default_rng(0)
 
     def oracle(x):
@@ -128,15 +133,37 @@ def test_a_dask_worker_may_die_in_mid_run(tmp_path):
             os._exit(1)
         return (x >= 0.3) != (rng.random() < 0.05)
 
-    options = {"n_workers": 2, "threads_per_worker": 2, "dashboard_address": None}
-    with (
-        LocalCluster(host="127.0.0.1", silence_logs=50, **options) as cluster,
-        Client(cluster) as client,
-    ):
+    with dask_client(n_workers=2, threads_per_worker=2) as client:
         pool = client.get_executor()
         result = pba.bisect(oracle, noise=0.1, xtol=1e-5, confidence=1 - 1e-6, workers=pool)
     assert mark.exists()
     assert (result.success, result.x) == (True, pytest.approx(0.3, abs=1e-5))
+
+
+def waiting_for_three_others(x):
+    if not MET.is_set():
+        with suppress(threading.BrokenBarrierError):
+            MEETING.wait()
+            MET.set()
+    return x >= 0.3
+
+
+def test_a_dask_cluster_that_starts_empty_is_kept_busy_once_it_has_workers():
+    with dask_client(n_workers=0, threads_per_worker=4, processes=False, protocol="tcp") as client:
+        threading.Timer(0.2, client.cluster.scale, [1]).start()
+        pba.bisect(waiting_for_three_others, noise=0.1, xtol=0.01, workers=client.get_executor())
+    assert MET.is_set()
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="only Linux has CPU affinity")
+def test_one_worker_for_each_core_counts_only_the_cores_that_may_be_used():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        result = pba.find_root(lambda x: os.getpid(), 0, 1, maxfev=4, workers=-1)
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assert set(result.search.samples[1]) == {os.getpid()}
 
 
 def test_an_exception_keeps_every_answer_that_came_back():
@@ -195,6 +222,7 @@ class Repeats:
     """A strategy that asks at one point again and again, and notes the order that tests see."""
 
     budget = math.inf
+    increasing = True
 
     def __init__(self):
         self.counted = []

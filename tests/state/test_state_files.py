@@ -205,6 +205,28 @@ def test_without_a_checkpoint_an_exception_carries_the_answers(solve, capsys):
         search.undo()
 
 
+def test_an_infinite_value_is_saved_as_json(path):
+    def f(x):
+        return math.copysign(math.inf, x - 0.3) if abs(x - 0.3) > 0.2 else x - 0.3
+
+    result = pba.find_root(f, 0, 1, maxfev=40, checkpoint=path)
+    result.search.tell(math.inf, at=0.9)
+    result.search.save(path)
+    json.loads(path.read_text(), parse_constant=pytest.fail)
+    values = pba.load(path).samples[1].tolist()
+    assert (values[:2], values[-1]) == ([-math.inf, math.inf], math.inf)
+
+
+def test_a_long_run_is_the_same_after_its_log_is_shortened(path):
+    oracle = Recorded(threshold(THIRD, 0.3))
+    search = pba.bisect(oracle, noise=0.3, xtol="1e-200", checkpoint=path).search
+    assert search.nfev > 5000
+    assert path.stat().st_size < 30 * search.nfev
+    assert [x for x, _ in pba.load(path).log.history()] == oracle.calls
+    search.undo()
+    assert search.ask() == oracle.calls[-1]
+
+
 def never(x):
     raise AssertionError("a finished run made a call")
 
