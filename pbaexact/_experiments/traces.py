@@ -11,10 +11,9 @@ from pathlib import Path
 from gmpy2 import mpz
 
 from pbaexact._exact.engine import Engine
-from pbaexact._numbers import quotients
 from pbaexact._numbers.formatting import exact_text
 from pbaexact._numbers.parsing import read_exactly, to_fraction
-from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.rational import Rational, scaled
 from pbaexact._numbers.wording import shown
 from pbaexact._state.document import FilePath
 
@@ -60,7 +59,7 @@ def _query(text: str) -> Rational | float:
     if hexadecimal := _HEXADECIMAL.fullmatch(text):  # C's %a, which loses nothing
         sign, whole, places, exponent = hexadecimal.groups()
         mantissa = mpz(sign.lstrip("+") + whole + places, 16)
-        return ratio(*quotients.scaled(mantissa, 2, int(exponent) - 4 * len(places)))
+        return scaled(mantissa, 2, int(exponent) - 4 * len(places))
     point = read_exactly(text.replace("//", "/"), "query")  # Julia writes 5//18
     return math.nan if point is None else point
 

@@ -1,28 +1,110 @@
-"""Backends: which arithmetic a search uses, and which numbers it hands out."""
+"""Backends: which arithmetic a search computes in, and which numbers it hands out."""
 
 import math
-import numbers
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
 
-from pbaexact._numbers.arithmetic import (
-    Arithmetic,
-    ExactArithmetic,
-    FloatArithmetic,
-    Scalar,
-    mpmath_arithmetic,
+from gmpy2 import mpz
+
+from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.parsing import (
+    MAX_DIGITS,
+    Number,
+    is_irrational,
+    read_count,
+    read_noise,
+    read_rational,
+    read_real,
 )
-from pbaexact._numbers.parsing import MAX_DIGITS, Number, read_count, read_noise
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.wording import argument
+from pbaexact._numbers.wording import argument, either
 
 if TYPE_CHECKING:
     from mpmath import mpf
 
-# What a backend hands out: a query, a quantile or a density.
+# A backend hands out one of these for a query, a quantile or a density.
 BackendNumber: TypeAlias = "Rational | float | mpf"
+# This is a number of one arithmetic. Which of the three types it has shows only at run time.
+Scalar: TypeAlias = Any
+
+
+class Functions(Protocol):
+    def exp(self, x: Scalar, /) -> Scalar: ...
+    def expm1(self, x: Scalar, /) -> Scalar: ...
+    def log(self, x: Scalar, /) -> Scalar: ...
+
+
+class Arithmetic(Protocol):
+    """A kind of number with the usual operators. Exact numbers have no `functions`."""
+
+    bits: float
+    functions: Functions
+
+    def number(self, value: Rational) -> Scalar: ...
+
+    def proportion(self, *integers: mpz) -> tuple[Scalar, ...]:
+        """Return numbers in the same proportion as these integers, cheap to multiply by."""
+
+    def log2(self, value: Scalar) -> float:
+        """Return log2 of a positive number, to float precision."""
+
+
+class ExactArithmetic:
+    bits = math.inf
+    functions: Functions
+
+    def number(self, value: Rational) -> Rational:
+        return value
+
+    def proportion(self, *integers: mpz) -> tuple[Scalar, ...]:
+        return integers
+
+    def log2(self, value: Rational) -> float:
+        return log_abs(value) / math.log(2)
+
+
+class FloatArithmetic:
+    bits = 53.0
+    functions: Functions = math
+
+    def number(self, value: Rational) -> float:
+        return float(value)
+
+    def proportion(self, *integers: mpz) -> tuple[Scalar, ...]:
+        return tuple(int(integer) / int(integers[-1]) for integer in integers)
+
+    def log2(self, value: float) -> float:
+        return math.log2(value)
+
+
+class MpmathArithmetic:
+    """Computes in a context of its own, so that mpmath's global precision plays no part."""
+
+    def __init__(self, bits: int) -> None:
+        import mpmath
+
+        self.bits = float(bits)
+        self._context = mpmath.mp.clone()
+        self._context.prec = bits
+        self.functions: Functions = self._context
+
+    def number(self, value: Rational) -> Scalar:
+        return self._context.make_mpf(value.to_mpf(self._context.prec)._mpf_)
+
+    def proportion(self, *integers: mpz) -> tuple[Scalar, ...]:
+        # Whole numbers keep short mantissas, and mpmath's exponents cannot overflow.
+        return tuple(self._context.mpf(int(integer)) for integer in integers)
+
+    def log2(self, value: Scalar) -> float:
+        _, mantissa, exponent, length = value._mpf_
+        cut = max(0, length - 53)
+        return float(math.log2(int(mantissa >> cut)) + cut + exponent)
+
+
+mpmath_arithmetic = lru_cache(maxsize=32)(MpmathArithmetic)
 
 
 class PrecisionExhausted(ArithmeticError):
@@ -43,29 +125,33 @@ class PrecisionExhausted(ArithmeticError):
 
 
 class Backend(ABC):
-    """A precision policy. `needed` below is the number of bits that the posterior has resolved."""
+    """A precision policy. `needed` is the number of bits that the posterior has resolved."""
 
     name: ClassVar[str]
-    unbounded: ClassVar[bool] = False
-    exports_unchanged: ClassVar[bool] = True  # users receive the numbers of its arithmetic
-    spare_bits: ClassVar[int] = 0  # of its arithmetic, kept free for rounding errors
+    unbounded: ClassVar[bool] = False  # Its precision never runs out.
+    exports_unchanged: ClassVar[bool] = True  # Users receive the numbers of its arithmetic.
+    spare_bits: ClassVar[int] = 0  # So many bits are kept free for rounding errors.
 
     @abstractmethod
     def arithmetic(self, needed: float) -> Arithmetic: ...
 
     @abstractmethod
     def export(self, value: Scalar, needed: float) -> BackendNumber:
-        """A number of its arithmetic, or a Rational, as the user receives it."""
+        """Return a number of its arithmetic, or a Rational, as the user receives it."""
 
     def exported_bits(self, needed: float) -> float:
         return self.arithmetic(needed).bits
 
     def holds(self, size: Rational) -> bool:
-        """Whether numbers of this size are safe from overflow and underflow."""
+        """Return whether numbers of this size are safe from overflow and underflow."""
         return True
 
+    def read_rate(self, value: Number, name: str) -> Rational:
+        """Read one error rate. Only a fixed precision can take an irrational one."""
+        return read_rational(value, name)
+
     def read_noise(self, value: Number) -> Rational:
-        return read_noise(value)
+        return read_noise(self.read_rate(value, "noise") if is_irrational(value) else value)
 
     def __str__(self) -> str:
         return self.name
@@ -164,10 +250,8 @@ class Mpmath(_Multiprecision):
     def exported_bits(self, needed: float) -> float:
         return round((self.digits + 1) * math.log2(10))
 
-    def read_noise(self, value: Number) -> Rational:
-        if hasattr(value, "evalf") and not isinstance(value, numbers.Rational):
-            value = value.evalf(self.digits + 10)
-        return read_noise(value)
+    def read_rate(self, value: Number, name: str) -> Rational:
+        return read_real(value, name, self.exported_bits(0))
 
     def __str__(self) -> str:
         return f"mpmath:{self.digits}"
@@ -177,7 +261,7 @@ EXACT, FLOAT, GROWING = Exact(), Float(), GrowingMpmath()
 
 
 def read_backend(value: str | Backend) -> Backend:
-    """A backend from itself or from its name. "mpmath:50" names Mpmath(digits=50)."""
+    """Return a backend, given itself or its name. "mpmath:50" names Mpmath(digits=50)."""
     if isinstance(value, Backend):
         return value
     if isinstance(value, str):
@@ -186,7 +270,8 @@ def read_backend(value: str | Backend) -> Backend:
                 return backend
         if fixed := re.fullmatch(r"mpmath:(\d{1,12})", value):
             return Mpmath(int(fixed[1]))
-    raise (ValueError if isinstance(value, str) else TypeError)(
-        f"{argument('backend', value)} is not one of 'exact', 'mpmath', 'float' or "
-        "Mpmath(digits=...)"
+    error = ValueError if isinstance(value, str) else TypeError
+    fixed_digits = either("Mpmath(digits=...)", "'mpmath:DIGITS'")
+    raise error(
+        f"{argument('backend', value)} is not one of 'exact', 'mpmath', 'float' or {fixed_digits}"
     )

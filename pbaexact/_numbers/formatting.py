@@ -1,22 +1,24 @@
 """Numbers as decimal text, at sizes where `str` fails."""
 
+import math
 from decimal import Decimal
 from fractions import Fraction
 
 from gmpy2 import mpz, remove
 
 from pbaexact._numbers.decimals import to_significant
-from pbaexact._numbers.parsing import MAX_DIGITS, Number, read_count, read_number
+from pbaexact._numbers.parsing import MAX_DIGITS, Number, read_count, read_number, read_real
 from pbaexact._numbers.rational import Rational, note_conversion, ratio
 
 
 def digits(x: Number, n: int) -> str:
-    """`x` as text, correctly rounded to `n` significant digits, at any size.
+    """Return `x` as text, correctly rounded to `n` significant digits, at any size.
 
     Parameters
     ----------
     x : int, float, Fraction, Decimal, mpf or str
-        A finite number. A float means its shortest decimal.
+        A finite number. A float means its shortest decimal. A constant such as `mpmath.pi` and a
+        SymPy expression are evaluated to the digits that are asked for.
     n : int
         The number of digits, from 1 to 10^7. Ties go to the even digit.
 
@@ -34,14 +36,15 @@ def digits(x: Number, n: int) -> str:
     >>> digits("2/3", 5), digits("1e-1000", 3)
     ('0.66667', '1.00e-1000')
     """
-    number = read_number(x, "x")
+    count = read_count(n, "n", 1, MAX_DIGITS)
+    number = read_real(x, "x", count * math.log2(10))
     note_conversion(number, 0)
     top, bottom, _ = number.terms
-    return format(to_significant(top, bottom, read_count(n, "n", 1, MAX_DIGITS)), "g")
+    return format(to_significant(top, bottom, count), "g")
 
 
 def brief(x: Number) -> str:
-    """A number for a message or a repr: whole if it is short, else to 17 digits."""
+    """Show a number in a message or a repr: whole if it is short, and else to 17 digits."""
     if isinstance(x, float):
         return repr(float(x))
     number = read_number(x, "x")
@@ -52,7 +55,7 @@ def brief(x: Number) -> str:
 
 
 def exact_text(x: Rational) -> str:
-    """The one text for `x` in state files: its shortest decimal if it has one, else a fraction."""
+    """Return the one text for `x` in state files: its shortest decimal, or else a fraction."""
     top, bottom = x.reduced()
     odd, twos = remove(bottom, 2)
     rest, fives = remove(odd, 5)
@@ -64,7 +67,8 @@ def exact_text(x: Rational) -> str:
 
 
 def floored(x: Rational, places: int) -> Rational:
-    """The greatest multiple of 10^−places at or below x."""
+    """Return the greatest multiple of 10^−places at or below x."""
     top, bottom, _ = x.terms
-    up, down = mpz(10) ** max(places, 0), mpz(10) ** max(-places, 0)
+    up = mpz(10) ** max(places, 0)
+    down = mpz(10) ** max(-places, 0)
     return ratio(top * up // (bottom * down) * down, up, mpz(10))

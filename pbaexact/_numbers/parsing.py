@@ -3,26 +3,27 @@
 import math
 import numbers
 import re
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, cast
 
 import numpy as np
 from gmpy2 import mpz
 
-from pbaexact._numbers import interop, quotients
-from pbaexact._numbers.rational import Rational, ratio
-from pbaexact._numbers.wording import argument, shown
+from pbaexact._numbers import interop
+from pbaexact._numbers.rational import Rational, ratio, scaled
+from pbaexact._numbers.wording import argument, option, shown
 
 
 class BinaryFloat(Protocol):
-    """mpmath's `mpf`, gmpy2's `mpfr` or SymPy's `Float`."""
+    """mpmath's `mpf`, gmpy2's `mpfr`, SymPy's `Float` or python-flint's `arb`."""
 
     @property
     def _mpf_(self) -> tuple[int, int, int, int]: ...
 
 
-# What `read_number` takes. `numbers.Rational` covers gmpy2's and SymPy's fractions.
+# This is what `read_number` takes. `numbers.Rational` covers gmpy2's and SymPy's fractions.
 Number: TypeAlias = (
     int
     | float
@@ -35,10 +36,17 @@ Number: TypeAlias = (
     | BinaryFloat
 )
 
+# A pair is the chance of a false True and the chance of a false False.
+NoisePair: TypeAlias = tuple[Rational, Rational]
+NoiseLike: TypeAlias = Number | Sequence[Number] | None
+
 MAX_ANSWERS = 100_000_000
 MAX_DIGITS = 10_000_000
 
 _TWO = mpz(2)
+# An irrational number is evaluated to this many bits more than are needed. Its error then matters
+# about once in 2^128 uses.
+_GUARD_BITS = 128
 _FRACTION = re.compile(r"([+-]?\d+) */ *(\d+)", re.ASCII)
 _DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?", re.ASCII)
 
@@ -66,13 +74,18 @@ def _read_text(text: str, name: str) -> Rational:
         if abs(power) > MAX_DIGITS:
             raise _too_long(text, name)
         top = mpz(sign.lstrip("+") + whole + places)
-        return ratio(*quotients.scaled(top, 10, power - len(places)))
+        return scaled(top, 10, power - len(places))
     advice = "use a point for decimals and no commas" if "," in text else "write it like 0.1 or 1/3"
     raise ValueError(f"{argument(name, text)} is not a finite number; {advice}")
 
 
 def read_number(value: Number, name: str) -> Rational:
-    """The exact value of `value`. A float means its shortest decimal, so 0.1 is 1/10."""
+    """Return the exact value of `value`. A float means its shortest decimal, so 0.1 is 1/10.
+
+    A constant such as `mpmath.pi` means its value at mpmath's working precision. That suits a
+    tolerance or an end of a range. Where its later digits matter, use `read_real` or
+    `read_rational`.
+    """
     if type(value) is Rational:
         return value
     if interop.is_mpf(value):
@@ -81,15 +94,15 @@ def read_number(value: Number, name: str) -> Rational:
         raise TypeError(f"{argument(name, value)} is a boolean, not a number")
     if isinstance(value, float):
         return _read_text(float.__repr__(value), name)
-    if isinstance(value, np.floating):  # its `str` follows NumPy's print options
+    if isinstance(value, np.floating):  # Its `str` follows NumPy's print options.
         return _read_text(np.format_float_scientific(value), name)
     if isinstance(value, str | Decimal):
         return _read_text(str(value), name)
-    if isinstance(value, numbers.Rational):
-        bottom = mpz(int(value.denominator))
-        return ratio(mpz(int(value.numerator)), bottom, bottom)
-    binary = type(value).__module__.startswith(("gmpy2", "sympy.core.numbers"))
-    if binary and hasattr(value, "_mpf_"):
+    if isinstance(value, numbers.Rational) or interop.is_flint_rational(value):
+        fraction = cast(Fraction, value)
+        bottom = mpz(int(fraction.denominator))
+        return ratio(mpz(int(fraction.numerator)), bottom, bottom)
+    if interop.is_binary_float(value) and not interop.is_sympy_expression(value):
         return _read_binary(value, name)
     raise TypeError(
         f"{argument(name, value)} is not a number that can be read exactly; "
@@ -98,23 +111,48 @@ def read_number(value: Number, name: str) -> Rational:
 
 
 def _read_binary(value: Number, name: str) -> Rational:
-    if (parts := interop.floating(value)) is None:
+    if (parts := interop.float_parts(value)) is None:
         raise _not_finite(value, name)
     if abs(parts.exponent + parts.mantissa.bit_length()) > 4 * MAX_DIGITS:
-        raise ValueError(f"{name} is past the limit of {MAX_DIGITS:,} digits")
-    return ratio(*quotients.scaled(*parts))
+        raise ValueError(f"{option(name)} is past the limit of {MAX_DIGITS:,} digits")
+    return scaled(*parts)
+
+
+def is_irrational(value: object) -> bool:
+    """Return whether this is an mpmath constant or a SymPy expression, which must be evaluated."""
+    return interop.is_mpmath_constant(value) or interop.is_sympy_expression(value)
+
+
+def read_real(value: Number, name: str, bits: float) -> Rational:
+    """Read a number exactly, or evaluate an irrational one to more than `bits` significant bits."""
+    if not is_irrational(value):
+        return read_number(value, name)
+    parts = interop.evaluated(value, math.ceil(bits) + _GUARD_BITS)
+    if parts is None:
+        raise ValueError(f"{argument(name, value)} cannot be evaluated to a finite real number")
+    return scaled(*parts)
+
+
+def read_rational(value: Number, name: str) -> Rational:
+    """Read a number whose every digit matters. An irrational one is refused, and never cut."""
+    if is_irrational(value):
+        raise TypeError(
+            f"{argument(name, value)} has no exact value as a fraction; "
+            "round it first, for example with pbaexact.digits(value, 50)"
+        )
+    return read_number(value, name)
 
 
 def to_fraction(x: Number) -> Rational:
-    """The exact value of any backend's number, as a `Fraction` that prints at any size.
+    """Return the exact value of any backend's number, as a `Fraction` that prints at any size.
 
     Nothing is rounded, so differences and comparisons across backends are exact. A float gives its
     binary value here, although as an argument elsewhere it means its shortest decimal.
 
     Parameters
     ----------
-    x : int, float, Fraction, Decimal, mpf, mpfr, NumPy scalar or str
-        A finite number.
+    x : int, float, Fraction, Decimal, mpf, mpfr, fmpq, arb, NumPy scalar or str
+        A finite number. An `arb` gives its midpoint.
 
     Returns
     -------
@@ -125,7 +163,7 @@ def to_fraction(x: Number) -> Rational:
     ValueError
         If `x` is infinite or not a number.
     TypeError
-        If `x` is of another type.
+        If `x` is of another type, or is an irrational constant.
 
     Examples
     --------
@@ -138,14 +176,18 @@ def to_fraction(x: Number) -> Rational:
 
 
 def read_exactly(value: Number, name: str) -> Rational | None:
-    """As `read_number`, but a float means its binary value, and what is not finite gives None."""
+    """Read a number as it is stored: a float at its binary value. Return None if not finite."""
+    if type(value) is Rational:
+        return value
     if isinstance(value, (float, np.floating)):
         if not -math.inf < value < math.inf:
             return None
         top, bottom = value.as_integer_ratio()
         return ratio(mpz(top), mpz(bottom), _TWO)
+    if interop.is_binary_float(value) and interop.float_parts(value) is None:
+        return None
     try:
-        return read_number(value, name)
+        return read_rational(value, name)
     except ValueError:
         if str(value).strip().lstrip("+-").lower() in ("nan", "inf", "infinity"):
             return None
@@ -160,7 +202,7 @@ def read_positive(value: Number, name: str) -> Rational:
 
 
 def read_integer(value: Number, name: str) -> int:
-    """A whole number, however it is written: 1e6 and "1000" are both fine."""
+    """Read a whole number, however it is written: 1e6 and "1000" are both fine."""
     number = read_number(value, name)
     if number.denominator != 1:
         raise ValueError(f"{argument(name, value)} must be a whole number")
@@ -177,15 +219,54 @@ def read_count(value: Number, name: str, minimum: int = 0, maximum: int = MAX_AN
 
 
 def read_noise(value: Number, name: str = "noise", *, coin: bool = False) -> Rational:
-    """The chance of a wrong answer, in [0, 1/2). With `coin`, 1/2 itself is allowed."""
-    noise = read_number(value, name)
-    meaning = f"{name} is the chance of a wrong answer"
+    """Read the chance of a wrong answer, in [0, 1/2). With `coin`, 1/2 itself is allowed."""
+    noise = read_rational(value, name)
+    meaning = f"{option(name)} is the chance of a wrong answer"
     if noise < 0:
         raise ValueError(f"{argument(name, value)} is below 0. {meaning}")
     if 2 * noise > 1 or (2 * noise == 1 and not coin):
         hint = f"; did you mean {1 - noise:.12g}?" if 1 < 2 * noise <= 2 else ""
         raise ValueError(f"{argument(name, value)} is not below 1/2. {meaning}{hint}")
     return noise
+
+
+def is_pair(noise: object) -> bool:
+    return isinstance(noise, tuple | list) or getattr(noise, "shape", ()) != ()
+
+
+def read_pair(
+    noise: Sequence[Number],
+    name: str = "noise",
+    read_rate: Callable[[Number, str], Rational] = read_rational,
+    *,
+    coin: bool = False,
+) -> NoisePair:
+    """Read two error rates whose sum is below 1. With `coin`, the sum may be 1."""
+    meaning = "A pair is (chance of a false 1, chance of a false 0)"
+    if len(noise) != 2:
+        raise ValueError(f"{argument(name, noise)} must be one number or a pair. {meaning}")
+    false_one = read_rate(noise[0], f"{option(name)}[0]")
+    false_zero = read_rate(noise[1], f"{option(name)}[1]")
+    if min(false_one, false_zero) < 0:
+        raise ValueError(f"{argument(name, noise)} has a rate below 0. {meaning}")
+    total = false_one + false_zero
+    if total > 1 or (total == 1 and not coin):
+        hint = ""
+        if false_one < false_zero <= 1:
+            hint = f"; did you mean ({false_one:.12g}, {1 - false_zero:.12g})?"
+        raise ValueError(f"{argument(name, noise)} must have a sum below 1. {meaning}{hint}")
+    return false_one, false_zero
+
+
+def read_noise_or_pair(
+    noise: NoiseLike, read_one: Callable[[Number], Rational] = read_noise
+) -> Rational | NoisePair | None:
+    """Read one chance or a pair of them. None means that the rates are to be learned."""
+    if noise is None:
+        return None
+    if is_pair(noise):
+        return read_pair(cast(Sequence[Number], noise))
+    return read_one(cast(Number, noise))
 
 
 def read_confidence(value: Number) -> Rational:
@@ -214,17 +295,18 @@ def require_callable(value: object, name: str) -> None:
 
 
 def read_answer(value: object) -> int:
-    """0 or 1. Anything else is refused, since truthiness would misread -1, 0.3 or "no"."""
+    """Return 0 or 1. Anything else is refused, since truthiness would misread -1, 0.3 or "no"."""
     if value is True:
         return 1
     if value is False:
         return 0
-    if type(value).__name__ in ("BooleanTrue", "BooleanFalse"):  # SymPy's
+    if type(value).__name__ in ("BooleanTrue", "BooleanFalse"):  # These are SymPy's.
         return int(bool(value))
     whole = isinstance(value, np.bool_ | numbers.Integral)
     if whole and (value == 0 or value == 1):
         return int(value)
-    raise (ValueError if whole else TypeError)(
+    error = ValueError if whole else TypeError
+    raise error(
         f"{shown(value)} is not an answer. An answer is True or 1 (the root is at or below x), "
         "or False or 0; to turn a value into one, compare it: f(x) >= 0"
     )

@@ -176,3 +176,27 @@ def test_to_fraction_gives_the_value_that_is_stored():
     assert pba.to_fraction(gmpy2.mpfr(0)) == 0
     with pytest.raises(ValueError, match="not a finite number"):
         pba.to_fraction(math.inf)
+
+
+def test_an_irrational_number_is_evaluated_or_refused_and_never_cut():
+    sympy = pytest.importorskip("sympy")
+    pi = "3.14159265358979323846264338327950288419716939937510582097494"
+    assert pba.digits(mpmath.pi, 60) == pba.digits(sympy.pi, 60) == pi
+    assert pba.digits(sympy.sqrt(10**400 + 1) - 10**200, 3) == "5.00e-201"
+    for value in (mpmath.pi, sympy.pi, sympy.sqrt(2)):
+        with pytest.raises(TypeError, match="no exact value"):
+            pba.to_fraction(value)
+    with pytest.raises(TypeError, match=r"noise=.*no exact value"):
+        pba.Search(noise=mpmath.degree)
+    for value in (sympy.sqrt(-2), sympy.Symbol("t")):
+        with pytest.raises(ValueError, match="finite real number"):
+            pba.digits(value, 5)
+
+
+def test_python_flints_numbers_are_read_exactly():
+    flint = pytest.importorskip("flint")
+    for value in (flint.fmpq(-3, 8), flint.arf(-0.375), flint.arb(-0.375, 1e-9)):
+        assert pba.to_fraction(value) == Fraction(-3, 8)
+    assert pba.to_fraction(flint.fmpz(2) ** 99) == 2**99
+    with pytest.raises(ValueError, match="not a finite number"):
+        pba.to_fraction(flint.arb("nan"))

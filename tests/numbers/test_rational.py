@@ -2,6 +2,8 @@
 
 import math
 import operator
+import os
+import subprocess
 import sys
 from decimal import Decimal
 from fractions import Fraction
@@ -13,8 +15,8 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 import pbaexact as pba
-from pbaexact._numbers import quotients
-from pbaexact._numbers.rational import Rational, conversions
+from pbaexact._numbers import interop
+from pbaexact._numbers.rational import Rational, conversions, times
 
 ORDERS = [operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt]
 THIRD = Rational(1, 3)
@@ -59,7 +61,7 @@ def test_a_power_of_two_in_a_denominator_is_never_multiplied():
         def __mul__(self, other):
             raise AssertionError
 
-    assert quotients.times(Unmultipliable(5), gmpy2.mpz(2) ** 9000) == 5 << 9000
+    assert times(Unmultipliable(5), gmpy2.mpz(2) ** 9000) == 5 << 9000
 
 
 @given(long_fractions, st.integers(1, 400), st.sampled_from("nfcdu"))
@@ -217,3 +219,82 @@ def test_every_format_that_fraction_takes_gives_the_same_text(x, spec, kind):
     except ValueError:
         return
     assert format(Rational(x), spec + kind) == expected
+
+
+def test_an_mpmath_whose_functions_are_not_recognised_is_an_error(monkeypatch):
+    monkeypatch.setattr(interop, "_EXACT_OPERATORS", ("renamed",))
+    monkeypatch.setattr(interop, "_declining_works", None)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="would round an exact number"):
+            operator.lt(mpmath.mpf(1), 1 + Rational(1, 10**30))
+    assert pba.to_fraction(mpmath.mpf(1)) < 1 + Rational(1, 10**30)
+
+
+def test_mpmath_works_without_gmpy2s_integers():
+    script = """
+import mpmath, pbaexact as pba
+exact, rounded = (pba.simulate("1/3", 0.1, 300, rng=0, backend=b).x for b in ("exact", "mpmath"))
+assert mpmath.libmp.BACKEND == "python" and 0 < abs(exact - rounded) < 1e-50
+assert mpmath.cos(exact) in mpmath.iv.cos(exact)
+"""
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"MPMATH_NOGMPY": "1"}, check=True
+    )
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_an_mpmath_constant_is_compared_in_all_its_digits(order):
+    with mpmath.workdps(600):
+        near = pba.to_fraction(+mpmath.euler)
+    for offset in (-1, 1):
+        x = near + Rational(offset, 10**500)
+        assert (order(x, mpmath.euler), order(mpmath.euler, x)) == (
+            order(offset, 0),
+            order(0, offset),
+        )
+    assert order(Rational(1, 2**52), mpmath.eps) == order(0, 0)
+
+
+def test_python_flints_numbers_mix_with_exact_ones():
+    flint = pytest.importorskip("flint")
+    tiny = Rational(1, 2**300)
+    for order in ORDERS:
+        assert (
+            order(THIRD + tiny, flint.fmpq(1, 3)) == order(flint.fmpz(1), 1 - tiny) == order(1, 0)
+        )
+    assert flint.fmpq(1, 2) * THIRD - flint.fmpz(1) == Fraction(-5, 6)
+    for x in (1 + tiny, -12 * tiny, Rational(0), Rational(48), Rational(3, 7) * 7 / 6):
+        assert flint.arb(x).is_exact()
+        assert pba.to_fraction(flint.arb(x)) == x
+    assert (flint.arb(3) * THIRD).contains(1)
+    assert (THIRD - flint.arb(1)).rad() > 0
+
+
+def test_mpmaths_intervals_enclose_an_exact_number():
+    low, high = (value_of(mpmath.mpf(end)) for end in mpmath.iv.mpf(THIRD)._mpi_)
+    assert low < Fraction(1, 3) < high < low + Fraction(1, 2**53)
+    assert mpmath.iv.cos(THIRD) in mpmath.iv.mpf([0.94495694631473, 0.94495694631474])
+    assert mpmath.iv.mpf(0.25) < THIRD < 2 * mpmath.iv.mpf(THIRD)
+    assert mpmath.nstr(mpmath.mpf(THIRD), 3) == "0.333"
+
+
+def test_arithmetic_with_a_decimal_is_at_its_precision():
+    assert (Decimal(2) * THIRD, THIRD - Decimal(1)) == (2 * (Decimal(1) / 3), Decimal(1) / 3 - 1)
+
+
+@pytest.mark.parametrize("name", ["Decimal", "arb", "acb", "arf", "fmpq"])
+def test_a_library_that_refuses_a_fraction_gets_a_line_that_works(name):
+    library = {**vars(pytest.importorskip("flint")), "Decimal": Decimal, "x": THIRD}
+    with pytest.raises(TypeError) as caught:
+        library[name](THIRD)
+    interop.explain_conversion(caught.value, THIRD)
+    (note,) = caught.value.__notes__
+    line = note.partition("Write ")[2].rstrip(".")
+    assert line.startswith(name)
+    assert complex(eval(line, library)) == pytest.approx(1 / 3)
+
+
+def test_an_oracles_other_errors_get_no_note():
+    for error, x in [(TypeError("unhashable type"), THIRD), (TypeError("Rational"), 0.5)]:
+        interop.explain_conversion(error, x)
+        assert not hasattr(error, "__notes__")
