@@ -1,108 +1,207 @@
 """The user's command as an oracle: its exit code is an answer, or its last line a number."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+import textwrap
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from pbaexact._changepoint.outcomes import SKIP, Skip
-from pbaexact._cli.processes import HERE, Place, Processes
-from pbaexact._cli.signals import Stopped
-from pbaexact._numbers.parsing import read_number
+from pbaexact._changepoint import SKIP
+from pbaexact._changepoint.outcomes import Skip
+from pbaexact._cli.notation import Notation
+from pbaexact._cli.options import refuse
+from pbaexact._cli.output import Relay
+from pbaexact._cli.processes import HERE, Listener, Place, Processes, Stopped
+from pbaexact._numbers.parsing import read_number, read_positive
+from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.wording import shown
 
-Reply: TypeAlias = int | float | Skip
+Answer: TypeAlias = int | float | Skip
+PASS, FAIL = 0, 1
 
-ON_TIMEOUT: dict[str, Reply | None] = {
-    "stop": None,
-    "skip": SKIP,
-    **dict.fromkeys(["pass", "good", "before"], 0),
-    **dict.fromkeys(["fail", "bad", "after"], 1),
-}
-_SKIP_CODE, _CANNOT_RUN = 125, {126: "not executable", 127: "not found"}
-_SCRIPT_OPTION = re.compile(r"-[A-Za-z]*[ce]|--(eval|command)|-Command|/[cC]")
-_INERT_IN_SCRIPTS = re.compile(r"[\w.+/:=,@%-]+")
-# ECMA-48: control sequences such as colours, titles and links, and short escapes.
+EXIT_CODES = (
+    "Exit code 0 is a pass; 125 skips; 126, 127, 128 and above, and a signal stop the run; any "
+    "other is a failure."
+)
+_SKIP_CODE = 125
+_CANNOT_RUN = {126: "not executable", 127: "not found"}
+_FIRST_SIGNAL_CODE = 128
+_LONGEST_TIMEOUT = 1_000_000  # More seconds than this could not be told from no limit.
+
+# No shell gives a meaning to these characters within a word.
+_PLAIN_WORD = re.compile(r"[\w.+/:=,@%-]+")
+# These are ECMA-48's control sequences, such as colours, titles and links, and its short escapes.
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|[ -/]*[0-~])")
-_TAIL_BYTES = 1 << 16  # far longer than a number
+_TAIL_BYTES = 1 << 20  # This is enough for a bug report, and keeps memory flat.
+_READ_BYTES = 1 << 16  # This is far longer than a number, or than the lines that are quoted.
+_QUOTED_LINES = 10
+_QUOTED_WIDTH = 200
 
 
-class _Tail:
+class Tail:
     """The end of a program's output."""
 
     def __init__(self) -> None:
-        self._end, self._cut = b"", False
+        self.data = bytearray()
 
     def add(self, data: bytes) -> None:
-        self._cut |= len(self._end) + len(data) > _TAIL_BYTES
-        self._end = (self._end + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        self.data += data
+        del self.data[:-_TAIL_BYTES]
 
-    def last_line(self) -> str:
-        """As a terminal shows it: with no colours, and from the last carriage return on."""
-        text = "…" * self._cut + self._end.decode("utf-8-sig", errors="replace")
-        return re.split(r"[\r\n]", _ESCAPE.sub("", text).strip())[-1]
+    def lines(self) -> list[str]:
+        """Return the last lines as a terminal shows them: with no colours or progress bars."""
+        text = self.data[-_READ_BYTES:].decode("utf-8-sig", errors="replace")
+        if len(self.data) > _READ_BYTES:
+            text = f"…{text}"
+        lines = _ESCAPE.sub("", text).strip().split("\n")
+        return [line.rstrip("\r").rpartition("\r")[2] for line in lines]
+
+    def quoted_end(self) -> str:
+        """Return a sentence that quotes the last lines, to follow a message."""
+        lines = [line[:_QUOTED_WIDTH] for line in self.lines()[-_QUOTED_LINES:]]
+        if not any(lines):
+            return ". It printed nothing"
+        return ". Its output ended:\n" + textwrap.indent("\n".join(lines), "  | ")
 
 
-def refuse_items_as_code(words: Sequence[str], items: Iterable[str]) -> None:
-    """In `sh -c "test {}"` the user's own shell would run an item as a program."""
-    if any(_SCRIPT_OPTION.fullmatch(a) and "{}" in b and b != "{}" for a, b in pairwise(words)):
-        for item in items:
-            if not _INERT_IN_SCRIPTS.fullmatch(item):
-                raise ValueError(
-                    f"{{}} is inside a script, where the item {shown(item)} would be read as "
-                    "code. Pass it as an argument: sh -c './test \"$1\"' sh {}"
-                )
+class Call(NamedTuple):
+    """One run of the command."""
+
+    answer: Answer
+    output: Tail
 
 
 @dataclass(frozen=True)
 class Command:
-    """`words` are a program and its arguments. No shell is involved."""
+    """A program and its arguments, and how to read its answer. No shell is involved."""
 
     words: Sequence[str]
-    timeout: float | None
-    on_timeout: Reply | None
-    prints_number: bool
-    may_skip: bool
+    timeout: float = math.inf
+    on_timeout: Answer | None = None  # With None, a timeout stops the run.
+    prints_number: bool = False
+    may_skip: bool = False
+    quiet: bool = False
 
-    def reply(self, processes: Processes, text: str, place: Place = HERE) -> Reply:
-        """Runs the command with `text` for each {}."""
-        words, tail = [word.replace("{}", text) for word in self.words], _Tail()
+    def call(self, processes: Processes, text: str, place: Place = HERE) -> Call:
+        """Run the command with `text` in place of each {}."""
+        words = [word.replace("{}", text) for word in self.words]
+        output = Tail()
+        printed = Tail()
         try:
-            code = processes.run(
-                words, place, self.timeout, tail.add if self.prints_number else None
-            )
-            return self._timed_out() if code is None else self._read(code, tail)
+            with self.showing(processes, output) as show:
+                listeners = (printed.add, show) if self.prints_number else (show, None)
+                code = processes.run(words, place, *listeners, timeout=self.timeout)
+            return Call(self._answer(code, printed), output)
         except Stopped as error:
-            raise Stopped(f"at {text}, {error}") from None
+            unseen = output.quoted_end() if self.quiet and output.data else ""
+            raise Stopped(f"at {text}, {error}{unseen}") from None
 
-    def _timed_out(self) -> Reply:
-        if self.on_timeout is None:
-            raise Stopped(
-                f"the command ran past --timeout {self.timeout:g}; --on-timeout can give that a "
-                "meaning"
-            )
-        return self.on_timeout
+    @contextmanager
+    def showing(self, processes: Processes, output: Tail) -> Iterator[Listener]:
+        """Give a listener that keeps a program's output, and shows it unless told to be quiet."""
+        with Relay(whole_lines=processes.jobs > 1) as relay:
 
-    def _read(self, code: int, tail: _Tail) -> Reply:
+            def show(data: bytes) -> None:
+                output.add(data)
+                if not self.quiet:
+                    relay.add(data)
+
+            yield show
+
+    def _answer(self, code: int | None, printed: Tail) -> Answer:
+        if code is None:
+            if self.on_timeout is None:
+                raise Stopped(
+                    f"the command ran past --timeout {self.timeout:g}; --on-timeout can give that "
+                    "a meaning"
+                )
+            return self.on_timeout
         if code == _SKIP_CODE:
-            if self.may_skip:
-                return SKIP
-            raise Stopped("the command exited with 125, but this search's points cannot be skipped")
-        if code in _CANNOT_RUN:
-            raise Stopped(f"the command exited with {code} ({_CANNOT_RUN[code]})")
-        if not 0 <= code < 128:
-            how = (
-                f"was killed by signal {-code}" if code < 0 else f"exited with {code}, as if killed"
-            )
-            raise Stopped(
-                f"the command {how}. If that is a failure, run: sh -c 'COMMAND || exit 1'"
-            )
+            if not self.may_skip:
+                raise Stopped(
+                    f"the command exited with {code}, but this search's points cannot be skipped"
+                )
+            return SKIP
+        _require_an_ordinary_exit(code)
         if not self.prints_number:
-            return int(code != 0)
-        if code:
+            return PASS if code == 0 else FAIL
+        if code != 0:
             raise Stopped(f"the command exited with {code}; it must print a number and exit with 0")
         try:
-            return float(read_number(tail.last_line(), "its last line"))
+            return float(read_number(printed.lines()[-1], "its last line"))
         except (ValueError, OverflowError) as error:
             raise Stopped(f"the command printed no usable number: {error}") from None
+
+
+def _require_an_ordinary_exit(code: int) -> None:
+    if code in _CANNOT_RUN:
+        raise Stopped(f"the command exited with {code} ({_CANNOT_RUN[code]})")
+    advice = "If that is a failure, run: sh -c 'COMMAND || exit 1'"
+    if code < 0:
+        raise Stopped(f"the command was killed by signal {-code}. {advice}")
+    if code >= _FIRST_SIGNAL_CODE:
+        raise Stopped(f"the command exited with {code}, as if killed. {advice}")
+
+
+def add_command_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--timeout", metavar="SECONDS", help="stop a call that takes longer")
+    add(
+        "--on-timeout",
+        choices=["stop", "skip", "pass", "fail"],
+        help="what a timeout means (default: stop). With --measure, fail is above every number",
+    )
+    add("-q", "--quiet", action="store_true", help="do not show the command's output")
+
+
+def read_command(options: Namespace, notation: Notation) -> Command:
+    if not options.command:
+        raise ValueError(f"give the command after --, as in: pbaexact {options.name} ... -- ./test")
+    timeout = math.inf
+    if options.timeout is None:
+        refuse(options, ["on_timeout"], "without --timeout")
+    else:
+        seconds = read_positive(options.timeout, "--timeout")
+        timeout = float(min(seconds, Rational(_LONGEST_TIMEOUT)))
+    _refuse_items_as_code(options.command, notation)
+    return Command(
+        options.command,
+        timeout,
+        _read_on_timeout(options, notation),
+        prints_number=notation.takes_numbers,
+        may_skip=notation.may_skip,
+        quiet=options.quiet,
+    )
+
+
+def _read_on_timeout(options: Namespace, notation: Notation) -> Answer | None:
+    meaning = options.on_timeout
+    if meaning in (None, "stop"):
+        return None
+    if meaning == "skip":
+        if not notation.may_skip:
+            raise ValueError(
+                "--on-timeout skip does not apply: this search's points cannot be skipped"
+            )
+        return SKIP
+    if meaning == "fail" and options.measure:
+        return math.inf
+    if notation.takes_numbers:
+        raise ValueError(f"--on-timeout {meaning} does not apply: it gives no number")
+    return FAIL if meaning == "fail" else PASS
+
+
+def _refuse_items_as_code(words: Sequence[str], notation: Notation) -> None:
+    """Refuse to put shell syntax within an argument, since any argument may be a script."""
+    if not any("{}" in word and word != "{}" for word in words):
+        return
+    for item in notation.users_texts():
+        if not _PLAIN_WORD.fullmatch(item):
+            raise ValueError(
+                f"{{}} is only part of an argument. If that is a script, the item {shown(item)} "
+                "would be read as code. Give {} an argument of its own, as in: "
+                "sh -c './test --item=\"$1\"' sh {}"
+            )

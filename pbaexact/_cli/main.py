@@ -10,10 +10,10 @@ from importlib import import_module
 
 import pbaexact
 from pbaexact._cli.output import Exit, as_options, note
-from pbaexact._cli.signals import Stopped, handling_signals
+from pbaexact._cli.processes import Stopped, handling_signals
 from pbaexact._numbers.wording import command_line_wording
 
-# The option that stands for each of the solvers' arguments, in their messages.
+# The solvers' messages name these options in place of Python's arguments.
 _OPTIONS = {
     "at": "--at",
     "backend": "--backend",
@@ -37,22 +37,66 @@ _OPTIONS = {
     "target": "--target",
     "xtol": "--xtol",
 }
-# Each module's commands, so that a command need not wait for the other modules to load.
-_MODULES = {
+# Only the module of the command that is given is loaded, which saves most of the start-up time.
+_COMMANDS_BY_MODULE = {
     "git.search": ("git",),
     "run": ("run",),
     "by_hand": ("start", "ask", "tell", "undo", "status"),
     "experiments": ("simulate", "study", "compare"),
     "verify": ("verify",),
 }
-_RUNNERS = ("run", "git")  # what follows their -- is the user's command
+_RUNNERS = ("run", "git")  # What follows their -- is the user's command.
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Carry out a command line, by default the process's own, and return the exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        with handling_signals(_interrupt), command_line_wording(_OPTIONS):
+            options = _parse(words)
+            status = options.act(options)
+            sys.stdout.flush()
+            return int(status)
+    except KeyboardInterrupt as error:
+        return _fail(error, "interrupted", Exit.INTERRUPTED)
+    except BrokenPipeError as error:
+        return _fail(error, None, Exit.BROKEN_PIPE)
+    except Stopped as error:
+        return _fail(error, f"stopped: {error}", Exit.STOPPED)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        return _fail(error, f"error: {cause or error}", Exit.BAD_INPUT)
+    except pbaexact.PrecisionExhausted as error:
+        return _fail(error, as_options(str(error)), Exit.NO_SUCCESS)
+    except (ValueError, TypeError, ImportError, RuntimeError) as error:
+        return _fail(error, f"error: {as_options(str(error))}", Exit.BAD_INPUT)
+
+
+def _interrupt() -> None:
+    raise KeyboardInterrupt
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    name = words[0] if words else None
+    has_command = name in _RUNNERS and "--" in words
+    cut = words.index("--") if has_command else len(words)
+    parser = _parser(name)
+    options, unknown = parser.parse_known_args(words[:cut])
+    if unknown:
+        message = f"pbaexact: error: cannot use {' '.join(unknown)}"
+        if name in _RUNNERS and not has_command:
+            message += "; the command to test goes after --"
+        parser.exit(Exit.BAD_INPUT, f"{message}\n")
+    options.command = words[cut + 1 :]
+    return options
 
 
 def _parser(name: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("pbaexact", description="Bisection when answers can be wrong.")
     parser.add_argument("--version", action="version", version=pbaexact.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
-    for module in [one for one, names in _MODULES.items() if name in names] or _MODULES:
+    needed = [module for module, names in _COMMANDS_BY_MODULE.items() if name in names]
+    for module in needed or _COMMANDS_BY_MODULE:
         import_module(f"pbaexact._cli.{module}").add_commands(commands)
     for command in commands.choices.values():
         command.add_argument("--json", action="store_true", help="print JSON, for programs")
@@ -61,51 +105,14 @@ def _parser(name: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def _options(words: list[str]) -> argparse.Namespace:
-    name = words[0] if words else None
-    cut = words.index("--") if name in _RUNNERS and "--" in words else len(words)
-    parser = _parser(name)
-    options, unknown = parser.parse_known_args(words[:cut])
-    if unknown:
-        advice = "; the command to test goes after --" * (name in _RUNNERS and "--" not in words)
-        parser.exit(Exit.BAD_INPUT, f"pbaexact: error: cannot use {' '.join(unknown)}{advice}\n")
-    options.command = words[cut + 1 :]
-    return options
-
-
-def _interrupt() -> None:
-    raise KeyboardInterrupt
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    try:
-        with handling_signals(_interrupt), command_line_wording(_OPTIONS):
-            options = _options(list(sys.argv[1:] if arguments is None else arguments))
-            status = options.act(options)
-            sys.stdout.flush()
-            return int(status)
-    except KeyboardInterrupt as error:
-        return _failed(error, "interrupted", Exit.INTERRUPTED)
-    except BrokenPipeError as error:
-        return _failed(error, None, Exit.BROKEN_PIPE)
-    except Stopped as error:
-        return _failed(error, f"stopped: {error}", Exit.STOPPED)
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-        return _failed(error, f"error: {cause or error}", Exit.BAD_INPUT)
-    except pbaexact.PrecisionExhausted as error:
-        return _failed(error, as_options(str(error)), Exit.NO_SUCCESS)
-    except (ValueError, TypeError, ImportError, RuntimeError) as error:
-        return _failed(error, f"error: {as_options(str(error))}", Exit.BAD_INPUT)
-
-
-def _failed(error: BaseException, message: str | None, status: Exit) -> int:
-    with suppress(OSError):  # the terminal or the pipe may be gone
-        if message:
+def _fail(error: BaseException, message: str | None, status: Exit) -> int:
+    if message:
+        with suppress(OSError):  # The terminal or the pipe may be gone.
             note("\n".join([f"pbaexact: {message}", *getattr(error, "__notes__", ())]))
     for stream in sys.stdout, sys.stderr:
         try:
             stream.flush()
-        except OSError:  # or Python would try again as it exits, and change the status
+        except OSError:
+            # Otherwise Python would try again as it exits, and change the status.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return int(status)

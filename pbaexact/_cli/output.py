@@ -11,8 +11,12 @@ from enum import IntEnum
 from typing import Self, TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Fields: TypeAlias = dict[str, object]
 
-_LONGEST_LINE = 1 << 20  # bytes held back for a line's end, so that memory stays flat
+_LONGEST_LINE = 1 << 20  # No more bytes wait for a line's end, so that memory stays flat.
+# These are the control characters but for the tab, the marks that reorder or break a line, and
+# the stand-ins for bytes that are not UTF-8.
+_UNPRINTABLE = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _writing = threading.Lock()
 # The solvers' messages name Python's arguments.
 _AS_OPTIONS = {
@@ -43,24 +47,47 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     STOPPED = 3
     INTERRUPTED = 130
-    BROKEN_PIPE = 141  # as a shell reports SIGPIPE
+    BROKEN_PIPE = 141  # A shell reports SIGPIPE so.
 
 
-def _write(data: bytes) -> None:
-    with _writing:
-        sys.stderr.buffer.write(data)
-        sys.stderr.buffer.flush()
+def printable(text: str) -> str:
+    """Spell out each character that a terminal would obey, as Python does in a string."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def note(text: str) -> None:
+    """Tell the user something that is not a result."""
+    lines = map(printable, text.split("\n"))
     with _writing:
-        print(text, file=sys.stderr, flush=True)
+        print(*lines, sep="\n", file=sys.stderr, flush=True)
 
 
 def as_options(message: str) -> str:
     for argument, option in _AS_OPTIONS.items():
         message = re.sub(argument, option, message)
     return message
+
+
+def show(fields: Mapping[str, object] | Sequence[object], as_json: bool) -> None:
+    """Print a line for each field, where a list is a range. Only JSON can show rows."""
+    if as_json or not isinstance(fields, Mapping):
+        print(json.dumps(_for_json(fields)), flush=True)
+        return
+    width = max(map(len, fields)) + 2
+    for name, value in fields.items():
+        text = " to ".join(map(str, value)) if isinstance(value, list) else str(value)
+        label = name.replace("_", " ")
+        print(f"{label:<{width}}{printable(text)}", flush=True)
+
+
+def _for_json(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {name: _for_json(part) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_for_json(part) for part in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
 
 
 class Relay:
@@ -70,41 +97,30 @@ class Relay:
     """
 
     def __init__(self, whole_lines: bool) -> None:
-        self._whole_lines, self._held, self._in_line = whole_lines, bytearray(), False
+        self._whole_lines = whole_lines
+        self._waiting = bytearray()
+        self._within_line = False
 
     def add(self, data: bytes) -> None:
-        self._in_line = not data.endswith(b"\n")
+        self._within_line = not data.endswith(b"\n")
         if not self._whole_lines:
             _write(data)
             return
-        lines, end, rest = data.rpartition(b"\n")
-        if end or len(self._held) > _LONGEST_LINE:
-            _write(bytes(self._held + lines + b"\n"))
-            self._held.clear()
-        self._held += rest
+        lines, line_end, rest = data.rpartition(b"\n")
+        if line_end or len(self._waiting) > _LONGEST_LINE:
+            _write(bytes(self._waiting + lines + b"\n"))
+            self._waiting.clear()
+        self._waiting += rest
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._in_line:
+        if self._within_line:
             self.add(b"\n")
 
 
-def _for_json(value: object) -> object:
-    if isinstance(value, Mapping):
-        return {name: _for_json(part) for name, part in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_for_json, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def show(fields: Mapping[str, object] | Sequence[object], as_json: bool) -> None:
-    """A line for each field, where a list is a range; or JSON, which alone can show rows."""
-    if as_json or not isinstance(fields, Mapping):
-        print(json.dumps(_for_json(fields)), flush=True)
-        return
-    width = max(map(len, fields)) + 2
-    for name, value in fields.items():
-        text = " to ".join(map(str, value)) if isinstance(value, list) else value
-        print(f"{name.replace('_', ' '):<{width}}{text}", flush=True)
+def _write(data: bytes) -> None:
+    with _writing:
+        sys.stderr.buffer.write(data)
+        sys.stderr.buffer.flush()

@@ -1,8 +1,10 @@
-"""Runs programs, passes on their output, and stops them with all that they started."""
+"""Runs programs, reads their output, and stops them with all that they started."""
 
 import errno
+import math
 import os
 import selectors
+import signal
 import subprocess
 import threading
 import time
@@ -11,13 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple, TypeAlias
 
-from pbaexact._cli.output import Relay
-from pbaexact._cli.signals import Stopped, handling_signals
-
 Listener: TypeAlias = Callable[[bytes], None]
 
-_TICK = 0.05  # seconds between looks at a silent program
-_PIPE_BYTES = 1 << 20  # the most that a pipe holds, so one read empties it
+_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+_POLL_SECONDS = 0.05  # A silent program is looked at this often, too often for a person to notice.
+_PIPE_BYTES = 1 << 20  # No pipe holds more, so one read empties it.
 _ADVICE: dict[int | None, str] = {
     errno.ENOENT: ". Write ./NAME for a script in this folder, and each argument as its own word",
     errno.EACCES: ". A script needs chmod +x",
@@ -25,8 +25,12 @@ _ADVICE: dict[int | None, str] = {
 }
 
 
+class Stopped(Exception):
+    """The command gave no answer, and the run cannot go on."""
+
+
 class Place(NamedTuple):
-    """Where a program runs. By default, where we do."""
+    """The folder and the environment of a program. By default they are ours."""
 
     folder: Path | None = None
     environment: Mapping[str, str] | None = None
@@ -35,140 +39,173 @@ class Place(NamedTuple):
 HERE = Place()
 
 
-class _Pipes:
-    """A program writes only to pipes of ours, so a reader that leaves cannot make it fail."""
+class Processes:
+    """Runs programs from up to `jobs` threads. `supervised` makes one."""
 
-    def __init__(self, listeners: Mapping[IO[bytes] | None, Listener]) -> None:
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
+        self._interrupted = False
+        self._kill_at_once = False
+        self._running = 0
+        self._changed = threading.Condition()
+
+    def run(
+        self,
+        words: Sequence[str],
+        place: Place,
+        on_stdout: Listener,
+        on_stderr: Listener | None = None,
+        *,
+        timeout: float = math.inf,
+        stdin: IO[bytes] | int = subprocess.DEVNULL,
+        keep_terminal: bool = False,
+    ) -> int | None:
+        """Return the program's exit code, or None if it ran past `timeout`.
+
+        Without `on_stderr`, both streams go to `on_stdout` in the order written. A program runs in
+        a session of its own, so that only we signal it and its orphans can be found. With
+        `keep_terminal` it stays in ours, where it can ask for a password.
+        """
+        with self._counted():
+            try:
+                process = subprocess.Popen(
+                    words,
+                    stdin=stdin,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE if on_stderr else subprocess.STDOUT,
+                    cwd=place.folder,
+                    env=place.environment,
+                    start_new_session=not keep_terminal,
+                )
+            except OSError as error:
+                advice = _ADVICE.get(error.errno, "")
+                raise Stopped(f"cannot run {words[0]!r}: {error.strerror}{advice}") from None
+            with process:
+                pipes = _Pipes({process.stdout: on_stdout, process.stderr: on_stderr})
+                code = None
+                try:
+                    code = self._wait(process, pipes, time.monotonic() + timeout)
+                finally:
+                    if code is None:
+                        self._stop(None if keep_terminal else process.pid, pipes)
+                    pipes.discard_the_rest()
+        self._raise_if_interrupted()
+        return code
+
+    def interrupt(self) -> None:
+        """Make every call stop its program and raise. The second time, they kill it at once."""
+        self._kill_at_once = self._interrupted
+        self._interrupted = True
+
+    def close(self) -> None:
+        """Stop the programs that other threads are running, and wait until they have ended."""
+        with self._changed:
+            self._interrupted = True
+            self._changed.wait_for(lambda: self._running == 0)
+
+    def _raise_if_interrupted(self) -> None:
+        if self._interrupted:
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        with self._changed:
+            self._raise_if_interrupted()
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+    def _wait(
+        self, process: subprocess.Popen[bytes], pipes: "_Pipes", deadline: float
+    ) -> int | None:
+        while process.poll() is None:
+            self._raise_if_interrupted()
+            if time.monotonic() > deadline:
+                return None
+            if pipes.any_open():
+                pipes.read()
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_SECONDS)
+        pipes.drain()
+        return process.returncode
+
+    def _stop(self, session: int | None, pipes: "_Pipes") -> None:
+        # The import is here because most runs never need psutil, which is slow to load.
+        from pbaexact._engine.families import stop_family
+
+        def keep_waiting() -> bool:
+            with suppress(OSError):  # Whoever reads our own output may have left.
+                pipes.read()
+            return not self._kill_at_once
+
+        stop_family(session, keep_waiting)
+        with suppress(OSError):
+            pipes.drain()
+
+
+class _Pipes:
+    """A program's output. It passes through us, so a reader that leaves cannot make it fail."""
+
+    def __init__(self, listeners: Mapping[IO[bytes] | None, Listener | None]) -> None:
         self._selector = selectors.PollSelector()
         for pipe, listener in listeners.items():
             if pipe:
                 self._selector.register(pipe, selectors.EVENT_READ, listener)
 
-    def __bool__(self) -> bool:
+    def any_open(self) -> bool:
         return bool(self._selector.get_map())
 
     def read(self) -> None:
-        """Hands on what has been written, or what comes within a tick."""
-        for key, _ in self._selector.select(_TICK):
+        """Give the listeners what has been written, after a short wait if there is nothing."""
+        for key, _ in self._selector.select(_POLL_SECONDS):
             if data := os.read(key.fd, _PIPE_BYTES):
                 key.data(data)
             else:
                 self._selector.unregister(key.fd)
 
     def drain(self) -> None:
-        """The last words, then the pipes' end, which a background child may put off for ever."""
+        """Read an ended program's last output, and then the end of each pipe if it has come.
+
+        A child in the background may keep a pipe open for ever, so this does not wait for it.
+        """
         for _ in range(2):
-            if self:
+            if self.any_open():
                 self.read()
 
-    def abandon(self) -> None:
-        """A child left in the background would die of a closed pipe, so `cat` takes over."""
+    def discard_the_rest(self) -> None:
+        """Hand each open pipe to `cat`, since closing it would kill a child in the background."""
+        nowhere = subprocess.DEVNULL
         for pipe in self._selector.get_map().values():
-            nowhere = subprocess.DEVNULL
             sink = subprocess.Popen(["cat"], stdin=pipe.fd, stdout=nowhere, stderr=nowhere, cwd="/")
             threading.Thread(target=sink.wait, daemon=True).start()
 
 
-class Processes:
-    """Runs programs from up to `jobs` threads. Get one from `supervised`."""
-
-    def __init__(self, jobs: int) -> None:
-        self.jobs = jobs
-        self._ending = self._hurry = False
-        self._running = 0
-        self._change = threading.Condition()
-
-    def run(
-        self,
-        words: Sequence[str],
-        place: Place = HERE,
-        timeout: float | None = None,
-        listener: Listener | None = None,
-    ) -> int | None:
-        """The exit code, or None after `timeout`. `listener` takes the standard output."""
-        with self._counted(), Relay(whole_lines=self.jobs > 1) as relay:
-            try:
-                # In a session of its own it gets one signal, from us, and its orphans can be found.
-                process = subprocess.Popen(
-                    words,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE if listener else subprocess.STDOUT,
-                    cwd=place.folder,
-                    env=place.environment,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                advice = _ADVICE.get(error.errno, "")
-                raise Stopped(f"cannot run {words[0]!r}: {error.strerror}{advice}") from None
-            with process:
-                pipes = _Pipes({process.stdout: listener or relay.add, process.stderr: relay.add})
-                code = None
-                try:
-                    code = self._wait(process, pipes, time.monotonic() + (timeout or float("inf")))
-                finally:
-                    if code is None:
-                        self._stop(process.pid, pipes)
-                    pipes.abandon()
-        self._require_going()
-        return code
-
-    def interrupt(self) -> None:
-        """Makes every call stop its program and raise. A second time, they kill it at once."""
-        self._hurry, self._ending = self._ending, True
-
-    def close(self) -> None:
-        """Stops the programs that other threads are running, and waits for that."""
-        with self._change:
-            self._ending = True
-            self._change.wait_for(lambda: not self._running)
-
-    def _require_going(self) -> None:
-        if self._ending:
-            raise KeyboardInterrupt
-
-    @contextmanager
-    def _counted(self) -> Iterator[None]:
-        with self._change:
-            self._require_going()
-            self._running += 1
-        try:
-            yield
-        finally:
-            with self._change:
-                self._running -= 1
-                self._change.notify_all()
-
-    def _wait(self, process: subprocess.Popen[bytes], pipes: _Pipes, deadline: float) -> int | None:
-        while process.poll() is None:
-            self._require_going()
-            if time.monotonic() > deadline:
-                return None
-            if pipes:
-                pipes.read()
-            else:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_TICK)
-        pipes.drain()
-        return process.returncode
-
-    def _stop(self, session: int, pipes: _Pipes) -> None:
-        from pbaexact._engine.families import stop_family  # most runs never need psutil
-
-        def wait() -> bool:
-            with suppress(OSError):  # our own reader may have left
-                pipes.read()
-            return not self._hurry
-
-        stop_family(session, wait)
-        with suppress(OSError):
-            pipes.drain()
+@contextmanager
+def handling_signals(handler: Callable[[], None]) -> Iterator[None]:
+    """Call `handler` at each signal that asks us to end, unless it is ignored, as by `nohup`."""
+    earlier = {}
+    for number in signal.Signals:
+        if number.name in _ENDING_SIGNALS and signal.getsignal(number) is not signal.SIG_IGN:
+            earlier[number] = signal.signal(number, lambda *_: handler())
+    try:
+        yield
+    finally:
+        for number, action in earlier.items():
+            signal.signal(number, action)
 
 
 @contextmanager
 def supervised(jobs: int) -> Iterator[Processes]:
-    """No program outlives this block. Within it a signal only raises from `Processes.run`, so it
-    cannot cut a save or a clean-up short."""
+    """Run programs, none of which outlives this block.
+
+    Within it a signal raises only from `Processes.run`, so it cannot cut a save or a clean-up
+    short.
+    """
     if os.name != "posix":
         raise OSError("running commands needs Linux or macOS; on Windows, use WSL")
     processes = Processes(jobs)

@@ -1,80 +1,133 @@
-"""What a search has found, as it goes and at its end."""
+"""Shows what a search has found, as it goes and at its end."""
 
 import math
+from typing import TYPE_CHECKING, TypeAlias, cast
 
-from pbaexact._cli.options import AnySolver
-from pbaexact._cli.output import Exit, as_options, show
-from pbaexact._cli.terms import Fields, Point, Terms
+from pbaexact._cli.command import FAIL, PASS, Answer
+from pbaexact._cli.diagnoses import change_is_only_at_a_whole_number
+from pbaexact._cli.notation import Notation, Point
+from pbaexact._cli.options import AnySolver, searches_candidates
+from pbaexact._cli.output import Exit, Fields, as_options, show
 from pbaexact._engine.result import Result, Status
 from pbaexact._numbers.formatting import digits
 
+if TYPE_CHECKING:
+    from pbaexact import Boundary, Hyperplane
 
-def _leading(terms: Terms, count: int) -> str:
-    entries = [f"{terms.name(x)} ({chance:.1%})" for x, chance in terms.leaders(count)]
-    return ", ".join(entries[:1] + [one for one in entries[1:] if not one.endswith("(0.0%)")])
+_Fit: TypeAlias = "Boundary | Hyperplane"
+
+_LEADERS_IN_PROGRESS = 3
+_LEADERS_IN_RESULT = 5
+_LEAST_CHANCE_SHOWN = 0.0005  # A smaller one would be printed as 0.0%.
 
 
-def progress_line(solver: AnySolver, terms: Terms, x: Point, reply: object) -> str:
-    words: dict[object, str] = {} if terms.takes_numbers else {0: "pass", 1: "fail"}
-    leading = _leading(terms, 3)
-    said = words.get(reply) or str(reply).lower()
-    return f"[{solver.nfev}] {terms.name(x)}: {said}" + f". Leading: {leading}" * bool(leading)
+def progress_line(solver: AnySolver, notation: Notation, x: Point, answer: Answer) -> str:
+    words: dict[Answer, str] = {} if notation.takes_numbers else {PASS: "pass", FAIL: "fail"}
+    words[math.inf] = "timeout"
+    line = f"[{solver.nfev}] {notation.name(x)}: {words.get(answer, str(answer).lower())}"
+    if leading := _leading(solver, notation, _LEADERS_IN_PROGRESS):
+        line += f". Leading: {leading}"
+    return line
+
+
+def result_fields(solver: AnySolver, notation: Notation, as_json: bool) -> Fields:
+    """Return the estimate and the verdict, which has "success" and "message" among its fields."""
+    result = cast("Result[Point, object] | _Fit", solver.result())
+    searching = not (solver.done or result.success)
+    verdict: Fields = {
+        "success": result.success,
+        "status": result.status,
+        "message": as_options(result.message),
+        "nfev": result.nfev,
+    }
+    if searching:
+        verdict.update(status="searching", message="the answers do not decide yet")
+    elif doubt := change_is_only_at_a_whole_number(solver, notation):
+        verdict.update(success=False, status=Status.UNCONFIRMED, message=doubt)
+
+    if not isinstance(result, Result):
+        estimate = _fit_fields(result, notation, as_json) if as_json or not searching else {}
+    elif as_json:
+        estimate = _json_estimate(solver, notation, result)
+    elif verdict["success"]:
+        estimate = _with_stderr(notation.headline(result.x, result.interval), result)
+        estimate |= _sides(result)
+    elif result.status is Status.AT_BOUND and not searching:
+        estimate = {}
+    elif leading := _leading(solver, notation, _LEADERS_IN_RESULT):
+        estimate = {"leaders": leading}
+    else:
+        estimate = _with_stderr(notation.estimate(result.x, result.interval), result)
+    return estimate | verdict
+
+
+def show_result(fields: Fields, as_json: bool) -> Exit:
+    show(fields, as_json)
+    return Exit.SUCCESS if fields["success"] else Exit.NO_SUCCESS
+
+
+def _leaders(solver: AnySolver, count: int) -> list[tuple[Point, float]]:
+    search = searches_candidates(solver)
+    return list(search.leaders(count)) if search else []
+
+
+def _leading(solver: AnySolver, notation: Notation, count: int) -> str:
+    entries: list[str] = []
+    for x, chance in _leaders(solver, count):
+        if not entries or chance >= _LEAST_CHANCE_SHOWN:
+            entries.append(f"{notation.name(x)} ({chance:.1%})")
+    return ", ".join(entries)
+
+
+def _json_estimate(solver: AnySolver, notation: Notation, result: Result[Point, object]) -> Fields:
+    fields = notation.estimate(result.x, result.interval)
+    fields.update(stderr=result.stderr, rates=result.rates, levels=result.levels)
+    if leaders := _leaders(solver, _LEADERS_IN_RESULT):
+        fields["leaders"] = [
+            {"candidate": notation.for_json(x), "probability": chance} for x, chance in leaders
+        ]
+    return fields
+
+
+def _with_stderr(estimate: Fields, result: Result[Point, object]) -> Fields:
+    if result.stderr is None or not math.isfinite(result.stderr):
+        return estimate
+    unit = " items" if "item" in estimate else ""
+    return estimate | {"stderr": f"{result.stderr:.2g}{unit} (an approximate standard error)"}
 
 
 def _sides(result: Result[Point, object]) -> Fields:
     if result.levels:
         before, after = result.levels
-        change = f" ({after / before - 1:+.1%})" if min(before, after) > 0 else ""
-        return {"levels": f"{before:.6g} before, {after:.6g} after{change}"}
+        text = f"{before:.6g} before, {after:.6g} after"
+        if 0 < before < math.inf and 0 < after < math.inf:
+            text += f" ({after / before - 1:+.1%})"
+        return {"levels": text}
     if result.rates:
-        return {"rates": "fails {:.0%} of the time before, {:.0%} after".format(*result.rates)}
+        before, after = result.rates
+        return {"rates": f"fails {before:.0%} of the time before, {after:.0%} after"}
     return {}
 
 
-def _within(error: Point, x: Point, terms: Terms) -> object:
-    """With no more digits than the error leaves meaningful, if it is known."""
-    reach = error if error < math.inf else 0
-    return terms.estimate(x, (x - reach, x + reach))["x"]
-
-
-def _surface(fit: Point, terms: Terms, as_json: bool) -> Fields:
-    """A hyperplane's equation, or the heights of a boundary's lines."""
+def _fit_fields(fit: _Fit, notation: Notation, as_json: bool) -> Fields:
+    """Return a hyperplane's equation, or the heights of a boundary over the points searched."""
     error = fit.error if isinstance(fit.error, float) else digits(fit.error, 3)
-    fields: Fields = {"error": error}
     if hasattr(fit, "coefficients"):
-        numbers = [*fit.coefficients, fit.intercept]
-        *slopes, intercept = (_within(fit.error, x, terms) for x in numbers)
-        listed = slopes if as_json else ", ".join(map(str, slopes))
-        return {"coefficients": listed, "intercept": intercept} | fields
-    nodes, heights = fit.nodes.tolist(), fit.estimates.tolist()
+        return _hyperplane_fields(cast("Hyperplane", fit), notation, as_json) | {"error": error}
+    nodes = fit.nodes.tolist()
+    heights = fit.estimates.tolist()
     if as_json:
-        return {"nodes": nodes, "estimates": heights} | fields
-    labels = (f"height at {terms.text(tuple(node))}" for node in nodes)
-    return dict(zip(labels, heights, strict=True)) | fields
+        return {"nodes": nodes, "estimates": heights, "error": error}
+    labels = [f"height at {notation.text(tuple(node))}" for node in nodes]
+    return dict(zip(labels, heights, strict=True)) | {"error": error}
 
 
-def show_result(solver: AnySolver, terms: Terms, as_json: bool) -> Exit:
-    result: Point = solver.result()  # a boundary fit has a class of its own
-    searching = not (solver.done or result.success)
-    fields: Fields = {}
-    if not isinstance(result, Result):
-        fields = _surface(result, terms, as_json) if as_json or not searching else {}
-    elif as_json:
-        fields = terms.estimate(result.x, result.interval)
-        fields |= {"rates": result.rates, "levels": result.levels}
-        if leaders := terms.leaders(5):
-            rows = [{"candidate": terms.for_json(x), "probability": p} for x, p in leaders]
-            fields["leaders"] = rows
-    elif result.success:
-        fields = terms.headline(result.x, result.interval) | _sides(result)
-    elif searching or result.status is not Status.AT_BOUND:
-        leading = _leading(terms, 5)
-        fields = {"leaders": leading} if leading else terms.estimate(result.x, result.interval)
-    fields |= {
-        "success": result.success,
-        "status": "searching" if searching else result.status,
-        "message": "the answers do not decide yet" if searching else as_options(result.message),
-        "nfev": result.nfev,
+def _hyperplane_fields(fit: "Hyperplane", notation: Notation, as_json: bool) -> Fields:
+    # A number gets no more digits than the error leaves meaningful, if the error is known.
+    error = fit.error if fit.error < math.inf else 0
+    numbers = [*fit.coefficients, fit.intercept]
+    *slopes, intercept = (notation.estimate(x, (x - error, x + error))["x"] for x in numbers)
+    return {
+        "coefficients": slopes if as_json else ", ".join(map(str, slopes)),
+        "intercept": intercept,
     }
-    show(fields, as_json)
-    return Exit.SUCCESS if result.success else Exit.NO_SUCCESS

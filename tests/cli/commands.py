@@ -1,45 +1,18 @@
 """What the tests of the command line share."""
 
-import json
 import os
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
-from pbaexact._cli.main import main
-
 PROGRAM = [sys.executable, "-m", "pbaexact"]
 PATIENCE = 60  # seconds; only a test that fails waits so long
-
-
-class Ran(NamedTuple):
-    status: int
-    found: dict | str | None
-    log: str
-
-
-def runner(folder, monkeypatch, capfd):
-    """A function that runs a command line in `folder`, with `sh -c script` as its command."""
-    (temporary := folder / "tmp").mkdir()
-    (work := folder / "work").mkdir()
-    monkeypatch.chdir(work)
-    monkeypatch.setattr("tempfile.tempdir", str(temporary))
-    monkeypatch.setenv("TMPDIR", str(temporary))
-
-    def run(line, script=None, command=(), as_json=True):
-        words = line.split() if isinstance(line, str) else line
-        command = shell(script) if script else command
-        capfd.readouterr()
-        status = main([*words, *["--json"] * as_json, *(["--", *command] if command else [])])
-        out, err = capfd.readouterr()
-        return Ran(status, (json.loads(out) if out else None) if as_json else out, err)
-
-    return run
+SURE = "git --good c0 --noise 0"
+TEST = "test ! -e bug"
 
 
 def shell(script):
@@ -69,3 +42,19 @@ def is_running(pid):
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def script(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(f"#!/bin/sh\n{text}\n")
+    Path(path).chmod(0o755)
+
+
+def everything(folder="."):
+    """Every file of a checkout, its .git and the temporary folder, but for a report's output."""
+    paths = [*Path(folder).rglob("*"), *Path(os.environ["TMPDIR"]).iterdir()]
+    return {
+        path: (path.lstat().st_mode, path.is_file() and (path.stat().st_nlink, path.read_bytes()))
+        for path in paths
+        if not path.match("pbaexact-*.log")
+    }

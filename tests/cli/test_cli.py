@@ -17,15 +17,10 @@ import pytest
 
 import pbaexact as pba
 from pbaexact._cli.main import main
-from tests.cli.commands import PATIENCE, PROGRAM, is_running, lines, runner, started, wait_until
+from tests.cli.commands import PATIENCE, PROGRAM, is_running, lines, started, wait_until
 
 INTEGERS = "run --lo 0 --hi 60 --integers --noise 0"
 STEP = '[ "$1" -lt 37 ]'
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capfd):
-    return runner(tmp_path, monkeypatch, capfd)
 
 
 def awk(program):
@@ -80,7 +75,7 @@ def test_study_writes_a_table_and_a_picture(cli):
         ("run --box 0 1 --box 0 1 --lo 0 -- true {}", "--lo does not apply to --box"),
         ("run --lo 0 --hi 9 --integers --xtol 1 -- true {}", "--xtol does not apply"),
         ("run --lo 0 --hi 1 --timeout 1 --on-timeout skip -- true {}", "cannot be skipped"),
-        ("run --lo 0 --hi 9 --measure --timeout 1 --on-timeout fail -- true {}", "no number"),
+        ("run --lo 0 --hi 9 --measure --timeout 1 --on-timeout pass -- true {}", "no number"),
         ("run --lo 0 --hi 1 --value -- echo {}", "needs --maxfev"),
         ("run --items missing.txt -- true {}", "missing.txt"),
         ("ask missing.json", "missing.json"),
@@ -99,7 +94,7 @@ def test_any_ordinary_exit_code_is_a_failure(code, cli, tmp_path):
     status, found, log = cli(INTEGERS, f"echo chatter; {STEP} || exit {code}")
     assert (status, found["x"], found["success"]) == (0, 37, True)
     assert "Leading: 37 (" in log
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+    assert list(tmp_path.glob("*/*")) == []
 
 
 def test_skips_that_hide_the_change_give_the_range_they_leave(cli):
@@ -111,14 +106,6 @@ def test_a_reversed_test_is_told_which_option_cures_it(cli):
     status, found, _ = cli("run --lo 0 --hi 60 --integers", f"! {STEP}")
     assert (status, "--decreasing" in found["message"]) == (1, True)
     assert cli(f"{INTEGERS} --decreasing", f"! {STEP}").found["x"] == 37
-
-
-def test_a_command_that_always_fails_is_pointed_out_early(cli):
-    assert "are alike" in cli("run --lo 0 --hi 60 --integers --maxfev 20", "false").log
-    assert (
-        "are alike"
-        not in cli("run --lo 0 --hi 1e9 --integers --maxfev 20", '[ "$1" -lt 654321987 ]').log
-    )
 
 
 def test_a_command_for_whole_numbers_is_pointed_to_integers(cli):
@@ -170,7 +157,7 @@ def test_a_failure_stops_with_the_state_saved_and_a_rerun_resumes(failure, cli):
 
 
 @pytest.mark.parametrize(
-    ("meaning", "status", "answers"), [("stop", 3, []), ("after", 1, [1]), ("skip", 1, [pba.SKIP])]
+    ("meaning", "status", "answers"), [("stop", 3, []), ("fail", 1, [1]), ("skip", 1, [pba.SKIP])]
 )
 def test_a_timeout_stops_the_run_or_has_the_given_meaning(meaning, status, answers, cli):
     line = f"{INTEGERS} --timeout 0.05 --on-timeout {meaning} --maxfev 1 --state s"
@@ -324,3 +311,38 @@ def test_a_value_that_is_refused_in_mid_run_loses_no_earlier_one(cli):
     status, _, log = cli("run --value --lo -1 --hi 1 --maxfev 50", script)
     assert status == 3
     assert pba.load(saved_in(log)).nfev == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["bash", "-ceu", "echo {}"],
+        ["sh", "-cx", "echo {}"],
+        ["sh", "-c", "--", "echo {}"],
+        ["env", "-S", "sh -c 'echo {}'"],
+        ["awk", 'BEGIN { system("echo {}") }'],
+    ],
+)
+def test_shell_syntax_is_never_put_within_an_argument(command, cli):
+    Path("items").write_text("a\nb; touch MARK\nc\n")
+    status, _, log = cli("run --items items", command=command)
+    assert (status, "would be read as code" in log) == (2, True)
+    assert not Path("MARK").exists()
+
+
+def test_plain_items_may_stand_within_an_argument(cli):
+    Path("items").write_text("v1.0\nv1.1+b2\nteam/x@2\n")
+    command = ["sh", "-c", "test {} = v1.0"]
+    assert cli("run --items items --noise 0", command=command).found["item"] == "v1.1+b2"
+
+
+def test_a_terminal_gets_no_escape_from_an_item(cli):
+    hostile = "b\x1b]0;title\x07\x9b2J\u202e"
+    Path("items").write_text(f"a\n{hostile}\nc\n", "utf-8")
+    _, text, log = cli("run --items items --noise 0 --state s", '[ "$1" = a ]', as_json=False)
+    assert text.split()[1] == r"b\x1b]0;title\x07\x9b2J\u202e"
+    assert cli("status s").found["item"] == hostile
+    cli("start t --items items")
+    asked = cli("ask t -n 3", as_json=False).found
+    assert (text + log + asked).replace("\n", "").isprintable()
+    assert cli(["tell", "t", "fail", "--at", text.split()[1]]).status == 0

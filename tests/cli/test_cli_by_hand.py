@@ -11,14 +11,9 @@ import pytest
 
 import pbaexact as pba
 from pbaexact._state.locking import locked
-from tests.cli.commands import PATIENCE, runner, started
+from tests.cli.commands import PATIENCE, started
 
 OLD = Path(__file__).parents[1] / "fixtures" / "v1"
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capfd):
-    return runner(tmp_path, monkeypatch, capfd)
 
 
 def answer_all(cli, answer, at_once=1):

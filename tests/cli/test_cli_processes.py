@@ -12,8 +12,7 @@ import pytest
 
 from pbaexact._cli.candidates import read_graph, read_items
 from pbaexact._cli.command import Command
-from pbaexact._cli.processes import supervised
-from pbaexact._cli.signals import Stopped
+from pbaexact._cli.processes import Stopped, supervised
 from tests.cli.commands import PATIENCE, is_running, lines, wait_until
 
 
@@ -24,7 +23,12 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 def number(script):
     with supervised(1) as processes:
-        return Command(["sh", "-c", script], PATIENCE, None, True, False).reply(processes, "0")
+        command = Command(["sh", "-c", script], PATIENCE, prints_number=True)
+        return command.call(processes, "0").answer
+
+
+def answer(processes, script, text=""):
+    return Command(["sh", "-c", script, "{}"]).call(processes, text).answer
 
 
 @pytest.mark.parametrize(
@@ -81,14 +85,14 @@ def test_programs_at_once_do_not_mix_within_a_line(capfd):
     script = """printf $0; touch $0.half; until [ $(ls | wc -l) = 4 ]; do sleep 0.01; done
         echo $0 >&2; printf $0$0"""
     with supervised(4) as processes, ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda name: processes.run(["sh", "-c", script, name]), "abcd"))
+        list(pool.map(lambda name: answer(processes, script, name), "abcd"))
     assert sorted(capfd.readouterr().err.splitlines()) == sorted(["aa", "bb", "cc", "dd"] * 2)
 
 
 def stopped_when_ready(script, ready):
     with ThreadPoolExecutor(1) as pool:
         with supervised(1) as processes:
-            call = pool.submit(processes.run, ["sh", "-c", script])
+            call = pool.submit(answer, processes, script)
             wait_until(ready)
         assert isinstance(call.exception(), KeyboardInterrupt)
 
@@ -118,14 +122,14 @@ def test_what_ignores_the_request_is_killed(monkeypatch):
 
 def test_a_call_that_ends_after_a_signal_gives_no_answer():
     with supervised(1) as processes, pytest.raises(KeyboardInterrupt):
-        processes.run(["sh", "-c", f"kill -TERM {os.getpid()}; exit 1"])
+        answer(processes, f"kill -TERM {os.getpid()}; exit 1")
 
 
 def test_a_signal_that_nohup_ignores_stays_ignored():
     earlier = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         with supervised(1) as processes:
-            assert processes.run(["sh", "-c", f"kill -HUP {os.getpid()}; exit 1"]) == 1
+            assert answer(processes, f"kill -HUP {os.getpid()}; exit 1") == 1
     finally:
         signal.signal(signal.SIGHUP, earlier)
 

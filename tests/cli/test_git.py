@@ -9,30 +9,8 @@ from pathlib import Path
 import pytest
 
 import pbaexact as pba
-from problems.repositories import branching, build, git, isolate, line
-from tests.cli.commands import PATIENCE, lines, runner, started, wait_until
-
-SURE = "git --good c0 --noise 0"
-TEST = "test ! -e bug"
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capfd):
-    isolate(monkeypatch, tmp_path)
-    monkeypatch.setenv("OUT", str(tmp_path))
-    return runner(tmp_path, monkeypatch, capfd)
-
-
-def everything(folder="."):
-    """Every file of the checkout and of .git, and of the temporary folder."""
-    paths = [*Path(folder).rglob("*"), *Path(os.environ["TMPDIR"]).iterdir()]
-    return {path: path.is_file() and path.read_bytes() for path in paths}
-
-
-def script(path, text):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(f"#!/bin/sh\n{text}\n")
-    Path(path).chmod(0o755)
+from problems.repositories import branching, build, git, line
+from tests.cli.commands import PATIENCE, SURE, TEST, everything, lines, script, started, wait_until
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -238,7 +216,7 @@ def test_a_submodule_that_is_gone_is_fetched_or_else_skipped(cli):
         line(3), files=lambda k: {".gitmodules": modules, "old": (inner,)} if k == 1 else {}
     )
     _, found, log = cli(f"{SURE} --bad c1", "test ! -e old/bug")
-    assert (found["status"], "could not get one of its submodules" in log) == ("unconfirmed", True)
+    assert (found["status"], "could not get its submodule old" in log) == ("unconfirmed", True)
     git("config", "--global", "protocol.file.allow", "always")
     assert cli(f"{SURE} --bad c1", "test ! -e old/bug").found["x"] == commits[1]
 
@@ -257,17 +235,18 @@ def test_setup_runs_once_for_each_commit_and_its_failure_skips(jobs, cli):
 
 def test_few_trees_are_kept_and_a_recycled_one_is_clean(cli):
     commits = build(line(64), 41)
-    test = f'git worktree list | wc -l >>"$OUT/trees"; [ $(wc -l <log) = 1 ] || exit 127; {TEST}'
+    test = f"""find "$TMPDIR" -name number | wc -l >>"$OUT/trees"
+        [ $(wc -l <log) = 1 ] || exit 127; {TEST}"""
     assert (
         cli([*SURE.split(), "--keep", "2", "--setup", "echo >>log"], test).found["x"] == commits[41]
     )
-    assert max(map(int, lines("../trees"))) == 1 + 2
+    assert max(map(int, lines("../trees"))) == 2
 
 
 def test_the_cost_of_the_setup_is_measured_in_tests(cli, monkeypatch):
     # A clock that only the commands move: 20 for a set-up, and 1 for a test.
     clock = type("Clock", (), {"monotonic": lambda: len(lines("../ticks"))})
-    monkeypatch.setattr("pbaexact._cli.git.builds.time", clock)
+    monkeypatch.setattr("pbaexact._cli.git.trees.time", clock)
     build(line(8), 3)
     words = [*SURE.split(), "--state", "../s", "--setup", 'seq 20 >>"$OUT/ticks"']
     cli(words, f'echo >>"$OUT/ticks"; {TEST}')
@@ -306,7 +285,7 @@ def test_trees_go_at_a_signal_or_else_at_the_next_run(ending, cli):
         process.wait(PATIENCE)
     if ending == signal.SIGKILL:
         os.kill(int(*lines("../pids")), signal.SIGKILL)
-    assert len(git("worktree", "list").splitlines()) == 1 + (ending == signal.SIGKILL)
+    assert len(os.listdir(os.environ["TMPDIR"])) == (1 if ending == signal.SIGKILL else 0)
     Path("../go").touch()
     assert cli(SURE, test).found["x"] == commits[3]
     assert everything() == before

@@ -1,169 +1,202 @@
-"""Checks commits out, with their submodules, in worktrees that the user never sees."""
+"""Writes a commit's files into a folder, with those of its submodules."""
 
-import os
 import re
 import shutil
-import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from os import fsencode
 from pathlib import Path
+from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
-from pbaexact._cli.git.repository import GitError, Repository, git, succeeds
-from pbaexact._cli.git.untracked import mirrored
+from pbaexact._cli.git.clone import Clone
+from pbaexact._cli.git.repository import Repository
+from pbaexact._cli.git.snapshot import remove
 from pbaexact._cli.output import note
-from pbaexact._cli.processes import Place, Processes
-from pbaexact._cli.signals import Stopped
 
-_PREFIX, _LOCK = "pbaexact-git-", "in-use.lock"
-# The user's hooks and file watcher are for their own checkout.
-_QUIET = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
+# LFS makes a file from its blob alone. Any other filter may look at the rest of the commit.
+_OTHER_FILTER = re.compile(r"filter\.(?!lfs\.).*\.(smudge|process)")
 
 
-class Worktrees:
-    """Get one from `worktrees`. A tree is known by its folder, which holds it at `top(folder)`."""
+class MissingSubmodule(Exception):
+    """Neither the user's repository nor a submodule's URL has the commit that is wanted."""
 
-    def __init__(self, repository: Repository, processes: Processes, scratch: Path) -> None:
-        self._repository, self._processes, self._scratch = repository, processes, scratch
-        self._folders: dict[Path, tempfile.TemporaryDirectory[str]] = {}
-        self._registry = threading.Lock()  # git trips over a worktree that is half added
+
+class _Submodule(NamedTuple):
+    name: str
+    path: str
+    commit: str
+    url: str
+
+
+class Clones:
+    """The clone of the user's repository, and the clones of its submodules as they are needed."""
+
+    def __init__(self, repository: Repository, main: Clone) -> None:
+        self.main = main
+        # Only one git command at a time may ask for a password, or fetch into a clone.
+        self.lock = threading.RLock()
+        self._repository = repository
+        self._by_source: dict[Path, Clone | None] = {}
+        self._by_url: dict[str, Clone] = {}
         self._left_empty: set[Path] = set()
 
-    def top(self, folder: Path) -> Path:
-        return mirrored(self._repository.top, folder)
+    def for_submodule(self, parent: Clone, submodule: _Submodule) -> Clone | None:
+        """Return a clone that has the submodule's commit, or None if it is to stay empty."""
+        checkout = parent.checkout / submodule.path
+        sources = [checkout / ".git"]
+        if parent.source:
+            folders = parent.source.path, parent.source.common
+            sources += [folder / "modules" / submodule.name for folder in folders]
+        clones = []
+        for source in sources:
+            if clone := self._from_source(source, checkout):
+                if _has(clone, submodule.commit):
+                    return clone
+                clones.append(clone)
+        if not clones and checkout.is_dir():
+            if checkout not in self._left_empty:
+                self._left_empty.add(checkout)
+                note(f"The submodule {submodule.path} is left empty, as it is in your checkout")
+            return None
+        urls = [parent.settings.get(f"submodule.{submodule.name}.url"), _url(parent, submodule)]
+        for url in dict.fromkeys(filter(None, urls)):
+            clone = clones[0] if clones else self._from_url(url, checkout)
+            if _fetch(clone, url, submodule.commit):
+                return clone
+        raise MissingSubmodule(f"git could not get its submodule {submodule.path}")
 
-    def check_out(self, commit: str, used: Path | None) -> Path:
-        """A clean tree of `commit`. Recycling a `used` one writes only the files that differ."""
-        if used and (self.top(used) / ".gitmodules").exists():
-            self.remove(used)
-            used = None
-        folder = used or self._empty_tree(commit)
-        top = self.top(folder)
-        steps = [("clean", "-qffdx")] * bool(used) + [("checkout", "-qf", "--detach", commit)]
-        if not all(self._run(top, "-c", "submodule.recurse=false", *step) for step in steps):
-            raise Stopped(f"git could not check out {commit}")
-        return folder
+    def _from_source(self, path: Path, checkout: Path) -> Clone | None:
+        if path not in self._by_source:
+            clone = None
+            if source := self._repository.submodule(path):
+                clone = Clone(self.main.scratch, source, checkout, source.object_format())
+            self._by_source[path] = clone
+        return self._by_source[path]
 
-    def add_submodules(self, folder: Path) -> bool:
-        """Whether all could be had."""
-        repository = self._repository
-        stores = [repository.git_folder, repository.common_folder]
-        return self._add_submodules(self.top(folder), repository.top, stores)
+    def _from_url(self, url: str, checkout: Path) -> Clone:
+        if url not in self._by_url:
+            clone = Clone(self.main.scratch, None, checkout, self.main.object_format)
+            clone.configure([("remote.origin.url", url)])
+            self._by_url[url] = clone
+        return self._by_url[url]
 
-    def copy(self, commit: str, folder: Path) -> Path:
-        """A worktree of its own, so that tests which use git do not share an index."""
-        twin = self._empty_tree(commit)
-        link = self.top(twin) / ".git"
-        own = link.read_bytes()
-        shutil.copytree(folder, twin, symlinks=True, dirs_exist_ok=True)
-        link.write_bytes(own)
-        git(
-            "-C",
-            link.parent,
-            *_QUIET,
-            "read-tree",
-            "HEAD",
-            environment=self._repository.environment,
-        )
-        return twin
 
-    def remove(self, folder: Path) -> None:
-        self._folders.pop(folder).cleanup()
-        self._forget(self.top(folder))
+def _has(clone: Clone, commit: str) -> bool:
+    return clone.succeeds("cat-file", "-e", commit)
 
-    def remove_all(self) -> None:
-        for folder in list(self._folders):
-            self.remove(folder)
 
-    def remove_abandoned(self) -> None:
-        """Those of a run that was killed outright, whose lock nobody holds."""
-        listed = self._git("worktree", "list", "--porcelain")
-        for top in map(Path, re.findall(r"^worktree (.*)", listed, re.MULTILINE)):
-            for scratch in (one for one in top.parents if one.name.startswith(_PREFIX)):
-                with suppress(Timeout, PermissionError):
-                    if (scratch / _LOCK).exists():
-                        with FileLock(scratch / _LOCK, timeout=0):
-                            shutil.rmtree(scratch, ignore_errors=True)
-                    if not scratch.exists():
-                        self._forget(top)
+def _fetch(clone: Clone, url: str, commit: str) -> bool:
+    """Return whether the clone has the commit, after fetching it if need be."""
+    # Not every server hands out a commit by its hash, so its branches are tried first.
+    for wanted in "+refs/heads/*:refs/remotes/origin/*", commit:
+        if _has(clone, commit):
+            return True
+        options = "--quiet", "--no-recurse-submodules", "--end-of-options"
+        clone.succeeds("fetch", *options, url, wanted, show_errors=True)
+    return _has(clone, commit)
 
-    def _empty_tree(self, commit: str) -> Path:
-        made = tempfile.TemporaryDirectory(prefix="", dir=self._scratch, ignore_cleanup_errors=True)
-        self._folders[folder := Path(made.name)] = made
-        with self._registry:
-            self._git("worktree", "add", "--detach", "--no-checkout", self.top(folder), commit)
-        return folder
 
-    def _forget(self, top: Path) -> None:
-        with self._registry, suppress(GitError):  # git may have forgotten it already
-            self._git("worktree", "remove", "--force", "--force", top)
+def _url(parent: Clone, submodule: _Submodule) -> str:
+    """Return a submodule's URL. A relative one starts at its parent's, as gitmodules(5) says."""
+    if not submodule.url.startswith(("./", "../")):
+        return submodule.url
+    url = parent.settings.get("remote.origin.url", str(parent.checkout)).rstrip("/")
+    for part in submodule.url.split("/"):
+        if part == "..":
+            url = re.sub(r"/?[^/:]*$", "", url, count=1)
+        elif part not in (".", ""):
+            url += part if url.endswith(":") else f"/{part}"
+    return url
 
-    def _git(self, *words: str | Path) -> str:
-        repository = self._repository
-        where = f"--git-dir={repository.git_folder}"
-        return git(where, *_QUIET, *words, environment=repository.environment)
 
-    def _run(self, top: Path, *words: str) -> bool:
-        place = Place(top, self._repository.environment)
-        return self._processes.run(["git", *_QUIET, *words], place) == 0
+class Checkout:
+    """The files of one repository in the folder `top`.
 
-    def _add_submodules(self, top: Path, users: Path, stores: list[Path]) -> bool:
-        """`users` is the same folder in the user's checkout, and `stores` its git folders."""
-        environment = self._repository.environment
-        for name, path, commit in self._submodules(top):
-            own = [users / path / ".git", *(store / "modules" / name for store in stores)]
-            if (users / path).is_dir() and not any(store.exists() for store in own):
-                if users / path not in self._left_empty:
-                    self._left_empty.add(users / path)
-                    note(f"The submodule {path} is left empty, as it is in your checkout")
-                continue
-            # Settings on the command line, since `git submodule init` would write to the user's.
-            settings = [f"submodule.{name}.active=true"]
-            for store in own:
-                if succeeds(
-                    f"--git-dir={store}", "cat-file", "-e", commit, environment=environment
-                ):
-                    settings += [f"submodule.{name}.url={store}", "protocol.file.allow=always"]
-                    break
-            options = [word for setting in settings for word in ("-c", setting)]
-            update = ("submodule", "--quiet", "update", "--checkout", "--no-recommend-shallow")
-            if not (
-                self._run(top, *options, *update, "--", path)
-                and self._add_submodules(top / path, users / path, own)
-            ):
-                return False
-        return True
+    Its HEAD and index are kept in `private`, outside the tree. That folder is a linked worktree of
+    the clone, so whatever git downloads serves every tree of the run.
+    """
 
-    def _submodules(self, top: Path) -> Iterator[tuple[str, str, str]]:
-        """The name, path and commit of each."""
-        if not (top / ".gitmodules").is_file():
+    def __init__(self, clones: Clones, clone: Clone, top: Path, private: Path) -> None:
+        self._clones = clones
+        self._clone = clone
+        self._top = top
+        self._private = private
+        self._commit: str | None = None
+        self._submodules: dict[str, Checkout] = {}
+        private.mkdir(parents=True)
+        (private / "commondir").write_bytes(fsencode(clone.path))
+
+    def switch(self, commit: str) -> None:
+        """Make the files those of a fresh checkout. Some may be missing, but none may be edited."""
+        for checkout in self._submodules.values():
+            remove(checkout._top)
+            remove(checkout._private)
+        self._submodules = {}
+        with self._clones.lock:
+            if self._commit and self._converts_differently(self._commit, commit):
+                remove(self._top)
+                remove(self._private / "index")
+            self._commit = commit
+            self._top.mkdir(parents=True, exist_ok=True)
+            (self._private / "HEAD").write_text(f"{commit}\n")
+            self._git("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+            for submodule in self._listed_submodules():
+                self._add_submodule(submodule)
+
+    def add_git_folders(self) -> None:
+        """Give the tree and each submodule a repository of its own, for the user's commands."""
+        self._add_git_folder()
+        if self._submodules:
+            # This moves them into .git/modules, where `git submodule update` would have put them.
+            self._clone.scratch.git(self._top / ".git", self._top, "submodule", "absorbgitdirs")
+
+    def write_again(self, paths: Sequence[Path]) -> None:
+        """Write these missing files as the commit has them."""
+        for submodule in self._submodules.values():
+            submodule.write_again([path for path in paths if path.is_relative_to(submodule._top)])
+            paths = [path for path in paths if not path.is_relative_to(submodule._top)]
+        if paths:
+            listed = b"".join(fsencode(path.relative_to(self._top)) + b"\0" for path in paths)
+            with self._clones.lock:
+                self._git("checkout-index", "-z", "--stdin", stdin=listed)
+
+    def _git(self, *words: str, stdin: bytes = b"") -> str:
+        scratch = self._clone.scratch
+        return scratch.git(self._private, self._top, *words, stdin=stdin, show_errors=True)
+
+    def _converts_differently(self, old: str, new: str) -> bool:
+        """Return whether a blob that both commits have could give two different files."""
+        if any(map(_OTHER_FILTER.fullmatch, self._clone.settings)):
+            return True
+        attributes = ":(glob)**/.gitattributes"
+        return bool(self._clone.git("diff-tree", "-r", "--name-only", old, new, "--", attributes))
+
+    def _listed_submodules(self) -> Iterator[_Submodule]:
+        if not (self._top / ".gitmodules").is_file():
             return
-        environment = self._repository.environment
-        settings = git("config", "-z", "--list", "-f", top / ".gitmodules", environment=environment)
-        for setting in settings.split("\0"):
-            key, _, path = setting.partition("\n")
-            if key.startswith("submodule.") and key.endswith(".path"):
-                entry = git("-C", top, "ls-tree", "HEAD", "--", path, environment=environment)
-                if entry.split()[1:2] == ["commit"]:
-                    yield (
-                        key.removeprefix("submodule.").removesuffix(".path"),
-                        path,
-                        entry.split()[2],
-                    )
+        listed = self._git("config", "-z", "--list", "--file", ".gitmodules").split("\0")
+        settings = dict(line.partition("\n")[::2] for line in listed)
+        for key, path in settings.items():
+            if named := re.fullmatch(r"submodule\.(.*)\.path", key):
+                entry = self._git("ls-tree", "HEAD", "--", path).split()
+                if entry[1:2] == ["commit"]:
+                    url = settings.get(f"submodule.{named[1]}.url", "")
+                    yield _Submodule(named[1], path, entry[2], url)
 
+    def _add_submodule(self, submodule: _Submodule) -> None:
+        if clone := self._clones.for_submodule(self._clone, submodule):
+            private = self._private / "submodules" / str(len(self._submodules))
+            checkout = Checkout(self._clones, clone, self._top / submodule.path, private)
+            self._submodules[submodule.name] = checkout
+            checkout.switch(submodule.commit)
 
-@contextmanager
-def worktrees(repository: Repository, processes: Processes) -> Iterator[Worktrees]:
-    """Every tree is gone after this block, however it ends."""
-    with (
-        tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as scratch,
-        FileLock(Path(scratch, _LOCK)),
-    ):
-        trees = Worktrees(repository, processes, Path(scratch).resolve())
-        trees.remove_abandoned()
-        try:
-            yield trees
-        finally:
-            trees.remove_all()
+    def _add_git_folder(self) -> None:
+        git_folder = self._top / ".git"
+        active = {f"submodule.{name}.active": "true" for name in self._submodules}
+        with self._clones.lock:
+            self._clone.copy_to(git_folder, active)
+        for name in "HEAD", "index":
+            # Git compares the index's own mtime with its files', so the copy must keep it.
+            shutil.copy2(self._private / name, git_folder / name)
+        for submodule in self._submodules.values():
+            submodule._add_git_folder()

@@ -1,25 +1,45 @@
-"""`pbaexact git`: from the options to the commit."""
+"""`pbaexact git`: from the options to the report on the culprit."""
 
 import hashlib
 import json
+import shlex
+import tempfile
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 
 import pbaexact
-from pbaexact._cli.git.builds import Builds
-from pbaexact._cli.git.checkout import worktrees
-from pbaexact._cli.git.repository import Repository, succeeds
-from pbaexact._cli.options import add_answer_options, add_goal_options, candidate_keywords
-from pbaexact._cli.output import Commands, Exit, note
+from pbaexact._cli.command import EXIT_CODES, FAIL, read_command
+from pbaexact._cli.diagnoses import Advice
+from pbaexact._cli.git.checkout import Clones
+from pbaexact._cli.git.clone import Clone, Scratch, scratch
+from pbaexact._cli.git.history import History
+from pbaexact._cli.git.named_files import NamedFiles
+from pbaexact._cli.git.repository import Repository
+from pbaexact._cli.git.trees import Trees
+from pbaexact._cli.notation import notation_of, short_hash
+from pbaexact._cli.options import add_answer_options, add_goal_options, candidate_keywords, given
+from pbaexact._cli.output import Commands, Exit, Fields, note
 from pbaexact._cli.processes import supervised
 from pbaexact._cli.report import show_result
-from pbaexact._cli.running import EXIT_CODES, Run, add_running_options, read_command, read_jobs
-from pbaexact._cli.terms import Commits
+from pbaexact._cli.runner import Runner, add_runner_options, read_jobs
+from pbaexact._engine.result import Status
 from pbaexact._numbers.parsing import read_count
 from pbaexact._state.locking import lock_path
 
-_KEPT_BUILDS = 16  # a search seldom goes back to a commit that it left longer ago
-_KEPT_CHECKOUTS = 4  # with nothing built, a lost tree costs only a checkout
+_KEPT_BUILDS = 16  # A search seldom goes back to a commit that it left longer ago.
+_KEPT_CHECKOUTS = 4  # With nothing built, a lost tree costs only a checkout.
+_DIGEST_LENGTH = 16
+
+_ADVICE = Advice(
+    start="the good commit",
+    end="the bad commit",
+    if_start_fails="It may be unable to run there: that commit may lack the test, or need a build "
+    "with --setup. To run a newer test on every commit, copy it to a new name",
+    if_all_alike="The test may be running your own checkout in place of each commit's files, as "
+    "an editable install does",
+)
 
 
 def add_commands(commands: Commands) -> None:
@@ -27,62 +47,197 @@ def add_commands(commands: Commands) -> None:
         "git",
         help="find the commit that made a test flaky or slow",
         usage="%(prog)s --good REV [options] -- COMMAND ...",
-        description="Runs COMMAND on commits, in temporary worktrees, and finds where it begins to "
+        description="Runs COMMAND on commits, in temporary clones, and finds where it begins to "
         f"fail. {EXIT_CODES} With --measure it prints a number, such as a time, on its last line.",
     )
-    parser.set_defaults(act=_search)
-    add = parser.add_argument
-    add("--good", metavar="REV", nargs="+", action="extend", required=True, help="from before it")
+    parser.set_defaults(act=_git)
+    add = parser.add_argument_group("what to search").add_argument
+    add(
+        "--good",
+        metavar="REV",
+        nargs="+",
+        action="extend",
+        required=True,
+        help="commits from before the change",
+    )
     add("--bad", metavar="REV", default="HEAD", help="a commit with the change (default HEAD)")
+    add("--first-parent", action="store_true", help="blame a merge, not a commit on its branch")
+    add("--path", action="append", help="suspect the commits that change this; it may be repeated")
     add("--setup", metavar="COMMAND", help="a shell command for each commit; its failure skips")
     add("--keep", metavar="N", help=f"the trees to keep (default {_KEPT_BUILDS} with --setup)")
     add_answer_options(parser)
     add_goal_options(parser, reals=False)
-    add_running_options(parser)
+    add_runner_options(parser)
 
 
-def _own_state(repository: Repository, options: Namespace, ends: list[str]) -> Path:
-    """Named after all that decides the answers, so that the same line finds it again."""
-    deciding = ("command", "setup", "measure", "decreasing", "noise", "on_timeout")
-    line = [ends, str(repository.prefix), *(getattr(options, name) for name in deciding)]
-    name = hashlib.sha256(json.dumps(line).encode()).hexdigest()[:16]
-    return repository.git_folder / f"pbaexact-{name}.json"
+def _git(options: Namespace) -> Exit:
+    repository = Repository()
+    with supervised(read_jobs(options)) as processes, scratch(repository, processes) as folder:
+        return _search(options, repository, folder)
 
 
-def _search(options: Namespace) -> Exit:
-    repository, jobs = Repository(), read_jobs(options)
-    usual = jobs - 1 + (_KEPT_BUILDS if options.setup else _KEPT_CHECKOUTS)
-    keep = read_count(options.keep or usual, "--keep", 1)
-    good = sorted({repository.commit(revision, "--good") for revision in options.good})
-    bad = repository.commit(options.bad, "--bad")
-    parents = repository.history(good, bad)
-    search = pbaexact.GraphSearch(parents, **candidate_keywords(options))
-    terms = Commits(search, repository.subject)
-    command = read_command(options, terms)
+def _search(options: Namespace, repository: Repository, folder: Scratch) -> Exit:
+    usual = _KEPT_BUILDS if options.setup else _KEPT_CHECKOUTS
+    keep = read_count(options.keep or usual + folder.processes.jobs - 1, "--keep", 1)
+    clone = Clone(folder, repository, repository.top, repository.object_format())
+    history = History(repository, clone)
+    good = sorted({history.commit(revision, "--good") for revision in options.good})
+    bad = history.commit(options.bad, "--bad")
+    search = _new_search(options, history, good, bad)
+    notation = notation_of(search)
+    command = read_command(options, notation)
+    files = NamedFiles(repository, command.words, options.setup, folder.new_folder())
+    trees = Trees(repository, Clones(repository, clone), files, command, options.setup, keep)
+    _announce(search, history, good, bad)
 
-    state = Path(options.state or _own_state(repository, options, [*good, bad]))
-    note(f"Commits to search: {sum(map(bool, parents.values())):,}, up to {terms.title(bad)}")
-    for commit in good:
-        if not succeeds("merge-base", "--is-ancestor", commit, bad):
-            note(f"{terms.title(commit)} is on another branch; its ancestors are taken as good")
+    own = None if options.state else _OwnState(options, repository, [*good, bad], files)
+    state = own.path if own else Path(options.state)
     if state.exists():
         note(f"Resuming from {state}. To start afresh, delete that file")
-
-    run = Run(search, terms, state, None if options.state else "the same command line resumes")
+    runner = Runner(
+        search, notation, _ADVICE, state, "the same command line resumes" if own else None
+    )
     try:
-        with supervised(jobs) as processes, worktrees(repository, processes) as trees:
-            builds = Builds(repository, processes, trees, command, options.setup, keep)
-            run.drive(builds.test, processes, lambda: search.set_goal(setup_cost=builds.cost()))
+        runner.run(
+            lambda commit: trees.test(str(commit)),
+            folder.processes,
+            on_answer=lambda *_: search.set_goal(setup_cost=trees.setup_cost()),
+        )
     except BaseException as error:
-        if hasattr(error, "search") and not (options.state or search.nfev):
+        if own and hasattr(error, "search") and search.nfev == 0:
             _delete(state)
         raise
-    status = show_result(search, terms, options.json)
-    if not options.state and search.result().status != "budget_exhausted":
-        _delete(state)
+
+    fields = _with_culprit(
+        runner.result_fields(options.json), runner, search, history, options.json
+    )
+    status = show_result(fields, options.json)
+    if own and search.result().status is not Status.BUDGET_EXHAUSTED:
+        own.delete_all()
     return status
+
+
+def _new_search(
+    options: Namespace, history: History, good: Sequence[str], bad: str
+) -> "pbaexact.GraphSearch[str]":
+    keywords = candidate_keywords(options)
+    parents = history.parents(good, bad, options.first_parent)
+    if options.path:
+        # The other commits stay in the graph, so that a culprit is compared with its own parents.
+        likely = history.changing(options.path, good, bad, options.first_parent)
+        keywords["prior"] = {one: 1 if one in likely else 0 for one in parents if parents[one]}
+        note(f"Commits that change {', '.join(options.path)}: {len(likely):,}")
+    return pbaexact.GraphSearch(parents, **keywords)
+
+
+def _announce(
+    search: "pbaexact.GraphSearch[str]", history: History, good: Sequence[str], bad: str
+) -> None:
+    suspects = [commit for commit, parents in search.parents.items() if parents]
+    note(f"Commits to search: {len(suspects):,}, up to {history.title(bad)}")
+    for commit in good:
+        if not history.is_ancestor(commit, bad):
+            note(f"{history.title(commit)} is on another branch; its ancestors are taken as good")
+
+
+class _OwnState:
+    """The state file of a run without --state, in the user's git folder.
+
+    Its name is a hash of the command line and one of the user's files that the line names. So the
+    same line finds it again, unless the test has been edited.
+    """
+
+    def __init__(
+        self, options: Namespace, repository: Repository, ends: list[str], files: NamedFiles
+    ) -> None:
+        deciding = "command", "setup", "measure", "decreasing", "noise", "on_timeout"
+        line = [ends, str(repository.prefix), *(getattr(options, name) for name in deciding)]
+        line += given(options, "first_parent", "path").items()
+        digest = hashlib.sha256(json.dumps(line).encode()).hexdigest()
+        stem = f"pbaexact-{digest[:_DIGEST_LENGTH]}"
+        self.path = repository.path / f"{stem}-{files.digest()[:_DIGEST_LENGTH]}.json"
+        self._earlier = sorted(
+            repository.path.glob(f"{stem}*.json"), key=lambda one: one.stat().st_mtime
+        )
+        if self._earlier and not self.path.exists():
+            changed = " or ".join(files.input_names()) or "The test"
+            note(
+                f"{changed} has changed since this search was stopped, so it starts again. To go "
+                f"on with the old answers, add --state {shlex.quote(str(self._earlier[-1]))}"
+            )
+
+    def delete_all(self) -> None:
+        for path in self.path, *self._earlier:
+            _delete(path)
 
 
 def _delete(state: Path) -> None:
     for path in state, lock_path(state):
         path.unlink(missing_ok=True)
+
+
+def _with_culprit(
+    fields: Fields,
+    runner: Runner,
+    search: "pbaexact.GraphSearch[str]",
+    history: History,
+    as_json: bool,
+) -> Fields:
+    """Add what a bug report needs to a result's fields."""
+    commit = search.result().x
+    if not (fields["success"] or as_json):
+        return fields
+    report: Fields = dict(history.describe(commit)._asdict())
+    merges = search.merges(commit) if hasattr(search, "merges") else []
+    parents = list(search.parents[commit])
+    report["merge"] = merges[-1] if merges else None
+    report["evidence"] = _evidence(search, commit, parents)
+    report["output"] = (
+        _save_a_failure(runner, [commit] if search.increasing else parents)
+        if fields["success"]
+        else None
+    )
+    if as_json:
+        report["counts"] = [_counts(search, one) for one in (commit, *parents)]
+        return fields | report
+    if merges:
+        report["merge"] = history.title(merges[-1])
+    known = {name: value for name, value in report.items() if value is not None}
+    return {"commit": fields.pop("x")} | known | fields
+
+
+def _counts(search: "pbaexact.GraphSearch[str]", commit: str) -> Fields:
+    """Return the number of answers at a commit, and how many failed or else their median."""
+    answers = [answer for x, answer in search.answers if x == commit]
+    numbers = [answer for answer in answers if isinstance(answer, int | float)]
+    counts: Fields = {"commit": commit, "calls": len(numbers)}
+    if search.measure:
+        counts["median"] = median(numbers) if numbers else None
+    else:
+        counts["failed"] = numbers.count(FAIL)
+    return counts
+
+
+def _evidence(search: "pbaexact.GraphSearch[str]", commit: str, parents: Sequence[str]) -> str:
+    places = {commit: "here"}
+    for parent in parents:
+        places[parent] = "at its parent" if len(parents) == 1 else f"at parent {short_hash(parent)}"
+    parts = []
+    for one, place in places.items():
+        counts = _counts(search, one)
+        figure = counts["median"] if search.measure else counts["failed"]
+        text = f"{figure:.6g}" if isinstance(figure, int | float) else "none"
+        parts.append(f"{text} of {counts['calls']} {place}")
+    return ("median " if search.measure else "failed ") + ", ".join(parts)
+
+
+def _save_a_failure(runner: Runner, commits: Sequence[str]) -> str | None:
+    """Write the output of a failing call at one of the commits to a file, and return its path."""
+    for commit in commits:
+        output = runner.failures.get(commit)
+        if output is not None:
+            prefix = f"pbaexact-{short_hash(commit)}-"
+            with tempfile.NamedTemporaryFile(prefix=prefix, suffix=".log", delete=False) as file:
+                file.write(output.data)
+            return file.name
+    return None

@@ -1,0 +1,91 @@
+"""Asks the private clone about commits: which ones to search, and what to call them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pbaexact._cli.git.clone import Clone
+from pbaexact._cli.git.repository import GitError, Repository
+from pbaexact._cli.notation import short_hash
+from pbaexact._numbers.wording import shown
+
+_SHALLOW = "this clone is shallow and lacks that history; get it with: git fetch --unshallow"
+
+
+class Description(NamedTuple):
+    subject: str
+    author: str
+    date: str
+
+
+class History:
+    def __init__(self, repository: Repository, clone: Clone) -> None:
+        self._repository = repository
+        self._clone = clone
+        shallow = clone.path / "shallow"
+        self._without_parents = set(shallow.read_text().split()) if shallow.exists() else set()
+
+    def commit(self, revision: str, option: str) -> str:
+        """Return the full hash of the commit that the user gave for an option."""
+        # This takes two steps, since a suffix would become part of a search such as :/fix.
+        if found := self._repository.resolve(revision):
+            try:
+                return self._clone.git("rev-parse", "--verify", f"{found}^{{commit}}")
+            except GitError:
+                pass
+        advice = f". Perhaps {_SHALLOW}" if self._without_parents else ""
+        raise ValueError(f"{option} {shown(revision)} names no single commit here{advice}")
+
+    def parents(self, good: Sequence[str], bad: str, first_parent: bool) -> dict[str, list[str]]:
+        """Return the parents of each suspect, oldest first. A commit known to be good has none."""
+        listed = self._list(good, bad, first_parent, ["--parents", "--topo-order", "--reverse"])
+        suspects = {}
+        for commit, *parents in map(str.split, listed):
+            # The first commit of a history that was merged in is compared with a good one.
+            suspects[commit] = (parents[:1] if first_parent else parents) or [good[0]]
+        if not suspects:
+            raise ValueError(
+                f"no commit lies between: --bad {self.title(bad)} is a --good commit or comes "
+                "before one. To find a fix, give the older commit as --good, and --decreasing"
+            )
+        if cut := self._without_parents & suspects.keys():
+            raise ValueError(f"the search goes back past {self.title(min(cut))}, but {_SHALLOW}")
+        known_good: dict[str, list[str]] = {
+            parent: [] for own in suspects.values() for parent in own if parent not in suspects
+        }
+        return known_good | suspects
+
+    def changing(
+        self, paths: Sequence[str], good: Sequence[str], bad: str, first_parent: bool
+    ) -> set[str]:
+        """Return the suspects that change one of the paths, as `git bisect` picks them."""
+        for path in paths:
+            if not self._list(good, bad, first_parent, ["-1"], [path]):
+                raise ValueError(f"no commit between --good and --bad changes --path {shown(path)}")
+        return set(self._list(good, bad, first_parent, [], paths))
+
+    def _list(
+        self,
+        good: Sequence[str],
+        bad: str,
+        first_parent: bool,
+        options: Sequence[str],
+        paths: Sequence[str] = (),
+    ) -> list[str]:
+        if first_parent:
+            options = [*options, "--first-parent"]
+        # An absolute path into the user's checkout means the same place in ours.
+        top = f"{self._repository.top}/"
+        paths = [f":/{path.removeprefix(top)}" if path.startswith(top) else path for path in paths]
+        words = ["rev-list", *options, bad, "--not", *good, "--", *paths]
+        return self._clone.git(*words, within=self._repository.prefix).splitlines()
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self._clone.succeeds("merge-base", "--is-ancestor", older, newer)
+
+    def describe(self, commit: str) -> Description:
+        form = "--format=%s%x00%an <%ae>%x00%aI"
+        listed = self._clone.git("rev-list", "-1", "--encoding=UTF-8", form, commit, "--")
+        return Description(*listed.partition("\n")[2].split("\0"))
+
+    def title(self, commit: str) -> str:
+        return f"{short_hash(commit)} ({self.describe(commit).subject})"
