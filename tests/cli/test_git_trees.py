@@ -1,4 +1,4 @@
-"""Every call of `pbaexact git` meets the same files: a fresh checkout, and what the set-up built."""
+"""Every call of `pbaexact git` meets the same files: a fresh checkout, and what was built."""
 
 import os
 import pty
