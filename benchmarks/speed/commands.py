@@ -2,7 +2,6 @@
 
 import io
 import os
-import random
 import shlex
 import subprocess
 import sys
@@ -12,12 +11,10 @@ from functools import partial
 from pathlib import Path
 
 import pbaexact as pba
-from benchmarks.harness import Row, at_least, seconds
+from benchmarks.harness import Row, seconds
 from pbaexact._cli.main import main
-from problems.repositories import branching, build, git
 
 PYTHON = shlex.quote(sys.executable)
-TEST = "test ! -e bug"
 
 
 def start(line):
@@ -66,39 +63,9 @@ def jobs_row(runs):
     return Row("`run -j 8` on a flaky test that sleeps: speed-up", f"{one / eight:.1f}×")
 
 
-def git_bisect():
-    git("bisect", "start", "HEAD", "c0")
-    git("bisect", "run", *TEST.split())
-
-
-def git_row(size):
-    build(branching(size, random.Random(size)), size // 3, folder=f"history-{size}")
-    with chdir(f"history-{size}"):
-        taken, calls = timed("git", f"--good c0 -- {TEST}")
-        theirs = seconds(git_bisect, 1)
-    work = f"`git` on {size:,} commits with merges and an instant test; `git bisect run`"
-    return Row(work, f"{taken:.2f} s for {calls} calls; {theirs:.2f} s")
-
-
-def agreement_row(histories):
-    agreed = 0
-    for seed in range(1000, 1000 + histories):
-        rng = random.Random(seed)
-        build(branching(100, rng), rng.randrange(1, 100), folder=f"seed-{seed}")
-        with chdir(f"seed-{seed}"):
-            timed("git", f"--good c0 -- {TEST}")
-            result = pba.load("state").result()
-            git_bisect()
-            agreed += result.success and result.x == git("rev-parse", "refs/bisect/bad")
-    work = "Histories with merges where `git` and `git bisect run` agree, on a test that never lies"
-    return at_least(work, agreed, histories)
-
-
 def rows():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        yield agreement_row(25)
         yield from map(calls_row, (100, 500, 5000))
         yield from map(output_row, (1000, 10**8, 10**9))
         yield from map(items_row, (100, 100_000, 1_000_000))
         yield jobs_row(4)
-        yield from map(git_row, (100, 2000, 20_000))

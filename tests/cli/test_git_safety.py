@@ -64,9 +64,12 @@ def test_what_a_test_does_stays_in_its_tree(deed, cli):
     search_changes_nothing(cli, commits, f'{TEST}; answer=$?; "$OUT/deed"; exit $answer')
 
 
-def test_a_setup_changes_no_setting_of_the_users(cli):
+def test_a_setup_changes_no_setting_of_the_users(cli, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_SYSTEM", os.path.abspath("../system"))
     commits = build(line(4), 2)
-    setup = "git config core.hooksPath x && echo '[a]' >>.git/config"
+    git("config", "gc.auto", "1")
+    setup = """set -e; git config core.hooksPath x; echo '[a]' >>.git/config
+        git config core.filemode false; git config gc.auto 2; git config --system user.name x"""
     sees_it = f'[ "$(git config core.hooksPath)" = x ] || exit 127; {TEST}'
     search_changes_nothing(cli, commits, sees_it, "--setup", setup)
 
@@ -195,7 +198,14 @@ def test_a_tree_has_the_users_tags_settings_filters_and_replacements(cli):
     commits = build(line(4), 2, files=lambda k: {"text": "quiet", "old": "old"})
     awkward = ' a "quoted" \\ value;\t#\nof two lines '
     git("config", 'odd.a "b".\\c.key', awkward)
-    git("config", "--file", "../more", "filter.loud.smudge", "tr a-z A-Z")
+    git(
+        "config",
+        "--file",
+        "../more",
+        "filter.loud.smudge",
+        "$(git rev-parse --git-common-dir)/tools/up",
+    )
+    script(".git/tools/up", "tr a-z A-Z")
     git("config", "--global", f"includeIf.gitdir:{os.getcwd()}/.path", os.path.abspath("../more"))
     Path(".git/info/attributes").write_text("text filter=loud\n")
     git("replace", git("rev-parse", "HEAD:old"), git("hash-object", "-w", "--stdin", given="new\n"))
@@ -212,3 +222,20 @@ def test_a_run_leaves_the_trees_of_another_alone(cli):
     test = f'[ -e "$OUT/other" ] || (cd "$OUT/work"; {other}); cat number || exit 127; {TEST}'
     assert cli(SURE, test).found["x"] == commits[2]
     assert Path("../other").exists()
+
+
+def test_awkward_paths_and_refs_serve(cli, monkeypatch):
+    name = os.fsdecode(b"a \"b\" 'c' $d:e\\f #\xc3\xa9\xff")
+    commits = build(line(4), 2, name, files=lambda k: {"*": k})
+    Path(f"../tmp/{name}").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", os.path.abspath(f"../tmp/{name}"))
+    os.chdir(name)
+    git("tag", os.fsdecode(b"\xe2\x80\xa8\xff"), "c1")
+    test = f"git diff-index --quiet HEAD && rm ./? || exit 127; {TEST}"
+    assert cli(f"{SURE} --keep 1", test).found["x"] == commits[2]
+
+
+def test_a_commit_with_a_broken_gitmodules_is_skipped(cli):
+    build(line(2), files=lambda k: {".gitmodules": "<<<<<<< ours"} if k else {})
+    status, _, log = cli(SURE, TEST)
+    assert (status, "cannot read its .gitmodules" in log) == (1, True)

@@ -64,7 +64,9 @@ def test_a_test_that_builds_is_pointed_to_setup_once(cli):
 
 
 @pytest.mark.parametrize("where", [".gitattributes", "docs/.gitattributes"])
-def test_a_reused_tree_has_the_line_endings_of_its_commit(where, cli):
+def test_a_reused_tree_has_the_line_endings_of_its_commit(where, cli, monkeypatch):
+    monkeypatch.setenv("GIT_LITERAL_PATHSPECS", "1")
+
     def files(k):
         return {"docs/a.txt": "text"} | ({where: "*.txt eol=crlf"} if k >= 2 else {})
 

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pbaexact._cli.git.clone import Clone
-from pbaexact._cli.git.repository import Repository
+from pbaexact._cli.git.repository import GitError, Repository
 from pbaexact._cli.git.snapshot import remove
 from pbaexact._cli.output import note
 
 # LFS makes a file from its blob alone. Any other filter may look at the rest of the commit.
 _OTHER_FILTER = re.compile(r"filter\.(?!lfs\.).*\.(smudge|process)")
+# This is a submodule in the index, with its commit and its path.
+_SUBMODULE_ENTRY = re.compile(r"\x00160000 (\w+) 0\t([^\x00]*)")
 
 
 class MissingSubmodule(Exception):
@@ -174,14 +176,21 @@ class Checkout:
     def _listed_submodules(self) -> Iterator[_Submodule]:
         if not (self._top / ".gitmodules").is_file():
             return
-        listed = self._git("config", "-z", "--list", "--file", ".gitmodules").split("\0")
-        settings = dict(line.partition("\n")[::2] for line in listed)
+        try:
+            listed = self._git("config", "-z", "--list", "--file", ".gitmodules")
+        except GitError:
+            raise MissingSubmodule("git cannot read its .gitmodules") from None
+        settings = {}
+        for line in listed.split("\0"):
+            key, _, value = line.partition("\n")
+            settings[key] = value
+        entries = _SUBMODULE_ENTRY.findall("\0" + self._git("ls-files", "-z", "--stage"))
+        commits = {path: commit for commit, path in entries}
         for key, path in settings.items():
-            if named := re.fullmatch(r"submodule\.(.*)\.path", key):
-                entry = self._git("ls-tree", "HEAD", "--", path).split()
-                if entry[1:2] == ["commit"]:
-                    url = settings.get(f"submodule.{named[1]}.url", "")
-                    yield _Submodule(named[1], path, entry[2], url)
+            named = re.fullmatch(r"submodule\.(.*)\.path", key)
+            if named and path in commits:
+                url = settings.get(f"submodule.{named[1]}.url", "")
+                yield _Submodule(named[1], path, commits.pop(path), url)
 
     def _add_submodule(self, submodule: _Submodule) -> None:
         if clone := self._clones.for_submodule(self._clone, submodule):

@@ -19,7 +19,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pbaexact._cli.git.repository import GitError, GitFolder, Repository, Setting
+from pbaexact._cli.git.repository import (
+    GitError,
+    GitFolder,
+    Repository,
+    Setting,
+    with_ordinary_pathspecs,
+)
 from pbaexact._cli.git.snapshot import remove
 from pbaexact._cli.output import Relay
 from pbaexact._cli.processes import Place, Processes, Stopped
@@ -41,6 +47,7 @@ _SETTINGS_LEFT_OUT = re.compile(
     re.VERBOSE,
 )
 _OWN_SETTINGS = {
+    "core.repositoryformatversion": "0",
     "core.bare": "false",
     # A restored file has a new inode and ctime, and git must still see that it is unchanged.
     "core.checkstat": "minimal",
@@ -52,6 +59,7 @@ _OWN_SETTINGS = {
 # The stash and a bisection in progress are the user's work, and no part of a fresh checkout.
 _REFS_LEFT_OUT = ("refs/stash", "refs/bisect/", "refs/worktree/", "refs/rewritten/")
 _FILES_COPIED = ("shallow", "info/attributes", "info/exclude", "info/grafts")
+_GITS_OWN_FOLDERS = {"hooks", "info", "lfs", "logs", "modules", "objects", "refs", "worktrees"}
 _REMOTE_URL = re.compile(r"remote\.(.*)\.url")
 
 
@@ -61,19 +69,33 @@ class Scratch:
     def __init__(self, folder: Path, repository: Repository, processes: Processes) -> None:
         self.folder = folder
         self.processes = processes
-        self.global_settings = folder / "gitconfig"
-        shared = [one for one in repository.settings if one.scope not in ("local", "worktree")]
-        _append_settings(self.global_settings, _kept(shared))
+        self._settings = repository.settings
 
-        self.environment = dict(repository.neutral_environment)
-        self.environment.pop("OLDPWD", None)
-        ceilings = [str(folder), str(folder.parent)]
-        ceilings += self.environment.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)
-        self.environment.update(
-            GIT_CEILING_DIRECTORIES=os.pathsep.join(filter(None, ceilings)),
-            GIT_CONFIG_GLOBAL=str(self.global_settings),
-            GIT_CONFIG_NOSYSTEM="1",
-        )
+        environment = dict(repository.neutral_environment)
+        environment.pop("OLDPWD", None)  # `cd -` would lead to a folder of the user's.
+        ceilings = [str(folder), str(folder.parent), environment.get("GIT_CEILING_DIRECTORIES")]
+        environment["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, ceilings))
+        # These are the settings that were given with `git -c`, or in the environment.
+        given = _kept(self._settings, "command")
+        environment["GIT_CONFIG_COUNT"] = str(len(given))
+        for number, (key, value) in enumerate(given):
+            environment[f"GIT_CONFIG_KEY_{number}"] = key
+            environment[f"GIT_CONFIG_VALUE_{number}"] = "true" if value is None else value
+        self._environment = environment
+        self.copy_shared_settings(folder)
+
+    def copy_shared_settings(self, folder: Path) -> None:
+        """Write the user's global and system settings into a folder, for `environment`."""
+        # Apple's git has a further file of defaults, whose scope it calls unknown.
+        _append_settings(folder / ".gitconfig-system", _kept(self._settings, "unknown", "system"))
+        _append_settings(folder / ".gitconfig", _kept(self._settings, "global"))
+
+    def environment(self, folder: Path) -> dict[str, str]:
+        """Return an environment in which git reads and writes the settings in this folder."""
+        return self._environment | {
+            "GIT_CONFIG_SYSTEM": str(folder / ".gitconfig-system"),
+            "GIT_CONFIG_GLOBAL": str(folder / ".gitconfig"),
+        }
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(prefix="", dir=self.folder))
@@ -88,10 +110,7 @@ class Scratch:
         show_errors: bool = False,
     ) -> str:
         """Run git in the subfolder `within` of a work tree, and return what it prints."""
-        environment = self.environment | {
-            # The refs are written as a packed-refs file, whatever format the user prefers.
-            "GIT_DEFAULT_REF_FORMAT": "files",
-        }
+        environment = with_ordinary_pathspecs(self.environment(self.folder))
         if words[0] == "fetch":
             # The URL is from a commit's .gitmodules, so it gets the trust of `git submodule`.
             environment["GIT_PROTOCOL_FROM_USER"] = "0"
@@ -157,15 +176,20 @@ class Clone:
         self.object_format = object_format
         self.path = scratch.new_folder()
         self._empty_tree = scratch.new_folder()
-        self.git("init", "--quiet", "--template=", f"--object-format={object_format}")
-        self.git("config", "--unset", "core.worktree")
-        for name in "hooks", "info":
-            (self.path / name).mkdir(exist_ok=True)
+        for name in "hooks", "info", "objects/pack", "refs/heads", "refs/tags":
+            (self.path / name).mkdir(parents=True)
+        (self.path / "HEAD").write_text("ref: refs/heads/unborn\n")
 
         theirs = source.settings if source else []
         self.settings = {one.key: one.value or "" for one in theirs}
-        own = [one for one in theirs if one.scope in ("local", "worktree", "command")]
-        self.configure([*_kept(own), *_OWN_SETTINGS.items()])
+        own = dict(_OWN_SETTINGS)
+        if object_format != "sha1":
+            own["core.repositoryformatversion"] = "1"
+            own["extensions.objectformat"] = object_format
+        # `git config` refuses to set a key that a file has twice.
+        kept = [(key, value) for key, value in _kept(theirs, "local", "worktree") if key not in own]
+        self.configure([*own.items(), *kept])
+
         self._borrowed: list[Path] = []
         if source:
             self._borrow_objects(source)
@@ -187,16 +211,16 @@ class Clone:
         return True
 
     def configure(self, settings: Iterable[tuple[str, str | None]]) -> None:
-        """Add settings. A remote among them can be fetched from, and never pushed to."""
+        """Add settings. Each remote, also a global one, can then be fetched from and no more."""
         lines: list[tuple[str, str | None]] = []
         for key, value in settings:
-            if value and (remote := _REMOTE_URL.fullmatch(key)):
-                if os.path.exists(self.checkout / value):
-                    # A relative path starts at the user's checkout.
-                    value = os.path.abspath(self.checkout / value)
-                lines.append((f"remote.{remote[1]}.pushurl", os.devnull))
+            if value and _REMOTE_URL.fullmatch(key) and os.path.exists(self.checkout / value):
+                # A relative path starts at the user's checkout.
+                value = os.path.abspath(self.checkout / value)
             lines.append((key, value))
             self.settings[key] = value or ""
+        for remote in filter(None, map(_REMOTE_URL.fullmatch, self.settings)):
+            lines.append((f"remote.{remote[1]}.pushurl", os.devnull))
         _append_settings(self.path / "config", lines)
 
     def copy_to(self, git_folder: Path, settings: Mapping[str, str]) -> None:
@@ -209,7 +233,8 @@ class Clone:
         shutil.copytree(self.path, git_folder, ignore=left_out)
         (git_folder / "hooks").mkdir()
         _write_alternates(git_folder, [self.path / "objects", *self._borrowed])
-        _append_settings(git_folder / "config", settings.items())
+        new = [(key, value) for key, value in settings.items() if self.settings.get(key) != value]
+        _append_settings(git_folder / "config", new)
 
     def _borrow_objects(self, source: GitFolder) -> None:
         for folder in source.object_folders:
@@ -227,6 +252,11 @@ class Clone:
         for name in _FILES_COPIED:
             if (source.common / name).is_file():
                 shutil.copyfile(source.common / name, self.path / name)
+        # A filter such as transcrypt keeps its program in a folder beside the settings.
+        filters = [value for key, value in self.settings.items() if key.startswith("filter.")]
+        for name in set(re.findall(r"\w[\w.-]*", " ".join(filters))) - _GITS_OWN_FOLDERS:
+            if (source.common / name).is_dir():
+                shutil.copytree(source.common / name, self.path / name)
 
     def _link_lfs_objects(self, source: GitFolder) -> None:
         """Give our LFS store a symbolic link to each object. A tree's store borrows from ours."""
@@ -241,8 +271,12 @@ class Clone:
             link.symlink_to(file)
 
 
-def _kept(settings: Iterable[Setting]) -> list[tuple[str, str | None]]:
-    return [(one.key, one.value) for one in settings if not _SETTINGS_LEFT_OUT.fullmatch(one.key)]
+def _kept(settings: Iterable[Setting], *scopes: str) -> list[tuple[str, str | None]]:
+    return [
+        (one.key, one.value)
+        for one in settings
+        if one.scope in scopes and not _SETTINGS_LEFT_OUT.fullmatch(one.key)
+    ]
 
 
 def _quoted(text: str) -> str:

@@ -32,8 +32,13 @@ class Setting(NamedTuple):
     value: str | None
 
 
+def with_ordinary_pathspecs(environment: Mapping[str, str]) -> dict[str, str]:
+    """Leave out GIT_LITERAL_PATHSPECS and its like, which would change what our commands mean."""
+    return {name: value for name, value in environment.items() if not name.endswith("_PATHSPECS")}
+
+
 def _git(words: Sequence[str], environment: Mapping[str, str]) -> str:
-    environment = dict(environment)
+    environment = with_ordinary_pathspecs(environment)
     # With no protocol allowed, a partial clone cannot fetch a missing object into itself.
     environment.update(GIT_ALLOW_PROTOCOL="", GIT_NO_LAZY_FETCH="1")
     # It would make `git config` list that one file.

@@ -104,11 +104,9 @@ class _Tree:
         self._snapshot = Snapshot(self.root)
         self._build: _Build | None = None
 
-        start = self.top / repository.prefix
-        self._global_settings = self.root / ".gitconfig"
-        own = {"PWD": str(start), "GIT_CONFIG_GLOBAL": str(self._global_settings)}
-        self.start = start
-        self.place = Place(start, self._scratch.environment | own)
+        self.start = self.top / repository.prefix
+        environment = self._scratch.environment(self.root) | {"PWD": str(self.start)}
+        self.place = Place(self.start, environment)
 
     def check_out(self, commit: str) -> None:
         """Turn a new or restored tree into a bare checkout, writing only the files that differ."""
@@ -122,7 +120,7 @@ class _Tree:
     def build(self, set_up: Callable[[], None], *, edits_in_place: bool) -> _Build:
         """Add the git folders and whatever `set_up` makes, and keep a copy of all that."""
         self._checkout.add_git_folders()
-        shutil.copyfile(self._scratch.global_settings, self._global_settings)
+        self._scratch.copy_shared_settings(self.root)
         self.start.mkdir(parents=True, exist_ok=True)
         set_up()
         names = self._snapshot.update(edits_in_place=edits_in_place)
@@ -252,8 +250,7 @@ class Trees:
         except OSError:
             self._discard(tree)
             return False
-        left = [path for path in added if path.is_relative_to(tree.top)]
-        names = [path.relative_to(tree.top) for path in left]
+        names = [path.relative_to(tree.top) for path in added if path.is_relative_to(tree.top)]
         names = [name for name in names if ".git" not in name.parts]
         if names and not self._noted_leftovers:
             self._noted_leftovers = True
