@@ -7,14 +7,15 @@ from argparse import Namespace
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import cast
+
+import numpy as np
 
 from pbaexact._cli.output import Commands, Exit, show
-from pbaexact._exact import rule
-from pbaexact._exact.search import Search
+from pbaexact._exact.engine import read_engine
+from pbaexact._exact.rule import Noise
+from pbaexact._experiments import rates
 from pbaexact._experiments.comparison import compare
-from pbaexact._experiments.lies import read_true_noise
-from pbaexact._experiments.rates import typical_rate
+from pbaexact._experiments.oracles import read_constant_true_noise
 from pbaexact._experiments.replicates import seed_words
 from pbaexact._experiments.simulation import simulate
 from pbaexact._experiments.studies import METHODS, Study, study
@@ -22,13 +23,18 @@ from pbaexact._experiments.traces import read_trace, require_room, write_trace
 from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.formatting import digits
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.parsing import read_count, read_noise
+from pbaexact._numbers.parsing import read_count
 from pbaexact._numbers.rational import Rational
 from pbaexact._plots.canvas import pyplot
 from pbaexact._plots.convergence import draw_figure
 
 _DIGITS_SHOWN = 60
-_CLOSE_UP = 400  # answers
+_CLOSE_UP = 400  # A long study's picture also shows its first so many answers.
+_NOISE_HELP = "the chance of a wrong answer, or U,V for those of a false 1 and a false 0"
+
+
+def _noise(text: str) -> str | list[str]:
+    return text.split(",") if "," in text else text
 
 
 def add_commands(commands: Commands) -> None:
@@ -41,9 +47,9 @@ def add_commands(commands: Commands) -> None:
     for parser, several in (one, None), (many, "+"):
         add = parser.add_argument
         add("--root", default="1/3", help="in [0, 1]" + (", or 'uniform'" if several else ""))
-        add("--noise", nargs=several, required=True, help="the chance of a wrong answer")
+        add("--noise", nargs=several, type=_noise, required=True, help=_NOISE_HELP)
         add("-n", required=True, help="the number of answers")
-        add("--true-noise", nargs=several, help="the oracle's real noise, if not the declared one")
+        add("--true-noise", nargs=several, type=_noise, help="the real noise, if it is another")
         add("--backend", nargs=several, help="exact (the default), mpmath, mpmath:DIGITS or float")
         add("--seed", help="a whole number, for a run that repeats")
     one.add_argument("--trace", metavar="FILE", help="write every query and answer")
@@ -58,9 +64,10 @@ def add_commands(commands: Commands) -> None:
     judge.set_defaults(act=_compare)
     add = judge.add_argument
     add("file", metavar="FILE", help="a table with the columns query and answer")
-    add("--noise", help="the declared noise, if the file has no line '# noise = ...'")
+    add("--noise", type=_noise, help="the declared noise, if the file has no line '# noise = ...'")
     add("--lo", help="the lower end of the range; by default the file's, or 0")
     add("--hi", help="the upper end of the range; by default the file's, or 1")
+    add("--prior", choices=["log"], help="the prior, if it is not uniform")
     add("--tol", default="1e-6", help="the posterior mass by which a query may miss the median")
     add("--plot", metavar="FILE", help="draw each query's error")
 
@@ -78,11 +85,10 @@ def _seed(options: Namespace) -> int | None:
 def _simulate(options: Namespace) -> Exit:
     if options.trace:
         _require_folders(options.trace)
-        noise = read_noise(options.noise)
+        noise = read_engine(0, 1, options.noise, options.backend or "exact").noise
+        typical = rates.typical_rate(noise, read_constant_true_noise(options.true_noise, noise))
         # A search that has lost the root still narrows, at about its capacity.
-        rate = max(
-            typical_rate(noise, read_true_noise(options.true_noise, noise)), rule.capacity(noise)
-        )
+        rate = float(np.fmax(typical, rates.capacity(noise)))
         require_room(read_count(options.n, "n"), rate)
     try:
         run = simulate(
@@ -101,7 +107,9 @@ def _simulate(options: Namespace) -> Exit:
         raise
     if options.trace:
         write_trace(options.trace, run.search.engine)
-    n, nats, capacity = len(run.answers), -log_abs(run.error), rule.capacity(run.search.noise)
+    n = len(run.answers)
+    nats = -log_abs(run.error)
+    capacity = rates.capacity(run.search.noise)
     correct = math.floor(nats / math.log(10)) if run.error else math.inf
     rate = nats / n if n else math.nan
     length = int(min(correct + 2, max(17, n) if options.json else _DIGITS_SHOWN))
@@ -126,7 +134,15 @@ def _compare(options: Namespace) -> Exit:
     settings = trace.settings | given
     if "noise" not in settings:
         raise ValueError(f"{options.file} has no line such as '# noise = 0.1'; give --noise")
-    result = compare(trace.queries, trace.answers, tol=options.tol, **settings)
+    result = compare(
+        trace.queries,
+        trace.answers,
+        str(settings.get("lo", 0)),
+        str(settings.get("hi", 1)),
+        noise=settings["noise"],
+        prior=options.prior,
+        tol=options.tol,
+    )
     index = result.diverged_at
     if options.plot:
         figure = result.plot().figure
@@ -155,7 +171,7 @@ def _study(options: Namespace) -> Exit:
     cases = list(product(options.noise, options.true_noise or [None], kinds))
     # Whatever can be refused is refused before the work.
     for noise, true_noise, (backend, _) in cases:
-        read_true_noise(true_noise, Search(noise=noise, backend=backend).noise)
+        read_constant_true_noise(true_noise, read_engine(0, 1, noise, backend).noise)
     _require_folders(options.plot, options.csv)
     plt = pyplot() if options.plot else None
     seed = seed_words(_seed(options))
@@ -183,10 +199,15 @@ def _study(options: Namespace) -> Exit:
     return Exit.SUCCESS
 
 
+def _as_floats(noise: Noise) -> float | list[float]:
+    return list(map(float, noise)) if isinstance(noise, tuple) else float(noise)
+
+
 def _identity(result: Study) -> dict[str, object]:
+    assert isinstance(result.true_noise, Rational | tuple)
     return {
-        "noise": float(result.noise),
-        "true_noise": float(cast(Rational, result.true_noise)),
+        "noise": _as_floats(result.noise),
+        "true_noise": _as_floats(result.true_noise),
         "backend": result.backend,
         "method": result.method,
     }

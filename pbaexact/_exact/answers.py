@@ -1,15 +1,19 @@
-"""A search's answers: as users see them, and as files hold them."""
+"""A search's answers and queries: as users give and see them, and as files hold them."""
 
 import base64
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypedDict, overload
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypedDict, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from pbaexact._numbers.backends import BackendNumber
 from pbaexact._numbers.parsing import MAX_ANSWERS, read_answer, read_count
 from pbaexact._numbers.wording import shown
 
+Item = TypeVar("Item")
+
+_ANSWERS_SHOWN = 60
 _OPPOSITE = bytes.maketrans(b"\0\1", b"\1\0")
 
 
@@ -21,8 +25,10 @@ class Answers(Sequence[int]):
     """A read-only sequence of 0s and 1s. It equals a list or tuple of the same answers."""
 
     def __init__(self, growing: bytes | bytearray, count: int, inverted: bool = False) -> None:
-        # A view, so that len(search.answers) costs nothing. The buffer is only ever appended to.
-        self._growing, self._count, self._inverted = growing, count, inverted
+        # This is a view, so that len(search.answers) costs nothing. The buffer only ever grows.
+        self._growing = growing
+        self._count = count
+        self._inverted = inverted
 
     def __bytes__(self) -> bytes:
         bits = bytes(self._growing[: self._count])
@@ -56,8 +62,50 @@ class Answers(Sequence[int]):
         return hash(tuple(self))
 
     def __repr__(self) -> str:
-        more = f" and {len(self) - 60:,} more" if len(self) > 60 else ""
-        return f"Answers({list(self[:60])}{more})"
+        hidden = len(self) - _ANSWERS_SHOWN
+        more = f" and {hidden:,} more" if hidden > 0 else ""
+        return f"Answers({list(self[:_ANSWERS_SHOWN])}{more})"
+
+
+class Computed(Sequence[Item]):
+    """Items that are made on demand, since keeping them all would take quadratic memory.
+
+    They come fastest in order. It equals any sequence of the same items.
+    """
+
+    def __init__(self, item: Callable[[int], Item], length: int) -> None:
+        self._item = item
+        self._indices = range(length)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, where: int) -> Item: ...
+    @overload
+    def __getitem__(self, where: slice) -> list[Item]: ...
+    def __getitem__(self, where: int | slice) -> Item | list[Item]:
+        if isinstance(where, slice):
+            return [self._item(index) for index in self._indices[where]]
+        return self._item(self._indices[where])
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self._item, self._indices)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} items computed on demand; list() makes them all>"
+
+
+class Queries(Computed[BackendNumber]):
+    """A search's queries. A copy is a list, since the walk's stacks nest too deep to pickle."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return list, (list(self),)
 
 
 def _plain_bits(answers: Sequence[object]) -> bool:
@@ -65,7 +113,7 @@ def _plain_bits(answers: Sequence[object]) -> bool:
 
 
 def read_answers(answers: Iterable[object]) -> bytes:
-    """One byte for each answer."""
+    """Return one byte for each answer."""
     if isinstance(answers, str) or not isinstance(answers, Iterable):
         raise TypeError(f"answers={shown(answers)} must be a sequence such as [1, 0, 1]")
     if isinstance(answers, Answers):

@@ -1,207 +1,319 @@
-"""The paper's algorithm, a step at a time, for the rest of the package. `Search` is its face."""
+"""The exact engine, for the rest of the package. `Search` is its public face."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache, partial
-from typing import Protocol, Self, TypedDict
+from functools import lru_cache
+from typing import Protocol, Self, TypeAlias, TypedDict, cast
 
-from pbaexact._exact import shape
-from pbaexact._exact.answers import Answers, opposite
-from pbaexact._exact.computed import Computed
-from pbaexact._exact.posterior import Posterior
+from pbaexact._exact import rule
+from pbaexact._exact.answers import Answers, Queries, opposite
+from pbaexact._exact.chain import Progress
+from pbaexact._exact.posterior import EnginePosterior, Posterior
 from pbaexact._exact.priors import Prior, PriorLike, read_prior
-from pbaexact._exact.scale import Scale
-from pbaexact._exact.tracker import Snapshot, Tracker
-from pbaexact._exact.weights import most_exact_answers
+from pbaexact._exact.rule import Noise
+from pbaexact._exact.tracker import MedianTracker, Scale
+from pbaexact._exact.tree import Circumstances, TreeTracker
 from pbaexact._numbers.backends import Backend, BackendNumber, read_backend
 from pbaexact._numbers.formatting import brief, exact_text
 from pbaexact._numbers.parsing import (
-    MAX_ANSWERS,
     Number,
+    is_pair,
     read_answer,
     read_confidence,
     read_flag,
+    read_number,
+    read_pair,
     read_range,
+    read_rational,
+    to_fraction,
 )
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.wording import argument, shown
+from pbaexact._numbers.wording import argument, either, setting, shown
 
-MAX_NOISE_BITS = 3400  # a thousand digits
+AnyTracker: TypeAlias = MedianTracker | TreeTracker
+# A user gives one number or a pair.
+GivenNoise: TypeAlias = Number | Sequence[Number]
+
+MAX_NOISE_BITS = 3400  # This is a thousand digits.
 
 
 class Arguments(TypedDict):
     lo: Number
     hi: Number
-    noise: Number
+    noise: GivenNoise
     backend: str | Backend
     prior: PriorLike
     increasing: bool
 
 
-class _Queries(Computed[BackendNumber]):
-    def __reduce__(self) -> tuple[object, ...]:
-        return list, (list(self),)  # the tracker's stacks are nested too deep to pickle
+def read_rates(noise: GivenNoise, backend: Backend) -> Noise:
+    """Read one noise or a pair, as this backend can take it."""
+    rates: Noise
+    if is_pair(noise):
+        rates = read_pair(cast(Sequence[Number], noise), "noise", backend.read_rate)
+    else:
+        rates = backend.read_noise(cast(Number, noise))
+    longest = max(rate.reduced()[1].bit_length() for rate in rule.as_pair(rates))
+    if backend.unbounded and longest > MAX_NOISE_BITS:
+        fixed = either("backend=Mpmath(digits=...)", "--backend mpmath:DIGITS")
+        raise ValueError(
+            f"{argument('noise', noise)} is past the limit of 1,000 digits; "
+            f"round it, or use {fixed}"
+        )
+    return rates
+
+
+def brief_noise(noise: Noise) -> str:
+    if isinstance(noise, tuple):
+        return f"({brief(noise[0])}, {brief(noise[1])})"
+    return brief(noise)
+
+
+def saved_noise(noise: Noise) -> str | list[str]:
+    return list(map(exact_text, noise)) if isinstance(noise, tuple) else exact_text(noise)
+
+
+def _mirrored(noise: Noise, inverted: bool) -> Noise:
+    """Return the noise of the opposite answers if `inverted`, where a false 1 is a false 0."""
+    if inverted and isinstance(noise, tuple):
+        return noise[1], noise[0]
+    return noise
 
 
 class Engine:
-    """A posterior that is asked at its median. `read_engine` makes one from a user's arguments.
+    """A posterior and its answers. `read_engine` makes one from a user's arguments.
 
-    Answers go in and come out as the oracle gives them. With `inverted`, `tracker` holds their
-    opposites. It takes at most `limit` of them.
+    Answers and noises go in and come out as the oracle has them. With `inverted`, the tracker
+    holds their opposites.
     """
 
-    __slots__ = ("_past", "_query", "_scale", "_unbounded", "inverted", "limit", "tracker")
+    __slots__ = ("_past", "_query", "_unbounded", "inverted", "tracker")
 
-    def __init__(self, scale: Scale, tracker: Tracker, inverted: bool) -> None:
-        self._scale, self.tracker, self.inverted = scale, tracker, inverted
-        self._unbounded = scale.backend.unbounded
-        self.limit = most_exact_answers(tracker.weights) if self._unbounded else MAX_ANSWERS
+    def __init__(self, tracker: AnyTracker, inverted: bool) -> None:
+        self.tracker = tracker
+        self.inverted = inverted
+        self._unbounded = tracker.backend.unbounded
         self._query: BackendNumber | None = None
-        self._past: Tracker | None = None
+        self._past: AnyTracker | None = None
 
     @property
     def prior(self) -> Prior:
-        return self._scale.prior
+        return self.tracker.scale.prior
 
     @property
     def backend(self) -> Backend:
-        return self._scale.backend
+        return self.tracker.backend
 
     @property
-    def noise(self) -> Rational:
-        return self.tracker.noise
+    def noise(self) -> Noise:
+        return _mirrored(self.tracker.noise, self.inverted)
+
+    @property
+    def limit(self) -> int:
+        """The most answers that it can hold."""
+        return self.tracker.limit
 
     @property
     def answers(self) -> Answers:
         return Answers(self.tracker.answers, len(self.tracker.answers), self.inverted)
 
     @property
-    def queries(self) -> _Queries:
+    def queries(self) -> Sequence[BackendNumber]:
         # The fork is kept, so that `queries[i]` for one i after another steps on.
         if self._past is None or self._past.answers is not self.tracker.answers:
             self._past = self.tracker.fork()
-        return _Queries(partial(self._scale.query_after, self._past), len(self.tracker.answers))
+        return Queries(self._past.query_number, len(self.tracker.answers))
+
+    @property
+    def circumstances(self) -> dict[int, Circumstances]:
+        """By their index, the answers that were not given at the median with the declared noise."""
+        if isinstance(self.tracker, MedianTracker):
+            return {}
+        return {index: self._mirror(given) for index, given in self.tracker.circumstances.items()}
+
+    def _mirror(self, given: Circumstances) -> Circumstances:
+        if given.noise is None:
+            return given
+        return Circumstances(given.at, _mirrored(given.noise, self.inverted))
 
     @property
     def posterior(self) -> Posterior:
-        return Posterior(self.tracker, self._scale)
+        return EnginePosterior(self)
 
     def ask(self) -> BackendNumber:
-        """The median. Raises `PrecisionExhausted` once a fixed precision is spent."""
+        """Return the median. Raise `PrecisionExhausted` once a fixed precision has run out."""
         query = self._query
         if query is None:
             tracker = self.tracker
             state = tracker.locate(len(tracker.answers))
-            if state.spent and not self._unbounded:
-                raise tracker.exhausted(state.count)
-            query = self._query = self._scale.query(tracker, state)
+            if state.exhausted and not self._unbounded:
+                raise tracker.out_of_precision(state.count)
+            query = self._query = tracker.query(state)
         return query
 
-    def tell(self, answer: object) -> None:
+    def tell(
+        self, answer: object, at: Number | None = None, noise: GivenNoise | None = None
+    ) -> None:
+        """Take an answer, by default at the median and with the declared noise."""
         bit = answer if answer is True or answer is False else read_answer(answer)
+        if at is not None or noise is not None:
+            given = self.read_circumstances(at, noise)
+            if at is not None and self._is_median(at):
+                given = Circumstances(None, given.noise)
+            if given != Circumstances():
+                self._tell_tree(bit, given)
+                return
         if self._query is None and not self._unbounded:
             self.ask()
-        answers = self.tracker.answers
-        if len(answers) >= self.limit:
-            raise self._too_many(len(answers) + 1)
+        tracker = self.tracker
+        answers = tracker.answers
+        if len(answers) >= tracker.limit:
+            raise self._too_many(len(answers) + 1, tracker)
         self._query = None
         answers.append(bit ^ self.inverted)
 
-    def extend(self, bits: bytes, advance: Callable[[int], object] | None = None) -> None:
-        """Take many answers, a byte each. `advance` hears how many have been worked through."""
+    def read_circumstances(self, at: Number | None, noise: GivenNoise | None) -> Circumstances:
+        point = None if at is None else read_rational(at, "at")
+        if point is not None and not self.prior.lo <= point <= self.prior.hi:
+            raise ValueError(
+                f"{argument('at', at)} is outside the range "
+                f"{brief(self.prior.lo)} to {brief(self.prior.hi)}"
+            )
+        rates = None if noise is None else read_rates(noise, self.backend)
+        if rates is not None and rule.as_pair(rates) == rule.as_pair(self.noise):
+            rates = None
+        return Circumstances(point, rates)
+
+    def _is_median(self, at: Number) -> bool:
+        """Return whether `at` is the query that `ask` gives, which stands for the exact median."""
         tracker = self.tracker
-        if len(tracker.answers) + len(bits) > self.limit:
-            raise self._too_many(len(tracker.answers) + len(bits))
+        state = tracker.locate(len(tracker.answers))
+        if state.exhausted and not self._unbounded:
+            return False
+        query = self.ask()
+        if at is query:
+            return True
+        # A float may mean its shortest decimal or its binary value.
+        return read_number(at, "at") in (to_fraction(query), read_number(query, "at"))
+
+    def _tell_tree(self, bit: int, given: Circumstances) -> None:
+        tracker = self.tracker
+        count = len(tracker.answers)
+        if isinstance(tracker, MedianTracker):
+            tracker = TreeTracker(tracker.truncated(count))
+        if count >= tracker.limit:
+            raise self._too_many(count + 1, tracker)
+        if given.at is None and not self._unbounded:
+            self.ask()
+        self._query = None
+        tracker.append(bit ^ self.inverted, self._mirror(given))
+        self.tracker = tracker
+
+    def extend(self, bits: bytes, progress: Progress | None = None) -> None:
+        """Take many answers at the median, a byte each."""
+        tracker = self.tracker
+        count = len(tracker.answers) + len(bits)
+        if count > tracker.limit:
+            raise self._too_many(count, tracker)
         self._query = None
         tracker.answers += opposite(bits) if self.inverted else bits
-        if advance or not self._unbounded:
-            tracker.locate(len(tracker.answers), advance)
+        if isinstance(tracker, MedianTracker) and (progress or not self._unbounded):
+            tracker.locate(count, progress)
+
+    def restore(self, bits: bytes, circumstances: Mapping[int, Circumstances]) -> None:
+        """Take the `answers` and `circumstances` of a twin."""
+        done = 0
+        for index in sorted(circumstances):
+            self.extend(bits[done:index])
+            self._tell_tree(bits[index], circumstances[index])
+            done = index + 1
+        self.extend(bits[done:])
 
     def undo(self) -> int:
         if not self.tracker.answers:
             raise ValueError("there is no answer to undo")
         last = self.answers[-1]
         self._query = None
-        self.tracker = self.tracker.truncated(len(self.tracker.answers) - 1)
+        self.tracker = self.truncated(len(self.tracker.answers) - 1).tracker
         return last
 
-    def _too_many(self, count: int) -> ValueError:
+    def _too_many(self, count: int, tracker: AnyTracker) -> ValueError:
+        if isinstance(tracker, TreeTracker):
+            kind = "a search with an answer at another point or with a noise of its own"
+        else:
+            kind = argument("backend", str(self.backend))
         return ValueError(
-            f"{count:,} answers are past the limit of {self.limit:,} "
-            f"for backend={str(self.backend)!r} at noise={brief(self.noise)}"
+            f"{count:,} answers are past the limit of {tracker.limit:,} "
+            f"for {kind} at {setting('noise', brief_noise(self.noise))}"
         )
+
+    def view(self) -> Self:
+        """Return an engine that shares this one's tracker, and so must be told nothing."""
+        return type(self)(self.tracker, self.inverted)
+
+    def truncated(self, count: int) -> Self:
+        """Return a twin with the first `count` answers."""
+        tracker = self.tracker
+        if isinstance(tracker, TreeTracker) and count <= len(tracker.plain.answers):
+            tracker = tracker.plain
+        return type(self)(tracker.truncated(count), self.inverted)
 
     def blank(self) -> Self:
-        """A twin with no answers, at a fraction of the cost of reading the arguments."""
-        return type(self)(self._scale, self.tracker.truncated(0), self.inverted)
-
-    def query_of(self, state: Snapshot) -> BackendNumber:
-        """The query in a state of `tracker`."""
-        return self._scale.query(self.tracker, state)
+        """Return a twin with no answers, at a fraction of the cost of reading the arguments."""
+        return self.truncated(0)
 
     def depth(self) -> float:
-        """The bits resolved: log2 of twice the density at the median, over the prior's."""
+        """Return the bits resolved: log2 of twice the density at the median, over the prior's."""
         return self.tracker.locate(len(self.tracker.answers)).depth()
 
-    def level(self, x: Rational) -> Rational:
-        """The prior's mass at or below x, to the precision that the answers call for."""
-        return self._scale.level(x, self._scale.arithmetic(self.tracker, len(self.answers)))
+    def digits(self) -> int:
+        """Return the significant digits that the run has resolved, roughly."""
+        return math.ceil((self.tracker.headroom + max(0.0, self.depth())) * math.log10(2))
 
     def interval(self, confidence: Number) -> tuple[BackendNumber, BackendNumber]:
-        """The hull of the points whose density is above 1 − confidence times the prior's."""
-        risk, scale = 1 - read_confidence(confidence), self._scale
-        tracker, count = self.tracker.fork(), len(self.tracker.answers)
-        order = tracker.order(count)
-        least = shape.least_rank_above(risk, count, tracker.weights)
-        dense = [i for i, rank in enumerate(shape.ranks(order, tracker.answers)) if rank >= least]
+        return self.posterior.likelihood_interval(1 - read_confidence(confidence))
 
-        def edge(index: int, bound: Rational) -> BackendNumber:
-            if 0 <= index < len(order):
-                return scale.query_after(tracker, order[index])
-            return scale.exported(bound, self.tracker, count)
-
-        return edge(dense[0] - 1, self.prior.lo), edge(dense[-1], self.prior.hi)
-
-    def mass_outside(self, left: Rational, x: Rational, right: Rational) -> float:
-        """Roughly, the posterior's mass outside [left, right], where x is the median."""
-        prior, state = self.prior, self.tracker.walked(len(self.tracker.answers))
-        zoom = state.depth() * math.log(2)
-        return sum(
-            0.5 - self.tracker.mass_within(state, side, prior.log_mass(*span) + zoom)
-            for side, span in enumerate([(left, x), (x, right)])
-            if span[side] != (prior.lo, prior.hi)[side]
-        )
+    def mass_outside(self, left: Rational, median: Rational, right: Rational) -> float:
+        """Return roughly the posterior's mass outside [left, right], which holds the median."""
+        return self.tracker.mass_outside(left, median, right)
 
     def problem(self) -> dict[str, object]:
-        """The arguments as JSON. `read_engine(**problem)` reads them back."""
+        """Return the arguments as JSON. `read_engine(**problem)` reads them back."""
         return {
             "lo": exact_text(self.prior.lo),
             "hi": exact_text(self.prior.hi),
-            "noise": exact_text(self.noise),
+            "noise": saved_noise(self.noise),
             "backend": str(self.backend),
             "prior": self.prior.saved(),
             "increasing": not self.inverted,
         }
 
     def arguments(self) -> Arguments:
-        """Those of `read_engine`, for a twin."""
-        prior = self.prior
+        """Return the arguments with which `read_engine` makes a blank twin."""
         return Arguments(
-            lo=prior.lo,
-            hi=prior.hi,
+            lo=self.prior.lo,
+            hi=self.prior.hi,
             noise=self.noise,
             backend=str(self.backend),
-            prior=prior,
+            prior=self.prior,
             increasing=not self.inverted,
         )
 
     def __reduce__(self) -> tuple[object, ...]:
-        return replayed, (self.arguments(), bytes(self.answers))
+        return _restored, (self.arguments(), bytes(self.answers), self.circumstances)
+
+
+def _restored(
+    arguments: Arguments, bits: bytes, circumstances: Mapping[int, Circumstances]
+) -> Engine:
+    engine = read_engine(**arguments)
+    engine.restore(bits, circumstances)
+    return engine
 
 
 class HasEngine(Protocol):
-    """A `Search`, or a `Bisection`, which has none if its queries are not the paper's."""
+    """A `Search`, or a `Bisection`, which has no engine if its queries are not the paper's."""
 
     @property
     def engine(self) -> Engine | None: ...
@@ -220,43 +332,38 @@ def engine_of(search: HasEngine) -> Engine:
     return search.engine
 
 
-def replayed(arguments: Arguments, bits: bytes) -> Engine:
-    engine = read_engine(**arguments)
-    engine.extend(bits)
-    return engine
-
-
-def _prepared(
-    lo: Number, hi: Number, noise: Number, backend: str | Backend, prior: PriorLike
-) -> tuple[Scale, Tracker]:
-    chosen = read_backend(backend)
-    belief = read_prior(prior, *read_range(lo, hi))
-    if reason := belief.refusal(chosen):
+def _blank_tracker(
+    lo: Number,
+    hi: Number,
+    noise: GivenNoise,
+    backend: str | Backend,
+    prior: PriorLike,
+    inverted: bool,
+) -> MedianTracker:
+    scale = Scale(read_prior(prior, *read_range(lo, hi)), read_backend(backend))
+    if reason := scale.prior.refusal(scale.backend):
         raise ValueError(reason)
-    chance = chosen.read_noise(noise)
-    if chosen.unbounded and chance.reduced()[1].bit_length() > MAX_NOISE_BITS:
-        raise ValueError(
-            f"{argument('noise', noise)} is past the limit of 1,000 digits; round it, "
-            "or use backend=Mpmath(digits=...)"
-        )
-    return Scale(belief, chosen), Tracker(chance, chosen, belief.headroom)
+    return MedianTracker(scale, _mirrored(read_rates(noise, scale.backend), inverted))
 
 
 # Reading the arguments costs as much as twenty answers, and many searches often share them.
-_prepared_once = lru_cache(maxsize=16, typed=True)(_prepared)
-_PLAIN = frozenset({int, float, str, Fraction, Rational, type(None)})
+_cached_blank_tracker = lru_cache(maxsize=16, typed=True)(_blank_tracker)
+_SAFE_TO_CACHE = frozenset({int, float, str, bool, Fraction, Rational, type(None)})
 
 
 def read_engine(
     lo: Number,
     hi: Number,
-    noise: Number,
+    noise: GivenNoise,
     backend: str | Backend = "exact",
     prior: PriorLike = None,
     increasing: bool = True,
 ) -> Engine:
-    """An engine with no answers, from the arguments of `Search`."""
-    arguments = lo, hi, noise, backend, prior
-    plain = _PLAIN.issuperset(map(type, arguments))
-    scale, blank = (_prepared_once if plain else _prepared)(*arguments)  # type: ignore[arg-type]
-    return Engine(scale, blank.truncated(0), not read_flag(increasing, "increasing"))
+    """Return an engine with no answers, from the arguments of `Search`."""
+    inverted = not read_flag(increasing, "increasing")
+    arguments = lo, hi, noise, backend, prior, inverted
+    if _SAFE_TO_CACHE.issuperset(map(type, arguments)):
+        tracker = _cached_blank_tracker(*arguments)  # type: ignore[arg-type]
+    else:
+        tracker = _blank_tracker(*arguments)
+    return Engine(tracker.truncated(0), inverted)

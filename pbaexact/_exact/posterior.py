@@ -1,75 +1,85 @@
 """The belief about the root, as users see it."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from pbaexact._exact import shape
-from pbaexact._exact.chain import Passage, cdf_chain
-from pbaexact._exact.mean import exact_mean
-from pbaexact._exact.scale import Scale
-from pbaexact._exact.tracker import Snapshot, Tracker
-from pbaexact._numbers.arithmetic import Arithmetic, Scalar
-from pbaexact._numbers.backends import BackendNumber
-from pbaexact._numbers.logarithms import signed_log10
-from pbaexact._numbers.parsing import Number, read_number
-from pbaexact._numbers.rational import Rational, ratio
-from pbaexact._numbers.wording import shown
+from pbaexact._exact import moments
+from pbaexact._exact.priors import uniform_moments
+from pbaexact._exact.tracker import MedianTracker
+from pbaexact._numbers.backends import Arithmetic, BackendNumber
+from pbaexact._numbers.logarithms import log_abs, signed_log10
+from pbaexact._numbers.parsing import Number, read_rational, to_fraction
+from pbaexact._numbers.rational import HALF, ONE, ZERO, Rational
+from pbaexact._numbers.wording import argument
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_posterior
 
-_BATCH_BITS = 500_000_000  # of past queries held at once
+if TYPE_CHECKING:
+    from pbaexact._exact.engine import AnyTracker, Engine
 
 
-class _Stretch(NamedTuple):
-    start: Scalar  # the levels of its ends
-    stop: Scalar
-    left: Scalar  # and their points
-    right: Scalar
-    gained: Rational  # its density over the prior's
+class Piece(NamedTuple):
+    """A stretch between two neighbouring queries, with left < right."""
+
+    left: Rational
+    right: Rational
+    mass: Rational
+    log_gain: float  # This is ln of the posterior's density over the prior's.
 
 
-class Posterior:
-    """The belief about the root after a fixed number of answers, from `Search.posterior`.
+class Posterior(ABC):
+    """The belief about the root after a fixed number of answers, from a search's `posterior`.
 
-    Later answers do not change this object. `cdf`, `pdf` and `quantile` are computed exactly from
-    the answers, and rounded once to the backend's numbers.
+    Later answers do not change this object. Under the exact backend every number but the entropy
+    is exact.
 
     Examples
     --------
     >>> import pbaexact as pba
     >>> posterior = pba.Search.replay([1], noise=0.2).posterior
-    >>> posterior.median(), posterior.cdf(0.5)
-    (Fraction(5, 16), Fraction(4, 5))
+    >>> posterior.median(), posterior.cdf(0.5), posterior.mean(), posterior.var()
+    (Fraction(5, 16), Fraction(4, 5), Fraction(7, 20), Fraction(73, 1200))
     """
 
-    def __init__(self, tracker: Tracker, scale: Scale) -> None:
-        self._tracker, self._count = tracker, len(tracker.answers)
-        self._scale, self._prior = scale, scale.prior
+    def __init__(self, lo: Rational, hi: Rational, count: int) -> None:
+        self._lo = lo
+        self._hi = hi
+        self._count = count
 
-    @cached_property
-    def _state(self) -> Snapshot:
-        moved_on = len(self._tracker.answers) > self._count
-        return (self._tracker.fork() if moved_on else self._tracker).locate(self._count)
+    # A subclass gives these five. Their arguments have been read, and are inside their range.
 
-    @cached_property
-    def _arithmetic(self) -> Arithmetic:
-        backend = self._scale.backend
-        # The exact and float backends have one arithmetic, so the median need not be found.
-        return backend.arithmetic(0) if backend.exports_unchanged else self._state.median.arithmetic
+    @abstractmethod
+    def _quantile(self, u: Rational) -> Rational: ...
 
-    def _exported(self, value: Scalar) -> BackendNumber:
-        backend = self._scale.backend
-        needed = 0 if backend.exports_unchanged else self._tracker.needed_bits(self._state)
-        return backend.export(value, needed)
+    @abstractmethod
+    def _cdf(self, x: Rational) -> Rational: ...
+
+    @abstractmethod
+    def _pdf(self, x: Rational) -> Rational: ...
+
+    @abstractmethod
+    def _pieces(self) -> Iterator[Piece]: ...
+
+    @abstractmethod
+    def _export(self, value: Rational) -> BackendNumber: ...
+
+    # A subclass whose density is not constant on a piece also replaces these two.
+
+    def _moments_of(self, piece: Piece) -> tuple[Rational, Rational]:
+        return uniform_moments(piece.left, piece.right)
+
+    def _entropy_of(self, piece: Piece) -> float:
+        return log_abs(piece.right - piece.left)
 
     def median(self) -> BackendNumber:
-        """The estimate of the root, and the next query."""
-        return self._scale.query(self._tracker, self._state)
+        """Return the estimate of the root."""
+        return self._export(self._quantile(HALF))
 
     def quantile(self, u: Number) -> BackendNumber:
-        """The least x with cdf(x) = u.
+        """Return the least x with cdf(x) = u.
 
         Parameters
         ----------
@@ -85,15 +95,13 @@ class Posterior:
         ValueError
             If `u` is outside [0, 1].
         """
-        level = read_number(u, "u")
-        if not 0 <= level <= 1:
-            raise ValueError(f"u={shown(u)} must lie between 0 and 1")
-        if level:
-            level = self._tracker.quantile(level, self._count).value
-        return self._exported(self._scale.placer(self._arithmetic)(self._arithmetic.number(level)))
+        mass = read_rational(u, "u")
+        if not 0 <= mass <= 1:
+            raise ValueError(f"{argument('u', u)} must lie between 0 and 1")
+        return self._export(self._quantile(mass))
 
     def cdf(self, x: Number) -> BackendNumber:
-        """The probability that the root is at or below x.
+        """Return the probability that the root is at or below x.
 
         Parameters
         ----------
@@ -104,13 +112,13 @@ class Posterior:
         -------
         the backend's number
         """
-        point = read_number(x, "x")
-        if self._prior.lo < point < self._prior.hi:
-            return self._exported(self._trace(point).value)
-        return self._exported(Rational(point >= self._prior.hi))
+        point = read_rational(x, "x")
+        if point <= self._lo:
+            return self._export(ZERO)
+        return self._export(self._cdf(point) if point < self._hi else ONE)
 
     def pdf(self, x: Number) -> BackendNumber:
-        """The density at x. At a past query, it is the density just left of it.
+        """Return the density at x. At a past query, it is the density just left of it.
 
         Parameters
         ----------
@@ -121,46 +129,73 @@ class Posterior:
         -------
         the backend's number
         """
-        point = read_number(x, "x")
-        if not self._prior.lo <= point <= self._prior.hi:
-            return self._exported(Rational(0))
-        slope, _, unit = self._trace(point).product
-        gained = ratio(slope, unit, self._tracker.weights.unit)
-        return self._exported(gained * self._prior.density(point, self._arithmetic))
-
-    def _trace(self, point: Rational) -> Passage:
-        answers = self._tracker.answers[: self._count]
-        return cdf_chain(self._tracker.weights).follow(
-            self._scale.level(point, self._arithmetic), answers
-        )
+        point = read_rational(x, "x")
+        return self._export(self._pdf(point) if self._lo <= point <= self._hi else ZERO)
 
     def pieces(self) -> Iterator[tuple[BackendNumber, BackendNumber, BackendNumber]]:
-        """(left, right, density) from left to right. Under a curved prior, the mean density."""
-        arithmetic = self._arithmetic
-        for start, stop, left, right, gained in self._pieces():
-            if self._prior.flat:
-                middle = read_number((left + right) / 2, "x")
-                density = gained * self._prior.density(middle, arithmetic)
-            else:
-                density = arithmetic.number(gained) * (stop - start) / (right - left)
-            yield self._exported(left), self._exported(right), self._exported(density)
+        """Yield (left, right, density) from left to right. Under a curved prior it is the mean."""
+        for left, right, density in self._densities():
+            yield self._export(left), self._export(right), self._export(density)
+
+    def _densities(self) -> Iterator[tuple[Rational, Rational, Rational]]:
+        for left, right, mass, _ in self._pieces():
+            yield left, right, mass / (right - left)
 
     def mean(self) -> BackendNumber:
-        """The mean of the posterior. It takes time quadratic in the number of answers."""
-        arithmetic, tracker = self._arithmetic, self._tracker
-        if math.isinf(arithmetic.bits) and tracker.noise and not self._prior.corners:
-            order = tracker.fork().order(self._count)
-            level = exact_mean(tracker.answers[: self._count], order, tracker.weights)
-            return self._exported(self._scale.placer(arithmetic)(level))
-        origin = self._scale.placer(arithmetic)(self._state.median.value(self._state.position))
-        # Measured from the median, so that rounding in the narrow, dense pieces does no harm.
-        offset = sum(
-            arithmetic.number(gained)
-            * (stop - start)
-            * (self._prior.centre(start, stop, left, right, arithmetic) - origin)
-            for start, stop, left, right, gained in self._pieces()
-        )
-        return self._exported(origin + offset)
+        """Return the mean of the posterior."""
+        return self._export(self._mean())
+
+    def var(self) -> BackendNumber:
+        """Return the variance of the posterior."""
+        return self._export(self._variance())
+
+    def _mean(self) -> Rational:
+        # Dividing by the total keeps the rounding of a mass from shifting the whole mean.
+        total = moment = ZERO
+        for piece in self._pieces():
+            centre, _ = self._moments_of(piece)
+            total += piece.mass
+            moment += piece.mass * centre
+        mean: Rational = moment / total
+        return mean
+
+    def _variance(self) -> Rational:
+        total = first_moment = second_moment = ZERO
+        for piece in self._pieces():
+            centre, variance = self._moments_of(piece)
+            total += piece.mass
+            first_moment += piece.mass * centre
+            second_moment += piece.mass * (centre**2 + variance)
+        result: Rational = second_moment / total - (first_moment / total) ** 2
+        return result
+
+    def entropy(self) -> float:
+        """Return the differential entropy of the posterior, in nats."""
+        masses, terms = [], []
+        for piece in self._pieces():
+            if mass := float(piece.mass):
+                masses.append(mass)
+                terms.append(mass * (self._entropy_of(piece) - math.log(mass)))
+        total = math.fsum(masses)
+        return math.fsum(terms) / total + math.log(total)
+
+    def likelihood_interval(self, risk: Rational) -> tuple[BackendNumber, BackendNumber]:
+        """Return the hull of the points whose density is above `risk` times the prior's.
+
+        A search's `interval(confidence)` is this, at a risk of 1 − confidence.
+
+        Parameters
+        ----------
+        risk : Fraction
+            Between 0 and 1.
+
+        Returns
+        -------
+        (left, right)
+        """
+        least = log_abs(risk)
+        dense = [piece for piece in self._pieces() if piece.log_gain > least]
+        return self._export(dense[0].left), self._export(dense[-1].right)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the density against the distance from the median, both on logarithmic scales.
@@ -174,50 +209,125 @@ class Posterior:
         -------
         matplotlib Axes
         """
-        middle = read_number(self.median(), "x")
+        middle = self._quantile(HALF)
         pieces = [
-            (signed_log10(read_number(right, "x") - middle), signed_log10(density)[1])
-            for _, right, density in self.pieces()
+            (signed_log10(right - middle), log_abs(density) / math.log(10))
+            for _, right, density in self._densities()
         ]
-        return draw_posterior(signed_log10(self._prior.lo - middle), pieces, self._count, ax)
+        return draw_posterior(signed_log10(self._quantile(ZERO) - middle), pieces, self._count, ax)
 
-    def _pieces(self) -> Iterator[_Stretch]:
-        number, place = self._arithmetic.number, self._scale.placer(self._arithmetic)
-        order = self._tracker.fork().order(self._count)
-        gains = shape.densities(shape.ranks(order, self._tracker.answers), self._tracker.weights)
-        corners = [number(corner) for corner in reversed(self._prior.corners)]
-        start, left = number(Rational(0)), number(self._prior.lo)
-        for end, gained in zip(self._levels(order), gains, strict=True):
+    def __repr__(self) -> str:
+        return f"Posterior(after {self._count:,} answers)"
+
+
+class EnginePosterior(Posterior):
+    """The posterior of an `Engine`."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine.view()
+        self._prior = engine.prior
+        super().__init__(self._prior.lo, self._prior.hi, len(engine.tracker.answers))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return EnginePosterior, (self._engine.truncated(self._count),)
+
+    @property
+    def _tracker(self) -> "AnyTracker":
+        # Once the search has moved on, looking back must not move its tracker.
+        if len(self._engine.tracker.answers) > self._count:
+            self._engine = self._engine.truncated(self._count)
+        return self._engine.tracker
+
+    @cached_property
+    def _arithmetic(self) -> Arithmetic:
+        return self._tracker.arithmetic(self._count)
+
+    def _export(self, value: Rational) -> BackendNumber:
+        return self._tracker.exported(value, self._count)
+
+    def _point(self, level: Rational) -> Rational:
+        arithmetic = self._arithmetic
+        return to_fraction(self._tracker.scale.point(arithmetic.number(level), arithmetic))
+
+    def median(self) -> BackendNumber:
+        tracker = self._tracker
+        return tracker.query(tracker.locate(self._count))
+
+    def _quantile(self, u: Rational) -> Rational:
+        return self._point(self._tracker.quantile(u, self._count) if u else ZERO)
+
+    def _cdf(self, x: Rational) -> Rational:
+        tracker = self._tracker
+        return tracker.cdf(tracker.scale.level(x, self._arithmetic), self._count)
+
+    def _pdf(self, x: Rational) -> Rational:
+        tracker = self._tracker
+        gain = tracker.gain(tracker.scale.level(x, self._arithmetic), self._count)
+        density: Rational = gain * self._prior.density(x, self._arithmetic)
+        return density
+
+    def _stretches(self) -> Iterator[tuple[Rational, Rational, Rational, Rational]]:
+        """Yield (left, right, density, gain), cut at the queries and at the prior's corners."""
+        prior, arithmetic, scale = self._prior, self._arithmetic, self._tracker.scale
+        corners = [arithmetic.number(corner) for corner in reversed(prior.corners)]
+        start = arithmetic.number(ZERO)
+        left = to_fraction(arithmetic.number(prior.lo))
+        for end, gain in self._tracker.pieces(self._count, arithmetic):
             stops = []
             while corners and corners[-1] < end:
                 stops.append(corners.pop())
             for stop in [*stops, end]:
-                right = number(self._prior.hi) if stop == 1 else place(stop)
-                if right - left > 0:  # for neighbouring fractions, cheaper than comparing
-                    yield _Stretch(start, stop, left, right, gained)
-                    start, left = stop, right
+                point = arithmetic.number(prior.hi) if stop == 1 else scale.point(stop, arithmetic)
+                right = to_fraction(point)
+                width = right - left  # For neighbouring fractions this is cheaper than comparing.
+                if width <= 0:
+                    continue
+                if prior.flat:
+                    prior_density = prior.density(left + width / 2, arithmetic)
+                else:
+                    prior_density = to_fraction((stop - start) / arithmetic.number(width))
+                yield left, right, gain * prior_density, gain
+                start, left = stop, right
 
-    def _levels(self, order: list[int]) -> Iterator[Scalar]:
-        """Of these queries, then 1. Each batch is recomputed in the order it was asked."""
-        tracker, number = self._tracker.fork(), self._arithmetic.number
-        length = self._count * tracker.weights.favoured.bit_length()
-        size = max(1, int(_BATCH_BITS // (1 + min(length, self._arithmetic.bits))))
-        for first in range(0, len(order), size):
-            batch = order[first : first + size]
-            states = map(tracker.locate, sorted(batch))
-            levels = {state.count: state.median.value(state.position) for state in states}
-            # Adding to this arithmetic's zero brings an older, shorter number to its precision.
-            yield from (number(Rational(0)) + levels.pop(index) for index in batch)
-        yield number(Rational(1))
+    def _densities(self) -> Iterator[tuple[Rational, Rational, Rational]]:
+        for left, right, density, _ in self._stretches():
+            yield left, right, density
 
-    def __getstate__(self) -> tuple[Scale, Rational, bytearray]:
-        return self._scale, self._tracker.noise, self._tracker.answers[: self._count]
+    def _pieces(self) -> Iterator[Piece]:
+        for left, right, density, gain in self._stretches():
+            yield Piece(left, right, density * (right - left), log_abs(gain))
 
-    def __setstate__(self, state: tuple[Scale, Rational, bytearray]) -> None:
-        scale, noise, answers = state
-        tracker = Tracker(noise, scale.backend, scale.prior.headroom)
-        tracker.answers += answers
-        Posterior.__init__(self, tracker, scale)
+    def _moments_of(self, piece: Piece) -> tuple[Rational, Rational]:
+        return self._prior.moments_between(piece.left, piece.right, self._arithmetic)
 
-    def __repr__(self) -> str:
-        return f"Posterior(after {self._count:,} answers)"
+    def _entropy_of(self, piece: Piece) -> float:
+        return self._prior.entropy_between(piece.left, piece.right)
+
+    # Answers at the median under a uniform prior can be summed up without their pieces.
+
+    def _plain_tracker(self) -> MedianTracker | None:
+        tracker = self._tracker
+        return tracker if isinstance(tracker, MedianTracker) and self._prior.uniform else None
+
+    def _mean(self) -> Rational:
+        if not (tracker := self._plain_tracker()):
+            return super()._mean()
+        offset = moments.mean_minus_median(tracker.answers, tracker.weights)
+        level = tracker.quantile(HALF, self._count) + offset
+        mean: Rational = self._lo + (self._hi - self._lo) * level
+        return mean
+
+    def _variance(self) -> Rational:
+        if not (tracker := self._plain_tracker()):
+            return super()._variance()
+        of_levels = moments.variance(tracker.answers, tracker.weights)
+        variance: Rational = (self._hi - self._lo) ** 2 * of_levels
+        return variance
+
+    def entropy(self) -> float:
+        if not (tracker := self._plain_tracker()):
+            return super().entropy()
+        return log_abs(self._hi - self._lo) + tracker.entropy(self._count)
+
+    def likelihood_interval(self, risk: Rational) -> tuple[BackendNumber, BackendNumber]:
+        return self._tracker.hull(risk, self._count)

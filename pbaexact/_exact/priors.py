@@ -1,22 +1,24 @@
-"""Priors. Each is a change of variable: the search runs on levels u in [0, 1], the prior's cdf."""
+"""Priors. Each is a change of variable: the search runs on levels u in [0, 1], the prior's cdf.
+
+To add a kind of prior, subclass `Prior` and give it a line in `read_prior`.
+"""
 
 import bisect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, cast, overload
 
 import numpy as np
 
-from pbaexact._exact.distributions import RandomVariable, require_continuous_on
-from pbaexact._numbers.arithmetic import Arithmetic, Scalar
-from pbaexact._numbers.backends import EXACT, FLOAT, Backend
+from pbaexact._numbers.arrays import Floats
+from pbaexact._numbers.backends import EXACT, FLOAT, Arithmetic, Backend, Scalar
 from pbaexact._numbers.formatting import brief, exact_text
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.parsing import Number, read_number, read_positive
-from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.wording import argument
+from pbaexact._numbers.rational import ONE, ZERO, Rational
+from pbaexact._numbers.wording import argument, setting
 
 MAX_BINS = 100_000
 
@@ -24,26 +26,36 @@ SavedPrior: TypeAlias = str | list[list[str]] | None
 
 
 def unchanged(level: Scalar) -> Scalar:
-    """The quantile function of the uniform prior on [0, 1]."""
+    """This is the quantile function of the uniform prior on [0, 1]."""
     return level
 
 
+def uniform_moments(left: Rational, right: Rational) -> tuple[Rational, Rational]:
+    return (left + right) / 2, (right - left) ** 2 / 12
+
+
 class Prior(ABC):
-    """Points come in as Rationals; results are Rationals or numbers of the given arithmetic."""
+    """A distribution on [lo, hi]. It computes in the arithmetic that it is given, if it must."""
 
     lo: Rational
     hi: Rational
-    headroom: float  # bits by which points are harder to tell apart than their levels
-    log_peak: float  # ln of a bound on the density
-    corners: Sequence[Rational] = ()  # levels where the density jumps
-    thin_points: Sequence[Rational] = ()  # inside the range, where the density is least
-    flat = False  # whether the density is constant between corners
+    headroom: float  # Points are harder to tell apart than their levels, by so many bits.
+    log_peak: float  # This is ln of a bound on the density.
+    corners: Sequence[Rational] = ()  # The density jumps at these levels.
+    thin_points: Sequence[Rational] = ()  # The density is least at these points inside the range.
+    flat = False  # The density is constant between corners.
+
+    @property
+    def uniform(self) -> bool:
+        return self.flat and not self.corners
 
     @abstractmethod
-    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]: ...
+    def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
+        """Return the function that takes a level to its point, both in this arithmetic."""
 
     @abstractmethod
-    def level(self, x: Rational, arithmetic: Arithmetic) -> Rational: ...
+    def level(self, x: Rational, arithmetic: Arithmetic) -> Rational:
+        """Return the mass at or below x."""
 
     @abstractmethod
     def density(self, x: Rational, arithmetic: Arithmetic) -> Rational: ...
@@ -52,48 +64,59 @@ class Prior(ABC):
     def log_mass(self, left: Rational, right: Rational) -> float: ...
 
     @abstractmethod
-    def centre(
-        self, start: Scalar, stop: Scalar, left: Scalar, right: Scalar, arithmetic: Arithmetic
-    ) -> Scalar:
-        """The mean between two levels with no corner between them, at points left and right."""
+    def moments_between(
+        self, left: Rational, right: Rational, arithmetic: Arithmetic
+    ) -> tuple[Rational, Rational]:
+        """Return the mean and variance of the prior cut to a stretch that has no corner."""
+
+    @abstractmethod
+    def entropy_between(self, left: Rational, right: Rational) -> float:
+        """Return the entropy of the prior cut to a stretch that has no corner."""
 
     @abstractmethod
     def saved(self) -> SavedPrior:
-        """JSON that `read_prior` reads back."""
+        """Return JSON that `read_prior` reads back."""
 
     def refusal(self, backend: Backend) -> str | None:
-        """Why the backend cannot carry this prior, if so."""
+        """Say why the backend cannot carry this prior, if it cannot."""
         if backend.holds(self.hi - self.lo) and backend.holds(max(-self.lo, self.hi)):
             return None
         return f"the range {brief(self.lo)} to {brief(self.hi)} does not fit in floats"
 
 
 class Histogram(Prior):
-    """Uniform within each bin. The uniform prior is a single bin."""
+    """It is uniform within each bin. The uniform prior is a single bin."""
 
     flat = True
 
     def __init__(self, edges: list[Rational], weights: list[Rational]) -> None:
         self.lo, self.hi = edges[0], edges[-1]
-        self._edges, self._weights = edges, weights
-        sums = list(accumulate(weights, initial=Rational(0)))
+        self._edges = edges
+        self._weights = weights
+        sums = list(accumulate(weights, initial=ZERO))
         self._levels = [partial / sums[-1] for partial in sums]
         self.corners = self._levels[1:-1]
-        bins = list(zip(pairwise(edges), weights, strict=True))
-        self._stretches = [(b - a) * (sums[-1] / weight) for (a, b), weight in bins]
-        logs = [log_abs(stretch) for stretch in self._stretches]
-        self.log_peak = -min(logs)
-        thinnest = logs.index(max(logs))
+        bins = list(pairwise(edges))
+        # A bin's stretch is its length over its mass.
+        self._stretches = [
+            (right - left) * (sums[-1] / weight)
+            for (left, right), weight in zip(bins, weights, strict=True)
+        ]
+        log_stretches = [log_abs(stretch) for stretch in self._stretches]
+        self.log_peak = -min(log_stretches)
+        thinnest = log_stretches.index(max(log_stretches))
         self.thin_points = [(edges[thinnest] + edges[thinnest + 1]) / 2]
-        sizes = (log_abs(max(-a, b)) for (a, b), _ in bins)
-        self.headroom = max(0.0, *(s - t for s, t in zip(sizes, logs, strict=True))) / math.log(2)
+        losses = (
+            log_abs(max(-left, right)) - log_stretch
+            for (left, right), log_stretch in zip(bins, log_stretches, strict=True)
+        )
+        self.headroom = max(0.0, *losses) / math.log(2)
 
     def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
-        edges, levels, stretches = (
-            list(map(arithmetic.number, values))
-            for values in (self._edges, self._levels[:-1], self._stretches)
-        )
-        if len(levels) == 1:
+        edges = list(map(arithmetic.number, self._edges))
+        levels = list(map(arithmetic.number, self._levels[:-1]))
+        stretches = list(map(arithmetic.number, self._stretches))
+        if self.uniform:
             lo, width = edges[0], stretches[0]
             return unchanged if (lo, width) == (0, 1) else (lambda u: lo + width * u)
 
@@ -116,19 +139,29 @@ class Histogram(Prior):
         return density
 
     def log_mass(self, left: Rational, right: Rational) -> float:
-        if self.corners:
-            return log_abs(self.level(right) - self.level(left))
-        return log_abs(right - left) + self.log_peak
+        if self.uniform:
+            return log_abs(right - left) + self.log_peak
+        return log_abs(self.level(right) - self.level(left))
 
-    def centre(
-        self, start: Scalar, stop: Scalar, left: Scalar, right: Scalar, arithmetic: Arithmetic
-    ) -> Scalar:
-        return (left + right) / 2
+    def moments_between(
+        self, left: Rational, right: Rational, arithmetic: Arithmetic
+    ) -> tuple[Rational, Rational]:
+        return uniform_moments(left, right)
+
+    def entropy_between(self, left: Rational, right: Rational) -> float:
+        return log_abs(right - left)
 
     def saved(self) -> SavedPrior:
-        if not self.corners:
+        if self.uniform:
             return None
-        return [list(map(exact_text, values)) for values in (self._edges, self._weights)]
+        return [list(map(exact_text, self._edges)), list(map(exact_text, self._weights))]
+
+
+def _log_of_log_ratio(left: Rational, right: Rational) -> float:
+    """Return ln ln(right/left), however near or far apart the two are."""
+    log_excess = log_abs(right - left) - log_abs(left)
+    # Below e^−40, ln(1 + t) is t to a float's precision.
+    return log_excess if log_excess < -40 else math.log(np.logaddexp(0, log_excess))
 
 
 class LogUniform(Prior):
@@ -136,52 +169,138 @@ class LogUniform(Prior):
 
     def __init__(self, lo: Rational, hi: Rational) -> None:
         if lo <= 0:
-            raise ValueError(f"prior='log' needs a range above 0, but lo={brief(lo)}")
+            raise ValueError(
+                f"{argument('prior', 'log')} needs a range above 0, but {setting('lo', brief(lo))}"
+            )
         self.lo, self.hi = lo, hi
-        self._log_span = self._log_of_log_ratio(lo, hi)
+        self._log_span = _log_of_log_ratio(lo, hi)
         self.log_peak = -log_abs(lo) - self._log_span
         size = max(1.0, -log_abs(lo), log_abs(hi))
         self.headroom = max(0.0, math.log(size) - self._log_span) / math.log(2)
 
-    @staticmethod
-    def _log_of_log_ratio(left: Rational, right: Rational) -> float:
-        excess = log_abs(right - left) - log_abs(left)
-        return excess if excess < -40 else math.log(np.logaddexp(0, excess))
-
-    def _logs(self, arithmetic: Arithmetic) -> tuple[Scalar, Scalar]:
-        start, stop = (arithmetic.functions.log(arithmetic.number(x)) for x in (self.lo, self.hi))
+    def _start_and_span(self, arithmetic: Arithmetic) -> tuple[Scalar, Scalar]:
+        start = arithmetic.functions.log(arithmetic.number(self.lo))
+        stop = arithmetic.functions.log(arithmetic.number(self.hi))
         return start, stop - start
 
     def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
-        (start, span), exp = self._logs(arithmetic), arithmetic.functions.exp
+        start, span = self._start_and_span(arithmetic)
+        exp = arithmetic.functions.exp
         return lambda u: exp(start + span * u)
 
     def level(self, x: Rational, arithmetic: Arithmetic) -> Rational:
-        start, span = self._logs(arithmetic)
+        start, span = self._start_and_span(arithmetic)
         return read_number((arithmetic.functions.log(arithmetic.number(x)) - start) / span, "x")
 
     def density(self, x: Rational, arithmetic: Arithmetic) -> Rational:
-        return read_number(1 / (arithmetic.number(x) * self._logs(arithmetic)[1]), "x")
+        _, span = self._start_and_span(arithmetic)
+        return read_number(1 / (arithmetic.number(x) * span), "x")
 
     def log_mass(self, left: Rational, right: Rational) -> float:
-        return self._log_of_log_ratio(left, right) - self._log_span if left < right else -math.inf
+        return _log_of_log_ratio(left, right) - self._log_span if left < right else -math.inf
 
-    def centre(
-        self, start: Scalar, stop: Scalar, left: Scalar, right: Scalar, arithmetic: Arithmetic
-    ) -> Scalar:
-        # (right − left)/ln(right/left), in a form that survives a narrow piece.
-        log_ratio = arithmetic.functions.log(right) - arithmetic.functions.log(left)
-        return -right * arithmetic.functions.expm1(-log_ratio) / log_ratio if log_ratio else right
+    def moments_between(
+        self, left: Rational, right: Rational, arithmetic: Arithmetic
+    ) -> tuple[Rational, Rational]:
+        import mpmath
+
+        # The closed forms cancel to the square of the stretch's relative width.
+        lost_bits = max(0.0, -2 * _log_of_log_ratio(left, right) / math.log(2))
+        bits = int(arithmetic.bits + 2 * lost_bits)
+        log_ratio = mpmath.libmp.mpf_log((right / left).to_mpf(bits)._mpf_, bits)
+        reciprocal = mpmath.libmp.mpf_rdiv_int(1, log_ratio, bits)
+        mean = (right - left) * read_number(mpmath.mp.make_mpf(reciprocal), "x")
+        return mean, mean * ((left + right) / 2 - mean)
+
+    def entropy_between(self, left: Rational, right: Rational) -> float:
+        return (log_abs(left) + log_abs(right)) / 2 + _log_of_log_ratio(left, right)
 
     def saved(self) -> SavedPrior:
         return "log"
 
     def refusal(self, backend: Backend) -> str | None:
         if backend == EXACT:
-            return "prior='log' has irrational queries; use backend='float' or 'mpmath'"
+            return (
+                f"{argument('prior', 'log')} has irrational queries; "
+                f"use {argument('backend', 'float')} or 'mpmath'"
+            )
         if not backend.holds(self.lo):
-            return f"lo={brief(self.lo)} does not fit in floats; use backend='mpmath'"
+            return (
+                f"{setting('lo', brief(self.lo))} does not fit in floats; "
+                f"use {argument('backend', 'mpmath')}"
+            )
         return super().refusal(backend)
+
+
+class SciPyDistribution(Protocol):
+    """A frozen distribution, or one of SciPy's newer random variables."""
+
+    @overload
+    def cdf(self, x: float, /) -> float: ...
+    @overload
+    def cdf(self, x: Floats, /) -> Floats: ...
+    @overload
+    def pdf(self, x: float, /) -> float: ...
+    @overload
+    def pdf(self, x: Floats, /) -> Floats: ...
+    def median(self) -> float: ...
+    def support(self) -> tuple[float, float]: ...
+
+
+_END_ULPS = 4  # SciPy finds an end as loc + scale, from numbers that were rounded themselves.
+_CELLS = 64  # The search for a gap looks into so many cells at once.
+_HALVINGS = 40  # So many halvings take a cell down to a few floats.
+_NO_MASS = 1e-12  # A difference of two cdfs is not known much better than this.
+_FLAT_MASS = 1e-7  # Floats cannot see the curve of the density across less mass than this.
+
+
+def _find_gap(distribution: SciPyDistribution, lo: float, hi: float) -> float | None:
+    """Return a point inside a stretch of no density that has mass on both sides, if one is found.
+
+    A cell whose mass is not what Simpson's rule gives hides something, so it is halved.
+    """
+    edges = np.linspace(lo, hi, _CELLS + 1)
+    left, right = edges[:-1], edges[1:]
+    first, last = distribution.cdf(np.array([lo, hi]))
+    for _ in range(_HALVINGS):
+        points = np.array([left, (left + right) / 2, right])
+        density = distribution.pdf(points)
+        start, stop = distribution.cdf(points[::2])
+        inside = np.minimum(start - first, last - stop) > _NO_MASS
+        empty = points[1][inside & (density == 0).all(axis=0)]
+        if len(empty):
+            return float(empty[0])
+        simpson = (right - left) * (np.array([1, 4, 1]) / 6 @ density)
+        misfit = np.abs((stop - start) - simpson)
+        misfit[(density == 0).any(axis=0) & inside] = np.inf
+        worst = np.argsort(-np.nan_to_num(misfit))[:_CELLS]
+        suspects = points[:, worst[misfit[worst] > _NO_MASS]]
+        if not suspects.size:
+            break
+        left, right = suspects[:2].ravel(), suspects[1:].ravel()
+    return None
+
+
+def _require_density_everywhere(distribution: SciPyDistribution, lo: float, hi: float) -> None:
+    if hasattr(distribution, "pmf") and distribution.pmf(distribution.median()) > 0:
+        raise ValueError(
+            "prior is a discrete distribution, and must be continuous; to search whole numbers, "
+            "use bisect_integers"
+        )
+    start, stop = distribution.support()
+    slack = _END_ULPS * np.spacing(max(abs(lo), abs(hi)))
+    if start > lo + slack or stop < hi - slack:
+        raise ValueError(
+            f"prior rules out part of the range {brief(lo)} to {brief(hi)}, where a root could "
+            "never be found; narrow the range to the prior's support"
+        )
+    with np.errstate(all="ignore"):  # A density may be infinite at an end.
+        gap = _find_gap(distribution, lo, hi)
+    if gap is not None:
+        raise ValueError(
+            f"prior rules out part of the range, around {gap:.12g}, where a root could never be "
+            "found; mix in a little of a distribution that covers the whole range"
+        )
 
 
 class Distribution(Prior):
@@ -189,16 +308,20 @@ class Distribution(Prior):
 
     log_peak = math.inf
 
-    def __init__(self, distribution: RandomVariable, lo: Rational, hi: Rational) -> None:
-        self.lo, self.hi, self._distribution = lo, hi, distribution
+    def __init__(self, distribution: SciPyDistribution, lo: Rational, hi: Rational) -> None:
+        self.lo, self.hi = lo, hi
+        self._distribution = distribution
         if reason := super().refusal(FLOAT):
             raise ValueError(reason)
-        require_continuous_on(distribution, float(lo), float(hi))
-        # The upper tail is accurate only when it is measured from above.
-        upper = distribution.cdf(float(lo)) > 0.5
+        _require_density_everywhere(distribution, float(lo), float(hi))
         frozen = hasattr(distribution, "ppf")
-        names = [["cdf", "icdf"], ["ccdf", "iccdf"]], [["cdf", "ppf"], ["sf", "isf"]]
-        self._tail, self._inverse = (getattr(distribution, n) for n in names[frozen][int(upper)])
+        if distribution.cdf(float(lo)) > 0.5:
+            # The upper tail is accurate only when it is measured from above.
+            tail, inverse = ("sf", "isf") if frozen else ("ccdf", "iccdf")
+        else:
+            tail, inverse = ("cdf", "ppf") if frozen else ("cdf", "icdf")
+        self._tail = getattr(distribution, tail)
+        self._inverse = getattr(distribution, inverse)
         self._start = float(self._tail(float(lo)))
         self._span = float(self._tail(float(hi))) - self._start
         if not abs(self._span) > 1e-300:
@@ -219,20 +342,44 @@ class Distribution(Prior):
     def level(self, x: Rational, arithmetic: Arithmetic) -> Rational:
         return read_number(self._level(x), "x")
 
+    def _density(self, x: float) -> float:
+        return float(self._distribution.pdf(x)) / abs(self._span)
+
     def density(self, x: Rational, arithmetic: Arithmetic) -> Rational:
-        return read_number(float(self._distribution.pdf(float(x))) / abs(self._span), "density")
+        return read_number(self._density(float(x)), "density")
 
     def log_mass(self, left: Rational, right: Rational) -> float:
         return log_abs(self._level(right) - self._level(left))
 
-    def centre(
-        self, start: Scalar, stop: Scalar, left: Scalar, right: Scalar, arithmetic: Arithmetic
-    ) -> Scalar:
-        if stop - start < 1e-7:
-            return (left + right) / 2
+    def _average(
+        self, function: Callable[[float], float], left: Rational, right: Rational
+    ) -> float:
         from scipy.integrate import quad
 
-        return quad(lambda t: self._quantile(start + (stop - start) * t), 0, 1)[0]
+        start, stop = self._level(left), self._level(right)
+        # With `full_output`, a tolerance that floats cannot meet gives no warning.
+        result = quad(
+            lambda t: function(self._quantile(start + (stop - start) * t)), 0, 1, full_output=True
+        )
+        return float(result[0])
+
+    def moments_between(
+        self, left: Rational, right: Rational, arithmetic: Arithmetic
+    ) -> tuple[Rational, Rational]:
+        if self._level(right) - self._level(left) < _FLAT_MASS:
+            return uniform_moments(left, right)
+        mean = self._average(float, left, right)
+        # The quadrature has an absolute tolerance, so the square is taken at a size near 1.
+        start, stop = self._level(left), self._level(right)
+        spread = self._quantile((start + 3 * stop) / 4) - self._quantile((3 * start + stop) / 4)
+        variance = spread**2 * self._average(lambda x: ((x - mean) / spread) ** 2, left, right)
+        return read_number(mean, "mean"), read_number(variance, "variance")
+
+    def entropy_between(self, left: Rational, right: Rational) -> float:
+        mass = self._level(right) - self._level(left)
+        if mass < _FLAT_MASS:
+            return log_abs(right - left)
+        return -self._average(lambda x: math.log(self._density(x) / mass), left, right)
 
     def saved(self) -> SavedPrior:
         raise ValueError(
@@ -244,14 +391,8 @@ class Distribution(Prior):
         return None if backend == FLOAT else "a SciPy prior needs backend='float'"
 
 
-class SciPyDistribution(Protocol):
-    def cdf(self, x: float, /) -> object: ...
-    def pdf(self, x: float, /) -> object: ...
-    def support(self) -> object: ...
-
-
 Numbers: TypeAlias = Sequence[Number] | np.ndarray
-# None for uniform, "log", a histogram (edges, weights), or a SciPy distribution.
+# A user gives None for uniform, "log", a histogram (edges, weights), or a SciPy distribution.
 PriorLike: TypeAlias = str | tuple[Numbers, Numbers] | SciPyDistribution | Prior | None
 
 
@@ -262,30 +403,31 @@ def _read_histogram(edges: Numbers, weights: Numbers, lo: Rational, hi: Rational
             f"weights, but has {len(edges)} edges and {len(weights)} weights"
         )
     points = [read_number(edge, "prior edge") for edge in edges]
-    if any(a >= b for a, b in pairwise(points)):
+    if any(left >= right for left, right in pairwise(points)):
         raise ValueError("the prior's edges must increase")
     if (points[0], points[-1]) != (lo, hi):
         raise ValueError(
             f"the prior's edges run from {brief(points[0])} to {brief(points[-1])}, "
-            f"but the range is lo={brief(lo)}, hi={brief(hi)}"
+            f"but the range is {setting('lo', brief(lo))}, {setting('hi', brief(hi))}"
         )
     return Histogram(points, [read_positive(weight, "prior weight") for weight in weights])
 
 
 def read_prior(prior: PriorLike, lo: Rational, hi: Rational) -> Prior:
     if prior is None:
-        return Histogram([lo, hi], [Rational(1)])
+        return Histogram([lo, hi], [ONE])
     if isinstance(prior, Prior):
         return prior
     if isinstance(prior, str) and prior == "log":
         return LogUniform(lo, hi)
     if all(hasattr(prior, name) for name in ("cdf", "pdf", "support")):
-        return Distribution(prior, lo, hi)
+        return Distribution(cast(SciPyDistribution, prior), lo, hi)
     if isinstance(prior, tuple | list) and len(prior) == 2:
         edges, weights = prior
         if all(isinstance(part, tuple | list | range | np.ndarray) for part in (edges, weights)):
             return _read_histogram(edges, weights, lo, hi)
-    raise (ValueError if isinstance(prior, str) else TypeError)(
+    error = ValueError if isinstance(prior, str) else TypeError
+    raise error(
         f"{argument('prior', prior)} is not 'log', a pair (edges, weights) "
         "or a continuous SciPy distribution"
     )

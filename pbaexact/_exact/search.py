@@ -1,18 +1,39 @@
 """The paper's algorithm, a step at a time."""
 
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Iterable, Sequence, Sized
+from typing import Self, TypeVar
 
-import pbaexact
 from pbaexact._exact.answers import Answers, packed, read_answers, unpacked
-from pbaexact._exact.engine import Arguments, Engine, read_engine, replayed
+from pbaexact._exact.engine import Engine, GivenNoise, brief_noise, read_engine, saved_noise
 from pbaexact._exact.posterior import Posterior
 from pbaexact._exact.priors import PriorLike
+from pbaexact._exact.rule import Noise
 from pbaexact._numbers.backends import Backend, BackendNumber
-from pbaexact._numbers.formatting import brief
-from pbaexact._numbers.parsing import Number
+from pbaexact._numbers.formatting import brief, exact_text
+from pbaexact._numbers.parsing import Number, read_count
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import shown
 from pbaexact._state.document import Document, FilePath, blamed_on, read_document, write_document
+
+Value = TypeVar("Value")
+
+
+def _one_for_each(values: Sequence[Value] | None, name: str, count: int) -> Sequence[Value | None]:
+    if values is None:
+        return [None] * count
+    if isinstance(values, str) or not isinstance(values, Sized) or len(values) != count:
+        raise ValueError(
+            f"{name}={shown(values)} must have one entry for each of {count:,} answers"
+        )
+    return values
+
+
+def _require_own_kind(document: Document, source: str) -> None:
+    if document["kind"] != "search":
+        raise ValueError(
+            f"{source} holds a search of the kind {shown(document['kind'])}, and not a Search; "
+            "open its file with pbaexact.load(path)"
+        )
 
 
 class Search:
@@ -25,8 +46,9 @@ class Search:
     ----------
     lo, hi : number, default 0 and 1
         The range that holds the root.
-    noise : number
-        The chance of a wrong answer, from 0 to below 1/2.
+    noise : number or pair
+        The chance of a wrong answer, from 0 to below 1/2. A pair is the chance of a false True
+        and that of a false False, with a sum below 1.
     backend : {"exact", "mpmath", "float"} or Mpmath, default "exact"
         The kind of number that it computes with and hands out.
     prior : "log", (edges, weights) or a SciPy distribution, optional
@@ -61,7 +83,7 @@ class Search:
         lo: Number = 0,
         hi: Number = 1,
         *,
-        noise: Number,
+        noise: GivenNoise,
         backend: str | Backend = "exact",
         prior: PriorLike = None,
         increasing: bool = True,
@@ -70,7 +92,7 @@ class Search:
 
     @classmethod
     def of(cls, engine: Engine) -> Self:
-        """The face of an engine that exists already. The two share their answers."""
+        """Return the face of an engine that exists already. The two share their answers."""
         search = object.__new__(cls)
         search.engine = engine
         return search
@@ -86,8 +108,8 @@ class Search:
         return self.engine.prior.hi
 
     @property
-    def noise(self) -> Rational:
-        """The declared chance of a wrong answer."""
+    def noise(self) -> Noise:
+        """The declared chance of a wrong answer, or the declared pair."""
         return self.engine.noise
 
     @property
@@ -102,7 +124,7 @@ class Search:
 
     @property
     def queries(self) -> Sequence[BackendNumber]:
-        """The query at which each answer was given, computed on demand and fastest in order.
+        """The point at which each answer was given, computed on demand and fastest in order.
 
         Examples
         --------
@@ -112,12 +134,29 @@ class Search:
         return self.engine.queries
 
     @property
+    def noises(self) -> Sequence[Noise]:
+        """The noise of each answer: its own, or else the declared one."""
+        own = {index: given.noise for index, given in self.engine.circumstances.items()}
+        declared = self.noise
+
+        def noise_of(index: int) -> Noise:
+            noise = own.get(index)
+            return declared if noise is None else noise
+
+        return [noise_of(index) for index in range(len(self.answers))]
+
+    @property
+    def digits(self) -> int:
+        """Roughly, the number of significant digits that the answers have resolved."""
+        return self.engine.digits()
+
+    @property
     def posterior(self) -> Posterior:
         """The belief about the root now. Later answers do not change the object."""
         return self.engine.posterior
 
     def ask(self) -> BackendNumber:
-        """The posterior's median: the next query, and the estimate of the root.
+        """Return the posterior's median: the next query, and the estimate of the root.
 
         Returns
         -------
@@ -130,21 +169,35 @@ class Search:
         """
         return self.engine.ask()
 
-    def tell(self, answer: bool | int) -> None:
-        """Take the answer at the query that `ask` gives. After an error, nothing has changed.
+    def tell(
+        self, answer: bool | int, at: Number | None = None, noise: GivenNoise | None = None
+    ) -> None:
+        """Take an answer. After an error, nothing has changed.
 
         Parameters
         ----------
         answer : bool, 0 or 1
+        at : number, optional
+            Any point of the range. By default it is the query that `ask` gives.
+        noise : number or pair, optional
+            This answer's own noise. By default it is the search's.
 
         Raises
         ------
         ValueError, TypeError
-            For any other answer.
+            For any other answer, a point outside the range, or an answer that is impossible
+            because the noise is 0.
         PrecisionExhausted
-            If a backend of fixed precision has run out.
+            If the answer is at the median, and a backend of fixed precision has run out.
+
+        Examples
+        --------
+        >>> search = Search(noise=("1/10", "1/5"))
+        >>> search.tell(True, at="1/4")
+        >>> search.posterior.pdf("1/10")
+        Fraction(32, 11)
         """
-        self.engine.tell(answer)
+        self.engine.tell(answer, at, noise)
 
     def undo(self) -> int:
         """Take back the last answer.
@@ -162,7 +215,7 @@ class Search:
         return self.engine.undo()
 
     def interval(self, confidence: Number = 0.95) -> tuple[BackendNumber, BackendNumber]:
-        """Holds the root at every step at once, with probability `confidence` or more.
+        """Return an interval that holds the root at every step, with probability `confidence`.
 
         That is so for any fixed root, if no answer is wrong more often than `noise` says. It is
         the hull of the points whose density is above 1 − confidence times the prior's.
@@ -191,12 +244,14 @@ class Search:
         lo: Number = 0,
         hi: Number = 1,
         *,
-        noise: Number,
+        noise: GivenNoise,
         backend: str | Backend = "exact",
         prior: PriorLike = None,
         increasing: bool = True,
+        at: Sequence[Number | None] | None = None,
+        noises: Sequence[GivenNoise | None] | None = None,
     ) -> Self:
-        """The search that was told these answers, in time close to linear in their number.
+        """Return the search that was told these answers, in time close to linear in their number.
 
         Parameters
         ----------
@@ -204,6 +259,9 @@ class Search:
             Oldest first.
         lo, hi, noise, backend, prior, increasing
             As for `Search`.
+        at, noises : sequences, optional
+            For each answer, the `at` and the `noise` that `tell` would get, such as another
+            search's `queries` and `noises`. The answers are then told one at a time.
 
         Returns
         -------
@@ -220,7 +278,14 @@ class Search:
         Fraction(25, 128)
         """
         search = cls(lo, hi, noise=noise, backend=backend, prior=prior, increasing=increasing)
-        search.engine.extend(read_answers(answers))
+        bits = read_answers(answers)
+        if at is None and noises is None:
+            search.engine.extend(bits)
+            return search
+        points = _one_for_each(at, "at", len(bits))
+        own_noises = _one_for_each(noises, "noises", len(bits))
+        for bit, point, own_noise in zip(bits, points, own_noises, strict=True):
+            search.tell(bit, point, own_noise)
         return search
 
     def save(self, path: FilePath) -> None:
@@ -239,7 +304,7 @@ class Search:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Read a saved search, or the search within a checkpoint of `bisect`.
+        """Read a search that `save` wrote. `pbaexact.load` opens a state file of any kind.
 
         Parameters
         ----------
@@ -248,7 +313,6 @@ class Search:
         Returns
         -------
         Search
-            For a checkpoint in the current format it is a `Bisection`, which has the same members.
 
         Raises
         ------
@@ -256,38 +320,45 @@ class Search:
             If the file is damaged or of another kind.
         """
         document = read_document(path, "search", "bisect")
+        _require_own_kind(document, str(path))
         with blamed_on(path):
             return cls.from_document(document)
 
     def to_document(self) -> Document:
-        """The JSON object that `save` writes, less its envelope."""
-        return {
+        """Return the JSON object that `save` writes, less its envelope."""
+        document: Document = {
             "kind": "search",
             "problem": self.engine.problem(),
             "answers": packed(bytes(self.answers)),
         }
+        for index, (at, noise) in self.engine.circumstances.items():
+            if at is not None:
+                document.setdefault("points", []).append([index, exact_text(at)])
+            if noise is not None:
+                document.setdefault("noises", []).append([index, saved_noise(noise)])
+        return document
 
     @classmethod
     def from_document(cls, document: Document) -> Self:
-        """The search that `to_document` gave this object for."""
-        if "log" in document:
-            return pbaexact.Bisection.from_document(document)  # type: ignore[return-value]
-        problem = document["problem"]
-        search = cls(
-            **{name: problem[name] for name in ("lo", "hi", "noise", "prior", "increasing")},
-            backend=document.get("backend", problem["backend"]),
-        )
-        search.engine.extend(unpacked(document["answers"]))
+        """Return the search that `to_document` gave this object for."""
+        _require_own_kind(document, "this document")
+        names = "lo", "hi", "noise", "backend", "prior", "increasing"
+        search = cls(**{name: document["problem"][name] for name in names})
+        bits = unpacked(document["answers"])
+        points = dict(document.get("points", []))
+        noises = dict(document.get("noises", []))
+        circumstances = {}
+        for index in points.keys() | noises.keys():
+            given = search.engine.read_circumstances(points.get(index), noises.get(index))
+            circumstances[read_count(index, "index", 0, len(bits) - 1)] = given
+        search.engine.restore(bits, circumstances)
         return search
 
-    def __getstate__(self) -> tuple[Arguments, bytes]:
-        return self.engine.arguments(), bytes(self.answers)
-
-    def __setstate__(self, state: tuple[Arguments, bytes]) -> None:
-        self.engine = replayed(*state)
+    def __copy__(self) -> Self:
+        return self.of(self.engine.truncated(len(self.answers)))
 
     def __repr__(self) -> str:
         return (
-            f"Search({brief(self.lo)}, {brief(self.hi)}, noise={brief(self.noise)}, "
+            f"Search({brief(self.lo)}, {brief(self.hi)}, noise={brief_noise(self.noise)}, "
             f"backend={self.backend!r}) after {len(self.answers):,} answers"
         )

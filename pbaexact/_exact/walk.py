@@ -1,31 +1,47 @@
-"""The walk: one answer at a time, touching only the past queries that the median crosses.
+"""The walk: one answer at the median at a time, touching only the past queries that it crosses.
 
-Past queries sit in two stacks, left and right of the median, the nearest on top. An answer
+Past queries sit in two stacks, left and right of the median, with the nearest on top. An answer
 multiplies the mass beyond every query of a stack by one factor, so a stack only notes that
 factor, and hands it down when its top is taken. No division or gcd is needed:
 
-    stack = (top entry or None, scale, whole)      its masses await the factor scale/whole
+    stack = (top entry or None, scale, whole)      Its masses await the factor scale/whole.
     entry = (mass, whole, index, answer, *stack below)
 
-where mass/whole is twice the posterior mass beyond the query: the median crosses it when that
-passes 1. The tuples are never changed, so keeping an old state costs nothing.
+Here mass/whole is twice the posterior mass beyond the query, and the median crosses the query when
+that passes 1. The tuples are never changed, so keeping an old state costs nothing.
 """
 
-from collections.abc import Iterator
-from typing import TypeAlias
+import math
+from collections.abc import Callable, Iterator
+from typing import Protocol, TypeAlias, TypeVar
 
-from pbaexact._exact.weights import Weights
-from pbaexact._numbers.arithmetic import Scalar
+from gmpy2 import divexact, gcd
+
+from pbaexact._exact import rule
+from pbaexact._exact.chain import Map, Symbols
+from pbaexact._exact.rule import AnswerWeights
+from pbaexact._numbers.backends import Arithmetic, Scalar
+from pbaexact._numbers.logarithms import log_quotient
+from pbaexact._numbers.rational import Rational, ratio
 
 # These are made for every answer, so they are plain tuples, which only this module opens.
 Entry: TypeAlias = "tuple[Scalar, Scalar, int, int, Entry | None, Scalar, Scalar]"
 Stack: TypeAlias = "tuple[Entry | None, Scalar, Scalar]"
 Stacks: TypeAlias = tuple[Stack, Stack]
-# (how far the mass passed 1, its denominator, the query's index, whether it had this answer too)
-Crossing: TypeAlias = tuple[Scalar, Scalar, int, bool]
+# A crossing is (how far the mass passed 1, its denominator, the query's index, its answer).
+Crossing: TypeAlias = tuple[Scalar, Scalar, int, int]
+# A link is (mass, whole, index, answer, scale, whole of the scale). The scale applies to this
+# query's mass and to all those beyond it.
+Link: TypeAlias = tuple[Scalar, Scalar, int, int, Scalar, Scalar]
+# These are `Weights` in some arithmetic. A plain tuple unpacks faster.
+PlainWeights: TypeAlias = tuple[Scalar, Scalar, Scalar]
+# Each kind of median has its own kind of position, and alone reads it.
+Position: TypeAlias = tuple[Scalar, ...]
+Summary = TypeVar("Summary")
 
 _EMPTY: Stack = (None, 1, 1)
 NO_QUERIES: Stacks = (_EMPTY, _EMPTY)
+# An entry with this index marks the place where a stack stops being complete.
 FENCE = -1
 
 
@@ -34,9 +50,9 @@ class FenceCrossed(Exception):
 
 
 def advance(
-    stacks: Stacks, index: int, answer: int, weights: tuple[Scalar, Scalar, Scalar]
+    stacks: Stacks, index: int, answer: int, weights: PlainWeights
 ) -> tuple[Stacks, list[Crossing]]:
-    """The stacks after answer number `index`, and the queries that the median crossed."""
+    """Return the stacks after answer number `index`, and the queries that the median crossed."""
     favoured, disfavoured, unit = weights
     behind, scale, whole = stacks[answer]
     if behind is not None:
@@ -55,65 +71,269 @@ def advance(
         if asked == FENCE:
             raise FenceCrossed
         excess = mass - mass_whole
-        crossings.append((excess, mass_whole, asked, told == answer))
+        crossings.append((excess, mass_whole, asked, told))
         behind = mass_whole - excess, mass_whole, asked, told, behind, 1, 1
         top, scale, whole = below, scale * its_scale, whole * its_whole
-    return ((ahead, (behind, 1, 1)) if answer else ((behind, 1, 1), ahead)), crossings
+    if answer:
+        return (ahead, (behind, 1, 1)), crossings
+    return ((behind, 1, 1), ahead), crossings
 
 
-def entries(stack: Stack) -> Iterator[tuple[Scalar, Scalar, int, int]]:
-    """(mass, whole, index, answer) from the median outward, with all factors applied."""
-    top, scale, whole = stack
+def links(stack: Stack) -> Iterator[Link]:
+    """Yield the queries from the median outward, with their factors not yet applied."""
+    top, scale, scale_whole = stack
     while top is not None:
-        mass, mass_whole, asked, told, top, its_scale, its_whole = top
-        yield mass * scale, mass_whole * whole, asked, told
-        scale, whole = scale * its_scale, whole * its_whole
+        mass, whole, asked, told, top, next_scale, next_whole = top
+        yield mass, whole, asked, told, scale, scale_whole
+        scale, scale_whole = next_scale, next_whole
 
 
 def indices(stack: Stack) -> list[int]:
-    """The queries' indices from the median outward."""
-    found, (top, _, _) = [], stack
+    """Return the queries' indices from the median outward."""
+    return [link[2] for link in links(stack)]
+
+
+def mass_within(stack: Stack, distance: float, stretches: tuple[float, float]) -> float:
+    """Return the mass within `distance` of the median on the side of `stack`, as a float.
+
+    The distance is counted in units of h, half the reciprocal of the density at the median.
+    Beyond a query with the answer a, that unit is `stretches[a]` times as long.
+    """
+    doubled_mass, unit = 0.0, 1.0
+    scale = scale_whole = 1
+    for mass, whole, _, told, its_scale, its_whole in links(stack):
+        scale, scale_whole = scale * its_scale, scale_whole * its_whole
+        mass, whole = mass * scale, whole * scale_whole
+        next_doubled_mass = float((whole - mass) / whole)
+        length = (next_doubled_mass - doubled_mass) * unit
+        if length >= distance:
+            break
+        distance -= length
+        doubled_mass = next_doubled_mass
+        if doubled_mass > 1 - 1e-9:  # The rest may be a million queries, and holds next to nothing.
+            return doubled_mass / 2
+        unit *= stretches[told]
+    return min(1.0, doubled_mass + distance / unit) / 2
+
+
+def split(stack: Stack, bits: int) -> tuple[Stack, Stack, int]:
+    """Cut a stack where the mass beyond falls to 2^−bits.
+
+    Return the near part, which ends in a fence, the far part, and the near part's length.
+    """
+    near = []
+    top, scale, scale_whole = stack
     while top is not None:
-        _, _, asked, _, top, _, _ = top
-        found.append(asked)
-    return found
-
-
-def fenced(stack: Stack, bits: int) -> Stack:
-    """`stack` cut off by a fence where the mass beyond falls to 2^−bits, unless one is nearer."""
-    kept, last = [], None
-    for mass, whole, asked, told in entries(stack):
+        mass, whole, asked, told, below, its_scale, its_whole = top
+        mass, whole = mass * scale, whole * scale_whole
         if mass * 2 ** (bits - 1) <= whole:
             break
-        kept.append((mass, whole, asked, told))
-        last = asked
-    if last != FENCE:
-        kept.append((1, 2 ** (bits - 1), FENCE, 0))
-    stack = _EMPTY
-    for mass, whole, asked, told in reversed(kept):
-        below, scale, its_whole = stack
-        stack = (mass, whole, asked, told, below, scale, its_whole), 1, 1
-    return stack
+        near.append((mass, whole, asked, told))
+        top, scale, scale_whole = below, scale * its_scale, scale_whole * its_whole
+    if not near or near[-1][2] != FENCE:
+        near.append((1, 2 ** (bits - 1), FENCE, 0))
+    fenced = _EMPTY
+    for mass, whole, asked, told in reversed(near):
+        fenced = (mass, whole, asked, told, fenced[0], 1, 1), 1, 1
+    return fenced, (top, scale, scale_whole), len(near)
 
 
-def order(answers: bytes | bytearray, weights: Weights, bits: int = 24) -> list[int]:
-    """The queries' indices from left to right. Those far out leave the stacks, to save memory."""
+def summarised(
+    answers: Symbols,
+    weights: AnswerWeights,
+    summarise: Callable[[int, list[Link]], Summary],
+    bits: int = 24,
+) -> tuple[list[Summary], list[Summary]]:
+    """Walk through all the answers in little memory, and summarise the queries in batches.
+
+    `summarise(side, links)` gets each batch as it moves far out into a tail. The result has each
+    side's summaries from the median outward. A batch may end in a link of no mass with the index
+    `FENCE`, whose scale applies to the next batch.
+    """
+    summaries: tuple[list[Summary], list[Summary]] = [], []
+
+    def hand_over(side: int, stack: Stack) -> None:
+        batch = list(links(stack))
+        if batch and batch[-1][2] == FENCE:
+            # The fence's mass has been scaled just as all the masses beyond it.
+            mass, whole, _, _, scale, scale_whole = batch[-1]
+            batch[-1] = 0, 1, FENCE, 0, scale * mass * 2 ** (bits - 1), scale_whole * whole
+        if batch:
+            summaries[side].append(summarise(side, batch))
+
+    plain = [(*one,) for one in weights]
     stacks = NO_QUERIES
-    outer: tuple[list[int], list[int]] = [], []
     next_cut = 64 * bits
     try:
         for index, answer in enumerate(answers):
             if index == next_cut:
-                whole, stacks = stacks, (fenced(stacks[0], bits), fenced(stacks[1], bits))
-                for far, before, after in zip(outer, whole, stacks, strict=True):
-                    kept = len(indices(after)) - 1
-                    far += _inward(before, skipping=kept)
-                    next_cut += 32 * (bits + kept)  # a cut costs long products for each one kept
-            stacks, _ = advance(stacks, index, answer, weights)
+                left, far_left, kept_left = split(stacks[0], bits)
+                right, far_right, kept_right = split(stacks[1], bits)
+                hand_over(0, far_left)
+                hand_over(1, far_right)
+                stacks = left, right
+                # A cut costs long products for each query that it keeps, so cuts must be rare.
+                next_cut += 32 * (2 * bits + kept_left + kept_right)
+            stacks, _ = advance(stacks, index, answer, plain[answer])
     except FenceCrossed:
-        return order(answers, weights, 16 * bits)
-    return outer[0] + _inward(stacks[0]) + (outer[1] + _inward(stacks[1]))[::-1]
+        return summarised(answers, weights, summarise, 16 * bits)
+    for side in (0, 1):
+        hand_over(side, stacks[side])
+        summaries[side].reverse()
+    return summaries
 
 
-def _inward(stack: Stack, skipping: int = 0) -> list[int]:
-    return [index for index in reversed(indices(stack)[skipping:]) if index != FENCE]
+def order(answers: Symbols, weights: AnswerWeights) -> list[int]:
+    """Return the queries' indices from left to right."""
+    sides = summarised(answers, weights, lambda _, batch: [link[2] for link in batch])
+    left, right = (
+        [index for batch in batches for index in batch if index != FENCE] for batches in sides
+    )
+    return left[::-1] + right
+
+
+class Median(Protocol):
+    """Where the median is, and how an answer moves it.
+
+    Let h be half the reciprocal of the density at the median, and e_0 = 2q − 1. After an answer
+    the median travels to the favoured side by
+
+        e_0·h_0 + Σ e_k·(h_k − h_(k−1)),
+
+    where h_0 = h/2q, and crossing k has the excess e_k. Its h_k is h_(k−1) times that query's p/q
+    if it had the same answer, and times its q/p if not.
+    """
+
+    arithmetic: Arithmetic
+    weights: list[PlainWeights]  # These are indexed by the answer.
+
+    def start(self, quantile_map: Map) -> Position:
+        """Return the image of 1/2 under a product of the quantile chain."""
+
+    def move(
+        self, at: Position, index: int, answer: int, crossings: list[Crossing]
+    ) -> Position: ...
+
+    def value(self, at: Position) -> Scalar: ...
+
+    def depth(self, at: Position) -> float:
+        """Return −log2 h, which is the number of bits resolved."""
+
+    def exhausted(self, at: Position) -> bool:
+        """Return whether the precision is too low for another step."""
+
+
+class ExactMedian:
+    """Its position is (x, stride, bottom): the median is x/bottom, and stride is lead·h·bottom.
+
+    The stride is the lead times every answer's unit, and the bottom is twice a product of one
+    weight from each answer. A step multiplies and divides them by short numbers only.
+    """
+
+    def __init__(self, arithmetic: Arithmetic, weights: AnswerWeights) -> None:
+        self.arithmetic = arithmetic
+        self.weights: list[PlainWeights] = [(*one,) for one in weights]
+        self._lead = weights[0].lead
+        self._radix = rule.radix(weights)
+
+    def start(self, quantile_map: Map) -> Position:
+        slope, shift, unit = quantile_map
+        return slope + 2 * shift, self._lead * slope, 2 * unit
+
+    def move(self, at: Position, index: int, answer: int, crossings: list[Crossing]) -> Position:
+        x, stride, bottom = at
+        weights = self.weights
+        favoured, _, unit = weights[answer]
+        if not crossings:
+            x *= favoured
+            return x - stride if answer else x + stride, stride * unit, bottom * favoured
+
+        # Scaled by `under`, every h_k/h_0 is a whole number, which `over` holds in turn.
+        under = 1
+        for _, _, _, told in crossings:
+            under *= weights[told][0 if told == answer else 1]
+        over, terms = under, [(index, under, unit)]
+        for excess, whole, asked, told in crossings:
+            its_favoured, its_disfavoured, _ = weights[told]
+            # The two weights differ by twice the lead, and the stride brings the lead.
+            if told == answer:
+                part = over // its_favoured
+                terms.append((asked, -2 * part * excess, whole))
+                over = part * its_disfavoured
+            else:
+                part = over // its_disfavoured
+                terms.append((asked, 2 * part * excess, whole))
+                over = part * its_favoured
+        # An excess is over the product of all units since its query. So the sum goes from the
+        # youngest to the oldest, and pads as little as possible.
+        terms.sort(reverse=True)
+        _, travel, oldest = terms[0]
+        for _, term, whole in terms[1:]:
+            travel = travel * divexact(whole, oldest) + term
+            oldest = whole
+        # Cancelling among the short numbers means that the long ones are seldom divided.
+        under *= favoured
+        common = gcd(under, over)
+        under, over, travel = under // common, over // common, travel // common
+        stride *= unit
+        travel *= divexact(stride, oldest)
+        if under != 1:
+            x, bottom = x * under, bottom * under
+        x = x - travel if answer else x + travel
+        if over != 1:
+            x, bottom = divexact(x, over), divexact(bottom, over)
+        return x, stride, bottom
+
+    def value(self, at: Position) -> Rational:
+        x, _, bottom = at
+        return ratio(x, bottom, self._radix)
+
+    def depth(self, at: Position) -> float:
+        _, stride, bottom = at
+        return log_quotient(bottom, stride) / math.log(2) + math.log2(int(self._lead))
+
+    def exhausted(self, at: Position) -> bool:
+        return False
+
+
+class RoundedMedian:
+    """Its position is (x, h). Rounding errors stay absolute, so it is good while h is not tiny."""
+
+    def __init__(self, arithmetic: Arithmetic, weights: AnswerWeights, usable_bits: float) -> None:
+        self.arithmetic = arithmetic
+        self.weights: list[PlainWeights] = []
+        self._leads = []
+        for one in weights:
+            lead, favoured, disfavoured, unit = arithmetic.proportion(one.lead, *one)
+            self.weights.append((favoured, disfavoured, unit))
+            self._leads.append(lead)
+        self._least_h = arithmetic.number(Rational(2) ** -max(0, math.floor(usable_bits)))
+
+    def start(self, quantile_map: Map) -> Position:
+        slope, shift, unit = quantile_map
+        x = ratio(slope + 2 * shift, 2 * unit, 2 * unit)
+        h = ratio(slope, 2 * unit, 2 * unit)
+        return self.arithmetic.number(x), self.arithmetic.number(h)
+
+    def move(self, at: Position, index: int, answer: int, crossings: list[Crossing]) -> Position:
+        x, h = at
+        favoured, _, unit = self.weights[answer]
+        h /= favoured
+        travel = h * self._leads[answer]
+        h *= unit
+        for excess, whole, _, told in crossings:
+            favoured, disfavoured, _ = self.weights[told]
+            beyond = h * disfavoured / favoured if told == answer else h * favoured / disfavoured
+            travel += (beyond - h) * excess / whole
+            h = beyond
+        return x - travel if answer else x + travel, h
+
+    def value(self, at: Position) -> Scalar:
+        return at[0]
+
+    def depth(self, at: Position) -> float:
+        return -self.arithmetic.log2(at[1])
+
+    def exhausted(self, at: Position) -> bool:
+        too_narrow: bool = at[1] < self._least_h
+        return too_narrow

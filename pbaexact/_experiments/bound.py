@@ -12,10 +12,10 @@ from gmpy2 import mpfr, mpq
 from pbaexact._exact import rule
 from pbaexact._experiments.certificate import Certificate, Flips, find_certificate
 from pbaexact._numbers.parsing import Number, read_flag, read_noise
-from pbaexact._numbers.wording import argument, shown
+from pbaexact._numbers.wording import argument
 
-CLOSED_PREFACTOR = 1.2  # of Theorems A and B
-_LARGEST_PREFACTOR = 100.0  # above this, a bound would say nothing about short runs
+CLOSED_PREFACTOR = 1.2  # Theorems A and B both have this prefactor.
+_LARGEST_PREFACTOR = 100.0  # Above this, a bound would say nothing about short runs.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class ErrorBound:
 def error_bound(
     noise: Number, *, true_noise: Number | None = None, at_most: bool = False
 ) -> ErrorBound:
-    """Proved constants with E|X_{n+1} − θ| ≤ prefactor·exp(−rate·n), for every root θ and n.
+    """Return proved constants with E|X_{n+1} − θ| ≤ prefactor·exp(−rate·n), for all roots θ and n.
 
     The proof is a certificate, found in floats and checked with outward rounding. Where none is
     found, as at a noise very near 0 or 1/2, the result is a closed form with a far smaller rate.
@@ -93,8 +93,8 @@ def error_bound(
     threshold = _threshold(flips)
     if mpq(true) > threshold:
         raise ValueError(
-            f"true_noise={shown(true_noise)} is above {float(threshold):.6g}, the most that a "
-            f"search with {argument('noise', noise)} survives: it does not converge to the root. "
+            f"{argument('true_noise', true_noise)} is above {float(threshold):.6g}, the most that "
+            f"a search with {argument('noise', noise)} survives: it does not converge to the root. "
             "Declare a noise nearer the true one"
         )
     # The bound for every quieter oracle covers this one too, and is often the better.
@@ -150,7 +150,7 @@ def _closed_form(flips: Flips, margin: mpq) -> ErrorBound:
 def _certified_bound(flips: Flips) -> ErrorBound | None:
     try:
         certificate = find_certificate(flips)
-    except ArithmeticError:  # floats cannot tell the noise from 0, 1/2 or the threshold
+    except ArithmeticError:  # Floats cannot tell the noise from 0, 1/2 or the threshold.
         return None
     if not certificate.contraction < 1:
         return None

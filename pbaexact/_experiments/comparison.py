@@ -3,24 +3,40 @@
 import math
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
-from typing import cast
 
 import numpy as np
 
 from pbaexact._exact.answers import read_answers
-from pbaexact._exact.engine import Engine, read_engine
+from pbaexact._exact.engine import Engine, GivenNoise, read_engine
+from pbaexact._exact.priors import Prior, PriorLike, read_prior
+from pbaexact._exact.tracker import MedianTracker, Scale, State
 from pbaexact._numbers.arrays import Floats
-from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
+from pbaexact._numbers.backends import (
+    EXACT,
+    FLOAT,
+    GROWING,
+    Backend,
+    BackendNumber,
+    PrecisionExhausted,
+)
 from pbaexact._numbers.logarithms import log_abs, log_difference
-from pbaexact._numbers.parsing import Number, read_exactly, read_number
+from pbaexact._numbers.parsing import (
+    Number,
+    is_irrational,
+    read_exactly,
+    read_number,
+    read_range,
+    read_real,
+    to_fraction,
+)
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.records import Record
-from pbaexact._numbers.wording import shown
+from pbaexact._numbers.wording import argument, shown
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_comparison
 
-_LEAST_TOL = Rational(1, 10**300)  # masses are floats
-_ROUNDING = 1e-9  # of a mass, so that a miss of exactly `tol` is no divergence
+_LEAST_TOL = Rational(1, 10**300)  # The masses are floats.
+_ROUNDING = 1e-9  # A mass may be off by this share, so a miss of exactly `tol` is no divergence.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,10 +102,39 @@ def _read_tol(tol: Number) -> float:
     allowed = read_number(tol, "tol")
     if allowed and not _LEAST_TOL <= allowed < 0.5:
         raise ValueError(
-            f"tol={shown(tol)} must be below 1/2, and 0 or at least 1e-300; it is a share of the "
-            "posterior's mass, such as 1e-6"
+            f"{argument('tol', tol)} must be below 1/2, and 0 or at least 1e-300; it is a share of "
+            "the posterior's mass, such as 1e-6"
         )
     return float(allowed)
+
+
+class _Reference:
+    """The exact run on the prior's levels, placed in the range as finely as the prior allows."""
+
+    def __init__(self, prior: Prior, noise: GivenNoise, answers: bytes) -> None:
+        levels = read_engine(0, 1, noise)
+        levels.extend(answers)
+        assert isinstance(levels.tracker, MedianTracker)
+        self.tracker = levels.tracker
+        self._prior = prior
+        usable = [backend for backend in (EXACT, GROWING, FLOAT) if not prior.refusal(backend)]
+        self._scale = Scale(prior, usable[0])
+
+    def median(self, state: State) -> Rational:
+        arithmetic = self._scale.backend.arithmetic(state.depth() + self._prior.headroom)
+        return to_fraction(self._scale.point(arithmetic.number(state.level()), arithmetic))
+
+    def log_prior_density(self, x: Rational) -> float:
+        if self._prior.uniform:
+            return self._prior.log_peak
+        return log_abs(self._prior.density(x, self._scale.backend.arithmetic(0)))
+
+    def log_levels_between(self, query: Rational, median: Rational, log_distance: float) -> float:
+        prior = self._prior
+        if prior.uniform:
+            return log_distance + prior.log_peak
+        inside = min(max(query, prior.lo), prior.hi)
+        return prior.log_mass(min(inside, median), max(inside, median))
 
 
 def compare(
@@ -98,7 +143,8 @@ def compare(
     lo: Number = 0,
     hi: Number = 1,
     *,
-    noise: Number,
+    noise: GivenNoise,
+    prior: PriorLike = None,
     tol: Number = 1e-6,
 ) -> Comparison:
     """Hold any implementation's queries against the exact algorithm on the same answers.
@@ -114,9 +160,11 @@ def compare(
     answers : iterable of bool
         1 where the answer was that the root is at or below the query.
     lo, hi : number, default 0 and 1
-        The range, on which the prior is uniform.
-    noise : number
-        The chance of a wrong answer that the implementation was given.
+        The range.
+    noise : number or pair
+        The noise that the implementation was given.
+    prior : optional
+        As for `Search`. Under a SciPy prior the reference is only as good as SciPy's floats.
     tol : number, default 1e-6
         The most mass that may lie between a query and the exact median. 0 asks for equality.
 
@@ -128,7 +176,8 @@ def compare(
     Raises
     ------
     ValueError, TypeError
-        If the queries and answers differ in number, or an argument cannot be read.
+        If there are no answers, if the queries differ from them in number, or if an argument
+        cannot be read.
 
     Examples
     --------
@@ -139,9 +188,14 @@ def compare(
     >>> print(pba.compare("mpmath", answers, noise=0.1).diverged_at)
     None
     """
-    exact, bits, allowed = read_engine(lo, hi, noise), read_answers(answers), _read_tol(tol)
+    bits, allowed = read_answers(answers), _read_tol(tol)
+    if not bits:
+        raise ValueError("there are no answers, so there is nothing to compare")
+    # An answer resolves at most one bit.
+    lo, hi = (read_real(end, "range", len(bits)) if is_irrational(end) else end for end in (lo, hi))
+    belief = read_prior(prior, *read_range(lo, hi))
     if isinstance(queries, str | Backend):
-        queries = _backends_queries(read_engine(lo, hi, noise, queries), bits)
+        queries = _backends_queries(read_engine(lo, hi, noise, queries, belief), bits)
     elif not isinstance(queries, Iterable):
         raise TypeError(
             f"queries={shown(queries)} must be a sequence of numbers, such as search.queries, "
@@ -149,23 +203,32 @@ def compare(
         )
     elif isinstance(queries, Sized) and len(queries) - len(bits) not in (0, 1):
         raise _miscount(f"{len(queries):,}", len(bits))
-    exact.extend(bits)
-    tracker, log_range = exact.tracker, log_abs(exact.prior.hi - exact.prior.lo)
-    errors, depths, diverged_at = [], [], None
+    reference = _Reference(belief, noise, bits)
+    log_errors, log_widths = [], []
+    diverged_at = None
     for index, query in enumerate(queries):
         if index > len(bits):
             raise _miscount(f"more than {index:,}", len(bits))
-        state, point = tracker.walked(index), read_exactly(query, "query")
-        above, error = True, math.inf
-        if point is not None:
-            above, error = log_difference(point, cast(Rational, exact.query_of(state)))
-        errors.append(error)
-        depths.append(depth := state.depth())
-        if diverged_at is None and error > -math.inf:
-            missed = tracker.mass_within(state, above, error - log_range + depth * math.log(2))
-            if not allowed or missed > allowed * (1 + _ROUNDING):
-                diverged_at = index
-    if len(errors) < len(bits):
-        raise _miscount(f"{len(errors):,}", len(bits))
-    widths = log_range + (1 - np.array(depths)) * math.log(2)
-    return Comparison(diverged_at, allowed, np.array(errors) / math.log(10), widths / math.log(10))
+        state = reference.tracker.walked(index)
+        median = reference.median(state)
+        point = read_exactly(query, "query")
+        is_above, log_error = (True, math.inf) if point is None else log_difference(point, median)
+        log_errors.append(log_error)
+        log_widths.append((1 - state.depth()) * math.log(2) - reference.log_prior_density(median))
+        if diverged_at is not None or log_error == -math.inf:
+            continue
+        if point is None or not allowed:
+            diverged_at = index
+            continue
+        log_levels = reference.log_levels_between(point, median, log_error)
+        missed = reference.tracker.mass_within(state, 1 if is_above else 0, log_levels)
+        if missed > allowed * (1 + _ROUNDING):
+            diverged_at = index
+    if len(log_errors) < len(bits):
+        raise _miscount(f"{len(log_errors):,}", len(bits))
+    return Comparison(
+        diverged_at=diverged_at,
+        tol=allowed,
+        log10_error=np.array(log_errors) / math.log(10),
+        log10_width=np.array(log_widths) / math.log(10),
+    )

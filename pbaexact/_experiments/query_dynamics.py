@@ -7,24 +7,25 @@ from dataclasses import dataclass, field
 import numpy as np
 from gmpy2 import mpz
 
+from pbaexact._exact import rule
+from pbaexact._exact.answers import Computed
 from pbaexact._exact.chain import cdf_chain
-from pbaexact._exact.computed import Computed
 from pbaexact._exact.engine import HasEngine, engine_of
-from pbaexact._exact.tracker import HALF
-from pbaexact._exact.weights import Weights
+from pbaexact._exact.rule import AnswerWeights
 from pbaexact._experiments.error_curves import log_errors
+from pbaexact._experiments.simulation import most_bits_resolved
 from pbaexact._numbers.formatting import brief
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.parsing import Number, read_number
-from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.parsing import Number, read_real
+from pbaexact._numbers.rational import HALF, Rational, ratio
 from pbaexact._numbers.records import Record
-from pbaexact._numbers.wording import shown
+from pbaexact._numbers.wording import argument
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_queries
 
 Masses = tuple[Rational, Rational, Rational]
 
-# A step of the cdf's chain is 2·answer + (the point is right of the query).
+# A step of the cdf's chain is 2·answer, plus 1 if the point is right of the query.
 _LIE_OF_STEP = bytes.maketrans(b"\0\1\2\3", b"\1\0\0\1")
 _MOST_DRAWN = 2000
 
@@ -32,19 +33,24 @@ _MOST_DRAWN = 2000
 class _Orbits:
     """F_i at the root and at delta, as numerators over one denominator."""
 
-    def __init__(self, weights: Weights, levels: Sequence[Rational], paths: list[bytes]) -> None:
-        self.weights, self.root, self.paths = weights, levels[0], paths
+    def __init__(
+        self, weights: AnswerWeights, levels: Sequence[Rational], paths: list[bytes]
+    ) -> None:
+        self.weights = weights
+        self.root = levels[0]
+        self.paths = paths
         (a, b), (c, d) = (level.reduced() for level in levels)
-        self._radix = b * d * weights.unit
+        self._radix = b * d * rule.radix(weights)
         self._start = self._latest = 0, a * d, c * b, b * d
 
     def _at(self, count: int) -> tuple[mpz, mpz, mpz]:
-        done, low, high, whole = self._latest
-        if done > count:
-            done, low, high, whole = self._start
+        done, low, high, whole = self._latest if self._latest[0] <= count else self._start
         product = cdf_chain(self.weights).product
-        (a, b, unit), (c, d, _) = (product(path[done:count]) for path in self.paths)
-        low, high, whole = a * low + b * whole, c * high + d * whole, unit * whole
+        low_slope, low_shift, unit = product(self.paths[0][done:count])
+        high_slope, high_shift, _ = product(self.paths[1][done:count])
+        low = low_slope * low + low_shift * whole
+        high = high_slope * high + high_shift * whole
+        whole = unit * whole
         self._latest = count, low, high, whole
         return low, high, whole
 
@@ -115,7 +121,7 @@ class Dynamics(Record):
 
 
 def dynamics(search: HasEngine, root: Number, delta: Number) -> Dynamics:
-    """How the posterior and the queries moved about `root` and a point `delta` above it.
+    """Show how the posterior and the queries moved about `root` and a point `delta` above it.
 
     The values are those of the exact algorithm on the search's answers, whatever its backend.
 
@@ -145,28 +151,34 @@ def dynamics(search: HasEngine, root: Number, delta: Number) -> Dynamics:
     """
     engine = engine_of(search)
     tracker, prior = engine.tracker, engine.prior
-    points = read_number(root, "root"), read_number(delta, "delta")
+    count = len(tracker.answers)
+    bits = most_bits_resolved(engine, count)
+    points = read_real(root, "root", bits), read_real(delta, "delta", bits)
     if not prior.lo <= points[0] < points[1] <= prior.hi:
         raise ValueError(
-            f"root={shown(root)} and delta={shown(delta)} must be points with "
+            f"{argument('root', root)} and {argument('delta', delta)} must be points with "
             f"{brief(prior.lo)} <= root < delta <= {brief(prior.hi)}"
         )
-    if not engine.noise:
+    if not all(rule.as_pair(engine.noise)):
         raise ValueError("dynamics needs a noise above 0: at noise=0 the ratio a3/a2 can be 0/0")
-    levels = [engine.level(point) for point in points]
+    if engine.circumstances:
+        raise ValueError(
+            "dynamics needs answers that were all at the median, at the declared noise"
+        )
+    levels = [tracker.scale.level(point, tracker.arithmetic(count)) for point in points]
     at_root, at_delta = (cdf_chain(tracker.weights).follow(u, tracker.answers) for u in levels)
 
     # a1 ≥ 1/2 exactly when the next query is in I1. The chain counts a tie as left of the query.
     in_first = np.append(np.frombuffer(at_root.path, np.uint8) & 1, at_root.value >= HALF)
     in_first[at_root.ties] = 1
-    n = len(at_root.path)
-    first, third = int(in_first[:-1].sum()), n - int(np.sum(np.frombuffer(at_delta.path, "u1") & 1))
+    first = int(in_first[:-1].sum())
+    third = count - int(np.sum(np.frombuffer(at_delta.path, np.uint8) & 1))
     orbits = _Orbits(tracker.weights, levels, [bytes(at_root.path), bytes(at_delta.path)])
     return Dynamics(
-        Computed(orbits.masses, n + 1),
-        Computed(orbits.ratio, n + 1),
-        (first, n - first - third, third),
-        tuple((np.flatnonzero(in_first[1:] != in_first[:-1]) + 1).tolist()),
-        orbits,
-        log_abs(prior.hi - prior.lo) if prior.flat and not prior.corners else None,
+        masses=Computed(orbits.masses, count + 1),
+        ratio=Computed(orbits.ratio, count + 1),
+        counts=(first, count - first - third, third),
+        crossings=tuple((np.flatnonzero(in_first[1:] != in_first[:-1]) + 1).tolist()),
+        _orbits=orbits,
+        _log_width=log_abs(prior.hi - prior.lo) if prior.uniform else None,
     )

@@ -1,32 +1,48 @@
 """Many seeded runs with a known root, in batches that any worker can take."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import SupportsFloat, TypeAlias
 
 import numpy as np
 from gmpy2 import mpz
 
 from pbaexact._engine.pool import Workers, run_tasks
 from pbaexact._engine.progress import progress_bar
-from pbaexact._exact.engine import read_engine
-from pbaexact._exact.weights import integer_weights
+from pbaexact._exact import rule
+from pbaexact._exact.engine import Engine, read_engine
+from pbaexact._exact.rule import Noise
+from pbaexact._exact.search import Search
 from pbaexact._experiments import baselines
 from pbaexact._experiments.error_curves import log_errors
-from pbaexact._experiments.lies import Liar, VaryingNoise, fixed_liar, lie_bytes
-from pbaexact._experiments.oracles import Seed
+from pbaexact._experiments.oracles import (
+    Oracle,
+    Portable,
+    Seed,
+    draw_lies,
+    oracle_with_lies,
+    oracle_with_varying_noise,
+)
 from pbaexact._experiments.simulation import answer_in_turn, read_root
 from pbaexact._numbers.arrays import Floats, Indices
-from pbaexact._numbers.backends import PrecisionExhausted
+from pbaexact._numbers.backends import EXACT, PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.parsing import Number, to_fraction
 from pbaexact._numbers.rational import Rational, ratio
+from pbaexact._numbers.wording import shown
 
-MAX_ERRORS = 100_000_000  # replicates × recorded steps
-_BATCH_ANSWERS = 20_000
+# This makes one run's oracle from its root and its generator.
+OracleMaker: TypeAlias = Callable[[Rational, np.random.Generator], Oracle]
+
+_BATCH_ANSWERS = 20_000  # A task has about so many answers, which outweighs sending it.
+_SPARE_BYTES = 17  # A drawn root has so many more bytes than its run has answers to use up.
 
 
-def read_root_or_uniform(root: Number) -> Rational | None:
-    return None if isinstance(root, str) and root == "uniform" else read_root(root)
+def read_root_or_uniform(root: Number, engine: Engine, bits: float) -> Rational | None:
+    if isinstance(root, str) and root == "uniform":
+        return None
+    return read_root(root, engine, bits)
 
 
 def even_steps(n: int, most: int) -> Indices:
@@ -38,80 +54,111 @@ def seed_words(rng: Seed) -> list[int]:
 
 
 def batches(count: int, size: int) -> list[range]:
-    return [range(count)[first : first + max(1, size)] for first in range(0, count, max(1, size))]
+    size = max(1, size)
+    return [range(first, min(count, first + size)) for first in range(0, count, size)]
 
 
-def drawn_root(root: Rational | None, n: int, generator: np.random.Generator) -> Rational:
-    """`root`, or if it is None a uniform one with more bits than n answers can use up."""
-    if root is not None:
-        return root
-    size = n // 8 + 17
+def uniform_root(n: int, generator: np.random.Generator) -> Rational:
+    """Draw a point of [0, 1] with more bits than n answers can use up."""
+    size = n // 8 + _SPARE_BYTES
     top = mpz(int.from_bytes(generator.bytes(size)))
-    return ratio(2 * top + 1, mpz(2) << 8 * size, mpz(2))
+    return ratio(2 * top + 1, mpz(2) << (8 * size), mpz(2))
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """Replicate i depends on `seed` and i alone. A root of None is drawn anew for each."""
+    """What `study` runs. Replicate i depends on `seed` and i alone."""
 
-    root: Rational | None
-    noise: Rational
-    true_noise: Rational | VaryingNoise
+    model: Engine  # Each run starts from a blank twin of this.
+    root: Rational | None  # None is drawn anew for each run.
+    true_noise: Noise | Portable[[Rational, Rational], SupportsFloat]
     steps: Indices
     seed: list[int]
-    backend: str = "exact"
-    votes: int | None = None
-    cells: int | None = None
+    oracle: Portable[[Rational, np.random.Generator], Oracle] | None
+    policy: Portable[[Search], Number] | None
+    votes: int | None  # This is set for the method "majority".
+    cells: int | None  # This is set for the method "grid".
 
     def run(self, replicates: int, workers: Workers, progress: bool) -> Floats:
-        """ln |error| by replicate and step."""
-        tasks = batches(replicates, _BATCH_ANSWERS // int(self.steps[-1]))
+        """Return ln |error| by replicate and step."""
+        tasks = batches(replicates, _BATCH_ANSWERS // self._length)
         with progress_bar(progress, replicates, "runs") as advance:
             errors = run_tasks(self._batch, tasks, workers, lambda done: advance(len(done)))
         return np.concatenate(errors)
 
+    @property
+    def _length(self) -> int:
+        return int(self.steps[-1])
+
+    def _error_curves_apply(self) -> bool:
+        """Return whether the runs are exact, at the median, and with no density of 0 anywhere."""
+        if self.oracle or self.policy or self.votes or self.cells:
+            return False
+        model = self.model
+        return model.backend == EXACT and model.prior.uniform and all(rule.as_pair(model.noise))
+
     def _batch(self, replicates: range) -> Floats:
         generators = [np.random.default_rng([*self.seed, index]) for index in replicates]
-        exact = self.backend == "exact" and self.noise and not (self.cells or self.votes)
-        if exact and isinstance(self.true_noise, Rational):
-            runs = [self._fixed_run(self.true_noise, generator) for generator in generators]
-            return log_errors(runs, integer_weights(self.noise), self.steps)[0]
-        return np.array([self._replicate(generator) for generator in generators])
+        if isinstance(self.true_noise, Portable) or not self._error_curves_apply():
+            return np.array([self._one_run(generator) for generator in generators])
+        lo, hi = self.model.prior.lo, self.model.prior.hi
+        runs = []
+        for generator in generators:
+            lies = draw_lies(generator, self.true_noise, self._length)
+            runs.append(((self._root(generator) - lo) / (hi - lo), lies))
+        errors, _ = log_errors(runs, self.model.tracker.weights, self.steps)
+        return errors + log_abs(hi - lo)
 
-    def _fixed_run(
-        self, chance: Rational, generator: np.random.Generator
-    ) -> tuple[Rational, bytes]:
-        n = int(self.steps[-1])
-        lies = lie_bytes(generator, chance, n)
-        return drawn_root(self.root, n, generator), lies
+    def _root(self, generator: np.random.Generator) -> Rational:
+        if self.root is not None:
+            return self.root
+        lo, hi = self.model.prior.lo, self.model.prior.hi
+        root: Rational = lo + (hi - lo) * uniform_root(self._length, generator)
+        return root
 
-    def _replicate(self, generator: np.random.Generator) -> Floats:
-        if isinstance(self.true_noise, VaryingNoise):
-            draws = generator.random(self.steps[-1])
-            root = drawn_root(self.root, len(draws), generator)
-            liar = self.true_noise.liar(draws, root)
-            liar = baselines.majority(liar, self.votes) if self.votes else liar
-        else:
-            root, lies = self._fixed_run(self.true_noise, generator)
-            liar = fixed_liar(baselines.wrong_majorities(lies, self.votes) if self.votes else lies)
+    def _root_and_oracle(self, generator: np.random.Generator) -> tuple[Rational, Oracle]:
+        # Every kind of oracle takes the same draws first, so that a seed gives all the same roots.
+        if isinstance(self.true_noise, Portable):
+            draws = generator.random(self._length)
+            root = self._root(generator)
+            return root, oracle_with_varying_noise(root, self.true_noise.function, draws)
+        lies = draw_lies(generator, self.true_noise, self._length)
+        root = self._root(generator)
+        if self.oracle is None:
+            return root, oracle_with_lies(root, lies)
+        oracle = self.oracle.function(root, generator)
+        if not callable(oracle):
+            raise TypeError(
+                f"oracle(root, rng) gave {shown(oracle)}; it must make one run's oracle, "
+                "which is a function of the query"
+            )
+        return root, oracle
+
+    def _one_run(self, generator: np.random.Generator) -> Floats:
+        root, oracle = self._root_and_oracle(generator)
+        model, prior = self.model, self.model.prior
         if self.cells:
-            noise = float(self.noise)
-            return baselines.grid_log_errors(root, noise, liar, self.steps, self.cells, generator)
-        if self.votes:  # classical bisection is the search at noise 0
-            return self._stepped(0, root, liar, self.steps // self.votes)
-        return self._stepped(self.noise, root, liar, self.steps)
+            return baselines.grid_log_errors(
+                root, (prior.lo, prior.hi), model.noise, oracle, self.steps, self.cells, generator
+            )
+        if self.votes:
+            # Classical bisection is the search at noise 0.
+            classical = read_engine(prior.lo, prior.hi, 0, model.backend, prior)
+            voting = baselines.majority(oracle, self.votes)
+            return self._stepped(classical, root, voting, self.steps // self.votes)
+        return self._stepped(model.blank(), root, oracle, self.steps)
 
-    def _stepped(self, noise: Number, root: Rational, liar: Liar, steps: Indices) -> Floats:
+    def _stepped(self, engine: Engine, root: Rational, oracle: Oracle, steps: Indices) -> Floats:
         """Where a fixed precision runs out, the last estimate stands."""
-        engine = read_engine(0, 1, noise, self.backend)
-        errors, done, nearest = np.empty(len(steps)), 0, float(root)
+        policy = self.policy.function if self.policy else None
+        errors = np.empty(len(steps))
+        done = 0
         for index, step in enumerate(steps.tolist()):
             try:
-                answer_in_turn(engine, root, liar, range(done, step))
-                x, done = engine.ask(), step
+                answer_in_turn(engine, oracle, step - done, policy)
+                errors[index] = log_abs(to_fraction(engine.ask()) - root)
             except PrecisionExhausted:
                 errors[index:] = log_abs(to_fraction(engine.posterior.median()) - root)
                 break
-            far = type(x) is float and abs(x - nearest) > 1e-6
-            errors[index] = log_abs(x - nearest if far else to_fraction(x) - root)
+            done = step
         return errors

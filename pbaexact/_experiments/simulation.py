@@ -1,31 +1,40 @@
-"""One run on [0, 1] with a known root."""
+"""One run with a known root."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
 from pbaexact._engine.progress import progress_bar
 from pbaexact._exact.answers import Answers
-from pbaexact._exact.engine import Engine, read_engine
-from pbaexact._exact.known_root import known_run
+from pbaexact._exact.chain import Progress, known_run
+from pbaexact._exact.engine import Engine, GivenNoise, read_engine
+from pbaexact._exact.priors import PriorLike
 from pbaexact._exact.search import Search
-from pbaexact._experiments.lies import (
-    Liar,
+from pbaexact._exact.tracker import MedianTracker
+from pbaexact._experiments.oracles import (
     NoiseFunction,
-    VaryingNoise,
-    fixed_liar,
-    lie_bytes,
-    read_any_true_noise,
+    Oracle,
+    Seed,
+    draw_lies,
+    oracle_with_lies,
+    oracle_with_varying_noise,
+    read_true_noise,
 )
-from pbaexact._experiments.oracles import Seed
 from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
-from pbaexact._numbers.parsing import Number, read_count, read_number, to_fraction
+from pbaexact._numbers.formatting import brief
+from pbaexact._numbers.logarithms import log_quotient
+from pbaexact._numbers.parsing import Number, read_count, read_rational, read_real, to_fraction
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.records import Record
-from pbaexact._numbers.wording import shown
+from pbaexact._numbers.wording import argument, shown
 
-_STRIDE = 100  # answers between two reports of progress
+# This gives the next query of a search.
+Policy: TypeAlias = Callable[[Search], Number]
+
+_ANSWERS_PER_REPORT = 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,60 +65,88 @@ class Simulation(Record):
         return self.search.answers
 
 
-def read_root(root: Number) -> Rational:
-    point = read_number(root, "root")
-    if not 0 <= point <= 1:
-        raise ValueError(f"root={shown(root)} must lie between 0 and 1")
+def most_bits_resolved(engine: Engine, count: int) -> float:
+    """Return the significant bits that so many answers at the median resolve at best."""
+    tracker = engine.tracker
+    nats = max(log_quotient(one.favoured, one.unit) for one in tracker.weights)
+    return tracker.headroom + count * nats / math.log(2)
+
+
+def read_root(root: Number, engine: Engine, bits: float) -> Rational:
+    """Read a root in the engine's range. An irrational one is evaluated to more than `bits`."""
+    if not engine.backend.unbounded:
+        bits = engine.backend.exported_bits(0)
+    point = read_real(root, "root", bits)
+    lo, hi = engine.prior.lo, engine.prior.hi
+    if not lo <= point <= hi:
+        raise ValueError(f"{argument('root', root)} must lie between {brief(lo)} and {brief(hi)}")
     return point
 
 
-def answer_in_turn(engine: Engine, root: Rational, liar: Liar, indices: range) -> None:
-    """Answer the engine's next queries about `root`, one at a time."""
-    nearest = float(root)
-    for index in indices:
-        query = engine.ask()
-        # Any other float is on the same side of the root as of the float nearest to it.
-        truth = query > nearest if type(query) is float and query != nearest else root <= query
-        engine.tell(truth != liar(index, query))
-
-
-def _answer_at_once(
-    engine: Engine, root: Rational, lies: bytes, advance: Callable[[int], object]
+def answer_in_turn(
+    engine: Engine, oracle: Oracle, count: int, policy: Policy | None = None
 ) -> None:
+    """Ask the oracle `count` times, at the median or where the policy says."""
+    search = Search.of(engine)
+    for _ in range(count):
+        if policy is None:
+            at, reply = None, oracle(engine.ask())
+        else:
+            at = policy(search)
+            reply = oracle(read_rational(at, "the policy's query"))
+        if not isinstance(reply, tuple):
+            engine.tell(reply, at)
+        elif len(reply) == 2:
+            answer, noise = reply
+            engine.tell(answer, at, noise)
+        else:
+            raise ValueError(
+                f"the oracle gave {shown(reply)}, and not an answer or (answer, noise)"
+            )
+
+
+def _answer_at_once(engine: Engine, root: Rational, lies: bytes, progress: Progress) -> None:
     """Give all the answers, or none if they can be found only in turn."""
-    if not engine.backend.unbounded:
+    tracker = engine.tracker
+    if not (engine.backend.unbounded and engine.prior.flat and isinstance(tracker, MedianTracker)):
         return
-    run = known_run(engine.tracker.weights, root, lies, advance)
+    level = tracker.scale.level(root, tracker.arithmetic(0))
+    run = known_run(tracker.weights, level, lies, progress)
     # A rounded query may fall on either side of a root that the exact query hits.
     if engine.backend.exports_unchanged or not run.hit_root:
         engine.extend(run.answers)
-        engine.tracker.adopt(len(lies), run.quantile_map)
+        tracker.adopt(len(lies), run.quantile_map)
 
 
 def simulate(
     root: Number,
-    noise: Number,
+    noise: GivenNoise,
     n: int,
     *,
-    true_noise: Number | NoiseFunction | None = None,
+    true_noise: GivenNoise | NoiseFunction | None = None,
+    lo: Number = 0,
+    hi: Number = 1,
+    prior: PriorLike = None,
     backend: str | Backend = "exact",
     rng: Seed = None,
     progress: bool = False,
 ) -> Simulation:
-    """The run of a `Search` on `noisy(lambda x: x >= root, true_noise, rng=rng)`, but far faster.
+    """Run a `Search` on `noisy(lambda x: x >= root, true_noise, rng=rng)`, but far faster.
 
     Parameters
     ----------
     root : number
-        In [0, 1], which is the range.
-    noise : number
-        The chance of a wrong answer that the search is given.
+        A point of the range. A constant such as `mpmath.euler` and a SymPy expression are
+        evaluated to more digits than the run can resolve.
+    noise : number or pair
+        The noise that the search is given.
     n : int
         The number of answers.
-    true_noise : number or function, optional
-        The real chance, by default `noise`. A function takes the query and the root, and the run
+    true_noise : number, pair or function, optional
+        The real noise, by default `noise`. A function takes the query and the root, and the run
         is then computed an answer at a time.
-    backend : str or Mpmath, default "exact"
+    lo, hi, prior, backend
+        As for `Search`.
     rng : optional
         Anything that `numpy.random.default_rng` takes.
     progress : bool, default False
@@ -131,22 +168,26 @@ def simulate(
     >>> simulate("1/3", 0.1, 10_000, rng=0).error < 10**-300
     True
     """
-    engine, point = read_engine(0, 1, noise, backend), read_root(root)
-    count, generator = read_count(n, "n", 0, engine.limit), np.random.default_rng(rng)
-    chance = read_any_true_noise(true_noise, engine.noise)
+    engine = read_engine(lo, hi, noise, backend, prior)
+    count = read_count(n, "n", 0, engine.limit)
+    real_noise = read_true_noise(true_noise, engine.noise)
+    generator = np.random.default_rng(rng)
+    point = read_root(root, engine, most_bits_resolved(engine, count))
     with progress_bar(progress, count, "answers") as advance:
-        if isinstance(chance, VaryingNoise):
-            liar = chance.liar(generator.random(count), point)
+        if callable(real_noise):
+            oracle = oracle_with_varying_noise(point, real_noise, generator.random(count))
         else:
-            liar = fixed_liar(lies := lie_bytes(generator, chance, count))
+            lies = draw_lies(generator, real_noise, count)
+            oracle = oracle_with_lies(point, lies)
             _answer_at_once(engine, point, lies, advance)
         try:
-            for start in range(len(engine.answers), count, _STRIDE):
-                indices = range(count)[start : start + _STRIDE]
-                answer_in_turn(engine, point, liar, indices)
-                advance(len(indices))
+            for done in range(len(engine.answers), count, _ANSWERS_PER_REPORT):
+                batch = min(_ANSWERS_PER_REPORT, count - done)
+                answer_in_turn(engine, oracle, batch)
+                advance(batch)
         except PrecisionExhausted as error:
             vars(error)["search"] = Search.of(engine)
             raise
     x = engine.posterior.median()
-    return Simulation(x, engine.backend.export(abs(to_fraction(x) - point), 0), Search.of(engine))
+    distance = engine.backend.export(abs(to_fraction(x) - point), 0)
+    return Simulation(x, distance, Search.of(engine))

@@ -7,30 +7,40 @@ from functools import cached_property
 import numpy as np
 
 from pbaexact._engine.pool import Workers, read_workers
-from pbaexact._exact import rule
-from pbaexact._exact.search import Search
+from pbaexact._exact.engine import Engine, GivenNoise, read_engine
+from pbaexact._exact.priors import PriorLike
+from pbaexact._exact.rule import Noise
 from pbaexact._experiments import baselines, rates
-from pbaexact._experiments.lies import NoiseFunction, VaryingNoise, read_any_true_noise
-from pbaexact._experiments.oracles import Seed
+from pbaexact._experiments.oracles import NoiseFunction, Portable, Seed, TrueNoise, read_true_noise
 from pbaexact._experiments.replicates import (
-    MAX_ERRORS,
     Experiment,
+    OracleMaker,
     even_steps,
     read_root_or_uniform,
     seed_words,
 )
+from pbaexact._experiments.simulation import Policy, most_bits_resolved
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import Backend
-from pbaexact._numbers.parsing import Number, read_count
-from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.parsing import Number, read_count, require_callable
 from pbaexact._numbers.records import Record
-from pbaexact._numbers.wording import argument, shown
+from pbaexact._numbers.wording import argument
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_errors
 
 METHODS = ("pba", "majority", "grid")
+MAX_ERRORS = 100_000_000  # This limits the replicates times the recorded steps.
+MAX_CELLS = 1_000_000
 _MOST_STEPS = 1000
-_MAX_CELLS = 1_000_000
+
+
+def _noise_label(noise: Noise) -> str:
+    return f"({noise[0]:g}, {noise[1]:g})" if isinstance(noise, tuple) else f"{noise:g}"
+
+
+def _function_label(function: object, default: str) -> str:
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else default
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,8 +59,8 @@ class Study(Record):
         Fitted to `median` and to `mean`.
     capacity, predicted_rate, breakdown_noise : float
         What theory gives; see each.
-    noise, true_noise, backend, method, label
-        What was studied.
+    noise, true_noise, backend, method, oracle, policy, label
+        What was studied. With an `oracle`, `true_noise` is None.
 
     Examples
     --------
@@ -59,18 +69,20 @@ class Study(Record):
     ((20, 100), 'noise 0.1, exact')
     """
 
-    noise: Rational
-    true_noise: Rational | NoiseFunction
+    noise: Noise
+    true_noise: TrueNoise | None
     backend: str
     method: str
     steps: Indices = field(repr=False)
     log10_error: Floats = field(repr=False)
-    rate: float = field(init=False)  # fitted to the median error
+    oracle: OracleMaker | None = field(default=None, repr=False)
+    policy: Policy | None = field(default=None, repr=False)
+    rate: float = field(init=False)
     capacity: float = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rate", rates.fitted_rate(self.steps, self.median))
-        object.__setattr__(self, "capacity", rule.capacity(self.noise))
+        object.__setattr__(self, "capacity", rates.capacity(self.noise))
 
     @cached_property
     def mean(self) -> Floats:
@@ -82,7 +94,7 @@ class Study(Record):
         return np.asarray(np.median(self.log10_error, axis=0))
 
     def band(self, low: float = 0.1, high: float = 0.9) -> tuple[Floats, Floats]:
-        """Two quantiles of `log10_error` at each step.
+        """Return two quantiles of `log10_error` at each step.
 
         Parameters
         ----------
@@ -102,25 +114,29 @@ class Study(Record):
 
     @property
     def predicted_rate(self) -> float:
-        """Of the median error of probabilistic bisection, at a constant true noise; else nan."""
-        if not isinstance(self.true_noise, Rational):
+        """The rate of the median error for queries at the median, or NaN where none is known."""
+        if self.true_noise is None or callable(self.true_noise) or self.policy:
             return math.nan
         return rates.typical_rate(self.noise, self.true_noise)
 
     @property
     def breakdown_noise(self) -> float:
-        """The true noise above which a search that declares `noise` loses the root."""
+        """The true noise above which a search that declares one `noise` loses the root."""
         return rates.breakdown_noise(self.noise)
 
     @property
     def label(self) -> str:
-        parts = [f"noise {self.noise:g}"]
-        if not isinstance(self.true_noise, Rational):
-            name = getattr(self.true_noise, "__name__", "")
-            parts.append(f"truly {name if name.isidentifier() else 'varying'}")
+        parts = [f"noise {_noise_label(self.noise)}"]
+        if self.true_noise is None:
+            parts.append(f"oracle {_function_label(self.oracle, 'given')}")
+        elif callable(self.true_noise):
+            parts.append(f"truly {_function_label(self.true_noise, 'varying')}")
         elif self.true_noise != self.noise:
-            parts.append(f"truly {self.true_noise:g}")
-        return ", ".join([*parts, self.backend if self.method == "pba" else self.method])
+            parts.append(f"truly {_noise_label(self.true_noise)}")
+        if self.policy:
+            parts.append(f"policy {_function_label(self.policy, 'given')}")
+        parts.append(self.backend if self.method == "pba" else self.method)
+        return ", ".join(parts)
 
     def plot(self, ax: Axes | None = None, **style: object) -> Axes:
         """Draw the mean, the median and the 10–90% band.
@@ -140,13 +156,46 @@ class Study(Record):
         return draw_errors(self.steps, self.mean, self.median, self.band(), ax, **style)
 
 
+def _check_variant(
+    method: str, model: Engine, true_noise: object, oracle: object, policy: object
+) -> None:
+    if method not in METHODS:
+        raise ValueError(f"{argument('method', method)} is not one of {METHODS}")
+    if oracle is not None:
+        require_callable(oracle, "oracle")
+        if true_noise is not None:
+            raise ValueError("give oracle or true_noise, not both: an oracle makes its own errors")
+    if policy is not None:
+        require_callable(policy, "policy")
+        if method != "pba":
+            raise ValueError(f"{argument('method', method)} chooses its own queries; drop policy")
+    if method == "grid" and not model.prior.uniform:
+        raise ValueError(f"{argument('method', method)} takes no prior")
+
+
+def _read_votes(votes: int | None, method: str, noise: Noise, count: int) -> int | None:
+    if votes is None:
+        return baselines.enough_votes(noise, count) if method == "majority" else None
+    number = read_count(votes, "votes", 1, count)
+    if method != "majority" or number % 2 == 0:
+        raise ValueError(
+            f"{argument('votes', votes)} must be odd, and needs {argument('method', 'majority')}"
+        )
+    return number
+
+
 def study(
     root: Number,
-    noise: Number,
+    noise: GivenNoise,
     n: Number,
     *,
     replicates: Number = 20,
-    true_noise: Number | NoiseFunction | None = None,
+    true_noise: GivenNoise | NoiseFunction | None = None,
+    oracle: OracleMaker | None = None,
+    policy: Policy | None = None,
+    lo: Number = 0,
+    hi: Number = 1,
+    prior: PriorLike = None,
     backend: str | Backend = "exact",
     method: str = "pba",
     votes: int | None = None,
@@ -155,23 +204,31 @@ def study(
     workers: Workers = 1,
     progress: bool = False,
 ) -> Study:
-    """Replicated runs on [0, 1], with the error at up to 1,000 evenly spaced steps.
+    """Make replicated runs, and record the error at up to 1,000 evenly spaced steps.
 
     A seed gives the same result for any `workers`, and the same lies to every backend and method.
 
     Parameters
     ----------
     root : number or "uniform"
-        In [0, 1]. ``"uniform"`` draws a root for each replicate.
-    noise : number
-        The chance of a wrong answer that the search is given.
+        A point of the range, as for `simulate`. ``"uniform"`` draws a root for each replicate.
+    noise : number or pair
+        The noise that the search is given.
     n : int
         The number of answers in each run.
     replicates : int, default 20
         The number of runs. Runs times recorded steps may be at most 10^8.
-    true_noise : number or function, optional
-        The real chance, by default `noise`. ``true_noise(query, root)`` lets it vary: it gets two
+    true_noise : number, pair or function, optional
+        The real noise, by default `noise`. ``true_noise(query, root)`` lets it vary: it gets two
         fractions, and gives a chance from 0 to 1.
+    oracle : function, optional
+        ``oracle(root, rng)`` makes each run's own oracle, which may remember its past. That takes
+        a query, and gives an answer, or ``(answer, noise)`` to tell the search that noise.
+    policy : function, optional
+        ``policy(search)`` gives the next query, in place of the median. The estimate whose error
+        is recorded is still the median.
+    lo, hi, prior
+        As for `Search`.
     backend : str or Mpmath, default "exact"
         Where a fixed precision runs out, its last estimate stands.
     method : {"pba", "majority", "grid"}, default "pba"
@@ -208,27 +265,34 @@ def study(
     >>> round(result.rate, 2), round(result.capacity, 2)
     (0.37, 0.37)
     """
-    point, model = read_root_or_uniform(root), Search(noise=noise, backend=backend)
-    count = read_count(n, "n", 1, model.engine.limit)
+    model = read_engine(lo, hi, noise, backend, prior)
+    count = read_count(n, "n", 1, model.limit)
     steps = even_steps(count, _MOST_STEPS)
     runs = read_count(replicates, "replicates", 1, MAX_ERRORS // len(steps))
-    if method not in METHODS:
-        raise ValueError(f"{argument('method', method)} is not one of {METHODS}")
-    if votes is None:
-        votes = baselines.enough_votes(float(model.noise), count) if method == "majority" else None
-    elif method != "majority" or read_count(votes, "votes", 1, count) % 2 == 0:
-        raise ValueError(f"votes={shown(votes)} must be odd, and needs method='majority'")
-    chance = read_any_true_noise(true_noise, model.noise)
+    _check_variant(method, model, true_noise, oracle, policy)
+    real_noise = read_true_noise(true_noise, model.noise)
+    bits = most_bits_resolved(model, count)
+    if oracle or policy or method != "pba":
+        bits += count  # Other noises and other queries may gain up to a bit with each answer.
     experiment = Experiment(
-        point,
-        model.noise,
-        chance,
-        steps,
-        seed_words(rng),
-        model.backend,
-        votes and read_count(votes, "votes"),
-        read_count(cells, "cells", 2, _MAX_CELLS) if method == "grid" else None,
+        model=model,
+        root=read_root_or_uniform(root, model, bits),
+        true_noise=Portable(real_noise) if callable(real_noise) else real_noise,
+        steps=steps,
+        seed=seed_words(rng),
+        oracle=Portable(oracle) if oracle else None,
+        policy=Portable(policy) if policy else None,
+        votes=_read_votes(votes, method, model.noise, count),
+        cells=read_count(cells, "cells", 2, MAX_CELLS) if method == "grid" else None,
     )
-    errors = experiment.run(runs, read_workers(workers), progress)
-    given = chance.function if isinstance(chance, VaryingNoise) else chance
-    return Study(model.noise, given, model.backend, method, steps, errors / math.log(10))
+    log_errors = experiment.run(runs, read_workers(workers), progress)
+    return Study(
+        noise=model.noise,
+        true_noise=None if oracle else real_noise,
+        backend=str(model.backend),
+        method=method,
+        steps=steps,
+        log10_error=log_errors / math.log(10),
+        oracle=oracle,
+        policy=policy,
+    )

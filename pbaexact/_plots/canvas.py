@@ -20,7 +20,7 @@ def pyplot() -> "ModuleType":
 
 
 def axes(ax: Axes | None = None, **options: object) -> Axes:
-    """`ax`, or the axes of a new figure."""
+    """Return `ax`, or the axes of a new figure."""
     if ax is not None:
         return ax
     return pyplot().figure(figsize=(7.5, 4.8), layout="constrained").add_subplot(**options)

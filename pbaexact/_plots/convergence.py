@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Series: TypeAlias = NDArray[np.number]
 
-_MOST_DOTS = 300  # that can be told apart at full size
+_MOST_DOTS = 300  # So many dots can be told apart at full size.
 
 
 def _label_as_powers(axis: "Axis") -> None:
@@ -33,7 +33,7 @@ def _error_axes(ax: Axes | None) -> Axes:
 
 
 def _funnel(axis: "Axis", signs: Series, sizes: Series) -> Series:
-    """Places ±10^size on an axis whose middle is the smallest of them, and labels it."""
+    """Place ±10^size on an axis whose middle is the smallest of them, and label it."""
     from matplotlib.ticker import MaxNLocator
 
     finite = sizes[np.isfinite(sizes)]
@@ -88,13 +88,14 @@ def draw_figure(
 def draw_mean_error(
     steps: Series,
     typical: Series,
-    proved: Series,
+    proved: Series | None,
     means: tuple[Series, Series],
     noise: float,
     ax: Axes | None,
 ) -> Axes:
     ax = _error_axes(ax)
-    ax.plot(steps, proved, "--", label="proved bound on the mean")
+    if proved is not None:
+        ax.plot(steps, proved, "--", label="proved bound on the mean")
     ax.plot(*means, "o-", markersize=3, label="mean, by importance sampling")
     ax.plot(steps, typical, label="typical run (median)")
     ax.set_title(f"The mean error and the typical error at noise {noise:g}")
@@ -139,7 +140,7 @@ def draw_posterior(
     ax = axes(ax)
     signs, sizes = np.array([start, *(end for end, _ in pieces)]).T
     heights = np.array([density for _, density in pieces])
-    heights[np.isinf(heights)] = np.nan  # a density of 0 is not drawn
+    heights[np.isinf(heights)] = np.nan  # A density of 0 is not drawn.
     ax.stairs(heights, _funnel(ax.xaxis, signs, sizes), baseline=None, linewidth=1.5)
     _label_as_powers(ax.yaxis)
     ax.set(xlabel="x − median", ylabel="density", title=f"The posterior after {count:,} answers")

@@ -18,7 +18,7 @@ def plot_samples(
     confidence: float,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draws on `ax`, or on a new figure, and returns the axes."""
+    """Draw on `ax`, or on a new figure, and return the axes."""
     ax = axes(ax)
     label = f"{100 * confidence:.12g}% interval"
     # An infinite end is drawn as far as the samples go.
@@ -38,7 +38,9 @@ def plot_samples(
         # Early samples are few and far apart, so the thinning spares them.
         shown = np.unique(np.geomspace(1, len(xs), _MOST_DOTS).round().astype(int)) - 1
         shown = shown if len(xs) > _MOST_DOTS else np.arange(len(xs))
-        label = f"{len(xs):,} values" + f" ({len(shown):,} shown)" * (len(shown) < len(xs))
+        label = f"{len(xs):,} values"
+        if len(shown) < len(xs):
+            label += f" ({len(shown):,} shown)"
         ax.plot(xs[shown], ys[shown], ".", color="0.55", markersize=3, alpha=0.5, label=label)
         _plot_means(ax, xs, ys)
     ax.set(xlabel="x", ylabel="f(x)")
@@ -47,7 +49,7 @@ def plot_samples(
 
 
 def _plot_means(ax: Axes, xs: Floats, ys: Floats) -> None:
-    """Means of nearby values, which show the crossing where single values are 0 or 1."""
+    """Draw the means of nearby values, which show the crossing where single values are 0 or 1."""
     unit = float(np.abs(ys).max()) or 1.0
     bins = ((xs - xs.min()) / (np.ptp(xs) or 1.0) * _BINS).round()
     groups = [bins == place for place in np.unique(bins)]

@@ -12,6 +12,8 @@ from pbaexact._plots.canvas import axes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_DOTS = 200  # More would hide the boundary.
+
 
 def draw_boundary(
     heights: Callable[[Floats], ArrayLike],
@@ -19,16 +21,20 @@ def draw_boundary(
     bases: Floats,
     found: Floats,
     given: "Axes | None",
+    increasing: bool = True,
 ) -> "Axes":
-    """`heights` over the box with these `sides`, and the points `found` over `bases`."""
+    """Draw `heights` over the box with these `sides`, and the points `found` over `bases`."""
     floor, ceiling = sides[-1]
     if len(sides) == 2:
         ax: Axes = axes(given)
         x = np.linspace(sides[0, 0], sides[0, 1], 1000)
         curve = heights(x[:, None])
-        ax.fill_between(x, np.minimum(curve, ceiling), ceiling, alpha=0.15, label="oracle is true")
+        true_end = ceiling if increasing else floor
+        ax.fill_between(
+            x, np.clip(curve, floor, ceiling), true_end, alpha=0.15, label="oracle is true"
+        )
         ax.plot(x, curve, label="fitted boundary")
-        if len(found) <= 200:
+        if len(found) <= _MOST_DOTS:
             ax.plot(bases[:, 0], found, "k.", markersize=3, label="searched lines", clip_on=False)
         ax.set(xlim=sides[0], ylim=sides[1], xlabel="$x_1$", ylabel="$x_2$")
         ax.legend()
@@ -37,7 +43,7 @@ def draw_boundary(
     x, y = np.meshgrid(*(np.linspace(lo, hi, 60) for lo, hi in sides[:2]))
     z = np.reshape(heights(np.column_stack([x.ravel(), y.ravel()])), x.shape)
     space.plot_surface(x, y, np.where((floor <= z) & (z <= ceiling), z, np.nan), cmap="viridis")
-    if len(found) <= 200:
+    if len(found) <= _MOST_DOTS:
         space.scatter(*bases.T, found, color="black", s=4)
     space.set(zlim=sides[2], xlabel="$x_1$", ylabel="$x_2$", zlabel="$x_3$")
     return cast("Axes", space)

@@ -188,7 +188,7 @@ def test_a_long_replay_has_the_interval_that_stepping_gives(reversal):
 
 @pytest.mark.parametrize("backend", ["exact", "mpmath"])
 def test_pieces_are_the_same_when_few_queries_fit_in_memory(backend, monkeypatch):
-    monkeypatch.setattr("pbaexact._exact.posterior._BATCH_BITS", 20_000)
+    monkeypatch.setattr("pbaexact._exact.tracker._BATCH_BITS", 20_000)
     answers, book = pba.simulate(THIRD, 0.1, 250, rng=0).answers, Textbook(TENTH)
     book.queries(answers)
     pieces = pba.Search.replay(answers, noise=0.1, backend=backend).posterior.pieces()
@@ -213,10 +213,10 @@ def test_queries_are_those_at_which_the_answers_were_given(backend):
     assert len(pickle.loads(pickle.dumps(earlier))) == 70
 
 
-def test_load_opens_the_search_within_a_checkpoint_of_bisect(tmp_path):
-    result = pba.bisect(lambda x: x >= 0.3, noise=0.1, checkpoint=tmp_path / "run.json")
-    search = pba.Search.load(tmp_path / "run.json")
-    assert (len(search.answers), search.ask()) == (result.nit, pytest.approx(0.3, abs=1e-11))
+def test_a_checkpoint_of_bisect_is_no_search_and_the_error_says_what_opens_it(tmp_path):
+    pba.bisect(lambda x: x >= 0.3, noise=0.1, checkpoint=tmp_path / "run.json")
+    with pytest.raises(ValueError, match=r"not a Search; open its file with pbaexact\.load"):
+        pba.Search.load(tmp_path / "run.json")
 
 
 def test_a_posterior_and_answers_that_were_handed_out_do_not_change():

@@ -110,7 +110,13 @@ def test_a_written_trace_holds_the_textbooks_queries_and_passes(tmp_path, capsys
         main(["simulate", "--noise", "0.1", "-n", "130", "--seed", "0", "--trace", str(path)]) == 0
     )
     lines, book = path.read_text().splitlines(), Textbook(TENTH)
-    assert lines[:5] == ["# lo = 0", "# hi = 1", "# noise = 0.1", "query,answer", "0.5,1"]
+    assert lines[:5] == [
+        "# lo = 0 (130 answers follow)",
+        "# hi = 1",
+        "# noise = 0.1",
+        "query,answer",
+        "0.5,1",
+    ]
     for line, answer in zip(lines[4:], ANSWERS, strict=True):
         query, told = line.split(",")
         assert int(told) == answer
@@ -158,7 +164,8 @@ def test_a_trace_is_read_however_it_is_spelled(text, tmp_path):
         ("query,answer\n", "no rows"),
         ("query,answer\n0.5,-1\n", "line 2: answer='-1'"),
         ("query,answer\n0,5,1\n", "line 2: it has 3 cells"),
-        ("query;answer\n0,5;1\n", "line 2: .*use a point"),
+        ("query;answer\n1,250;1\n", "line 2: .*decimals or thousands"),
+        ("# answers = 2\n0.5,1\n0.27", "says that it has 2 answers, but it has 1"),
         ("0.5,1\n0.3\n0.4,1\n", "line 3: the row before has no answer"),
         ("query,answer\n#N/A,1\n0.3,0\n", "line 2: query='#n/a'"),
         ("step,query\n0,0.5\n", "line 1: .*one query and one answer"),
@@ -194,3 +201,61 @@ def test_a_damaged_trace_is_judged_or_refused_and_nothing_else(tmp_path):
         else:
             outcomes.add(pba.compare(trace.queries, trace.answers, noise=0.1).diverged_at)
     assert outcomes == {"refused", None, 0, 1, 2}
+
+
+def test_an_empty_run_is_an_error_and_not_a_pass():
+    for queries in ([], [0.5], "float"):
+        with pytest.raises(ValueError, match="no answers"):
+            pba.compare(queries, [], noise=0.1)
+
+
+def test_python_flints_numbers_are_compared():
+    flint = pytest.importorskip("flint")
+    exact = Textbook(TENTH).queries(ANSWERS[:20])
+    fractions = [flint.fmpq(x.numerator, x.denominator) for x in exact]
+    assert pba.compare(fractions, ANSWERS[:20], noise=flint.fmpq(1, 10), tol=0).diverged_at is None
+    balls = list(map(flint.arb, fractions))
+    assert pba.compare(balls, ANSWERS[:20], noise=0.1).diverged_at is None
+    assert pba.compare([*balls[:20], flint.arb("nan")], ANSWERS[:20], noise=0.1).diverged_at == 20
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_under_a_pair_and_a_prior_a_query_diverges_just_past_tol(side):
+    pair, answers = (TENTH, Fraction(3, 10)), ANSWERS[:6]
+    options = {"noise": pair, "prior": ([0, "3/10", 1], [1, 4]), "tol": 0.3}
+    book = Textbook(pair, [(0, "3/10", "2/3"), ("3/10", 1, "8/7")])
+    queries = book.queries(answers)
+    for miss, expected in [("0.3", None), ("0.30001", 6)]:
+        queries[-1] = book.quantile(Fraction(1, 2) + side * Fraction(miss))
+        result = pba.compare(queries, answers, **options)
+        assert result.diverged_at == expected
+    assert result.log10_width[-1] == pytest.approx(-log10(book.pdf(book.query)))
+
+
+def test_under_a_log_prior_floats_diverge_and_mpmath_does_not():
+    options = {"lo": "1e-9", "hi": 1, "noise": 0.1, "prior": "log"}
+    assert 30 < pba.compare("float", ANSWERS, **options).diverged_at < 70
+    assert pba.compare("mpmath", ANSWERS, **options).diverged_at is None
+
+
+def test_a_shorter_copy_of_a_written_trace_is_reported(tmp_path, capsys):
+    path = tmp_path / "trace.csv"
+    assert main(["simulate", "--noise", "0.1,0.2", "-n", "30", "--trace", str(path)]) == 0
+    assert judged(path, capsys) == (0, None)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    status, message = judged(path, capsys)
+    assert (status, "has 30 answers, but it has 29" in message) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sep=;\r\n# noise = 0,1;\r\nquery;answer\r\n0,5;1\r\n2,5E-01;0,0\r\n",
+        '"sep=,"\n"# noise = 0,1",""\n"query","answer"\n"0,5","1"\n"0,25","0"\n',
+        "sep=\t\n# noise = 0.1\n\tquery\tanswer\n\t0,5\t1\n\t0,25\t0\n",
+    ],
+)
+def test_a_trace_that_a_spreadsheet_saved_is_read(text, tmp_path):
+    (path := tmp_path / "trace").write_bytes(text.encode())
+    trace = read_trace(path)
+    assert (trace.settings, trace.queries, trace.answers) == ({"noise": "0.1"}, [0.5, 0.25], [1, 0])

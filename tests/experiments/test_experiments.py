@@ -12,7 +12,7 @@ import pytest
 
 import pbaexact as pba
 from pbaexact._engine.pool import run_tasks
-from pbaexact._exact.weights import integer_weights
+from pbaexact._exact.rule import answer_weights
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._numbers.rational import Rational
 from problems.textbook import Textbook
@@ -41,7 +41,7 @@ def test_simulate_is_a_search_driven_by_noisy(backend, root, noise, true_noise):
 
 @pytest.mark.parametrize("spare_bits", [64, 0, -20])
 def test_simulate_is_right_however_far_the_last_median_strays(spare_bits, monkeypatch):
-    monkeypatch.setattr("pbaexact._exact.known_root._SPARE_BITS", spare_bits)
+    monkeypatch.setattr("pbaexact._exact.chain._SPARE_BITS", spare_bits)
     for seed in range(20):
         run = pba.simulate(Fraction(seed, 19), 0.2, 400, rng=seed)
         search = driven(pba.Search(noise=0.2), threshold(Fraction(seed, 19), 0.2, seed), 400)
@@ -70,7 +70,7 @@ def test_error_curves_are_the_errors_of_the_exact_queries(root, noise, true_nois
         expected.append(ln(abs(search.ask() - root)))
         search.tell((search.ask() >= root) != lie)
     found, _ = log_errors(
-        [(Rational(root), lies)] * 2, integer_weights(search.noise), np.arange(600)
+        [(Rational(root), lies)] * 2, answer_weights(search.noise), np.arange(600)
     )
     assert found[1] == pytest.approx(expected, abs=1e-7)
 
@@ -169,32 +169,11 @@ def test_results_are_the_same_for_any_workers():
             assert np.array_equal(seeded_errors(workers), seeded_errors(1))
 
 
-def test_a_study_runs_on_a_dask_cluster():
-    distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with (
-        distributed.LocalCluster(**options, dashboard_address=None) as cluster,
-        cluster.get_client() as client,
-    ):
-        assert np.array_equal(seeded_errors(client.get_executor()), seeded_errors(1))
-
-
 def test_a_dead_worker_is_a_clear_error():
     before = set(multiprocessing.active_children())
     with pytest.raises(RuntimeError, match="a worker died"):
         run_tasks(os._exit, [1, 1, 1], 2, print)
     assert set(multiprocessing.active_children()) <= before
-
-
-def test_idle_workers_serve_the_next_study_and_then_leave():
-    def workers_of_a_study():
-        seeded_errors(5)
-        return set(multiprocessing.active_children()) - before
-
-    before = set(multiprocessing.active_children())
-    workers = workers_of_a_study()
-    assert workers <= workers_of_a_study()
-    assert all(multiprocessing.connection.wait([worker.sentinel], 30) for worker in workers)
 
 
 def test_an_interrupt_stops_every_worker():

@@ -1,0 +1,307 @@
+"""The tree: exact answers at any points, each with a noise of its own.
+
+The posterior's pieces are the leaves of a balanced search tree, a treap. Masses and densities are
+never normalised, so they stay integers: an answer multiplies the subtrees on each side of its
+point by a short weight. A subtree only notes its factor, and hands it down when it is opened. Where
+the mass below a point is a fraction, the whole tree is first multiplied by its denominator.
+
+So an answer costs about log n multiplications, and the numbers grow linearly with the answers.
+Nodes are never changed, so keeping an old tree costs little.
+"""
+
+import math
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from gmpy2 import divexact, mpq, mpz
+
+from pbaexact._exact import rule
+from pbaexact._exact.rule import Noise, Weights
+from pbaexact._exact.tracker import MedianTracker, State, Tracker
+from pbaexact._numbers.backends import Arithmetic, BackendNumber, Scalar
+from pbaexact._numbers.logarithms import log_quotient
+from pbaexact._numbers.rational import HALF, ONE, ZERO, Rational, ratio
+
+# The number of answers times the length of the total mass may reach this, which takes about 1 GB.
+MAX_TREE_BITS = 4_000_000_000
+
+# Priorities only keep the tree balanced, and no result depends on them.
+_priorities = random.Random(0)
+
+
+@dataclass(slots=True)
+class Node:
+    """A subtree. Its `mass` includes `factor`, and its children's do not.
+
+    A leaf has no `fork`, and its factor is its density.
+    """
+
+    factor: mpz
+    mass: mpz
+    fork: "Fork | None"
+
+
+@dataclass(slots=True)
+class Fork:
+    level: Rational  # The left subtree ends here. Its bottom divides the density on either side.
+    priority: float
+    left: Node
+    right: Node
+
+
+def _scaled(node: Node, factor: mpz) -> Node:
+    if factor == 1:
+        return node
+    return Node(node.factor * factor, node.mass * factor, node.fork)
+
+
+def _joined(fork: Fork, left: Node, right: Node) -> Node:
+    """Return a node with the level and priority of `fork`, and these children."""
+    return Node(1, left.mass + right.mass, Fork(fork.level, fork.priority, left, right))
+
+
+def _balanced(fork: Fork, left: Node, right: Node) -> Node:
+    """Join two children, and rotate one up if its priority is higher than their parent's."""
+    if (child := left.fork) and child.priority > fork.priority:
+        outer, inner = _scaled(child.left, left.factor), _scaled(child.right, left.factor)
+        return _joined(child, outer, _joined(fork, inner, right))
+    if (child := right.fork) and child.priority > fork.priority:
+        inner, outer = _scaled(child.left, right.factor), _scaled(child.right, right.factor)
+        return _joined(child, _joined(fork, left, inner), outer)
+    return _joined(fork, left, right)
+
+
+def _times_level(density: mpz, level: Rational) -> mpz:
+    """Multiply a leaf's density by the level at which the leaf starts."""
+    top, bottom, _ = level.terms
+    return divexact(density, bottom) * top
+
+
+def _updated(node: Node, start: Rational, cut: mpz, below: mpz, above: mpz) -> Node:
+    """Multiply the first `cut` of a subtree's mass by `below`, and the rest by `above`.
+
+    The subtree begins at the level `start`.
+    """
+    if cut == 0:
+        return _scaled(node, above)
+    if cut == node.mass:
+        return _scaled(node, below)
+    fork = node.fork
+    if fork is None:
+        density = node.factor
+        level = ratio(_times_level(density, start) + cut, density, density)
+        left = Node(density * below, cut * below, None)
+        right = Node(density * above, (node.mass - cut) * above, None)
+        return Node(1, left.mass + right.mass, Fork(level, _priorities.random(), left, right))
+    left = _scaled(fork.left, node.factor)
+    if cut <= left.mass:
+        left = _updated(left, start, cut, below, above)
+        right = _scaled(fork.right, node.factor * above)
+    else:
+        right = _scaled(fork.right, node.factor)
+        right = _updated(right, fork.level, cut - left.mass, below, above)
+        left = _scaled(left, below)
+    return _balanced(fork, left, right)
+
+
+def updated(tree: Node, mass_below: mpq, answer: int, weights: Weights) -> Node:
+    """Return the tree after an answer at the point that has this much of its mass below it."""
+    favoured, disfavoured, _ = weights
+    below, above = (favoured, disfavoured) if answer else (disfavoured, favoured)
+    whole = _scaled(tree, mass_below.denominator)
+    return _updated(whole, ZERO, mass_below.numerator, below, above)
+
+
+def at_level(tree: Node, level: Rational) -> tuple[mpq, mpz]:
+    """Return the tree's mass at or below a level, and its density just left of it."""
+    node, factor, start, mass_below = tree, tree.factor, ZERO, mpz(0)
+    while fork := node.fork:
+        if level <= fork.level:
+            node = fork.left
+        else:
+            mass_below += factor * fork.left.mass
+            node, start = fork.right, fork.level
+        factor *= node.factor
+    top, bottom, _ = level.terms
+    return mpq(factor * top, bottom) + (mass_below - _times_level(factor, start)), factor
+
+
+def at_share(tree: Node, share: Rational) -> tuple[Rational, mpz]:
+    """Return the least level with this share of the mass at or below it, and the density there."""
+    top, bottom, _ = share.terms
+    # All masses are multiplied by the share's bottom, so that they stay whole.
+    node, factor, start, rest = tree, tree.factor * bottom, ZERO, tree.mass * top
+    while fork := node.fork:
+        left_mass = factor * fork.left.mass
+        if rest <= left_mass:
+            node = fork.left
+        else:
+            rest -= left_mass
+            node, start = fork.right, fork.level
+        factor *= node.factor
+    return ratio(_times_level(factor, start) + rest, factor, factor), divexact(factor, bottom)
+
+
+def leaves(node: Node, factor: mpz = 1, stop: Rational = ONE) -> Iterator[tuple[Rational, mpz]]:
+    """Yield the level at which each piece ends, and its density, from left to right."""
+    factor = factor * node.factor
+    if fork := node.fork:
+        yield from leaves(fork.left, factor, fork.level)
+        yield from leaves(fork.right, factor, stop)
+    else:
+        yield stop, factor
+
+
+class Circumstances(NamedTuple):
+    """Where an answer was given, and with what noise. None means the median, or the declared."""
+
+    at: Rational | None = None
+    noise: Noise | None = None
+
+
+@dataclass(slots=True)
+class TreeState:
+    count: int
+    arithmetic: Arithmetic
+    exhausted: bool
+    tree: Node
+    median: Rational
+    resolved_bits: float
+
+    def level(self) -> Scalar:
+        return self.arithmetic.number(self.median)
+
+    def depth(self) -> float:
+        return self.resolved_bits
+
+
+class TreeTracker(Tracker[TreeState]):
+    """Tracks any answers. It computes exactly under every backend, and rounds what it hands out.
+
+    `circumstances` has the answers that were not given at the median with the declared noise, in
+    their order. `plain` tracks those before the first of them.
+    """
+
+    def __init__(self, plain: MedianTracker) -> None:
+        super().__init__(plain.scale, plain.noise)
+        self.plain = plain
+        self.answers += plain.answers
+        self.circumstances: dict[int, Circumstances] = {}
+        bits_per_answer = max(one.unit.bit_length() for one in self.weights)
+        self.limit = math.isqrt(MAX_TREE_BITS // bits_per_answer)
+        self._origin = self._latest = self._state(0, Node(mpz(1), mpz(1), None))
+
+    def truncated(self, count: int) -> Self:
+        other = super().truncated(count)
+        other.circumstances = {
+            index: given for index, given in self.circumstances.items() if index < count
+        }
+        return other
+
+    def append(self, answer: int, given: Circumstances) -> None:
+        """Take an answer, or raise `ValueError` and change nothing."""
+        index = len(self.answers)
+        state = self._next(self._tree_state(index), answer, given)
+        try:
+            self.circumstances[index] = given
+            self.answers.append(answer)
+        finally:
+            # After an interruption, the circumstances must not pass to the next answer.
+            if len(self.answers) == index:
+                self.circumstances.pop(index, None)
+        self._latest = self._kept[state.count & -state.count] = state
+
+    def _state(self, count: int, tree: Node) -> TreeState:
+        median, density = at_share(tree, HALF)
+        depth = 1 + log_quotient(density, tree.mass) / math.log(2)
+        arithmetic = self.backend.arithmetic(depth + self.headroom)
+        exhausted = depth > self.usable_bits(arithmetic)
+        return TreeState(count, arithmetic, exhausted, tree, median, depth)
+
+    def _next(self, state: TreeState, answer: int, given: Circumstances) -> TreeState:
+        if given.noise is None:
+            weights = self.weights[answer]
+        else:
+            weights = rule.integer_weights(rule.equivalent_noise(answer, given.noise))
+        if given.at is None:
+            mass_below = mpq(state.tree.mass, 2)
+        else:
+            mass_below, _ = at_level(state.tree, self.scale.level(given.at, state.arithmetic))
+        tree = updated(state.tree, mass_below, answer, weights)
+        count = state.count + 1
+        if not tree.mass:
+            raise ValueError(
+                "this answer contradicts an earlier one or the range, and the noise says that "
+                "neither can be wrong; give a noise above 0"
+            )
+        if count * tree.mass.bit_length() > MAX_TREE_BITS:
+            raise ValueError(
+                f"{count:,} answers with numbers of {tree.mass.bit_length():,} bits are past the "
+                f"limit of {MAX_TREE_BITS:,} bits in all; give points and noises with fewer digits"
+            )
+        return self._state(count, tree)
+
+    def _tree_state(self, count: int) -> TreeState:
+        state = self._nearest(count)
+        while (index := state.count) < count:
+            given = self.circumstances.get(index, Circumstances())
+            state = self._next(state, self.answers[index], given)
+            self._latest = self._kept[state.count & -state.count] = state
+        return state
+
+    def fork(self) -> Self:
+        other = super().fork()
+        other.plain = self.plain.fork()
+        return other
+
+    def locate(self, count: int) -> State:
+        # Earlier queries stay just as they were handed out, whatever their rounding.
+        if count <= len(self.plain.answers):
+            return self.plain.locate(count)
+        return self._tree_state(count)
+
+    def query_number(self, index: int) -> BackendNumber:
+        at = self.circumstances.get(index, Circumstances()).at
+        return super().query_number(index) if at is None else self.exported(at, index)
+
+    def quantile(self, mass: Rational, count: int) -> Rational:
+        level, _ = at_share(self._tree_state(count).tree, mass)
+        return level
+
+    def cdf(self, level: Rational, count: int) -> Rational:
+        tree = self._tree_state(count).tree
+        mass_below, _ = at_level(tree, level)
+        bottom = mass_below.denominator * tree.mass
+        return ratio(mass_below.numerator, bottom, bottom)
+
+    def gain(self, level: Rational, count: int) -> Rational:
+        tree = self._tree_state(count).tree
+        _, density = at_level(tree, level)
+        return ratio(density, tree.mass, tree.mass)
+
+    def pieces(self, count: int, arithmetic: Arithmetic) -> Iterator[tuple[Scalar, Rational]]:
+        tree = self._tree_state(count).tree
+        for stop, density in leaves(tree):
+            yield arithmetic.number(stop), ratio(density, tree.mass, tree.mass)
+
+    def hull(self, risk: Rational, count: int) -> tuple[BackendNumber, BackendNumber]:
+        state = self._tree_state(count)
+        least_density = math.floor(risk * int(state.tree.mass))
+        ends, start = [], ZERO
+        for stop, density in leaves(state.tree):
+            if density > least_density:
+                ends += [start, stop]
+            start = stop
+        number = state.arithmetic.number
+        left = self.scale.point(number(ends[0]), state.arithmetic)
+        right = self.scale.point(number(ends[-1]), state.arithmetic)
+        return self.exported(left, count), self.exported(right, count)
+
+    def mass_outside(self, left: Rational, median: Rational, right: Rational) -> float:
+        count = len(self.answers)
+        arithmetic = self.arithmetic(count)
+        below = self.cdf(self.scale.level(left, arithmetic), count)
+        above = 1 - self.cdf(self.scale.level(right, arithmetic), count)
+        return float(below) + float(above)
