@@ -67,11 +67,11 @@ class SideTest:
 
     __slots__ = ("_log_gain", "_log_loss", "expected", "wealth")
 
-    def __init__(self, stake: float, noise: Fraction, expected: int) -> None:
+    def __init__(self, stake: float, noise: Chance, expected: int) -> None:
         self.expected = expected
         self.wealth = Wealth(log_abs(stake))
-        self._log_gain = log_abs(side_factor(noise, as_expected=True))
-        self._log_loss = log_abs(side_factor(noise, as_expected=False))
+        self._log_gain = log_abs(side_factor(noise, True))
+        self._log_loss = log_abs(side_factor(noise, False))
 
     def update(self, answer: int) -> None:
         self.wealth.grow(self._log_gain if answer == self.expected else self._log_loss)

@@ -266,12 +266,11 @@ def test_a_finished_version_one_bisection_is_still_finished(name, options, endin
 )
 def test_an_unfinished_version_one_bisection_goes_on(name, options, calls, most_more, path):
     shutil.copy(FIXTURES / "v1" / f"bisect-{name}.json", path)
-    assert pba.load(path).answers == pba.Search.load(path).answers
     oracle = Recorded(lambda x: 3 * x >= 1)
     result = pba.bisect(oracle, noise=0.1, checkpoint=path, **options)
     assert (result.success, result.nfev - len(oracle.calls)) == (True, calls)
     assert 0 < len(oracle.calls) <= most_more
-    assert pba.Search.load(path).answers == result.search.answers
+    assert pba.load(path).answers == result.search.answers
 
 
 @pytest.mark.parametrize(
