@@ -41,7 +41,7 @@ def in_batches(width, runs, **options):
         search = pba.Bisection(**options)
         while points := search.ask(width):
             for x in points:
-                search.tell(oracle(x))
+                search.tell(oracle(x), at=x)
         yield search.result(), case.root
 
 

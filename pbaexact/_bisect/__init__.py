@@ -1,6 +1,10 @@
-"""Bisection on the reals to a tolerance, with a confirmed interval."""
+"""Bisection on the reals to a tolerance, with a confirmed interval.
 
-from pbaexact._bisect.search import Bisection
-from pbaexact._bisect.solve import bisect
+`api` reads the arguments, `strategy` decides what to ask and when to stop, and `messages` words the
+ending. A search (`locators`, `density`) only proposes brackets. `attempts` and `rounding` alone
+decide whether one is a success.
+"""
+
+from pbaexact._bisect.api import Bisection, bisect
 
 __all__ = ["Bisection", "bisect"]

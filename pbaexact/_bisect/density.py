@@ -1,8 +1,9 @@
-"""A posterior that takes answers at any binary fraction, to any depth, in constant time.
+"""A posterior that takes an answer at any binary fraction, to any depth, in constant time.
 
-It only steers, so its masses are floats. Its pieces lie in two stacks, on either side of a cursor.
-An answer at the cursor scales one whole stack, which `_tilt` notes. Each piece keeps its width,
-which is short, and only the cursor's place is a long number.
+It only steers, so its masses are floats. Its pieces lie in two stacks, one on each side of a
+cursor, with the nearest on top. An answer at the cursor scales the whole left stack, which is one
+addition to that stack's offset. Each piece keeps only its width, which is a short number. The
+cursor's place is the one long number.
 """
 
 import math
@@ -15,185 +16,199 @@ import numpy as np
 from pbaexact._bisect.dyadic import Dyadic
 from pbaexact._numbers.arrays import Floats
 
-# A quantile is rounded to this many bits of its piece. Missing the median by 2⁻⁹ of the mass costs
-# under 1e-5 of an answer's worth.
-_GRID_BITS = 9
-_RESCALE_BITS = 64  # the cursor is lengthened seldom, by this much
-_LN2 = math.log(2)
-LEFT, RIGHT = 0, 1
+# A quantile is rounded to this many bits of its piece. To miss the median by 2⁻⁹ of the mass costs
+# under 1e-5 of an answer's information.
+_QUANTILE_BITS = 9
+# The cursor is lengthened by this many spare bits, so that it seldom has to be.
+_SPARE_BITS = 64
 
 
-class Piece:
-    """Its width is `width`·2^`exponent`, and `zeros` and `ones` were answered at its right end.
+class _Piece:
+    """A stretch of constant density, which is `width`·2^`exponent` wide.
 
-    `log_total` is of its own mass and all that lies beyond it.
+    `log_total` adds to its own mass that of the pieces beneath it in its stack. `falses` and
+    `trues` count the answers at its right end.
     """
 
-    __slots__ = ("exponent", "log_mass", "log_prior", "log_total", "ones", "width", "zeros")
+    __slots__ = ("exponent", "falses", "log_mass", "log_prior", "log_total", "trues", "width")
 
     def __init__(self, width: int, exponent: int, log_prior: float, log_mass: float) -> None:
-        zeros = ((width & -width) >> 1).bit_length()
-        self.width, self.exponent = width >> zeros, exponent + zeros
-        self.log_prior, self.log_mass, self.log_total = log_prior, log_mass, log_mass
-        self.zeros = self.ones = 0
+        trailing_zeros = ((width & -width) >> 1).bit_length()
+        self.width = width >> trailing_zeros
+        self.exponent = exponent + trailing_zeros
+        self.log_prior = log_prior
+        self.log_mass = self.log_total = log_mass
+        self.falses = self.trues = 0
 
 
 def _log_sum(a: float, b: float) -> float:
     return a + log1p(exp(b - a)) if a > b else b + log1p(exp(a - b))
 
 
-def _log_shares(a: int, b: int) -> tuple[float, float]:
-    whole = log(a + b)
-    return log(a) - whole, log(b) - whole
-
-
-def _nothing() -> Piece:
-    """The bottom of a stack. The left one holds the answers at the range's lower end."""
-    return Piece(0, 0, -math.inf, -math.inf)
-
-
 class Density:
-    """`log2_width` is of the mass's reciprocal density at the last quantile."""
+    """A piecewise constant density, which starts as a histogram.
+
+    `log2_width` is log2 of the reciprocal of the density at the last `quantile`. At the median,
+    that is about the width of the bulk of the mass.
+    """
 
     def __init__(self, edges: Sequence[Dyadic], log_masses: Sequence[float]) -> None:
+        # The cursor counts units of 2^_exponent, which is at least as fine as any edge.
+        self._exponent = min(edge.exponent for edge in edges)
+        self._cursor = edges[0].mantissa_at(self._exponent)
         pieces = []
         for (left, right), log_mass in zip(pairwise(edges), log_masses, strict=True):
-            finer = min(left.exponent, right.exponent)
-            pieces.append(Piece(int(right.at(finer) - left.at(finer)), finer, log_mass, log_mass))
-        self._scale = min(edge.exponent for edge in edges)
-        self._cursor = edges[0].at(self._scale)
-        self._stacks = [_nothing()], [_nothing(), *reversed(pieces)]
-        self._tilt = self.log2_width = 0.0
-        self.reweigh(np.array(log_masses))
-
-    def pieces(self) -> list[Piece]:
-        """From left to right, after one of no width."""
-        left, right = self._stacks
-        return left + right[:0:-1]
-
-    def reweigh(self, log_masses: Floats) -> None:
-        """Replace the masses of all pieces that have a width."""
-        (left, right), self._tilt = self._stacks, 0.0
-        cut = len(left) - 1
-        for stack, logs in (left, log_masses[:cut]), (right, log_masses[cut:][::-1]):
-            totals = np.logaddexp.accumulate(logs).tolist()
-            for piece, log_mass, total in zip(stack[1:], logs.tolist(), totals, strict=True):
-                piece.log_mass, piece.log_total = log_mass, total
+            exponent = min(left.exponent, right.exponent)
+            width = int(right.mantissa_at(exponent) - left.mantissa_at(exponent))
+            pieces.append(_Piece(width, exponent, log_mass, log_mass))
+        # Each stack rests on a piece of no width. The left one counts answers at the first edge.
+        self._left = [_Piece(0, 0, -math.inf, -math.inf)]
+        self._right = [_Piece(0, 0, -math.inf, -math.inf), *reversed(pieces)]
+        self._left_offset = 0.0
+        self.log2_width = 0.0
+        self.set_log_masses(np.array(log_masses))
 
     def quantile(self, level: float) -> Dyadic:
-        """A short point near where the mass reaches `level`, which is in (0, 1)."""
-        (left, right), tilt = self._stacks, self._tilt
-        total = _log_sum(left[-1].log_total + tilt, right[-1].log_total)
-        while (before := exp(left[-1].log_total + tilt - total)) > level or not right[-1].width:
-            self._cross(LEFT)
-        while before + (mass := exp(right[-1].log_mass - total)) <= level and len(right) > 2:
-            self._cross(RIGHT)
-            before += mass
+        """Return a short point near where the mass reaches `level`, which is in (0, 1)."""
+        left, right, offset = self._left, self._right, self._left_offset
+        log_total = _log_sum(left[-1].log_total + offset, right[-1].log_total)
+        passed = exp(left[-1].log_total + offset - log_total)
+        while passed > level or len(right) == 1:
+            self._move_left()
+            passed = exp(left[-1].log_total + offset - log_total)
+        mass = exp(right[-1].log_mass - log_total)
+        while passed + mass <= level and len(right) > 2:
+            self._move_right()
+            passed += mass
+            mass = exp(right[-1].log_mass - log_total)
         piece = right[-1]
         length = piece.width.bit_length()
-        grid = piece.exponent + length - _GRID_BITS
-        cells = (piece.width << _GRID_BITS) >> length
-        self.log2_width = grid + (log(cells) + total - piece.log_mass) / _LN2
-        steps = round((level - before) / (mass or 1) * cells)
-        if not 0 < steps < cells:
-            steps = 1 if steps <= 0 else cells - 1
-        shift = grid - self._scale
-        return Dyadic(
-            (self._cursor >> shift if shift > 0 else self._cursor << -shift) + steps, grid
-        )
+        exponent = piece.exponent + length - _QUANTILE_BITS
+        cells = (piece.width << _QUANTILE_BITS) >> length
+        self.log2_width = exponent + math.log2(cells / mass) if mass else math.inf
+        cell = round((level - passed) / mass * cells) if mass else 1
+        if not 0 < cell < cells:
+            cell = 1 if cell <= 0 else cells - 1
+        shift = exponent - self._exponent
+        start = self._cursor >> shift if shift > 0 else self._cursor << -shift
+        return Dyadic(start + cell, exponent)
 
-    def add(self, x: Dyadic, answer: int, log_odds: float) -> None:
-        """An answer at x, which multiplies the mass at or left of x by exp(`log_odds`)."""
-        piece = self._cut(x)
+    def add_answer(self, x: Dyadic, answer: int, log_odds: float) -> None:
+        """Count an answer at x, and multiply the mass at or left of x by exp(`log_odds`)."""
+        gap = self._seek(x)
+        if gap > 0 and len(self._right) > 1:
+            self._split(gap)
         if answer:
-            piece.ones += 1
+            self._left[-1].trues += 1
         else:
-            piece.zeros += 1
-        self._tilt += log_odds
+            self._left[-1].falses += 1
+        self._left_offset += log_odds
 
-    def log_mass_beyond(self, x: Dyadic, side: int) -> float:
-        """ln of the share of the mass that lies on one side of x."""
-        gap, (left, right) = self._seek(x), self._stacks
-        logs = [left[-1].log_total + self._tilt, right[-1].log_total]
-        total = _log_sum(*logs)
-        if gap > 0 and len(right) > 1:
-            near, far = _log_shares(
-                gap, (right[-1].width << right[-1].exponent - self._scale) - gap
-            )
-            logs = [
-                _log_sum(logs[LEFT], right[-1].log_mass + near),
-                _log_sum(right[-2].log_total, right[-1].log_mass + far),
-            ]
-        return logs[side] - total
+    def masses_beside(self, x: Dyadic) -> tuple[float, float]:
+        """Return the shares of the mass that lie left of x and right of it."""
+        gap = self._seek(x)
+        piece = self._right[-1]
+        log_left = self._left[-1].log_total + self._left_offset
+        log_total = _log_sum(log_left, piece.log_total)
+        moved = 0.0
+        if gap > 0 and piece.width:
+            moved = exp(piece.log_mass - log_total) * (gap / self._units(piece))
+        return exp(log_left - log_total) + moved, exp(piece.log_total - log_total) - moved
 
-    def forget(self, start: Dyadic, stop: Dyadic) -> None:
-        """Drop the answers strictly between two points. The masses then need `reweigh`."""
-        self._cut(stop)
-        (left, right), stop_at = self._stacks, self._cursor
-        last, scale = left[-1], self._scale
-        self._cut(start)
-        width = int((stop_at << scale - self._scale) - self._cursor)
-        merged = Piece(width, self._scale, -math.inf, 0.0)
-        merged.zeros, merged.ones, piece = last.zeros, last.ones, None
-        while piece is not last:
-            piece = right.pop()
-            merged.log_prior = _log_sum(merged.log_prior, piece.log_prior)
-        right.append(merged)
+    def counts(self) -> tuple[Floats, Floats]:
+        """Return, for each piece, the numbers of (false, true) answers below it and above it."""
+        at_edges = [(piece.falses, piece.trues) for piece in [self._left[0], *self._pieces()]]
+        running = np.array(at_edges, float).cumsum(axis=0)
+        return running[:-1], running[-1] - running[:-1]
+
+    def log_priors(self) -> Floats:
+        """Return each piece's mass before any answer."""
+        logs = np.array([piece.log_prior for piece in self._pieces()])
+        normalised: Floats = logs - np.logaddexp.reduce(logs)
+        return normalised
+
+    def median_index(self) -> int:
+        """Return the number of pieces left of the one that holds the median."""
+        self.quantile(0.5)
+        return len(self._left) - 1
+
+    def set_log_masses(self, log_masses: Floats) -> None:
+        self._left_offset = 0.0
+        cut = len(self._left) - 1
+        for stack, logs in (self._left, log_masses[:cut]), (self._right, log_masses[cut:][::-1]):
+            totals = np.logaddexp.accumulate(logs).tolist()
+            for piece, log_mass, log_total in zip(stack[1:], logs.tolist(), totals, strict=True):
+                piece.log_mass = log_mass
+                piece.log_total = log_total
 
     def spans(self) -> Iterator[tuple[Dyadic, Dyadic, float]]:
-        """Each piece's two ends and ln of its share of the mass, from left to right."""
-        (left, right), scale = self._stacks, self._scale
-        total = _log_sum(left[-1].log_total + self._tilt, right[-1].log_total)
-        edge = self._cursor - sum(piece.width << piece.exponent - scale for piece in left[1:])
-        for pieces, offset in (left[1:], self._tilt - total), (right[:0:-1], -total):
+        """Yield each piece's ends and the log of its share of the mass, from left to right."""
+        left, right = self._left, self._right
+        log_total = _log_sum(left[-1].log_total + self._left_offset, right[-1].log_total)
+        start = self._cursor - sum(map(self._units, left[1:]))
+        for pieces, offset in (left[1:], self._left_offset), (right[:0:-1], 0.0):
             for piece in pieces:
-                start, edge = edge, edge + (piece.width << piece.exponent - scale)
-                yield Dyadic(start, scale), Dyadic(edge, scale), piece.log_mass + offset
+                stop = start + self._units(piece)
+                log_share = piece.log_mass + offset - log_total
+                yield Dyadic(start, self._exponent), Dyadic(stop, self._exponent), log_share
+                start = stop
 
-    def _cross(self, side: int) -> None:
-        """Move the cursor over the nearest piece on one side."""
-        piece, behind = self._stacks[side].pop(), self._stacks[1 - side]
-        step = piece.width << piece.exponent - self._scale
-        if side == LEFT:
-            piece.log_mass += self._tilt
-            self._cursor -= step
-        else:
-            piece.log_mass -= self._tilt
-            self._cursor += step
-        piece.log_total = _log_sum(piece.log_mass, behind[-1].log_total)
-        behind.append(piece)
+    def _pieces(self) -> list[_Piece]:
+        return self._left[1:] + self._right[:0:-1]
+
+    def _units(self, piece: _Piece) -> int:
+        """Return a piece's width in the cursor's units."""
+        return piece.width << (piece.exponent - self._exponent)
+
+    def _move_left(self) -> int:
+        """Move the cursor over one piece, and return the distance."""
+        piece = self._left.pop()
+        piece.log_mass += self._left_offset
+        piece.log_total = _log_sum(piece.log_mass, self._right[-1].log_total)
+        self._right.append(piece)
+        distance = self._units(piece)
+        self._cursor -= distance
+        return distance
+
+    def _move_right(self) -> int:
+        """Move the cursor over one piece, and return the distance."""
+        piece = self._right.pop()
+        piece.log_mass -= self._left_offset
+        piece.log_total = _log_sum(piece.log_mass, self._left[-1].log_total)
+        self._left.append(piece)
+        distance = self._units(piece)
+        self._cursor += distance
+        return distance
 
     def _seek(self, x: Dyadic) -> int:
-        """Move the cursor to the last edge at or left of x, and give the distance that is left."""
-        exponent = x.exponent
-        if exponent < self._scale:
-            self._cursor <<= self._scale - exponent + _RESCALE_BITS
-            self._scale = exponent - _RESCALE_BITS
-        (left, right), scale = self._stacks, self._scale
-        gap = int((x.mantissa << exponent - scale) - self._cursor)
-        while gap < 0 and (near := left[-1]).width:
-            gap += near.width << near.exponent - scale
-            self._cross(LEFT)
-        while (near := right[-1]).width and gap >= (width := near.width << near.exponent - scale):
-            self._cross(RIGHT)
-            gap -= width
+        """Move the cursor to the last edge at or left of x, and return the distance on to x."""
+        if x.exponent < self._exponent:
+            self._cursor <<= self._exponent - x.exponent + _SPARE_BITS
+            self._exponent = x.exponent - _SPARE_BITS
+        gap = int((x.mantissa << (x.exponent - self._exponent)) - self._cursor)
+        while gap < 0 and len(self._left) > 1:
+            gap += self._move_left()
+        while len(self._right) > 1 and gap >= self._units(self._right[-1]):
+            gap -= self._move_right()
         return gap
 
-    def _cut(self, x: Dyadic) -> Piece:
-        """Put an edge at x, and the cursor on it. Gives the piece that ends there."""
-        gap, (left, right) = self._seek(x), self._stacks
-        old, scale = right[-1], self._scale
-        if gap <= 0 or not old.width:
-            return left[-1]
-        rest = (old.width << old.exponent - scale) - gap
-        near, far = _log_shares(gap, rest)
-        new = Piece(gap, scale, old.log_prior + near, old.log_mass + near - self._tilt)
-        new.log_total = _log_sum(new.log_mass, left[-1].log_total)
-        left.append(new)
-        zeros = ((rest & -rest) >> 1).bit_length()
-        old.width, old.exponent = rest >> zeros, scale + zeros
-        old.log_prior += far
-        old.log_mass += far
-        old.log_total = _log_sum(old.log_mass, right[-2].log_total)
+    def _split(self, gap: int) -> None:
+        """Cut the piece right of the cursor at this distance, and move the cursor to the cut."""
+        old = self._right[-1]
+        whole = self._units(old)
+        log_whole = log(whole)
+        log_share = log(gap) - log_whole
+        log_mass = old.log_mass + log_share - self._left_offset
+        new = _Piece(gap, self._exponent, old.log_prior + log_share, log_mass)
+        new.log_total = _log_sum(log_mass, self._left[-1].log_total)
+        self._left.append(new)
         self._cursor += gap
-        return new
+
+        rest = whole - gap
+        log_share = log(rest) - log_whole
+        trailing_zeros = ((rest & -rest) >> 1).bit_length()
+        old.width = rest >> trailing_zeros
+        old.exponent = self._exponent + trailing_zeros
+        old.log_prior += log_share
+        old.log_mass += log_share
+        old.log_total = _log_sum(old.log_mass, self._right[-2].log_total)

@@ -1,182 +1,270 @@
-"""Two ways to find a bracket. A locator decides what a run costs, and never if it is a success.
+"""Two ways to narrow in on the root. A locator decides what a run costs, and never its success.
 
 A true answer here always means that the root is at or below the query.
 """
 
 import math
-from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
-from pbaexact._bisect.bins import Bins
-from pbaexact._bisect.density import LEFT, RIGHT, Density
+import numpy as np
+
+from pbaexact._bisect.density import Density
+from pbaexact._bisect.domain import Bins, Domain
 from pbaexact._bisect.dyadic import Dyadic, magnitude, rounded_down, rounded_up
-from pbaexact._bisect.learning import Channel, learned, log_masses_at
-from pbaexact._exact.answers import Answers
+from pbaexact._bisect.goal import Tolerance
 from pbaexact._exact.engine import Engine
-from pbaexact._numbers.backends import BackendNumber, PrecisionExhausted
+from pbaexact._numbers.backends import PrecisionExhausted
 from pbaexact._numbers.parsing import to_fraction
 from pbaexact._numbers.rational import Rational
-from pbaexact._stats.information import GOLDEN
+from pbaexact._stats import rates
+from pbaexact._stats.axes import Interval
+from pbaexact._stats.rates import Channel
 
-_REFIT_GROWTH = 1.08  # learned rates are fitted anew each time that the answers grow by this much
-_FINE_BITS = 40  # below a bracket's width, to which a point that is no binary fraction is rounded
-# A root very near one end looks like no root at all, until the ends themselves are asked. Their
-# answers alone then take the odds from the first figure to the second, by luck once in a thousand.
-_LOG_ODDS_TO_LOOK_AT_THE_ENDS, _LOG_ODDS_OF_NO_CHANGE = math.log(3), math.log(3000)
-# An oracle may overflow far out, so an infinite end is approached by a growing number of bins. It
-# is then asked dozens of times before the reach is full, which is more bins than any range has.
-_REACH_GROWTH, _FULL_REACH = 1.15, 1e6
-# Until then it asks just inside them, since an oracle is often undefined at an end, as ln is at 0.
-_LOG_ODDS_TO_TOUCH_THE_ENDS = math.log(300)
+# A point that is no binary fraction is rounded this many bits below the lengths that matter.
+_ROUNDING_BITS = 40
 
+# Unknown rates are fitted anew each time that the answers have grown by this factor.
+_REFIT_GROWTH = 1.08
+# They are held fixed once this many bits are resolved. From there on an oracle may lose its digits
+# to cancellation, and the fit would take its rounding errors for noise.
+_LEARNING_BITS = 44
 
-class Bracket(NamedTuple):
-    left: Rational
-    right: Rational
+# A root very near an end looks like no root at all. So at the first of these odds against a root,
+# the search asks just inside the ends. It asks at the ends themselves only at the second, since
+# many oracles are undefined there, as ln is at 0. It gives up at the third, which the answers
+# reach from the first by luck once in a thousand runs.
+_LOG_ODDS_TO_ASK_NEAR_THE_ENDS = math.log(3)
+_LOG_ODDS_TO_ASK_AT_THE_ENDS = math.log(300)
+_LOG_ODDS_OF_NO_CHANGE = math.log(3000)
+# "Just inside" is at least this share of the range, since less would only make long queries.
+_LEAST_MARGIN = Rational(1, 2**200)
+# An oracle may overflow far out, so an infinite end is approached by a number of bins that grows by
+# this factor with each answer. By the limit, each end has itself been asked dozens of times.
+_APPROACH_GROWTH = 1.15
+_APPROACH_LIMIT = 1e6
+
+# After a check, the distance from the bracket's centre is taken to be log-uniform over this many
+# halvings, and each side of the rest of the range keeps this much of the mass.
+_RESTART_HALVINGS = 16
+_RESTART_MASS_OUTSIDE = 1e-6
 
 
 class PaperLocator:
-    """The paper's algorithm: one query at a time, at the median."""
+    """The paper's algorithm: one query at a time, at the median. It ignores a test's answers."""
 
     sees_no_change = False
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.channel = Channel(float(engine.noise), 1 - float(engine.noise))
-        prior = engine.prior
-        self._log2_span = -prior.log_peak / math.log(2)
-        if not math.isfinite(self._log2_span):
-            self._log2_span = magnitude(prior.hi - prior.lo) - 64.0
+    def __init__(self, blank: Engine, channel: Channel) -> None:
+        self.engine = blank.blank()
+        self.channel = channel
+        self._checked_answers = 0
+        prior = blank.prior
+        self._log2_prior_width = -prior.log_peak / math.log(2)
+        if not math.isfinite(self._log2_prior_width):
+            # The prior's density has no bound, so it is taken to be very narrow.
+            self._log2_prior_width = magnitude(prior.hi - prior.lo) - 64.0
 
-    def query(self) -> "BackendNumber | None":
-        """None once a fixed precision is spent."""
+    def is_out_of_precision(self) -> bool:
         try:
-            return self.engine.ask()
+            self.engine.ask()
         except PrecisionExhausted:
-            return None
+            return True
+        return False
+
+    def add_step(self, answer: int) -> None:
+        # The engine takes answers as the oracle gave them.
+        self.engine.tell(bool(answer) != self.engine.inverted)
+
+    def add_answer(self, x: Rational, answer: int) -> None:
+        self.engine.tell(bool(answer) != self.engine.inverted, x)
 
     def median(self) -> Rational:
         return to_fraction(self.engine.posterior.median())
 
     def log2_width(self) -> float:
-        """Roughly, of the bulk of the posterior."""
-        return self._log2_span - self.engine.depth()
+        """Return log2 of the width of the bulk of the posterior, roughly."""
+        return self._log2_prior_width - self.engine.depth()
 
-    def mass_outside(self, bracket: Bracket) -> float:
-        return self.engine.mass_outside(bracket.left, self.median(), bracket.right)
+    def mass_outside(self, bracket: Interval) -> float:
+        return self.engine.mass_outside(bracket.lo, self.median(), bracket.hi)
 
-    def hear(self, x: Rational, answer: int, log2_width: float) -> None:
-        """The paper's posterior has no use for it."""
+    def forecast(self) -> Channel:
+        return self.channel
 
-    def forget(self, kept: Bracket, steps: int) -> None:
-        """Go back to what was known when this bracket passed a check, after so many steps."""
-        answers, self.engine = bytes(self.engine.answers[:steps]), self.engine.blank()
-        self.engine.extend(answers)
+    def pass_check(self, bracket: Interval, forecast: Channel) -> None:
+        self._checked_answers = len(self.engine.answers)
+
+    def return_to_last_check(self) -> None:
+        self.engine = self.engine.truncated(self._checked_answers)
 
 
 @cache
-def _spread_levels(width: int) -> list[float]:
-    """Evenly spaced about 0, in an order in which any run of them is spread out too."""
-    order = sorted(range(width), key=lambda index: index * GOLDEN % 1)
-    return [(order.index(index) + 1) / (width + 1) - 0.5 for index in range(width)]
+def _quantile_offsets(count: int) -> list[float]:
+    """Return evenly spaced numbers in (−1, 1), in an order in which any run is spread out too."""
+    order = sorted(range(count), key=lambda index: index * rates.GOLDEN % 1)
+    return [2 * (order.index(index) + 1) / (count + 1) - 1 for index in range(count)]
 
 
-class ShortLocator:
-    """Asks at short binary fractions, any number at once. Without a `channel` it learns one."""
+class DyadicLocator:
+    """Horstein's scheme with queries rounded to short binary fractions, any number at once.
 
-    def __init__(self, bins: Bins, channel: Channel | None, ends: Bracket) -> None:
-        self.belief, self.ends = Density(bins.edges, bins.log_masses), ends
-        self.learning, self._answers, self._next_fit = channel is None, 0, 0.0
-        self._bits, self._log_odds_of_no_change = bytearray(), 0.0
-        self._touches_the_ends = False
-        self._edges, self._origin = bins.edges, bins.origin or 0
-        self._reach = _FULL_REACH if bins.origin is None else 1.0
-        if channel:
-            self.channel = channel
+    It starts afresh from each bracket that passes a check. So its time for each answer and its
+    memory stay small, and a saved search need not hear the answers from before that check.
+    """
+
+    def __init__(self, domain: Domain, given: Channel | None, *, may_learn: bool) -> None:
+        self._domain = domain
+        self._may_learn = may_learn
+        self.checked_bracket = domain.ends
+        self._checked: tuple[Bins, Channel | None] = domain.bins, given
+        self._just_inside = domain.bins.edges[0], domain.bins.edges[-1]
+        self._log2_size = magnitude(domain.size)
+        self.return_to_last_check()
+
+    def pass_check(self, bracket: Interval, forecast: Channel) -> None:
+        self.checked_bracket = bracket
+        channel = forecast if self._may_learn else self.channel
+        self._checked = self._bins_around(bracket), channel
+        self.return_to_last_check()
+
+    def return_to_last_check(self) -> None:
+        bins, channel = self._checked
+        self.density = Density(bins.edges, bins.log_masses)
+        self.is_learning = channel is None
+        self.has_dropped_rates = False
+        self.sees_no_change = False
+        self._answers = 0
+        self._next_fit = 0.0
+        self._asks_near_the_ends = False
+        self._asks_at_the_ends = False
+        self._approach = _APPROACH_LIMIT if bins.origin is None else 1.0
+        if channel is None:
+            self._fit_rates()
         else:
-            self._reweigh()
+            self.channel = channel
 
-    def keep_inside(self, margins: Sequence[Rational]) -> None:
-        """How far from each end of the range is as good as at it."""
-        (left, right), grids = self.ends, [magnitude(margin) - 2 for margin in margins]
+    def _bins_around(self, bracket: Interval) -> Bins:
+        exponent = magnitude(bracket.width) - _RESTART_HALVINGS - _ROUNDING_BITS
+        lo = rounded_down(bracket.lo, exponent).mantissa
+        hi = rounded_up(bracket.hi, exponent).mantissa
+        distances = [(hi - lo) >> halvings for halvings in range(2, _RESTART_HALVINGS + 2)]
+        centre = (lo + hi) // 2
+        places = sorted([lo, hi, *(centre + sign * d for sign in (-1, 1) for d in distances)])
+        edges = [Dyadic(place, exponent) for place in places]
+        log_masses = [-math.log(len(edges) - 1)] * (len(edges) - 1)
+        first, *_, last = self._domain.bins.edges
+        if first.exact() < edges[0].exact():
+            edges.insert(0, first)
+            log_masses.insert(0, math.log(_RESTART_MASS_OUTSIDE))
+        if last.exact() > edges[-1].exact():
+            edges.append(last)
+            log_masses.append(math.log(_RESTART_MASS_OUTSIDE))
+        return Bins(edges, log_masses)
+
+    def set_tolerance(self, tolerance: Tolerance) -> None:
+        """Find the points that are as good as the ends of the range: half a tolerance inside."""
+        ends = self._domain.ends
+        span = min(ends.width, self._domain.size)
+        allowed = Interval(span * _LEAST_MARGIN, span / 4)
+        at_lo, at_hi = (allowed.clipped(tolerance.at(end) / 2) for end in ends)
         self._just_inside = (
-            rounded_up(left + margins[0], grids[0]),
-            rounded_down(right - margins[1], grids[1]),
+            rounded_up(ends.lo + at_lo, magnitude(at_lo) - 2),
+            rounded_down(ends.hi - at_hi, magnitude(at_hi) - 2),
         )
 
-    def steps(self, inverted: bool) -> Answers:
-        return Answers(self._bits, len(self._bits), inverted)
+    def next_query(self, number: int, at_once: int) -> Dyadic:
+        """Return the point for step `number`, when so many questions are out at once."""
+        if self._asks_near_the_ends:
+            return self._near_an_end(number % 2)
+        level = self.channel.best_share
+        if at_once > 1:
+            # Answers at one point begin to repeat each other only once they add up to about a nat.
+            spread = min(1.0, math.sqrt(at_once * self.channel.capacity / 2))
+            offset = _quantile_offsets(at_once)[number % at_once] * spread
+            level += offset * (1 - level if offset > 0 else level)
+        return self.density.quantile(level)
 
-    def query(self, number: int, width: int) -> Dyadic:
-        """The point for question `number`, where `width` of them are out at once."""
-        if self._log_odds_of_no_change > _LOG_ODDS_TO_LOOK_AT_THE_ENDS:
-            side = number % 2
-            index = self._origin + int(self._reach) * (1 if side else -1)
-            if 0 < index < len(self._edges) - 1:
-                return self._edges[index]
-            return self._edges[-side] if self._touches_the_ends else self._just_inside[side]
-        level = self.channel.level
-        if width > 1:
-            # Answers at one point repeat one another only once they add up to about a nat.
-            spread = min(1.0, math.sqrt(width * self.channel.capacity / 2))
-            offset = _spread_levels(width)[number % width] * spread
-            level += 2 * offset * (1 - level if offset > 0 else level)
-        return self.belief.quantile(level)
+    def _near_an_end(self, side: int) -> Dyadic:
+        edges, _, origin = self._domain.bins
+        if origin is not None:
+            index = origin + int(self._approach if side else -self._approach)
+            if 0 < index < len(edges) - 1:
+                return edges[index]
+        if self._asks_at_the_ends:
+            return edges[-1] if side else edges[0]
+        return self._just_inside[side]
 
-    @property
-    def sees_no_change(self) -> bool:
-        return self._log_odds_of_no_change > _LOG_ODDS_OF_NO_CHANGE and self._reach == _FULL_REACH
-
-    def step(self, x: Dyadic, answer: int) -> None:
-        self._bits.append(answer)
-        if self._log_odds_of_no_change > _LOG_ODDS_TO_LOOK_AT_THE_ENDS:
-            self._reach = min(self._reach * _REACH_GROWTH, _FULL_REACH)
-        self._add(x, answer)
-
-    def hear(self, x: Rational, answer: int, log2_width: float) -> None:
-        """An answer away from its own queries, where lengths of 2^`log2_width` matter."""
-        self._add(rounded_up(x, int(log2_width) - _FINE_BITS), answer)
-
-    def _add(self, x: Dyadic, answer: int) -> None:
-        self.belief.add(x, answer, self.channel.log_odds[answer])
+    def add_step(self, x: Dyadic, answer: int) -> None:
+        self.density.add_answer(x, answer, self.channel.log_odds[answer])
+        if not self.is_learning:
+            return
         self._answers += 1
-        if self.learning and self._answers >= self._next_fit:
-            self._reweigh()
+        if self._asks_near_the_ends:
+            self._approach = min(self._approach * _APPROACH_GROWTH, _APPROACH_LIMIT)
+        if self._answers >= self._next_fit:
+            self._fit_rates()
 
-    def start_learning(self) -> None:
-        self.learning = True
-        self._reweigh()
+    def add_answer(self, x: Rational, answer: int, log2_length: float | None = None) -> None:
+        """Hear an answer at another point, where lengths of 2^`log2_length` or more matter."""
+        if log2_length is None:
+            log2_length = self.log2_width()
+        self.add_step(rounded_up(x, int(log2_length) - _ROUNDING_BITS), answer)
 
-    def _reweigh(self) -> None:
-        pieces = self.belief.pieces()
-        if self.learning:
-            log_masses, self.channel, self._log_odds_of_no_change = learned(pieces)
-            self._next_fit = self._answers * _REFIT_GROWTH
-            self._touches_the_ends |= self._log_odds_of_no_change > _LOG_ODDS_TO_TOUCH_THE_ENDS
-        else:
-            log_masses = log_masses_at(self.channel, pieces)
-        self.belief.reweigh(log_masses)
+    def _fit_rates(self) -> None:
+        learned = rates.learn(*self.density.counts(), self.density.log_priors())
+        self.density.set_log_masses(learned.log_masses)
+        self.channel = learned.channel
+        self._next_fit = self._answers * _REFIT_GROWTH
+        log_odds = learned.log_odds_of_no_change
+        self._asks_near_the_ends = log_odds > _LOG_ODDS_TO_ASK_NEAR_THE_ENDS
+        self._asks_at_the_ends |= log_odds > _LOG_ODDS_TO_ASK_AT_THE_ENDS
+        has_seen_the_ends = self._approach == _APPROACH_LIMIT
+        self.sees_no_change = has_seen_the_ends and log_odds > _LOG_ODDS_OF_NO_CHANGE
+        if not (self._asks_near_the_ends or self.has_dropped_rates):
+            median = self.density.quantile(0.5)
+            log2_size = max(self._log2_size, median.mantissa.bit_length() + median.exponent)
+            self.is_learning = log2_size - self.density.log2_width < _LEARNING_BITS
+
+    def doubt_rates(self) -> bool:
+        """Begin to learn the rates if the answers speak against those in use, and say if so."""
+        if self.is_learning or not self._may_learn:
+            return False
+        below, above = self.density.counts()
+        log_priors = self.density.log_priors()
+        channel = self.channel
+        log_masses = log_priors + below @ np.log([1 - channel.before, channel.before])
+        log_masses += above @ np.log([1 - channel.after, channel.after])
+        learned = rates.learn(below, above, log_priors)
+        if rates.drops_given_rates(np.logaddexp.reduce(log_masses), learned.log_evidence):
+            self.is_learning = self.has_dropped_rates = True
+            self._answers = int(below[0].sum() + above[0].sum())
+            self._fit_rates()
+        return self.is_learning
+
+    def forecast(self) -> Channel:
+        """Return the best estimate of the rates from here on."""
+        if self.is_learning or not self._may_learn:
+            return self.channel
+        index = self.density.median_index()
+        below, above = (counts[index] for counts in self.density.counts())
+        # The rates in use count as one more answer on each side.
+        before = (below[1] + self.channel.before) / (below.sum() + 1)
+        after = (above[1] + self.channel.after) / (above.sum() + 1)
+        return Channel(float(before), float(after))
 
     def median(self) -> Rational:
-        return min(max(self.belief.quantile(0.5).exact(), self.ends.left), self.ends.right)
+        return self._domain.ends.clipped(self.density.quantile(0.5).exact())
 
     def log2_width(self) -> float:
-        self.belief.quantile(0.5)
-        return self.belief.log2_width
+        """Return log2 of the width of the bulk of the posterior, roughly."""
+        self.density.quantile(0.5)
+        return self.density.log2_width
 
-    def _outward(self, bracket: Bracket) -> tuple[Dyadic, Dyadic]:
-        grid = magnitude(bracket.right - bracket.left) - _FINE_BITS
-        return rounded_down(bracket.left, grid), rounded_up(bracket.right, grid)
-
-    def mass_outside(self, bracket: Bracket) -> float:
-        edges = self._outward(bracket)
-        return sum(
-            math.exp(self.belief.log_mass_beyond(edges[side], side))
-            for side in (LEFT, RIGHT)
-            if bracket[side] != self.ends[side]
-        )
-
-    def forget(self, kept: Bracket, steps: int) -> None:
-        self.belief.forget(*self._outward(kept))
-        self._reweigh()
+    def mass_outside(self, bracket: Interval) -> float:
+        exponent = magnitude(bracket.width) - _ROUNDING_BITS
+        mass = 0.0
+        if bracket.lo > self._domain.ends.lo:
+            mass += self.density.masses_beside(rounded_down(bracket.lo, exponent))[0]
+        if bracket.hi < self._domain.ends.hi:
+            mass += self.density.masses_beside(rounded_up(bracket.hi, exponent))[1]
+        return mass

@@ -1,126 +1,78 @@
-"""The belief that steers `bisect` under "auto", as users see it."""
+"""The belief that steers a `DyadicLocator`, as users see it."""
 
-import bisect
 import math
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from operator import attrgetter
 
-import numpy as np
-
-from pbaexact._bisect.locators import Bracket, ShortLocator
-from pbaexact._numbers.backends import BackendNumber
-from pbaexact._numbers.logarithms import log_abs, signed_log10
-from pbaexact._numbers.parsing import Number, read_number
-from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.wording import shown
-from pbaexact._plots.convergence import draw_posterior
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-class _Stretch(NamedTuple):
-    left: Rational
-    right: Rational
-    log_mass: float
-    log_gain: float  # over its prior mass
+from pbaexact._bisect.dyadic import power_of_two
+from pbaexact._bisect.locators import DyadicLocator
+from pbaexact._bisect.precision import PrecisionGuard
+from pbaexact._exact.posterior import Piece, Posterior
+from pbaexact._numbers.backends import FLOAT, BackendNumber
+from pbaexact._numbers.parsing import Number
+from pbaexact._numbers.rational import HALF, Rational
+from pbaexact._stats.axes import Interval
 
 
 def _exp(log: float) -> Rational:
-    """To a float's digits, at any size."""
+    """Return e^log to a float's digits, at any size."""
     twos, rest = divmod(log, math.log(2))
-    power: Rational = Rational(math.exp(rest)) * Rational(2) ** int(twos)
+    power: Rational = Rational(math.exp(rest)) * power_of_two(int(twos))
     return power
 
 
-class SteeringPosterior:
-    """A `Posterior` of answers at any points. Its masses are floats, good to about 12 digits."""
+class SteeringPosterior(Posterior):
+    """A posterior whose masses are floats, good to about 12 digits."""
 
     def __init__(
-        self, locator: ShortLocator, export: Callable[[Rational], BackendNumber], count: int
+        self, locator: DyadicLocator, ends: Interval, guard: PrecisionGuard, count: int
     ) -> None:
-        (lo, hi), belief = locator.ends, locator.belief
-        priors = np.array([piece.log_prior for piece in belief.pieces()[1:]])
-        priors -= np.logaddexp.reduce(priors)
-        self._stretches = [
-            _Stretch(min(max(a.exact(), lo), hi), min(max(b.exact(), lo), hi), mass, mass - prior)
-            for (a, b, mass), prior in zip(belief.spans(), priors.tolist(), strict=True)
-        ]
-        masses = (math.exp(stretch.log_mass) for stretch in self._stretches)
-        self._levels = list(accumulate(masses, initial=0.0))
-        self._export, self._count = export, count
-
-    def median(self) -> BackendNumber:
-        return self.quantile(0.5)
-
-    def quantile(self, u: Number) -> BackendNumber:
-        return self._export(self._quantile(u))
-
-    def _quantile(self, u: Number) -> Rational:
-        if not 0 <= (level := float(read_number(u, "u"))) <= 1:
-            raise ValueError(f"u={shown(u)} must lie between 0 and 1")
-        if level in (0, 1):
-            return self._stretches[-1].right if level else self._stretches[0].left
-        index = bisect.bisect_left(self._levels, level, 1, len(self._stretches)) - 1
-        left, right, log_mass, _ = self._stretches[index]
-        share = min(1.0, (level - self._levels[index]) / (math.exp(log_mass) or 1))
-        x: Rational = left + (right - left) * Rational(share)
-        return x
-
-    def _index(self, x: Rational) -> int:
-        index = bisect.bisect_left(self._stretches, x, key=lambda stretch: stretch.right)
-        return min(index, len(self._stretches) - 1)
+        super().__init__(ends.lo, ends.hi, count)
+        self._guard = guard
+        self._list = []
+        density, checked = locator.density, locator.checked_bracket
+        log_priors = density.log_priors().tolist()
+        for (start, stop, log_mass), log_prior in zip(density.spans(), log_priors, strict=True):
+            left = ends.clipped(start.exact())
+            right = ends.clipped(stop.exact())
+            # The locator has forgotten the answers that spoke against the rest of the range.
+            is_ruled_out = right <= checked.lo or left >= checked.hi
+            log_gain = -math.inf if is_ruled_out else log_mass - log_prior
+            if left < right:
+                self._list.append(Piece(left, right, _exp(log_mass), log_gain))
+        self._levels = list(accumulate((float(piece.mass) for piece in self._list), initial=0.0))
+        self._in_floats = isinstance(guard.export(self._quantile(HALF)), float)
 
     def cdf(self, x: Number) -> float:
-        point = read_number(x, "x")
-        left, right, log_mass, _ = self._stretches[index := self._index(point)]
-        share = 1 if point >= right else 0 if point <= left else (point - left) / (right - left)
-        return min(1.0, self._levels[index] + math.exp(log_mass) * float(share))
+        return float(super().cdf(x))
 
-    def pdf(self, x: Number) -> BackendNumber:
-        point = read_number(x, "x")
-        stretch = self._stretches[self._index(point)]
-        inside = stretch.left <= point <= stretch.right and stretch.left < stretch.right
-        return self._density(stretch) if inside else self._export(Rational(0))
+    def _pieces(self) -> Iterator[Piece]:
+        return iter(self._list)
 
-    def _density(self, stretch: _Stretch) -> BackendNumber:
-        density = _exp(stretch.log_mass - log_abs(stretch.right - stretch.left))
-        in_floats = isinstance(self._export(stretch.right), float) and density < 2**1000
-        return float(density) if in_floats else density
+    def _export(self, value: Rational) -> BackendNumber:
+        if self._in_floats and (not value or FLOAT.holds(abs(value))):
+            return float(value)
+        return self._guard.export(value)
 
-    def pieces(self) -> Iterator[tuple[BackendNumber, BackendNumber, BackendNumber]]:
-        for stretch in self._stretches:
-            if stretch.left < stretch.right:
-                yield (
-                    self._export(stretch.left),
-                    self._export(stretch.right),
-                    self._density(stretch),
-                )
+    def _quantile(self, u: Rational) -> Rational:
+        if u in (0, 1):
+            return self._hi if u else self._lo
+        index = bisect_left(self._levels, float(u), 1, len(self._list)) - 1
+        left, right, mass, _ = self._list[index]
+        span = Interval(left, right)
+        return span.clipped(span.at((u - Rational(self._levels[index])) / mass))
 
-    def mean(self) -> BackendNumber:
-        # From the median, so that the masses' rounding costs a share of the width, not of x.
-        middle, offset = self._quantile(0.5), Rational(0)
-        for left, right, log_mass, _ in self._stretches:
-            offset += _exp(log_mass) * ((left + right) / 2 - middle)
-        return self._export(middle + offset)
+    def _index(self, x: Rational) -> int:
+        return bisect_left(self._list, x, hi=len(self._list) - 1, key=attrgetter("right"))
 
-    def hull(self, risk: Rational) -> Bracket:
-        """Of the points whose density is above `risk` times the prior's."""
-        floor = log_abs(risk)
-        dense = [stretch for stretch in self._stretches if stretch.log_gain > floor]
-        return Bracket(dense[0].left, dense[-1].right)
+    def _cdf(self, x: Rational) -> Rational:
+        index = self._index(x)
+        left, right, mass, _ = self._list[index]
+        return Rational(min(1.0, self._levels[index] + float(mass * (x - left) / (right - left))))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        middle = self._quantile(0.5)
-        pieces = [
-            (signed_log10(right - middle), (log_mass - log_abs(right - left)) / math.log(10))
-            for left, right, log_mass, _ in self._stretches
-            if left < right
-        ]
-        start = signed_log10(self._stretches[0].left - middle)
-        drawn: Axes = draw_posterior(start, pieces, self._count, ax)
-        return drawn
-
-    def __repr__(self) -> str:
-        return f"Posterior(after {self._count:,} answers)"
+    def _pdf(self, x: Rational) -> Rational:
+        left, right, mass, _ = self._list[self._index(x)]
+        density: Rational = mass / (right - left)
+        return density

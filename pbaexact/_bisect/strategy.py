@@ -1,309 +1,524 @@
-"""A run of `bisect`: narrow the posterior, confirm a bracket, and go round again if that fails."""
+"""What `bisect` asks next, and which ending holds.
+
+A locator narrows in on the root until a bracket within the tolerance is likely to hold it. That
+bracket is then claimed, and tested on fresh answers. If it fails, the search goes on. A long search
+is also checked now and then, at a higher working precision.
+
+Only `propose` and the rules for giving up use the constants below. What they decide is in the
+plans, so no change to them can alter the points or the success of a saved search.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
 from functools import partial
 
-from gmpy2 import mpz
-
-from pbaexact._bisect import brackets
-from pbaexact._bisect.attempt import Attempt, AttemptKind, EndsTrial, SideTests, Stall
-from pbaexact._bisect.dyadic import Dyadic, magnitude
-from pbaexact._bisect.export import Exporter
-from pbaexact._bisect.history import History, Stop
-from pbaexact._bisect.learning import Channel
-from pbaexact._bisect.locators import Bracket, PaperLocator, ShortLocator
-from pbaexact._bisect.plans import OPEN, STEP, TEST, RealPlan, read_plan, restored_answer
-from pbaexact._bisect.problem import RealProblem
-from pbaexact._bisect.rounding import Reading, watched_call
-from pbaexact._bisect.tolerance import bracket_about
+from pbaexact._bisect import plans
+from pbaexact._bisect.attempts import Attempt, Attempts, between_stretches
+from pbaexact._bisect.domain import Domain
+from pbaexact._bisect.dyadic import Dyadic, magnitude, power_of_two
+from pbaexact._bisect.goal import UNKNOWN_CAPACITY, goal_for
+from pbaexact._bisect.locators import DyadicLocator, PaperLocator
+from pbaexact._bisect.plans import OPEN, STEP, TEST, AttemptKind, Plan, StepCoder, Terms
+from pbaexact._bisect.precision import Auto, PrecisionGuard
+from pbaexact._bisect.rounding import (
+    Reading,
+    coarsest_step,
+    is_worth_watching,
+    restored_answer,
+    watched_call,
+)
 from pbaexact._engine.strategy import Array, Questions, Saved, Strategy
-from pbaexact._numbers.backends import BackendNumber
+from pbaexact._exact.engine import Engine
+from pbaexact._numbers.backends import Backend, BackendNumber
 from pbaexact._numbers.formatting import brief, exact_text
-from pbaexact._numbers.parsing import read_answer, read_number, to_fraction
+from pbaexact._numbers.parsing import MAX_ANSWERS, NoisePair, read_answer, read_number, to_fraction
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.wording import argument
 from pbaexact._state.document import Document
 from pbaexact._state.encoding import Noted
 from pbaexact._stats import betting
+from pbaexact._stats.axes import Interval
+from pbaexact._stats.rates import Channel, noisier_than_declared
 
-# The posterior's mass outside a bracket that is worth a claim. It halves with each failure.
-_MASS_OUTSIDE = 0.1
-_MASS_OUTSIDE_AT_LAST = 0.5  # when a fixed precision allows no more steps
-# Nats to search on after a failure. They grow, since a misleading prior takes long to outweigh.
-_FIRST_PAUSE, _PAUSE_GROWTH = 2, 1.6
-# The guard bits see a run this far, about 60 digits. Checks come each time that it has doubled.
+# A test's questions come from this share of the bracket at each end.
+_STRETCH_SHARE = 1 / 16
+
+# A bracket is claimed once no more of the posterior than this lies outside its stretches.
+_CLAIM_MASS_OUTSIDE = 0.1
+# A claim is staked with this share of the purse. A real oracle's answers oppose a wrong side test,
+# so that spends far less risk than it may, whereas a wrong trial spends nearly all.
+_SIDE_TESTS_SHARE = 2 / 3
+_TRIAL_SHARE = 0.2
+# By Ville's inequality, a right bracket's wealth falls to a floor with at most that chance. A claim
+# gives up early, since the next one is cheap.
+_CLAIM_FLOOR = 1e-2
+# After a failed claim the search takes in this many nats before the next, times the growth for each
+# earlier failure. A misleading prior takes that long to outweigh.
+_PAUSE_NATS = 2.0
+_PAUSE_GROWTH = 1.6
+
+# An oracle that adds x to a far larger float, as a determinant may, is constant over steps that are
+# wider than a stretch, and erratic from step to step. So a claim in floats is first screened, by
+# questions up to this many steps away. That is left out if fewer bits than this are resolved.
+_SCREEN_STEPS = 64
+_SCREEN_LEAST_BITS = 30
+# A screen passes at this risk, which takes three good answers. Each failure adds six to those.
+_SCREEN_RISK = 0.2
+
+# A check or a probe can only take a success away, and passes at this risk. It has much to lose by
+# failing, so its floor, and the posterior's mass outside a check, are small.
+_CHECK_RISK = 1e-2
+_CHECK_FLOOR = 1e-4
+# The first check comes at about 60 digits, as far as the guard bits may see a run, and the next
+# ones each time that the digits have doubled. In a long run they are at most this many nats apart,
+# plus this share of those resolved. They then take 1% of the calls, and a saved search need hear
+# only its last tenth again.
 _FIRST_CHECK_NATS = 140
-_STEADY_BITS = 40  # that the guard bits resolve at a triple root
-_LEAST_PACE = 1 / 3  # of that at the steady rates; early rates seldom flatter an oracle so much
-_NATS_BETWEEN_LOOKS = 0.05  # at whether a claim is due: a faint oracle's steps change little
+_CHECK_INTERVAL_NATS = 1000
+_CHECK_INTERVAL_SHARE = 0.1
+
+_MOST_FAILURES = 8
+# By then the oracle has had 16 times the digits of its argument.
+_MOST_DOUBLINGS = 4
+
+
+class Ending(Enum):
+    """Why a run has stopped. `messages` has the status and the words of each."""
+
+    CONFIRMED = auto()
+    ORACLE_ROUNDS = auto()
+    OUT_OF_FLOAT_RANGE = auto()
+    BELOW_RANGE = auto()
+    ABOVE_RANGE = auto()
+    NO_CHANGE = auto()
+    THRESHOLD_MOVES = auto()
+    UNCONFIRMED = auto()
+    NO_PRECISION = auto()
+    NO_BUDGET = auto()
+
+
+class Role(IntEnum):
+    """What an answer was given for."""
+
+    STEP = 0
+    TEST = 1
+    UNREQUESTED = 2
 
 
 @dataclass(slots=True)
-class RealQuestion(Questions[BackendNumber]):
-    """A step, at `dyadic` unless it is the paper's, or a test of an attempt's side."""
+class Question(Questions[BackendNumber]):
+    """A step, which is at `dyadic` unless it is the paper's, or a question of an attempt."""
 
     dyadic: Dyadic | None = None
-    worth: float = 1.0  # as a share of a step taken alone
     attempt: Attempt | None = None
     side: int = 0
 
 
-class Narrowing(Strategy[BackendNumber, int, RealPlan, RealQuestion]):
-    def __init__(self, problem: RealProblem) -> None:
-        self.problem, self.locator = problem, problem.locator()
-        self.history, self.exporter = History(problem.ends), Exporter(problem)
-        self.steps = self._calls = self._issued = self._outstanding = 0
-        self._steady: Channel | None = None  # the oracle as it was before precision could matter
-        self._last = Dyadic(mpz(0), 0)  # the last step's point; a plan holds the way from it
-        self._proposed: tuple[RealPlan, Dyadic] = (), self._last
-        self._nats = self._next_look = self._allowance = 0.0
+class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
+    """`paper` is an engine with no answers, if the steps are to be the paper's queries.
+
+    `roles` has the `Role` of each answer, and `step_answers` the answers to the steps.
+    """
+
+    def __init__(
+        self,
+        domain: Domain,
+        noise: Rational | NoisePair | None,
+        backend: Backend,
+        increasing: bool,
+        paper: Engine | None,
+    ) -> None:
+        self.domain = domain
+        self.noise = noise
+        self.increasing = increasing
+        self.guard = PrecisionGuard(domain, backend)
+        self.has_one_noise = isinstance(noise, Rational)
+        self.attempts = Attempts(domain.ends, noise if isinstance(noise, Rational) else None)
+        self.roles = bytearray()
+        self.step_answers = bytearray()
+        self._given = _given_channel(noise, increasing)
+        self._most_calls = paper.limit if paper else MAX_ANSWERS
+        self._locator: PaperLocator | DyadicLocator
+        if paper and self._given:
+            self._locator = PaperLocator(paper, self._given)
+        else:
+            self._locator = DyadicLocator(domain, self._given, may_learn=not self.has_one_noise)
+        self._coder = StepCoder()
+        # These steps of a saved search wait until the locator is needed.
+        self._unheard: list[tuple[StepCoder, Sequence[Saved], bytes]] = []
+        self._steps_asked = 0
+        self._outstanding = 0
+        self._tested_ending: Ending | None = None
+        # These count from the last check.
+        self._steps_at_check = 0
+        self._failed_claims = 0
+        self._nats = 0.0
+        self._next_claim = 0.0
         self._next_check: float = _FIRST_CHECK_NATS
-        self._checked: Attempt | None = None
-        self._failed_claims = 0  # since the last check
-        self._bounded = problem.backend is not None and not problem.backend.unbounded
+        self._check_interval: float = _FIRST_CHECK_NATS
+
+    @property
+    def locator(self) -> PaperLocator | DyadicLocator:
+        if self._unheard:
+            self._hear_saved_steps()
+        return self._locator
 
     def set_goal(self, goal: Document) -> None:
-        self.target = target = self.problem.target(goal)
-        self.risk = 1 - target.confidence
-        self.budget, self.expected_calls = target.budget, target.usual
-        self._allowance = self._calls  # a new goal has a budget of its own
-        self._allow(0)
-        if isinstance(self.locator, ShortLocator) and not isinstance(self.problem.noise, Rational):
-            self.locator.keep_inside(self.problem.margins(target.tolerance))
-        if self.problem.backend is None:
-            self.exporter.float_sizes = target.float_sizes
-        self.history.review(target.tolerance, self.risk)
+        guard = self.guard
+        self.goal = goal_for(goal, self.domain, self._given, guard.backend, self._most_calls)
+        self.risk = 1 - self.goal.confidence
+        self.expected_calls = self.goal.expected_calls
+        self.budget = self.goal.budget
+        # Each goal has a default budget of its own.
+        self._extra_calls = 0.0
+        self._extend_default_budget(len(self.roles))
+        if isinstance(guard.backend, Auto):
+            guard.backend = Auto.resolving(self.goal.tolerance, self.domain.size)
+        if isinstance(self._locator, DyadicLocator):
+            self._locator.set_tolerance(self.goal.tolerance)
+        self._review()
 
-    def _allow(self, calls: float) -> None:
-        """The default budget is for steps taken one at a time, and none taken back."""
-        self._allowance += calls
-        if self.target.maxfev is None:
-            self.budget = self.target.budget + math.ceil(self._allowance)
+    def _extend_default_budget(self, calls: float) -> None:
+        """Allow for calls that brought nothing: the default is for single steps, all kept."""
+        self._extra_calls += calls
+        if self.goal.maxfev is None:
+            self.budget = self.goal.budget + math.ceil(self._extra_calls)
 
-    def finished(self) -> bool:
-        return bool(self.history.ending or self.locator.sees_no_change) or (
-            self._bounded and self.ending() is not None
-        )
+    # What to ask next
 
-    def ending(self) -> Stop | None:
-        history = self.history
-        if self.locator.sees_no_change and not history.ending:
-            return Stop.NO_CHANGE
-        busy = history.open is not None or history.rounding or self._outstanding
-        if history.ending or busy or not self._is_spent() or self._last_claim():
-            return history.ending
-        if not (history.failures and history.failures[-1].steps == self.steps):
-            return Stop.NO_PRECISION
-        at_bound = history.failures[-1].failed_at(self.problem.ends) is not None
-        return Stop.AT_BOUND if at_bound else Stop.UNCONFIRMED
-
-    def _is_spent(self) -> bool:
-        if not self._bounded:
-            return False
-        if isinstance(self.locator, PaperLocator):
-            return self.locator.query() is None
-        size = max(self.exporter.log2_size, magnitude(median := self.locator.median()))
-        return self.locator.log2_width() < size - self.exporter.significant_bits(median)
-
-    def propose(self, count: int) -> RealPlan | None:
-        history, locator = self.history, self.locator
-        if history.open is not None:
-            return TEST, history.open, int(history.attempts[history.open].next_side(self.risk))
-        if history.rounding and not history.ending:
-            return self._opening(
-                AttemptKind.PROBE, brackets.to_probe(history.rounding, self.problem.ends)
-            )
-        if isinstance(locator, PaperLocator):
-            if self._outstanding:
-                return None
-            plan: RealPlan = (STEP,)
-            log2_size, log2_width = self.exporter.log2_size, locator.log2_width()
-        else:
-            width = count + self._outstanding
-            point, last = locator.query(self._issued, width), self._last
-            plan = STEP, int(point.mantissa - last.at(point.exponent)), point.exponent
-            self._proposed = plan, point  # so that `issue` need not add the long numbers again
-            log2_size = point.mantissa.bit_length() + point.exponent
-            log2_width = locator.belief.log2_width if width == 1 else locator.log2_width()
-        if self._bounded and self._is_spent():
-            return self._last_claim()
-        if history.ending:
-            return plan
+    def propose(self, count: int) -> Plan | None:
+        attempts, locator = self.attempts, self.locator
+        if attempts.open is not None:
+            attempt = attempts.all[attempts.open]
+            side = attempt.next_side(self.risk)
+            return TEST, attempts.open, side, attempt.next_position(side)
+        if attempts.to_probe:
+            bracket = self.domain.bracket(attempts.to_probe.where, attempts.to_probe.probe_radius)
+            stretch = _stretch(bracket)
+            return self._opening(AttemptKind.PROBE, bracket, stretch, _CHECK_RISK, _CHECK_FLOOR)
+        if self._outstanding and isinstance(locator, PaperLocator):
+            return None
+        if not self.guard.backend.unbounded and self._is_out_of_precision():
+            return self._claim()
         if self._nats >= self._next_check:
-            return self._opening(AttemptKind.CHECK, brackets.to_check(locator, self.problem.ends))
-        # Even a flat posterior of four times the tolerance has most of its mass outside.
-        near = log2_width <= self.target.tolerance.log2_at(log2_size) + 2
-        if near and self._nats >= self._next_look:
-            return self._claim(_MASS_OUTSIDE / 2 ** len(history.failures)) or plan
-        return plan
-
-    def _last_claim(self) -> RealPlan | None:
-        attempts = self.history.attempts
-        if attempts and attempts[-1].steps == self.steps:
-            return None
-        return self._claim(_MASS_OUTSIDE_AT_LAST)
-
-    def _claim(self, allowed: float) -> RealPlan | None:
-        bracket = brackets.to_claim(
-            self.problem, self.locator, self.exporter, self.target.tolerance
-        )
-        if bracket is None or self.locator.mass_outside(bracket) > allowed:
-            return None
-        return self._opening(AttemptKind.CLAIM, bracket)
-
-    def _opening(self, kind: AttemptKind, bracket: Bracket) -> RealPlan:
-        channel, (left, right) = self.locator.channel, map(exact_text, bracket)
-        side = betting.toss(left, len(self.history.attempts), 0.5)
-        return OPEN, kind.value, left, right, channel.below, channel.above, int(side)
-
-    def issue(self, plan: RealPlan) -> RealQuestion:
-        self._outstanding += 1
-        if plan[0] == STEP:
-            return self._step(plan)
-        if plan[0] == TEST:
-            return self._test(self.history.attempts[plan[1]], plan[2])
-        _, kind, left, right, below, above, side = plan
-        bracket = Bracket(read_number(left, "left"), read_number(right, "right"))
-        if not self.problem.ends.left <= bracket.left < bracket.right <= self.problem.ends.right:
-            raise ValueError("a bracket is empty, or is outside the range")
-        self.exporter.resolve(magnitude(bracket.right - bracket.left), magnitude(bracket.right))
-        start = AttemptKind(kind), bracket, self.locator.median(), self.steps, self._nats
-        noise = self.problem.noise
-        stake = self.history.stake(AttemptKind(kind), trial=not isinstance(noise, Rational))
-        attempt: Attempt
-        if isinstance(noise, Rational):
-            attempt = SideTests(*start).begin(stake, noise)
-        elif kind == AttemptKind.CHECK and self._has_stalled():
-            attempt = Stall(*start)
-        else:
-            attempt = EndsTrial(*start).begin(stake, below, above, left)
-        self.history.attempts.append(attempt)
-        self.history.review(self.target.tolerance, self.risk)
-        return self._test(attempt, side)
-
-    def _has_stalled(self) -> bool:
-        """Learned rates take an oracle's rounding errors for noise, and stop narrowing."""
-        size = max(self.exporter.log2_size, magnitude(self.locator.median()))
-        resolved = (size - self.locator.log2_width()) * math.log(2)
-        return self._steady is not None and resolved < _LEAST_PACE * self._nats
-
-    def _step(self, plan: RealPlan) -> RealQuestion:
-        exporter, locator = self.exporter, self.locator
+            return self._check()
         if isinstance(locator, PaperLocator):
-            x, point = locator.engine.ask(), None
-            if type(x) is not float:
-                exporter.resolve(locator.log2_width())
+            step: Plan = (STEP,)
+            log2_size, log2_width = magnitude(self.domain.size) + 1, locator.log2_width()
         else:
-            (_, way, exponent), (proposed, point) = plan, self._proposed
-            if plan is not proposed:
-                point = Dyadic(self._last.at(exponent) + way, exponent)
-            self._last = point
-            length = point.mantissa.bit_length()
-            if length > exporter.depth or exporter.log2_size - exponent > exporter.depth:
-                exporter.resolve(exponent, length + exponent)
-            x = exporter.query(point)
-            if not self._steady and exponent < exporter.log2_size - _STEADY_BITS:
-                self._steady = locator.channel
-        self._issued += 1
-        if self._nats >= self._next_look:
-            self._next_look = self._nats + _NATS_BETWEEN_LOOKS
-        question = RealQuestion((x,), point, precision=exporter.precision(), binding=False)
-        if self._outstanding > 1:
-            # Steps taken at once tell about as much as the square root of their number.
-            question.worth = self._outstanding**-0.5
-            self._allow(1 - question.worth)
+            at_once = count + self._outstanding
+            point = locator.next_query(self._steps_asked, at_once)
+            step = self._coder.encode(point)
+            log2_size = point.mantissa.bit_length() + point.exponent
+            log2_width = locator.density.log2_width if at_once == 1 else locator.log2_width()
+        # A posterior over four times the tolerance has most of its mass outside any claim.
+        is_narrow = log2_width <= self.goal.tolerance.log2_at(log2_size) + 2
+        if is_narrow and self._nats >= self._next_claim:
+            return self._claim() or step
+        return step
+
+    def _claim(self) -> Plan | None:
+        """Return a claim of the tolerance around the median, if that is likely enough to pass."""
+        attempts, locator = self.attempts, self.locator
+        if attempts.failures and attempts.failures[-1].steps == self._steps_asked:
+            return None
+        x = locator.median()
+        radius = self.goal.tolerance.at(x)
+        bits = self.guard.significant_bits(x)
+        if math.isfinite(bits):
+            # This leaves room for rounding the estimate and the ends.
+            radius -= (abs(x) + radius) / 2 ** int(bits - 2)
+        if radius <= 0 or not self.guard.backend.holds(radius):
+            return None
+        bracket = self.domain.bracket(x, radius)
+        if self._mass_outside(bracket) > _CLAIM_MASS_OUTSIDE / 2 ** len(attempts.failures):
+            return None
+        if math.isfinite(bits) and (screen := self._screen(x, bracket)):
+            return screen
+        share = _SIDE_TESTS_SHARE if self.has_one_noise else _TRIAL_SHARE
+        return self._opening(AttemptKind.CLAIM, bracket, _stretch(bracket), share, _CLAIM_FLOOR)
+
+    def _screen(self, x: Rational, claimed: Interval) -> Plan | None:
+        """Return the screen that must pass before this claim, if there is one."""
+        attempts, ends = self.attempts, self.domain.ends
+        if self._bits_resolved_by(claimed) < _SCREEN_LEAST_BITS:
+            return None
+        last = attempts.all[-1] if attempts.all else None
+        is_screened = last and last.kind is AttemptKind.SCREEN and last.verdict(self.risk)
+        if last and is_screened and last.bracket.clipped(x) == x:
+            return None
+        step = coarsest_step(claimed)
+        bracket = self.domain.bracket(x, _SCREEN_STEPS * step)
+        # An oracle may be undefined at an end of the range.
+        if not attempts.failures and (bracket.lo == ends.lo or bracket.hi == ends.hi):
+            return None
+        stretch = bracket.width * Rational((1 - 1 / _SCREEN_STEPS) / 2)
+        risk = _SCREEN_RISK ** (1 + 2 * len(attempts.failures))
+        return self._opening(AttemptKind.SCREEN, bracket, stretch, risk, _CLAIM_FLOOR)
+
+    def _check(self) -> Plan:
+        x = self.locator.median()
+        radius = power_of_two(int(self.locator.log2_width()))
+        while self._mass_outside(bracket := self.domain.bracket(x, radius)) > _CHECK_FLOOR:
+            radius *= 16
+        stretch = _stretch(bracket)
+        return self._opening(AttemptKind.CHECK, bracket, stretch, _CHECK_RISK, _CHECK_FLOOR)
+
+    def _mass_outside(self, bracket: Interval) -> float:
+        inner = between_stretches(bracket, _stretch(bracket), self.domain.ends)
+        return self.locator.mass_outside(inner)
+
+    def _opening(
+        self, kind: AttemptKind, bracket: Interval, stretch: Rational, share: float, floor: float
+    ) -> Plan:
+        forecast = self.locator.forecast()
+        terms = Terms(kind, bracket, stretch, share, floor, forecast.before, forecast.after)
+        side = betting.toss(exact_text(bracket.lo), len(self.attempts.all), 0.5)
+        return terms.plan(int(side))
+
+    def _is_out_of_precision(self) -> bool:
+        """Return whether a backend of fixed precision can take no more steps."""
+        locator, guard = self.locator, self.guard
+        if isinstance(locator, PaperLocator):
+            return locator.is_out_of_precision()
+        x = locator.median()
+        return guard.bits_to_resolve(locator.log2_width(), magnitude(x)) > guard.significant_bits(x)
+
+    # Asking
+
+    def issue(self, plan: Plan) -> Question:
+        locator = self._locator
+        if self._outstanding:
+            self._extend_default_budget(1 - _worth(self._outstanding + 1))
+        self._outstanding += 1
+        if plan[0] == TEST:
+            return self._question(self.attempts.all[plan[1]], plan[2], plan[3])
+        if plan[0] == OPEN:
+            return self._question(self._begin(Terms.of_plan(plan), seed=plan[2]), plan[-1], 0)
+        self._count_steps_asked(1)
+        if isinstance(locator, PaperLocator):
+            self.guard.resolve(self.guard.bits_to_resolve(locator.log2_width()))
+            point, x = None, locator.engine.ask()
+        else:
+            if self._unheard:
+                self._hear_saved_steps()
+            point = self._coder.decode(plan)
+            x = self.guard.export_step(point)
+        return Question((x,), point, precision=self.guard.search_bits, binding=False)
+
+    def _count_steps_asked(self, count: int) -> None:
+        self._steps_asked += count
+        if self.attempts.open is not None:
+            # Only a search of release 0.2 leaves a test undecided. It meant a failure by that.
+            if self.attempts.all[self.attempts.open].kind is AttemptKind.CHECK:
+                self._after_failed_check()
+            self._review()
+
+    def _begin(self, terms: Terms, seed: str) -> Attempt:
+        attempt = self.attempts.begin(terms, self._steps_asked, seed)
+        self.guard.resolve(self._bits_resolved_by(terms.bracket))
+        if terms.kind is AttemptKind.CHECK:
+            self._coder = StepCoder(terms.bracket)
+        self._review()
+        return attempt
+
+    def _bits_resolved_by(self, bracket: Interval) -> float:
+        return self.guard.bits_to_resolve(magnitude(bracket.width), magnitude(bracket.hi))
+
+    def _question(self, attempt: Attempt, side: int, position: int) -> Question:
+        attempt.asked[side] += 1
+        x = self.guard.export(attempt.point(side, position))
+        bits = self.guard.test_bits
+        question = Question((x,), attempt=attempt, side=side, precision=bits)
+        needs_readings = attempt.kind is AttemptKind.CLAIM and attempt.readings[side] is None
+        if needs_readings and position == 0 and is_worth_watching(x):
+            question.watcher = partial(watched_call, bits)
         return question
 
-    def _test(self, attempt: Attempt, side: int) -> RealQuestion:
-        end, x = attempt.ends[side], self.exporter.number(attempt.bracket[side])
-        bits = self.exporter.precision(testing=True)
-        end.asked += 1
-        self._allow(1 - self._outstanding**-0.5)
-        unread = type(x) is not float and end.readings is None and attempt.kind is AttemptKind.CLAIM
-        watcher = partial(watched_call, bits) if unread else None
-        return RealQuestion((x,), attempt=attempt, side=side, precision=bits, watcher=watcher)
+    def withdraw(self, questions: Question) -> None:
+        self._outstanding -= 1
+
+    # Hearing
 
     def update_posterior(
-        self, questions: RealQuestion, offset: int, answers: Sequence[int] | Array
+        self, questions: Question, offset: int, answers: Sequence[int] | Array
     ) -> None:
+        answer, attempt, locator = answers[0], questions.attempt, self._locator
+        at_once = self._outstanding
         self._outstanding -= 1
-        self._calls += 1
-        answer, locator = answers[0] ^ self.problem.inverted, self.locator
-        if attempt := questions.attempt:
-            log2_width = magnitude(attempt.bracket.right - attempt.bracket.left)
-            locator.hear(attempt.bracket[questions.side], answer, log2_width)
+        if attempt is None:
+            self.roles.append(Role.STEP)
+            self.step_answers.append(answer)
+            if isinstance(locator, PaperLocator):
+                locator.add_step(answer)
+            elif questions.dyadic:
+                locator.add_step(questions.dyadic, answer)
+            self._nats += locator.channel.capacity * _worth(at_once)
             return
-        if isinstance(locator, ShortLocator):
-            locator.step(questions.dyadic, answer)  # type: ignore[arg-type]
-        else:
-            locator.engine.tell(bool(answers[0]))
-        self.steps += 1
-        self._nats += questions.worth * (self._steady or locator.channel).capacity
-
-    def update_test(self, questions: RealQuestion, answers: Sequence[int] | Array) -> None:
-        if (attempt := questions.attempt) is None:
-            return
-        end, told = attempt.ends[questions.side], answers[0]
-        if isinstance(told, Noted) and end.readings is None:
-            end.readings = [Reading(*one) for one in told.note]  # type: ignore[misc]
-        undecided = attempt.verdict(self.risk) is None
-        attempt.count(questions.side, told ^ self.problem.inverted, self.risk)
-        if undecided and (passed := attempt.verdict(self.risk)) is not None:
-            self.history.review(self.target.tolerance, self.risk)
-            if attempt.kind is AttemptKind.CHECK:
-                self._after_check(attempt, passed)
-            elif attempt.kind is AttemptKind.CLAIM and not passed:
-                self._after_failed_claim(precision_matters=type(questions.points[0]) is not float)
-
-    def _after_check(self, check: Attempt, passed: bool) -> None:
-        self._failed_claims = 0
-        if passed:
-            self._checked = check
-        elif not self.history.ending:
-            self._restart(check)
-        self._next_check = max(_FIRST_CHECK_NATS, 2 * self._nats)
-
-    def _restart(self, check: Attempt) -> None:
-        """Drop the answers that may be artefacts of the precision, and raise it."""
-        kept, steps, nats = self.problem.ends, 0, 0.0
-        if isinstance(check, Stall):
-            size = max(self.exporter.log2_size, magnitude(check.centre))
-            kept = bracket_about(check.centre, Rational(2) ** (size - _STEADY_BITS), kept)
-        elif self._checked:
-            kept, steps, nats = self._checked.bracket, self._checked.steps, self._checked.nats
-        self.locator.forget(kept, steps)
-        self._allow(self.steps - steps)
-        self._nats = self._next_look = nats
-        self.exporter.multiple *= 2
-        self.exporter.doubt, self._steady = 0, None
-
-    def _after_failed_claim(self, *, precision_matters: bool) -> None:
-        pause = _FIRST_PAUSE * _PAUSE_GROWTH ** (len(self.history.failures) - 1)
-        self._next_look, self.exporter.doubt = self._nats + pause, 1
-        self._failed_claims += 1
-        if self._failed_claims == 2:  # one in ten fails by design, but seldom two in a row
-            if precision_matters and not self._bounded:
-                self._next_check = 0
-            if isinstance(self.problem.noise, tuple) and isinstance(self.locator, ShortLocator):
-                self.locator.start_learning()
+        self.roles.append(Role.TEST)
+        # The locator starts afresh after a check, and so has no use for its answers.
+        if attempt.kind is not AttemptKind.CHECK and isinstance(locator, DyadicLocator):
+            if self._unheard:
+                self._hear_saved_steps()
+            locator.add_answer(to_fraction(questions.points[0]), answer, attempt.log2_width)
 
     def add_unrequested(self, x: BackendNumber, answer: int) -> None:
-        if isinstance(self.locator, PaperLocator):
-            raise ValueError(
-                f"at={brief(x)} is not an open question, and backend={str(self.problem.backend)!r} "
-                "asks only at the paper's queries; backend='auto' takes answers anywhere"
-            )
-        self.locator.hear(to_fraction(x), answer ^ self.problem.inverted, self.locator.log2_width())
+        self.locator.add_answer(to_fraction(x), answer)
+        self.roles.append(Role.UNREQUESTED)
 
-    def read_plan(self, saved: Saved) -> RealPlan:
-        return read_plan(saved, paper=isinstance(self.locator, PaperLocator))
+    def replay_run(self, plans: Sequence[Saved], answers: bytes) -> int:
+        """Put steps by, unread. If a check follows them, the locator will never need them."""
+        count = next((i for i, plan in enumerate(plans) if not plan or plan[0] != STEP), len(plans))
+        if not count or isinstance(self._locator, PaperLocator):
+            return 0
+        self._count_steps_asked(count)
+        self._unheard.append((self._coder, plans[:count], answers[:count]))
+        self.roles += bytes([Role.STEP]) * count
+        self.step_answers += answers[:count]
+        return count
+
+    def _hear_saved_steps(self) -> None:
+        locator, unheard = self._locator, self._unheard
+        assert isinstance(locator, DyadicLocator)
+        self._unheard = []
+        for coder, saved_plans, answers in unheard:
+            for saved, answer in zip(saved_plans, answers, strict=True):
+                point = coder.decode(self.read_plan(saved))
+                self.guard.resolve_step(point)
+                locator.add_step(point, answer)
+                self._nats += locator.channel.capacity
+
+    def update_test(self, questions: Question, answers: Sequence[int] | Array) -> None:
+        attempt = questions.attempt
+        if attempt is None:
+            return
+        answer, side = answers[0], questions.side
+        if isinstance(answer, Noted) and attempt.readings[side] is None:
+            attempt.readings[side] = [one for one in answer.note if isinstance(one, Reading)]
+        before = attempt.verdict(self.risk)
+        attempt.count(side, int(answer), self.risk)
+        passed = attempt.verdict(self.risk)
+        if passed is None or passed is False is before:
+            return
+        self._review()
+        if before is not None:
+            return
+        if attempt.kind is AttemptKind.CHECK and passed:
+            self._after_passed_check(attempt)
+        elif attempt.kind is AttemptKind.CHECK:
+            self._after_failed_check()
+        elif attempt.kind is not AttemptKind.PROBE and not passed:
+            self._after_failed_claim(in_floats=isinstance(questions.points[0], float))
+
+    def _after_passed_check(self, check: Attempt) -> None:
+        self._locator.pass_check(check.bracket, Channel(check.terms.before, check.terms.after))
+        resolved_nats = self._bits_resolved_by(check.bracket) * math.log(2)
+        longest = _CHECK_INTERVAL_NATS + _CHECK_INTERVAL_SHARE * resolved_nats
+        self._check_interval = max(_FIRST_CHECK_NATS, min(resolved_nats, longest))
+        self._count_from_this_check()
+
+    def _after_failed_check(self) -> None:
+        """Drop the answers that may be artefacts of the working precision, and double it."""
+        self._locator.return_to_last_check()
+        self.guard.double()
+        self._extend_default_budget(self._steps_asked - self._steps_at_check)
+        self._count_from_this_check()
+
+    def _count_from_this_check(self) -> None:
+        self._unheard = []
+        self._steps_at_check = self._steps_asked
+        self._failed_claims = 0
+        self._nats = self._next_claim = 0.0
+        self._next_check = self._check_interval
+
+    def _after_failed_claim(self, *, in_floats: bool) -> None:
+        locator = self.locator
+        pause = _PAUSE_NATS * _PAUSE_GROWTH ** (len(self.attempts.failures) - 1)
+        self._next_claim = self._nats + pause
+        self._failed_claims += 1
+        # One claim in ten fails by design, but seldom two in a row.
+        if self._failed_claims == 2 and not in_floats and self.guard.backend.unbounded:
+            self._next_check = 0.0
+        elif isinstance(locator, DyadicLocator) and locator.doubt_rates() and self._given:
+            # The default budget rested on the rates that have now been dropped.
+            ratio = self._given.capacity / UNKNOWN_CAPACITY
+            self._extend_default_budget(self.goal.budget * max(0.0, ratio - 1))
+
+    # Which ending holds
+
+    def finished(self) -> bool:
+        if self._tested_ending or self.locator.sees_no_change:
+            return True
+        return not self.guard.backend.unbounded and self.ending() is not Ending.NO_BUDGET
+
+    def ending(self) -> Ending:
+        """Return why the run has stopped. While it could go on, that is for want of calls."""
+        attempts = self.attempts
+        if self._tested_ending:
+            return self._tested_ending
+        if self.locator.sees_no_change:
+            return Ending.NO_CHANGE
+        is_busy = attempts.open is not None or attempts.to_probe or self._outstanding
+        if is_busy or self.guard.backend.unbounded:
+            return Ending.NO_BUDGET
+        if not self._is_out_of_precision() or self._claim():
+            return Ending.NO_BUDGET
+        if attempts.failures and attempts.failures[-1].steps == self._steps_asked:
+            return _beyond_range(attempts.failures[-1]) or Ending.UNCONFIRMED
+        return Ending.NO_PRECISION
+
+    def _review(self) -> None:
+        attempts = self.attempts
+        attempts.review(self.goal.tolerance, self.risk, self._steps_asked)
+        if attempts.claim:
+            self._tested_ending = self._ending_of_claim(attempts.claim)
+        elif attempts.failures and attempts.failures[-1] is attempts.all[-1]:
+            self._tested_ending = self._ending_of_failures(attempts.failures)
+        else:
+            self._tested_ending = None
+
+    def _ending_of_claim(self, claim: Attempt) -> Ending:
+        rounding = self.attempts.rounding
+        if self.attempts.is_out_of_float_range:
+            return Ending.OUT_OF_FLOAT_RANGE
+        # A rounding may be harmless, as when a run is resumed with a wider tolerance.
+        if rounding and rounding.error > self.goal.tolerance.at(claim.bracket.at(0.5)):
+            return Ending.ORACLE_ROUNDS
+        return Ending.CONFIRMED
+
+    def _ending_of_failures(self, failures: list[Attempt]) -> Ending | None:
+        last = failures[-1]
+        beyond = _beyond_range(last)
+        # A right check fails as seldom as two right claims in a row do.
+        is_repeated = len(failures) > 1 and _beyond_range(failures[-2]) is beyond
+        if beyond and (is_repeated or last.kind is AttemptKind.CHECK):
+            return beyond
+        failed_checks = self.failed_checks()
+        if len(failures) < _MOST_FAILURES and failed_checks <= _MOST_DOUBLINGS:
+            return None
+        if failed_checks and isinstance(self.noise, Rational):
+            counts = [side for attempt in self.attempts.all for side in attempt.counts]
+            rarer, total = sum(map(min, counts)), sum(map(sum, counts))
+            if not noisier_than_declared(rarer, total, float(self.noise)):
+                return Ending.THRESHOLD_MOVES
+        return Ending.UNCONFIRMED
+
+    def failed_checks(self) -> int:
+        return sum(attempt.kind is AttemptKind.CHECK for attempt in self.attempts.failures)
+
+    # Reading
+
+    def read_plan(self, saved: Saved) -> Plan:
+        return plans.read_plan(saved, paper=isinstance(self._locator, PaperLocator))
 
     def read_point(self, value: object) -> BackendNumber:
-        x, (lo, hi) = read_number(value, "at"), self.problem.ends  # type: ignore[arg-type]
-        point = self.exporter.number(x)
-        if not (lo <= x <= hi or point in map(self.exporter.number, (lo, hi))):
+        x = read_number(value, "at")  # type: ignore[arg-type]
+        lo, hi = self.domain.ends
+        point = self.guard.export(x)
+        # An end that is no float is asked at the nearest float, which may lie outside.
+        if not (lo <= x <= hi or point in (self.guard.export(lo), self.guard.export(hi))):
             raise ValueError(
                 f"{argument('at', value)} is outside the range {brief(lo)} to {brief(hi)}"
             )
@@ -317,3 +532,33 @@ class Narrowing(Strategy[BackendNumber, int, RealPlan, RealQuestion]):
 
     def restored_answer(self, saved: Saved) -> object:
         return restored_answer(saved)
+
+    def flip(self, answer: Saved) -> Saved:
+        return Noted(1 - answer, answer.note) if type(answer) is Noted else 1 - answer
+
+
+def _given_channel(noise: Rational | NoisePair | None, increasing: bool) -> Channel | None:
+    if noise is None:
+        return None
+    false_true, false_false = noise if isinstance(noise, tuple) else (noise, noise)
+    if increasing:
+        return Channel(float(false_true), float(1 - false_false))
+    return Channel(float(false_false), float(1 - false_true))
+
+
+def _worth(at_once: int) -> float:
+    """Return the share of an answer's information that is left when so many are asked at once."""
+    return 1 / math.sqrt(at_once)
+
+
+def _stretch(bracket: Interval) -> Rational:
+    stretch: Rational = bracket.width * Rational(_STRETCH_SHARE)
+    return stretch
+
+
+def _beyond_range(failure: Attempt) -> Ending | None:
+    """Return the ending that an attempt suggests, if it failed at an end of the range."""
+    side = failure.failed_at_bound()
+    if side is None:
+        return None
+    return Ending.ABOVE_RANGE if side else Ending.BELOW_RANGE

@@ -1,106 +1,172 @@
-"""Version 1 kept the answers to the paper's queries, and only the counts of each confirmation."""
+"""The state files of `bisect`.
+
+Version 1 kept the answers to the paper's queries, and only the counts of each confirmation. Version
+2 kept a log, but its tests asked at the very ends of a bracket, and their bets were not saved.
+"""
 
 import math
 from collections.abc import Iterator
+from typing import Any, TypeAlias
 
-from gmpy2 import mpz
-
-from pbaexact._bisect.attempt import GIVE_UP, AttemptKind
-from pbaexact._bisect.dyadic import Dyadic, rounded_down
-from pbaexact._bisect.plans import OPEN, STEP, TEST, RealPlan
-from pbaexact._bisect.rounding import FLOAT_BITS, Reading
-from pbaexact._engine.log import ASK, GOAL, TELL, Event
-from pbaexact._engine.strategy import Saved
 from pbaexact._exact.answers import unpacked
 from pbaexact._exact.engine import read_engine
-from pbaexact._numbers.backends import FLOAT, GROWING
+from pbaexact._numbers.formatting import exact_text
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.parsing import read_count, read_number, to_fraction
 from pbaexact._numbers.rational import Rational
 from pbaexact._state.document import Document
-from pbaexact._stats import betting
 
-_PROBLEM = ("lo", "hi", "noise", "backend", "prior", "increasing")
+# A plan's fields are as a file has them.
+Plan: TypeAlias = list[Any]
+# An answer of None means that the question is still open.
+Call: TypeAlias = tuple[Plan, object]
+
+_PROBLEM = "lo", "hi", "noise", "backend", "prior", "increasing"
 _MOST_TESTS = 10**7
+_FLOAT_BITS = 53
+_LARGEST_EXPONENT = 4 * 10**7
+
+# These are the bets of versions 1 and 2.
+_SIDE_TESTS_SHARE = 0.5
+_TRIAL_SHARE = 0.1
+_CLAIM_FLOOR = 1e-2
+_CHECK_RISK = 1e-2
+_CHECK_FLOOR = 1e-4
+_SUREST_FORECAST = 0.005
 
 
 def from_version_1(document: Document) -> Document:
     saved = document["problem"]
     problem = {name: saved[name] for name in _PROBLEM}
     goal = {name: None if saved[name] == "0" else saved[name] for name in ("xtol", "rtol")}
-    log: list[Event] = [(GOAL, {**goal, "maxfev": None, "confidence": saved["confidence"]})]
+    log: list[object] = [["goal", {**goal, "maxfev": None, "confidence": saved["confidence"]}]]
     for number, (plan, answer) in enumerate(_calls(document, problem)):
-        log += [(ASK, plan)] if answer is None else [(ASK, plan), (TELL, number, 0, [answer])]
+        log.append(["ask", plan])
+        if answer is not None:
+            log.append(["tell", number, 0, [answer]])
     return {"version": 2, "problem": problem, "log": log}
 
 
-def _calls(document: Document, problem: Document) -> Iterator[tuple[RealPlan, object]]:
-    answers, done = unpacked(document["answers"]), 0
-    steps = _short_steps(document, problem, answers) if problem["backend"] == "auto" else None
-    noise, inverted = read_number(problem["noise"], "noise"), not problem["increasing"]
-    for index, attempt in enumerate([*document["confirmations"], None]):
-        until = (
-            read_count(attempt["after"], "after", done, len(answers)) if attempt else len(answers)
-        )
-        for answer in answers[done:until]:
-            yield next(steps) if steps else (STEP,), answer
-        done = until
-        if attempt:
-            yield from _tests(index, attempt["ends"], noise, inverted)
+def _calls(document: Document, problem: Document) -> Iterator[Call]:
+    answers = unpacked(document["answers"])
+    steps = _steps(document, problem, answers)
+    done = 0
+    for index, attempt in enumerate(document["confirmations"]):
+        after = read_count(attempt["after"], "after", done, len(answers))
+        for _ in range(done, after):
+            yield next(steps)
+        done = after
+        left, right = attempt["ends"]
+        yield from _tests(index, left, right, problem)
+    yield from steps
 
 
-def _short_steps(document: Document, problem: Document, answers: bytes) -> Iterator[RealPlan]:
-    """The paper's queries as binary fractions. The mpmath backend rounds them harmlessly."""
-    backend = FLOAT if document["backend"] == "float" else GROWING
-    engine, last = read_engine(**{**problem, "backend": backend}), Dyadic(mpz(0), 0)
+def _steps(document: Document, problem: Document, answers: bytes) -> Iterator[Call]:
+    """Yield the paper's queries. Under "auto" they become binary fractions, harmlessly rounded."""
+    if problem["backend"] != "auto":
+        yield from ((["step"], answer) for answer in answers)
+        return
+    backend = "float" if document["backend"] == "float" else "mpmath"
+    engine = read_engine(**{**problem, "backend": backend})
+    previous = 0, 0
     for answer in answers:
-        x = to_fraction(engine.ask())
-        point = rounded_down(x, 1 - x.reduced()[1].bit_length())
-        yield STEP, int(point.mantissa - last.at(point.exponent)), point.exponent
+        top, bottom = to_fraction(engine.ask()).reduced()
+        mantissa, exponent = int(top), 1 - bottom.bit_length()
+        yield ["step", mantissa - _mantissa_at(*previous, exponent), exponent], answer
         engine.tell(answer)
-        last = point
+        previous = mantissa, exponent
 
 
-def _tests(
-    index: int, ends: Saved, noise: Rational, inverted: bool
-) -> Iterator[tuple[RealPlan, object]]:
-    left, right = ends
-    opening: RealPlan | None = (OPEN, AttemptKind.CLAIM.value, left["x"], right["x"], 0.0, 1.0)
-    for side, end in enumerate(ends):
+def _mantissa_at(mantissa: int, exponent: int, new_exponent: int) -> int:
+    shift = exponent - new_exponent
+    return mantissa << shift if shift >= 0 else mantissa >> -shift
+
+
+def _tests(index: int, left: Document, right: Document, problem: Document) -> Iterator[Call]:
+    noise = read_number(problem["noise"], "noise")
+    opening = ["open", "claim", left["x"], right["x"], 0.0, 1.0]
+    is_open = False
+    for side, end in enumerate((left, right)):
+        expected = side if problem["increasing"] else 1 - side
         for number, as_expected in enumerate(_order(end, noise)):
-            answer = (side if as_expected else 1 - side) ^ inverted
-            plan, opening = (*opening, side) if opening else (TEST, index, side), None
+            answer = expected if as_expected else 1 - expected
+            plan = ["test", index, side] if is_open else [*opening, side]
+            is_open = True
             yield plan, answer if number else [answer, _readings(side, left, right)]
-    if opening:
-        yield (*opening, 0), None
+    if not is_open:
+        yield [*opening, 0], None
 
 
-def _order(end: Saved, noise: Rational) -> Iterator[bool]:
-    """An order that ends as the test did: each surprise comes as soon as it is survived."""
-    loss, gain = (log_abs(betting.side_factor(noise, b)) for b in (False, True))
-    expected, unexpected = (
-        read_count(end[n], n, 0, _MOST_TESTS) for n in ("expected", "unexpected")
-    )
+def _order(end: Document, noise: Rational) -> Iterator[bool]:
+    """Yield an order that ends as the test did: each surprise comes as soon as it is survived."""
+    log_loss = log_abs(2 * noise)
+    log_gain = log_abs(2 - 2 * noise)
+    expected = read_count(end["expected"], "expected", 0, _MOST_TESTS)
+    unexpected = read_count(end["unexpected"], "unexpected", 0, _MOST_TESTS)
     log_wealth = 0.0
     while expected or unexpected:
-        survived = log_wealth + loss > math.log(GIVE_UP[AttemptKind.CLAIM])
-        if unexpected and (survived or not expected):
-            unexpected, log_wealth = unexpected - 1, log_wealth + loss
+        would_survive = log_wealth + log_loss > math.log(_CLAIM_FLOOR)
+        if unexpected and (would_survive or not expected):
+            unexpected -= 1
+            log_wealth += log_loss
             yield False
         else:
-            expected, log_wealth = expected - 1, log_wealth + gain
+            expected -= 1
+            log_wealth += log_gain
             yield True
 
 
-def _readings(side: int, left: Saved, right: Saved) -> list[Reading]:
-    """It kept the nearest float and the distance to a midpoint: for x, then for each rounding."""
+def _readings(side: int, left: Document, right: Document) -> list[list[float]]:
+    """Convert the nearest float and the distance to a midpoint, kept for each rounding after x."""
     readings = []
     for pair in zip(left["readings"][1:], right["readings"][1:], strict=False):
-        (a, _), (b, _), log_cells = *pair, pair[side][1] + math.log(2)
-        crossed = a != b and math.nextafter(a, b) == b
-        readings.append(Reading(FLOAT_BITS, side * crossed, log_cells, log_cells))
+        (at_left, _), (at_right, _) = pair
+        log_cells = pair[side][1] + math.log(2)
+        has_crossed = at_left != at_right and math.nextafter(at_left, at_right) == at_right
+        readings.append([_FLOAT_BITS, side if has_crossed else 0, log_cells, log_cells])
     return readings
 
 
 def from_version_2(document: Document) -> Document:
-    return {"version": 3}
+    has_one_noise = isinstance(document["problem"]["noise"], str)
+    log = []
+    # A step is an offset from the step before. In version 3, a check's bracket takes that place.
+    previous = origin = 0, 0
+    for event in document["log"]:
+        if event[0] != "ask":
+            log.append(event)
+            continue
+        kind, *fields = plan = event[1]
+        if kind == "step" and fields:
+            offset, exponent = fields
+            read_count(abs(exponent), "exponent", 0, _LARGEST_EXPONENT)
+            mantissa = _mantissa_at(*previous, exponent) + offset
+            offset = mantissa - _mantissa_at(*origin, exponent)
+            plan = [kind, offset if offset.bit_length() <= _FLOAT_BITS else hex(offset), exponent]
+            previous = origin = mantissa, exponent
+        elif kind == "test":
+            plan = [*plan, 0]
+        elif kind == "open":
+            lo, hi = (read_number(text, "bracket") for text in fields[1:3])
+            plan = _opening(fields[0], lo, hi, fields[3:5], fields[5], has_one_noise)
+            if fields[0] == "check":
+                origin = _origin(lo, hi - lo)
+        log.append(["ask", plan])
+    return {"version": 3, "log": log}
+
+
+def _opening(
+    kind: str, lo: Rational, hi: Rational, forecast: list[float], side: int, has_one_noise: bool
+) -> Plan:
+    share, floor = _CHECK_RISK, _CHECK_FLOOR
+    if kind == "claim":
+        share, floor = _SIDE_TESTS_SHARE if has_one_noise else _TRIAL_SHARE, _CLAIM_FLOOR
+    chances = [min(max(chance, _SUREST_FORECAST), 1 - _SUREST_FORECAST) for chance in forecast]
+    return ["open", kind, exact_text(lo), exact_text(hi - lo), "0", share, floor, *chances, side]
+
+
+def _origin(lo: Rational, width: Rational) -> tuple[int, int]:
+    """Return the mantissa and the exponent from which version 3 counts a step after a check."""
+    top, bottom = width.reduced()
+    exponent = top.bit_length() - bottom.bit_length()
+    return math.floor(lo / Rational(2) ** exponent), exponent

@@ -337,8 +337,6 @@ def test_the_exact_backend_asks_the_papers_queries():
     for x, answer in zip(oracle.calls, result.search.answers, strict=True):
         assert x == book.ask()
         book.tell(answer)
-    with pytest.raises(ValueError, match="only at the paper's queries"):
-        result.search.tell(True, at=0.123)
 
 
 def test_a_new_budget_keeps_the_tolerance():

@@ -6,6 +6,7 @@ import pickle
 import pytest
 
 import pbaexact as pba
+from pbaexact._engine.events import unfolded
 from pbaexact._stats import betting
 
 RISK = 0.2
@@ -17,6 +18,22 @@ CASES = {
 }
 
 
+def has_passed(attempt, risk):
+    left = attempt.tests[0] if hasattr(attempt, "tests") else attempt.trial
+    return left.confirms(risk)
+
+
+def first_claim(noise):
+    """Return the plan with which a real run opens its claim, with a forecast of 1/4 and 3/4."""
+    search = pba.bisect(lambda x: x >= 0.5, noise=noise, xtol=0.1).search
+    plan = next(plan for plan in plans_of(search) if plan[0] == "open")
+    return *plan[:7], 0.25, 0.75, 0
+
+
+def plans_of(search):
+    return [event[1] for event in unfolded(search.log.events) if event[0] == "ask"]
+
+
 def chance_of_passing(attempt, risk, chances):
     """Runs with as many expected answers merge. Those left undecided count as passed."""
     alive, total = {0: (pickle.dumps(attempt), 1.0)}, 0.0
@@ -26,7 +43,7 @@ def chance_of_passing(attempt, risk, chances):
             for (side, answer), chance in chances.items():
                 state, key = pickle.loads(saved), expected + (side == answer)
                 state.count(side, answer, risk)
-                if state.passed_sides(risk)[0]:
+                if has_passed(state, risk):
                     total += mass * chance
                 elif state.verdict(risk) is None:
                     kept, gathered = alive.get(key) or (pickle.dumps(state), 0)
@@ -37,9 +54,7 @@ def chance_of_passing(attempt, risk, chances):
 def chance_of_any_wrong_success(name):
     noise, claims, chances = CASES[name]
     run = pba.Bisection(noise=noise, confidence=1 - RISK).log.strategy
-    attempts = [
-        run.issue(("open", "claim", "0.4", "0.6", 0.25, 0.75, 0)).attempt for _ in range(claims)
-    ]
+    attempts = [run.issue(first_claim(noise)).attempt for _ in range(claims)]
     return sum(chance_of_passing(attempt, run.risk, chances) for attempt in attempts)
 
 
@@ -64,8 +79,7 @@ def test_a_trials_tosses_are_fair_and_differ_from_run_to_run():
         oracle, search = pba.noisy(lambda x: x >= 0.3, 0.3, seed), pba.Bisection(xtol=0.1)
         while not search.done:
             search.tell(oracle(search.ask()))
-        plans = [event[1] for event in search.to_document()["log"] if event[0] == "ask"]
-        return tuple(plan[-1] for plan in plans if plan[0] != "step")
+        return tuple(plan[2] for plan in plans_of(search) if plan[0] == "test")
 
     runs = [sides(seed) for seed in range(12)]
     tosses = [side for run in runs for side in run]
