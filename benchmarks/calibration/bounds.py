@@ -1,9 +1,6 @@
 """The rates that `error_bound` certifies, against the Chernoff limit, and the time it takes."""
 
 import math
-import subprocess
-import sys
-from pathlib import Path
 
 import pbaexact as pba
 from benchmarks.harness import Row, at_least, at_most, seconds
@@ -63,6 +60,3 @@ def rows():
     # Certificates are remembered, so time the search behind the cache.
     search = seconds(lambda: find_certificate.__wrapped__(Flips(read_noise(0.1), read_noise(0.1))))
     yield at_most("find and check one certificate", search, 10, " s")
-    command, root = [sys.executable, "-m", "verification"], Path(__file__).parents[2]
-    verify = seconds(lambda: subprocess.run(command, cwd=root, check=True, capture_output=True), 1)
-    yield at_most("python -m verification", verify, 45, " s")

@@ -11,7 +11,7 @@ from pbaexact._exact.priors import uniform_moments
 from pbaexact._exact.tracker import MedianTracker
 from pbaexact._numbers.backends import Arithmetic, BackendNumber
 from pbaexact._numbers.logarithms import log_abs, signed_log10
-from pbaexact._numbers.parsing import Number, read_rational, to_fraction
+from pbaexact._numbers.parsing import Number, read_number, read_rational, to_fraction
 from pbaexact._numbers.rational import HALF, ONE, ZERO, Rational
 from pbaexact._numbers.wording import argument
 from pbaexact._plots.canvas import Axes
@@ -179,20 +179,26 @@ class Posterior(ABC):
         total = math.fsum(masses)
         return math.fsum(terms) / total + math.log(total)
 
-    def likelihood_interval(self, risk: Rational) -> tuple[BackendNumber, BackendNumber]:
+    def likelihood_interval(self, risk: Number) -> tuple[BackendNumber, BackendNumber]:
         """Return the hull of the points whose density is above `risk` times the prior's.
 
         A search's `interval(confidence)` is this, at a risk of 1 − confidence.
 
         Parameters
         ----------
-        risk : Fraction
+        risk : number
             Between 0 and 1.
 
         Returns
         -------
         (left, right)
         """
+        share = read_number(risk, "risk")
+        if not 0 < share < 1:
+            raise ValueError(f"{argument('risk', risk)} must lie between 0 and 1, like 0.05")
+        return self._dense_hull(share)
+
+    def _dense_hull(self, risk: Rational) -> tuple[BackendNumber, BackendNumber]:
         least = log_abs(risk)
         dense = [piece for piece in self._pieces() if piece.log_gain > least]
         return self._export(dense[0].left), self._export(dense[-1].right)
@@ -303,22 +309,25 @@ class EnginePosterior(Posterior):
     def _entropy_of(self, piece: Piece) -> float:
         return self._prior.entropy_between(piece.left, piece.right)
 
-    # Answers at the median under a uniform prior can be summed up without their pieces.
+    # Answers at the median under a uniform prior can be summed up without their pieces. At a
+    # fixed precision the pieces are short numbers, and summing them is faster than exact moments.
 
     def _plain_tracker(self) -> MedianTracker | None:
         tracker = self._tracker
         return tracker if isinstance(tracker, MedianTracker) and self._prior.uniform else None
 
     def _mean(self) -> Rational:
-        if not (tracker := self._plain_tracker()):
+        tracker = self._plain_tracker()
+        if not (tracker and tracker.backend.unbounded):
             return super()._mean()
-        offset = moments.mean_minus_median(tracker.answers, tracker.weights)
-        level = tracker.quantile(HALF, self._count) + offset
+        median = to_fraction(tracker.locate(self._count).level())
+        level = median + moments.mean_minus_median(tracker.answers, tracker.weights)
         mean: Rational = self._lo + (self._hi - self._lo) * level
         return mean
 
     def _variance(self) -> Rational:
-        if not (tracker := self._plain_tracker()):
+        tracker = self._plain_tracker()
+        if not (tracker and tracker.backend.unbounded):
             return super()._variance()
         of_levels = moments.variance(tracker.answers, tracker.weights)
         variance: Rational = (self._hi - self._lo) ** 2 * of_levels
@@ -329,5 +338,5 @@ class EnginePosterior(Posterior):
             return super().entropy()
         return log_abs(self._hi - self._lo) + tracker.entropy(self._count)
 
-    def likelihood_interval(self, risk: Rational) -> tuple[BackendNumber, BackendNumber]:
+    def _dense_hull(self, risk: Rational) -> tuple[BackendNumber, BackendNumber]:
         return self._tracker.hull(risk, self._count)

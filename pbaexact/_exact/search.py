@@ -136,14 +136,11 @@ class Search:
     @property
     def noises(self) -> Sequence[Noise]:
         """The noise of each answer: its own, or else the declared one."""
-        own = {index: given.noise for index, given in self.engine.circumstances.items()}
-        declared = self.noise
-
-        def noise_of(index: int) -> Noise:
-            noise = own.get(index)
-            return declared if noise is None else noise
-
-        return [noise_of(index) for index in range(len(self.answers))]
+        noises = [self.noise] * len(self.answers)
+        for index, given in self.engine.circumstances.items():
+            if given.noise is not None:
+                noises[index] = given.noise
+        return noises
 
     @property
     def digits(self) -> int:

@@ -335,5 +335,4 @@ class RoundedMedian:
         return -self.arithmetic.log2(at[1])
 
     def exhausted(self, at: Position) -> bool:
-        too_narrow: bool = at[1] < self._least_h
-        return too_narrow
+        return at[1] < self._least_h  # type: ignore[no-any-return]

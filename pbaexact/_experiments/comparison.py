@@ -10,6 +10,7 @@ from pbaexact._exact.answers import read_answers
 from pbaexact._exact.engine import Engine, GivenNoise, read_engine
 from pbaexact._exact.priors import Prior, PriorLike, read_prior
 from pbaexact._exact.tracker import MedianTracker, Scale, State
+from pbaexact._numbers import interop
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import (
     EXACT,
@@ -211,7 +212,7 @@ def compare(
             raise _miscount(f"more than {index:,}", len(bits))
         state = reference.tracker.walked(index)
         median = reference.median(state)
-        point = read_exactly(query, "query")
+        point = read_exactly(interop.midpoint(query), "query")
         is_above, log_error = (True, math.inf) if point is None else log_difference(point, median)
         log_errors.append(log_error)
         log_widths.append((1 - state.depth()) * math.log(2) - reference.log_prior_density(median))

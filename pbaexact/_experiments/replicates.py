@@ -26,7 +26,7 @@ from pbaexact._experiments.oracles import (
 )
 from pbaexact._experiments.simulation import answer_in_turn, read_root
 from pbaexact._numbers.arrays import Floats, Indices
-from pbaexact._numbers.backends import EXACT, PrecisionExhausted
+from pbaexact._numbers.backends import EXACT, FLOAT, BackendNumber, PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.parsing import Number, to_fraction
 from pbaexact._numbers.rational import Rational, ratio
@@ -63,6 +63,19 @@ def uniform_root(n: int, generator: np.random.Generator) -> Rational:
     size = n // 8 + _SPARE_BYTES
     top = mpz(int.from_bytes(generator.bytes(size)))
     return ratio(2 * top + 1, mpz(2) << (8 * size), mpz(2))
+
+
+def _log_distance_from(root: Rational, engine: Engine) -> Callable[[BackendNumber], float]:
+    if engine.backend != FLOAT:
+        return lambda x: log_abs(to_fraction(x) - root)
+    # Two floats hold the root to twice a float's digits, and floats are far faster than fractions.
+    nearest = float(root)
+    rest = float(root - to_fraction(nearest))
+
+    def log_distance(x: BackendNumber) -> float:
+        return log_abs(root - to_fraction(x) if x == nearest else float(x) - nearest - rest)
+
+    return log_distance
 
 
 @dataclass(frozen=True)
@@ -151,14 +164,15 @@ class Experiment:
     def _stepped(self, engine: Engine, root: Rational, oracle: Oracle, steps: Indices) -> Floats:
         """Where a fixed precision runs out, the last estimate stands."""
         policy = self.policy.function if self.policy else None
+        log_distance = _log_distance_from(root, engine)
         errors = np.empty(len(steps))
         done = 0
         for index, step in enumerate(steps.tolist()):
             try:
                 answer_in_turn(engine, oracle, step - done, policy)
-                errors[index] = log_abs(to_fraction(engine.ask()) - root)
+                errors[index] = log_distance(engine.ask())
             except PrecisionExhausted:
-                errors[index:] = log_abs(to_fraction(engine.posterior.median()) - root)
+                errors[index:] = log_distance(engine.posterior.median())
                 break
             done = step
         return errors

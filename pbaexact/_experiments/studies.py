@@ -1,8 +1,11 @@
 """`study`: how the error falls, over replicated runs."""
 
+import inspect
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -156,17 +159,29 @@ class Study(Record):
         return draw_errors(self.steps, self.mean, self.median, self.band(), ax, **style)
 
 
+def _require_arguments(function: object, name: str, arguments: str, task: str) -> None:
+    require_callable(function, name)
+    try:
+        signature = inspect.signature(cast(Callable[..., object], function))
+    except ValueError:  # Some built-in functions have none.
+        return
+    try:
+        signature.bind(*arguments.split(","))
+    except TypeError:
+        raise TypeError(f"{name} must take {arguments} and {task}") from None
+
+
 def _check_variant(
     method: str, model: Engine, true_noise: object, oracle: object, policy: object
 ) -> None:
     if method not in METHODS:
         raise ValueError(f"{argument('method', method)} is not one of {METHODS}")
     if oracle is not None:
-        require_callable(oracle, "oracle")
+        _require_arguments(oracle, "oracle", "(root, rng)", "make one run's oracle")
         if true_noise is not None:
             raise ValueError("give oracle or true_noise, not both: an oracle makes its own errors")
     if policy is not None:
-        require_callable(policy, "policy")
+        _require_arguments(policy, "policy", "(search)", "give the next query")
         if method != "pba":
             raise ValueError(f"{argument('method', method)} chooses its own queries; drop policy")
     if method == "grid" and not model.prior.uniform:
@@ -265,6 +280,11 @@ def study(
     >>> round(result.rate, 2), round(result.capacity, 2)
     (0.37, 0.37)
     """
+    if callable(noise):
+        raise TypeError(
+            "noise must be a number or a pair. To vary the real noise, give true_noise a function; "
+            "to tell the search too, give an oracle that returns (answer, noise)"
+        )
     model = read_engine(lo, hi, noise, backend, prior)
     count = read_count(n, "n", 1, model.limit)
     steps = even_steps(count, _MOST_STEPS)

@@ -177,7 +177,10 @@ class Float(Backend):
         return FloatArithmetic()
 
     def export(self, value: Scalar, needed: float) -> float:
-        return float(value)
+        try:
+            return float(value)
+        except OverflowError:  # A variance or a density may be past the floats' range.
+            return math.inf if value > 0 else -math.inf
 
     def holds(self, size: Rational) -> bool:
         return bool(size * 10**305 >= 1 and size <= 10**307)

@@ -5,6 +5,7 @@ Nothing here changes another library, and none is imported before the user has i
 
 import decimal
 import math
+import re
 import sys
 from collections.abc import Callable
 from decimal import Decimal
@@ -41,6 +42,15 @@ def is_sympy_expression(value: object) -> bool:
 
 def is_arb(value: object) -> bool:
     return type(value).__module__ == "flint.types.arb"
+
+
+def is_inexact_ball(value: "mpf") -> bool:
+    return is_arb(value) and not value.is_exact()
+
+
+def midpoint(value: "mpf") -> "mpf":
+    """Return the midpoint of an Arb ball, and any other value as it is."""
+    return value.mid() if is_arb(value) else value
 
 
 def is_arf(value: object) -> bool:
@@ -85,7 +95,7 @@ def float_parts(value: "Decimal | mpf") -> FloatParts | None:
     if is_arb(value) or is_arf(value):
         if not value.is_finite():
             return None
-        mantissa, exponent = (value.mid() if is_arb(value) else value).man_exp()
+        mantissa, exponent = midpoint(value).man_exp()
         return FloatParts(mpz(int(mantissa)), 2, int(exponent))
     if isinstance(value, mpfr) and not is_finite(value):
         return None
@@ -138,11 +148,11 @@ def mpf_tuple(top: mpz, bottom: mpz) -> tuple[int, int, int, int]:
 
 
 def converted_like(other: object, top: mpz, bottom: mpz) -> tuple[object, int] | None:
-    """Return top/bottom as an `arb` or a `Decimal` if `other` is one, with its precision in bits.
+    """Return top/bottom as a ball or a `Decimal` if `other` is one, with its precision in bits.
 
     Neither library asks a foreign number to convert itself, so our operators do it.
     """
-    if is_arb(other):
+    if type(other).__module__ in ("flint.types.arb", "flint.types.acb"):
         flint = sys.modules["flint"]
         return flint.arb(int(top)) / int(bottom), flint.ctx.prec
     if isinstance(other, Decimal):
@@ -151,7 +161,7 @@ def converted_like(other: object, top: mpz, bottom: mpz) -> tuple[object, int] |
     return None
 
 
-# By a library's own words for a number that it cannot take: the line that does work.
+# These lines make a number of each type that cannot be made from a fraction directly.
 _WORKING_LINES = {
     "Decimal": "Decimal(x.numerator) / x.denominator",
     "arb": "arb(x.numerator) / x.denominator",
@@ -171,7 +181,7 @@ def explain_conversion(error: BaseException, x: object) -> None:
     opening = "x is an exact Fraction here, and that library does not take one."
     if type(exact[0]).__name__ in message:
         for name, line in _WORKING_LINES.items():
-            if name in message.replace(".", " ").split():
+            if name in re.findall("[A-Za-z]+", message):
                 error.add_note(f"{opening} Write {line}.")
                 return
     if type(exact[0]).__name__ in message or message.startswith("ufunc"):

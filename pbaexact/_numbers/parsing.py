@@ -47,6 +47,10 @@ _TWO = mpz(2)
 # An irrational number is evaluated to this many bits more than are needed. Its error then matters
 # about once in 2^128 uses.
 _GUARD_BITS = 128
+# That holds unless it was built to lie beside a simple fraction. It is then evaluated further, and
+# is taken to be that fraction if so many more bits cannot tell them apart.
+_SIMPLE_DENOMINATOR = 2**16
+_MOST_EXTRA_BITS = 30_000
 _FRACTION = re.compile(r"([+-]?\d+) */ *(\d+)", re.ASCII)
 _DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?", re.ASCII)
 
@@ -113,6 +117,8 @@ def read_number(value: Number, name: str) -> Rational:
 def _read_binary(value: Number, name: str) -> Rational:
     if (parts := interop.float_parts(value)) is None:
         raise _not_finite(value, name)
+    if interop.is_inexact_ball(value):
+        raise ValueError(f"{argument(name, value)} is a ball and not one number; give its .mid()")
     if abs(parts.exponent + parts.mantissa.bit_length()) > 4 * MAX_DIGITS:
         raise ValueError(f"{option(name)} is past the limit of {MAX_DIGITS:,} digits")
     return scaled(*parts)
@@ -127,10 +133,19 @@ def read_real(value: Number, name: str, bits: float) -> Rational:
     """Read a number exactly, or evaluate an irrational one to more than `bits` significant bits."""
     if not is_irrational(value):
         return read_number(value, name)
-    parts = interop.evaluated(value, math.ceil(bits) + _GUARD_BITS)
-    if parts is None:
-        raise ValueError(f"{argument(name, value)} cannot be evaluated to a finite real number")
-    return scaled(*parts)
+    precision = math.ceil(bits) + _GUARD_BITS
+    # This is Ziv's loop. A number such as 1/2 + √2·10^−400 must keep its side of 1/2.
+    while True:
+        parts = interop.evaluated(value, precision)
+        if parts is None:
+            raise ValueError(f"{argument(name, value)} cannot be evaluated to a finite real number")
+        number = scaled(*parts)
+        simple = Rational(number.limit_denominator(_SIMPLE_DENOMINATOR))
+        if abs(number - simple) * 2 ** (precision - _GUARD_BITS // 2) > abs(number):
+            return number
+        if precision > bits + _MOST_EXTRA_BITS:
+            return simple
+        precision *= 2
 
 
 def read_rational(value: Number, name: str) -> Rational:
@@ -152,7 +167,7 @@ def to_fraction(x: Number) -> Rational:
     Parameters
     ----------
     x : int, float, Fraction, Decimal, mpf, mpfr, fmpq, arb, NumPy scalar or str
-        A finite number. An `arb` gives its midpoint.
+        A finite number. An `arb` must have no radius.
 
     Returns
     -------

@@ -134,3 +134,15 @@ def test_what_cannot_work_is_refused_before_any_call(options, cause, tmp_path, m
     with pytest.raises((ValueError, TypeError), match=cause):
         pba.bisect(oracle, **{"lo": 1, "hi": 2, "noise": 0.1, **options})
     assert (oracle.calls, list(tmp_path.iterdir())) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("prior", "lo", "hi"), [(stats.norm(0, 0.001), -50, 50), (stats.beta(0.5, 0.5), 0, 1)]
+)
+def test_before_any_answer_the_variance_and_entropy_are_scipys(prior, lo, hi):
+    posterior = pba.Search(lo, hi, noise=0.1, prior=prior, backend="float").posterior
+    assert (posterior.var(), posterior.entropy()) == pytest.approx((prior.var(), prior.entropy()))
+
+
+def test_a_variance_past_the_range_of_floats_is_infinite():
+    assert pba.Search(0, 1e300, noise=0.1, backend="float").posterior.var() == math.inf

@@ -306,6 +306,8 @@ def test_a_bad_answer_is_refused_and_changes_nothing(answer):
         (lambda: pba.Search(noise=0.1).undo(), "no answer"),
         (lambda: pba.Search(noise=0.1).interval(95), "confidence=95"),
         (lambda: pba.Search(noise=0.1).posterior.quantile(2), "u=2"),
+        (lambda: pba.Search(noise=0.1).posterior.likelihood_interval(5), "risk=5"),
+        (lambda: pba.Search.replay([1], noise=0.1, at=[0.1, 0.2]), "one entry for each"),
         (lambda: pba.Search.replay("101", noise=0.1), "answers="),
         (lambda: pba.Mpmath(digits=0), "digits=0"),
         (lambda: pba.simulate(0.3, 0.1, 1e13), "n=.*limit"),

@@ -93,6 +93,14 @@ def test_a_studys_shortcut_gives_the_errors_that_stepping_gives(options):
     assert fast == pytest.approx(stepped, abs=1e-6)
 
 
+def test_an_irrational_root_keeps_its_side_of_a_query_however_near_it_is():
+    sympy = pytest.importorskip("sympy")
+    half, tiny = sympy.Rational(1, 2), sympy.exp(-1000)
+    assert pba.simulate(half + tiny, 0, 2).answers == [0, 1]
+    assert pba.simulate(half - tiny, 0, 2).answers == [1, 0]
+    assert pba.simulate(sympy.log(3) / sympy.log(9), 0, 0).error == 0
+
+
 def test_a_study_under_a_pair_falls_at_the_information_of_the_median():
     result = pba.study("uniform", (0, 0.5), 1500, replicates=10, rng=0)
     # The Z-channel carries ln(5/4) at best, and H(1/4) − (ln 2)/2 with even odds.
@@ -201,6 +209,8 @@ def test_a_long_runs_mean_error_falls_at_chernoffs_rate_for_the_true_noise(true_
     ("call", "cause"),
     [
         (lambda: pba.study(THIRD, 0.1, 9, oracle=lambda root, rng: True), "one run's oracle"),
+        (lambda: pba.study(THIRD, 0.1, 9, oracle=lambda x: True), r"take \(root, rng\)"),
+        (lambda: pba.study(THIRD, lambda x, root: 0.1, 9), r"returns \(answer, noise\)"),
         (lambda: pba.study(THIRD, 0.1, 9, oracle=print, true_noise=0.1), "not both"),
         (lambda: pba.study(THIRD, 0.1, 9, policy=lambda search: 7), "at=7 is outside"),
         (lambda: pba.study(THIRD, 0.1, 9, policy=lambda search: None), "policy's query=None"),

@@ -195,8 +195,10 @@ def test_an_irrational_number_is_evaluated_or_refused_and_never_cut():
 
 def test_python_flints_numbers_are_read_exactly():
     flint = pytest.importorskip("flint")
-    for value in (flint.fmpq(-3, 8), flint.arf(-0.375), flint.arb(-0.375, 1e-9)):
+    for value in (flint.fmpq(-3, 8), flint.arf(-0.375), flint.arb(-0.375)):
         assert pba.to_fraction(value) == Fraction(-3, 8)
     assert pba.to_fraction(flint.fmpz(2) ** 99) == 2**99
+    with pytest.raises(ValueError, match="is a ball"):
+        pba.simulate(flint.arb.const_euler(), 0.1, 10)
     with pytest.raises(ValueError, match="not a finite number"):
         pba.to_fraction(flint.arb("nan"))

@@ -267,6 +267,7 @@ def test_python_flints_numbers_mix_with_exact_ones():
         assert flint.arb(x).is_exact()
         assert pba.to_fraction(flint.arb(x)) == x
     assert (flint.arb(3) * THIRD).contains(1)
+    assert (flint.acb(3) * THIRD).contains(1)
     assert (THIRD - flint.arb(1)).rad() > 0
 
 
