@@ -418,16 +418,31 @@ def loud_end(seed):
     return Case(f, 0, 1, root, {})
 
 
-def crossing_rates(seed, root=None, ends=None):
+def crossing_rates(seed):
     """Return the difference of two failure rates, which fades to 0 at both ends of some decades."""
     rng = np.random.default_rng(seed)
-    lo, hi = ends or (10 ** rng.uniform(-7, -4), 10 ** rng.uniform(-1, 0))
-    root = root or 10 ** rng.uniform(math.log10(lo) + 1.5, math.log10(hi) - 1)
+    lo, hi = 10 ** rng.uniform(-7, -4), 10 ** rng.uniform(-1, 0)
+    root = 10 ** rng.uniform(math.log10(lo) + 1.5, math.log10(hi) - 1)
     gentle = rng.uniform(2, 3)
 
     def difference(p):
         small, large = (-math.expm1(-0.3 * (p / root) ** power) for power in (gentle, gentle + 2))
         return (rng.binomial(100, large) - rng.binomial(100, small)) / 100
+
+    return Case(difference, lo, hi, root, {})
+
+
+def faint_crossing_rates(seed):
+    """Return the same from few trials, where both rates may level off at 1/2 and stay noisy."""
+    rng = np.random.default_rng(seed)
+    lo, hi = 10 ** rng.uniform(-6, -4), 10 ** rng.uniform(-1, 0)
+    root = hi * 10 ** rng.uniform(-2.5, -1)
+    gentle, trials, ceiling = rng.uniform(2, 4), (1, 5, 25)[seed % 3], (0.5, 1)[seed % 2]
+
+    def difference(p):
+        rates = [ceiling * expit(slope * math.log(p / root)) for slope in (gentle, 3 * gentle)]
+        small, large = rng.binomial(trials, rates)
+        return (large - small) / trials
 
     return Case(difference, lo, hi, root, {})
 

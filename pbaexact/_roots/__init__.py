@@ -1,6 +1,5 @@
 """Root finding on a function whose values are noisy."""
 
-from pbaexact._roots.search import RootSearch
-from pbaexact._roots.solve import find_root
+from pbaexact._roots.api import RootSearch, find_root
 
 __all__ = ["RootSearch", "find_root"]

@@ -1,99 +1,451 @@
-"""The default sampler: which kind of round comes next.
+"""The default sampler: where to ask next, and how to bet there.
 
-The samplers' constants set only what a run costs and how good its estimate is. The interval is
-valid for any. `benchmarks/roots_constants.py` measures what each is worth.
+The constants here set only what a run costs and how good its estimate is. The interval is valid for
+any of them.
 """
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
-from pbaexact._roots.closing import closing_bets
-from pbaexact._roots.halving import DOUBTS, close_in
-from pbaexact._roots.rounds import LEAST_ROUND, PATIENT_GROWTH, Round, least_round
-from pbaexact._roots.standing import Standing
-from pbaexact._roots.straddling import straddle
-from pbaexact._stats.information import GOLDEN
+import numpy as np
 
-_MARGIN = 1.45  # over the calls that noisy bets should take: enough to make up for one that loses
-_MOST_TURNS = 4  # of one side in a row, so that a few workers' calls still reach the other
-_MOST_NEW_SITES = 8  # in a round of a scan: each is a row of every later fit
-_FAR_WORSE = 10  # times as far from the target as the other end, which noise seldom brings about
-_FAR_SHARE = 0.05  # of the calls: what goes to the far end then costs the estimate 2.5% at most
+from pbaexact._numbers.arrays import Floats
+from pbaexact._roots.domain import Domain, Goal, Pair
+from pbaexact._roots.fit import Fit
+from pbaexact._roots.interval import BET_LIMIT, ConfidenceSequence
+from pbaexact._roots.outliers import OUTLIER
+from pbaexact._roots.samples import Samples, Site
+from pbaexact._stats.axes import axis_for
+from pbaexact._stats.rates import GOLDEN
 
+# Points keep this many tolerances from the root, so that two of them bound it within the tolerance.
+_GAP = 0.7
+# A round has at least this many calls, or this share of the budget, since a fit costs as much.
+_LEAST_ROUND = 32
+# While a run only waits for a surprise, a round is this share of the calls so far.
+_WAITING_GROWTH = 0.25
+# Values are taken at their word once this many repeats agree.
+_REPEATS = 6
 
-def next_round(standing: Standing, count: int, issued: int) -> Round:
-    """For `count` idle workers, after `issued` calls, some of which may be outstanding."""
-    guess = standing.guess
-    if guess.lost:
-        return _scan(standing, count, issued)
-    if guess.sharp:
-        wanted = close_in(standing, count, issued)
-    elif lone := _lone_ends(standing):
-        wanted = Round(lone, 2 * len(lone))
-    elif far := _far_end(standing):
-        wanted = Round(far, DOUBTS, guess.repeat_bets)
-    else:
-        wanted = straddle(standing)
-    # No round may eat into the calls that it would take to confirm what the others have found.
-    room = standing.goal.maxfev - issued - max(wanted.calls, count)
-    closing = closing_bets(standing, room)
-    needed = sum(bet.calls for bet in closing)
-    if not closing or room >= needed * _MARGIN:
-        return wanted
-    if count == 1 and issued == len(standing.sites.rows):
-        # The bracket may have shrunk far into noise that no repeat has shown yet.
-        return Round([guess.left], 1)
-    if room >= needed and not standing.sites.noisy:
-        return wanted
-    # Both sides take turns, since workers may use up the budget before either is counted.
-    bets = {bet.x: bet.bet for bet in closing}
-    turns = [min(round(bet.calls / min(closing).calls), _MOST_TURNS) for bet in closing]
-    points = [x for x, turn in zip(bets, turns, strict=True) for _ in range(turn)]
-    return Round(points, needed, lambda xs: [bets[x] for x in xs])
+# Before it tests for "no root", a scan makes this many calls, unless that is over half the budget.
+_SCAN_CALLS = 100
+# A round of a scan has at most this many new sites, since each is a row of every later fit.
+_SCAN_SITES = 8
 
+# A halving falls short of the root, and so cuts off little, with this chance.
+_SHORTFALL = 0.15
+# Interpolation may fall this many halvings behind bisection.
+_SPARE_HALVINGS = 3
+# Where f equals the target, at most this many calls look past the place for a change of sign.
+_PLATEAU_CHECKS = 3
 
-def _scan(standing: Standing, count: int, issued: int) -> Round:
-    """No crossing shows: ask at the ends, and all over the range between them."""
-    problem, rows = standing.problem, standing.sites.rows
-    axis, ends = problem.axis, list(problem.ends)
-    infinite = [math.isinf(problem.lo), math.isinf(problem.hi)]
-    for side, (end, other) in enumerate([(rows[0], rows[-1]), (rows[-1], rows[0])]):
-        if infinite[side]:
-            # Step out by a factor of e or more, unless the other way looks far better.
-            mark = axis.forward(end.x)
-            step = (2 * side - 1) * max(1, abs(mark - axis.forward(axis.start[side])) / 2)
-            worse = all(infinite) and abs(end.mean) > _FAR_WORSE * abs(other.mean)
-            ends[side] = end.x if worse else axis.inverse(mark + step)
-    calls = max(count, 3, issued * PATIENT_GROWTH, standing.sites.noisy * least_round(standing))
-    # The shares crowd towards the ends, as roots do when a range is generous.
-    turns = range(len(rows) - 2, len(rows) - 2 + int(min(calls - 2, _MOST_NEW_SITES)))
-    shares = [math.cos(math.pi / 2 * ((0.5 + GOLDEN * turn) % 1)) ** 2 for turn in turns]
-    inner = [axis.between(ends[0], ends[1], share) for share in shares]
-    if not standing.scanned or standing.sites.flat:  # a constant may be waiting for a rare event
-        return Round([*inner, *ends], calls)
-    # A hump that crosses may show in a few values only. Bets at the ends would rule it out.
-    contrary = standing.contrary[:_MOST_NEW_SITES]
-    if fresh := [site.x for site in contrary if site.calls < DOUBTS]:
-        return Round(fresh, DOUBTS * len(fresh))
-    # The root may be at an end, and points that close in on it narrow the interval.
-    guess = standing.guess
-    flank = straddle(standing).points[guess.estimate < guess.x(0)]
-    points = [*ends, inner[0], flank, *(site.x for site in contrary)]
-    return Round(points, calls, lambda xs: guess.repeat_bets(xs, problem.nearest(flank)))
+# The flanks are where the mean is c·σ/√n. There n/2 values win c²/4 in log wealth, and 3 confirms.
+# This c wins three times that, since the first points are badly placed.
+_FLANK_SCORE = 6.0
+# That n is at most this many times the calls made, in case the run stops early.
+_HORIZON = 4
+# f may bend beyond a mean of so many σ, or beyond that share of its own size.
+_STRAIGHT_NOISE = 0.4
+_STRAIGHT_SIGNAL = 0.15
+# Beyond this share of the height at which f levels off, values say little about x.
+_PLATEAU = 0.45
+# At least this much of the posterior lies beyond each flank. On a jump, that loses 0.1 bit a call.
+_TAIL = 0.3
+# A window's end this many times further out than the flank leaves f unknown between the two.
+_WIDE_GAP = 8
+# Within this first share of the budget, no bet is placed where the sign is in doubt.
+_EARLY_SHARE = 1 / 8
+# A far end gets at most this share of the calls, which costs the estimate 2.5%.
+_FAR_END_SHARE = 0.05
+# A round is at least this share of the calls that it builds on. At an ample budget it is all of
+# them, since the fits would then outweigh cheap calls.
+_LEAST_GROWTH = 0.15
+_AMPLE_BUDGET = 1000
+
+# A side may spend this share of the budget on its last bets. More would cost the estimate 25%.
+_CLOSING_SHARE = 0.2
+# Those bets start with this many times the calls that they should take, in case one loses.
+_CLOSING_MARGIN = 1.45
 
 
-def _lone_ends(standing: Standing) -> list[float]:
-    """The window's ends that have long rested on one loud value, which may be an outlier."""
-    guess, sites = standing.guess, standing.sites
-    ends = [sites.rows[end] for end in (guess.first, guess.last) if guess.profile.damping[end] < 1]
-    stale = sites.calls - LEAST_ROUND
-    return [site.x for site in ends if site.calls == 1 and site.latest < stale]
+class Round(NamedTuple):
+    """Ask at the `points` in turn, for about so many `calls`. `bets` takes the rounded points."""
+
+    points: list[float]
+    calls: float
+    bets: Callable[[list[float]], list[float]] | None = None
 
 
-def _far_end(standing: Standing) -> list[float]:
-    """With the root near one end, only bets at the other can rule out the opposite direction."""
-    guess, sites = standing.guess, standing.sites
-    if sum(guess.clear) != 1 or (sites.calls < standing.goal.maxfev / 2 and not standing.goal.xtol):
+class _ClosingBet(NamedTuple):
+    calls: int
+    x: float
+    bet: float
+
+
+def has_scanned(samples: Samples, goal: Goal) -> bool:
+    return samples.calls >= min(_SCAN_CALLS, goal.maxfev // 2)
+
+
+def contrary_sites(sites: list[Site]) -> list[Site]:
+    """Return the sites whose mean is across the target from both ends' means, clearest first."""
+    above = sites[0].mean > 0
+    if above != (sites[-1].mean > 0):
         return []
-    end = sites.rows[0 if guess.clear[0] else -1]
-    opposite = standing.finding.falling if guess.direction > 0 else standing.finding.rising
-    return [end.x] * bool(opposite and end.calls < _FAR_SHARE * sites.calls)
+    across = [site for site in sites if (site.mean < 0 if above else site.mean > 0)]
+    return sorted(across, key=lambda site: -abs(site.mean) * math.sqrt(site.calls))
+
+
+class Design:
+    """Chooses one round for `idle` workers, after `issued` calls of which some may be open."""
+
+    def __init__(
+        self,
+        domain: Domain,
+        goal: Goal,
+        samples: Samples,
+        sequence: ConfidenceSequence,
+        fit: Fit,
+        idle: int,
+        issued: int,
+    ) -> None:
+        self._domain = domain
+        self._goal = goal
+        self._samples = samples
+        self._sequence = sequence
+        self._fit = fit
+        self._idle = idle
+        self._issued = issued
+
+    def next_round(self) -> Round:
+        fit = self._fit
+        if fit.lost:
+            return self._scan()
+        if not fit.sharp:
+            wanted = self._straddle()
+        elif self._is_bracket_narrow():
+            wanted = self._confirm_bracket()
+        else:
+            wanted = self._halve()
+        return self._closing_round(wanted) or wanted
+
+    def _least_calls(self) -> float:
+        """Three rounds get a run started. Later ones grow with the calls, so the work is linear."""
+        calls = self._samples.calls
+        first = min(self._goal.maxfev / _LEAST_ROUND, _LEAST_ROUND)
+        if self._goal.xtol:
+            first /= 2
+        return first if calls < 3 * first else max(first, calls / _LEAST_ROUND) / 2
+
+    def _is_serial(self) -> bool:
+        """Return whether each value comes back before the next call is made."""
+        return self._idle == 1 and self._issued == self._samples.calls
+
+    def _repeat_bets(self, xs: list[float]) -> list[float]:
+        return list(map(self._fit.repeat_bet, xs))
+
+    def _deficit(self, side: int) -> float:
+        """Return the log wealth that is lacking to show values left (−1) or right of the root."""
+        return self._sequence.evidence.deficits[0 if side * self._fit.direction < 0 else 1]
+
+    # No crossing shows.
+
+    def _scan(self) -> Round:
+        """Ask at the ends and all over the range. After a while, also bet that there is no root."""
+        samples, fit = self._samples, self._fit
+        ends = [self._outer_point(-1), self._outer_point(1)]
+        calls = max(self._idle, 3, self._issued * _WAITING_GROWTH)
+        if samples.noisy:
+            calls = max(calls, self._least_calls())
+        inner = self._spread_points(ends[0], ends[1], count=int(min(calls - 2, _SCAN_SITES)))
+        # A constant may be waiting for a rare event, and ends at the target can show nothing.
+        fades = samples.sites[0].mean == samples.sites[-1].mean == 0
+        if samples.constant or fades or not has_scanned(samples, self._goal):
+            return Round(inner + ends, calls)
+        # A hump that crosses may show in only a few values, and bets at the ends would rule it out.
+        contrary = contrary_sites(samples.sites)[:_SCAN_SITES]
+        if unverified := [site.x for site in contrary if site.calls < _REPEATS]:
+            return Round(unverified, _REPEATS * len(unverified))
+        # The root may be at an end, and a point that closes in on it narrows the interval.
+        inner_flank = self._straddle().points[1 if fit.estimate < fit.x(0) else 0]
+        flank = self._domain.nearest(inner_flank)
+
+        def bets(xs: list[float]) -> list[float]:
+            (fitted,) = fit.fitted_bets([flank])
+            return [fit.repeat_bet(x) or (fitted if x == flank else 0.0) for x in xs]
+
+        return Round([*ends, inner[0], flank, *(site.x for site in contrary)], calls, bets)
+
+    def _outer_point(self, side: int) -> float:
+        """Return the end on the left (−1) or the right, or a step towards an infinite one."""
+        domain, axis = self._domain, self._domain.axis
+        index = 0 if side < 0 else -1
+        if math.isfinite((domain.lo, domain.hi)[index]):
+            return domain.ends[index]
+        outermost, opposite = self._samples.sites[index], self._samples.sites[-1 - index]
+        # f may overflow on a side where it only grows, so that side waits for the other one.
+        if domain.lo == -domain.hi and abs(outermost.mean) > 10 * abs(opposite.mean):
+            return outermost.x
+        step = max(1, abs(axis.length(axis.start[index], outermost.x)) / 2)
+        return axis.inverse(axis.forward(outermost.x) + side * step)
+
+    def _spread_points(self, left: float, right: float, count: int) -> list[float]:
+        """Return new points that fill a stretch evenly, together with those of earlier rounds."""
+        points = []
+        first_turn = len(self._samples.sites) - 2
+        for turn in range(first_turn, first_turn + count):
+            share = (0.5 + GOLDEN * turn) % 1
+            if turn % 2 and self._domain.spans_decades(left, right):
+                # The stretch has several decades, and f may cross within any one of them.
+                points.append(axis_for(left, right, "log").between(left, right, share))
+            else:
+                # The points crowd towards the ends, as roots do when a range is generous.
+                share = math.cos(math.pi / 2 * share) ** 2
+                points.append(self._domain.axis.between(left, right, share))
+        return points
+
+    # Every sign is clear.
+
+    def _is_bracket_narrow(self) -> bool:
+        left, right = self._fit.left, self._fit.right
+        if self._goal.xtol and not self._domain.integer and self._fit.hits_target:
+            # The right end will be the estimate, so all of the bracket must be within xtol of it.
+            left -= right - left
+        return self._domain.is_narrow(self._goal, left, right)
+
+    def _halve(self) -> Round:
+        """Narrow the bracket by bisection, sped up by the fit."""
+        fit, idle, issued = self._fit, self._idle, self._issued
+        checks = self._doubtful_ends() + self._beyond_plateau()
+        if self._is_serial():
+            return Round(checks[:1] or [self._interpolated_point()], 1)
+        # Workers share the bracket: half of them by the fit, and the rest evenly in case it errs.
+        places = []
+        for turn in range(issued, issued + idle):
+            share = GOLDEN * turn % 1
+            places += fit.posterior.quantiles([share]) if turn % 2 else [2 * share - 1]
+        return Round([*checks, *map(fit.x, places)][:idle], idle)
+
+    def _interpolated_point(self) -> float:
+        """Return the bracket's middle, or the nearest point to it at which the root may well be."""
+        domain, fit, sites = self._domain, self._fit, self._samples.sites
+        low, high = fit.posterior.quantiles([_SHORTFALL, 1 - _SHORTFALL])
+        place = min(max(0, low), high)
+        # As in the ITP method, it strays from the middle by half of what it can afford to lose.
+        whole = domain.axis.length(sites[0].x, sites[-1].x)
+        width = max(domain.axis.length(fit.left, fit.right), 1e-300)
+        lead = math.log2(whole) - math.log2(width) - (len(sites) - 2)
+        if fit.hits_target:
+            lead += _PLATEAU_CHECKS  # Those calls were no halvings.
+        leeway = (2 ** min(max(lead + _SPARE_HALVINGS, 0), 2) - 1) / 2
+        x = fit.x(min(max(place, -leeway), leeway))
+        gap = 1 if domain.integer else _GAP * domain.tolerance(self._goal, x)
+        return min(max(x, fit.left + gap), fit.right - gap)
+
+    def _doubtful_ends(self) -> list[float]:
+        """Return the bracket's ends whose values no smooth f would give, to look for noise."""
+        samples, fit, sites = self._samples, self._fit, self._samples.sites
+        # Without xtol there are no calls to save, so a long run of odd values repeats every third.
+        enough = _REPEATS if self._goal.xtol else max(_REPEATS, len(sites) / 3)
+        enough = 2 if samples.noisy else min(enough, len(sites) - 2)
+        if sum(site.calls - 1 for site in sites[1:-1]) >= enough:
+            return []
+        odd = [
+            sites[end]
+            for end, outer in ((fit.first, fit.first - 1), (fit.last, fit.last + 1))
+            if 0 <= outer < len(sites)
+            and sites[end].mean
+            and abs(sites[outer].mean) <= abs(sites[end].mean)
+        ]
+        return [site.x for site in sorted(odd, key=lambda site: site.calls)]
+
+    def _beyond_plateau(self) -> list[float]:
+        """Return a point past the values that equal the target, since f may only touch it there."""
+        axis, sites = self._domain.axis, self._samples.sites
+        if not self._fit.hits_target:
+            return []
+        past = next(i for i in range(self._fit.last, len(sites)) if sites[i].mean)
+        left, right = sites[past - 1].x, sites[past].x
+        x = self._domain.nearest(axis.between(left, right, 0.5))
+        is_wide = (
+            axis.length(left, right) > axis.length(sites[0].x, sites[-1].x) / 2**_PLATEAU_CHECKS
+        )
+        return [x] if is_wide and left < x < right else []
+
+    def _confirm_bracket(self) -> Round:
+        """Repeat the ends of a bracket that is narrow enough, the less confirmed one first."""
+        wagers = self._sequence.wagers
+        ends = sorted(
+            (self._fit.left, self._fit.right),
+            key=lambda x: sum(wager.gain for wager in wagers if wager.x == x),
+        )
+        growth = 1 / _LEAST_ROUND if self._goal.xtol else _WAITING_GROWTH
+        return Round(ends, 1 + int(self._issued * growth), self._repeat_bets)
+
+    # Some signs are in doubt.
+
+    def _straddle(self) -> Round:
+        """Ask where the mean is a little below the target, and where it is a little above."""
+        fit, posterior, budget = self._fit, self._fit.posterior, self._goal.maxfev
+        low, middle, high = posterior.quantiles([_TAIL, 0.5, 1 - _TAIL])
+        means = posterior.means(posterior.edges).dot(posterior.masses)
+        window_calls = float(fit.noise.calls[fit.first : fit.last + 1].sum())
+        horizon = min(budget - self._samples.calls + window_calls, _HORIZON * window_calls)
+        height = _FLANK_SCORE * fit.sigma / math.sqrt(horizon)
+
+        # If the calls are too few to bound the root, or to bound it closely, they go to finding it.
+        places = [low, high]
+        nearer_outcome = min(map(abs, fit.noise.outcomes or [math.inf]))
+        if _FLANK_SCORE * fit.sigma < math.sqrt(budget) * nearer_outcome:
+            signal = min(-fit.noise.means.min(), fit.noise.means.max())
+            is_straight = height <= max(_STRAIGHT_NOISE * fit.sigma, _STRAIGHT_SIGNAL * signal)
+            if is_straight:
+                left, right = self._flanks(means, middle, height)
+                places = [min(low, left), max(high, right)]
+            overdue = is_straight and self._samples.calls > _CLOSING_SHARE * budget
+            places += self._further_out(middle, places, overdue)
+        points = list(map(fit.x, places))
+        points[:2] = self._kept_apart(points[0], fit.x(middle), points[1])
+        points += self._exploring_points()
+
+        # On a jump a few calls tell as much as all the earlier ones did, so rounds stay short.
+        mean_at_low, mean_at_high = np.interp([low, high], posterior.edges, means).tolist()
+        rise = max(abs(mean_at_high - mean_at_low), 1e-30 * fit.sigma, 1e-300)
+        informative_calls = min(window_calls, 2 * (fit.sigma / rise) ** 2)
+        growth = min(max(budget / _AMPLE_BUDGET, _LEAST_GROWTH), 1)
+        if self._goal.xtol:
+            growth /= 2  # The last round should not overshoot.
+        calls = max(len(points), self._least_calls(), growth * informative_calls)
+        return Round(points, calls, self._straddling_bets)
+
+    def _straddling_bets(self, xs: list[float]) -> list[float]:
+        """Return the fitted bets. Early in a run, a point whose sign is in doubt gets none.
+
+        A win so far out will not count in the end, whereas a loss counts against every place. On
+        steep functions, those losses would double the interval's width.
+        """
+        fit = self._fit
+        bets = fit.fitted_bets(xs)
+        if self._samples.calls >= _EARLY_SHARE * self._goal.maxfev:
+            return bets
+        left, right = map(fit.x, fit.posterior.quantiles([0.05, 0.95]))
+        return [0.0 if left < x < right else bet for x, bet in zip(xs, bets, strict=True)]
+
+    def _flanks(self, means: Floats, middle: float, height: float) -> Pair:
+        """Return the places where the fitted `means` are ∓`height`, after the allowances."""
+        posterior = self._fit.posterior
+        floor, ceiling = posterior.extremes()
+        heights = max(-height, _PLATEAU * floor), min(height, _PLATEAU * ceiling)
+        rise = slice(means.argmin(), max(means.argmin(), means.argmax()) + 1)
+        left, right = np.interp(heights, means[rise], posterior.edges[rise]).tolist()
+        # The allowances may reach beyond the window, so f is taken to be straight there.
+        left_allowance, right_allowance = self._fit.allowances()
+        left += (left - middle) * left_allowance / (height or 1)
+        right += (right - middle) * right_allowance / (height or 1)
+        return left, right
+
+    def _further_out(self, middle: float, flanks: list[float], overdue: bool) -> list[float]:
+        """Return places towards the window's ends: across a wide gap, or on an unconfirmed side.
+
+        Kinks and uneven jumps need them, since their flatter side says little near the root.
+        """
+        places = []
+        for side, flank in zip((-1, 1), flanks, strict=True):
+            ratio = (side - middle) / ((flank - middle) or 1)
+            if ratio > _WIDE_GAP or (ratio > 1 and overdue and self._deficit(side)):
+                if ratio > _WIDE_GAP and self._deficit(side):
+                    ratio = _WIDE_GAP
+                places.append(middle + (side - middle) / math.sqrt(ratio))
+        return places
+
+    def _exploring_points(self) -> list[float]:
+        """Return points far from the estimate, while a side of the window is not clear."""
+        fit, samples = self._fit, self._samples
+        points = []
+        if not all(fit.clear) and self._domain.spans_decades(fit.left, fit.right):
+            # Noise may have feigned the crossing, while the true one lies in another decade.
+            points += self._spread_points(fit.left, fit.right, count=1)
+        is_late = self._goal.xtol or 2 * samples.calls > self._goal.maxfev
+        if fit.clear[0] != fit.clear[1] and is_late:
+            # With the root near one end, only bets at the other rule out the opposite direction.
+            far_end = samples.sites[0 if fit.clear[0] else -1]
+            evidence = self._sequence.declared
+            opposite = evidence.falling if fit.direction > 0 else evidence.rising
+            if opposite and far_end.calls < _FAR_END_SHARE * samples.calls:
+                points.append(far_end.x)
+        return points
+
+    def _kept_apart(self, left: float, centre: float, right: float) -> list[float]:
+        """Return the flanks, moved outwards if they are closer than the tolerance needs."""
+        domain = self._domain
+        gap = _GAP * domain.tolerance(self._goal, centre)
+        if not domain.integer:
+            return [min(left, centre - gap), max(right, centre + gap)]
+        below = min(math.floor(centre), domain.ends[1] - 1)
+        return [min(left, below - math.floor(gap)), max(right, below + 1 + math.floor(gap))]
+
+    # The budget is nearly spent.
+
+    def _closing_round(self, wanted: Round) -> Round | None:
+        """Return the bets that bracket the root, if the `wanted` round would leave them no room.
+
+        Small budgets need this: without it, they end with an estimate and no interval.
+        """
+        samples, budget = self._samples, self._goal.maxfev
+        room = budget - self._issued - max(wanted.calls, self._idle)
+        affordable = max(_CLOSING_SHARE * budget, _REPEATS)
+        if room > 2 * affordable * _CLOSING_MARGIN:
+            return None
+        affordable = min(affordable, budget - samples.calls + 1)
+        sides = [side for side in (-1, 1) if self._deficit(side)]
+        bets = [bet for side in sides if (bet := self._closing_bet(side, affordable))]
+        if not bets or len(bets) < len(sides):
+            return None
+        xs = [self._fit.estimate, *(bet.x for bet in bets)]
+        needed = sum(bet.calls for bet in bets)
+        # The bets must make a success, and the search itself must have had its share of the calls.
+        if not self._domain.is_within_half(min(xs), max(xs)) or needed > 2 * samples.calls:
+            return None
+        if room >= needed * _CLOSING_MARGIN:
+            return None
+        if self._is_serial() and samples.calls == len(samples.sites):
+            # The bracket may have shrunk far into noise that no repeat has shown yet.
+            return Round([self._fit.left], 1)
+        if room >= needed and self._is_serial() and not samples.noisy:
+            return None
+        # The sides take turns, since workers may use up the budget before either is counted.
+        fewest = min(bets).calls
+        points = [bet.x for bet in bets for _ in range(min(round(bet.calls / fewest), 4))]
+        bet_at = {bet.x: bet.bet for bet in bets}
+        return Round(points, needed, lambda xs: [bet_at[x] for x in xs])
+
+    def _closing_bet(self, side: int, most_calls: float) -> _ClosingBet | None:
+        """Return the nearest site on one side at which so many calls would win what is lacking."""
+        fit, noise = self._fit, self._fit.noise
+        # One time in ten, ν repeats put the noise too low by the ν-th root of ten.
+        sigma = fit.sigma * 10 ** (1 / max(fit.freedom, 1))
+        outwards = slice(fit.split - 1, None, -1) if side < 0 else slice(fit.split, None)
+        sign = side * fit.direction
+        means, calls = sign * noise.means[outwards], noise.calls[outwards]
+        # A mean counts for two standard errors less, or as that of all sites up to it, less one.
+        totals = calls.cumsum()
+        pooled = (np.minimum(means, 2 * OUTLIER) * calls).cumsum() / totals
+        means = np.maximum(means - 2 * sigma / np.sqrt(calls), pooled - sigma / np.sqrt(totals))
+        margins = np.maximum(means - fit.allowances()[0 if side < 0 else 1], 0)
+        # A bet on a faint mean m wins m²/2σ², and one on a clear mean wins the limit.
+        sure_gain = math.log1p(BET_LIMIT)
+        gains = sure_gain * margins**2 / (margins**2 + 2 * sure_gain * sigma**2 + 1e-300)
+        if bounds := self._samples.bounds:
+            worst_loss = max(abs(bounds[0 if sign > 0 else 1]) / noise.scale, 1e-100)
+            gains = np.minimum(gains, np.log1p(BET_LIMIT * margins / worst_loss))
+        deficit = self._deficit(side)
+        (quick,) = (gains * most_calls >= deficit).nonzero()
+        if not len(quick):
+            return None
+        site = quick.item(0)
+        mean = means.item(site)
+        # Half the usual m² lets a clear value win the whole limit, even if it falls a little short.
+        bet = fit.bet(sign * mean, mean**2 / 2 + fit.sigma**2)
+        return _ClosingBet(
+            math.ceil(deficit / gains.item(site)), noise.xs[outwards].item(site), bet
+        )

@@ -10,20 +10,31 @@ import pytest
 from scipy import stats
 
 import pbaexact as pba
-from pbaexact._roots.cited import SignTest
-from pbaexact._roots.evidence import Wager, discounted, log_gains, weighed
-from pbaexact._roots.problem import read_problem
-from pbaexact._roots.sites import Sites
-from pbaexact._roots.strategy import RootPlan
-from pbaexact._roots.tails import Tails
+from pbaexact._roots import interval
+from pbaexact._roots.interval import RootPlan, unfavourable_gains
+from pbaexact._roots.noise import Noise
+from pbaexact._roots.published import SignTest
+from pbaexact._roots.samples import Samples
 from pbaexact._stats import betting
 from problems.roots import LOPSIDED, wait
+
+
+def play(search, plan, values):
+    """Log a plan of the test's own, and tell its values."""
+    search.log.restore([*search.log.events, ("ask", plan)])
+    for value in values:
+        search.tell(float(value))
+
+
+def test_all_the_stakes_add_up_to_one():
+    assert pytest.approx(1) == interval.FIRST_STAKE + interval.RESTARTS * interval.RESTART_STAKE
+    assert 2**interval.RESTARTS > 10_000_000  # A stake starts at each power of two of the calls.
 
 
 def test_wealth_is_the_product_of_the_bets_that_the_candidate_calls_unfavourable():
     rng = np.random.default_rng(0)
     bets, gains, slots = rng.normal(size=30), rng.normal(size=30), rng.integers(5, size=30)
-    wealth = log_gains(bets, gains, np.arange(30) // 10, slots, sites=5).cumsum(axis=1)
+    wealth = unfavourable_gains(bets, gains, np.arange(30) // 10, slots, 5).cumsum(axis=1)
     for falling, period, place in np.ndindex(2, 3, 6):
         expected = sum(
             gains[i]
@@ -42,7 +53,7 @@ def chance_of_refuting_a_true_root(confidence):
         for (wins, (before, mass)), value in product(alive.items(), (1.0, -1.0)):
             strategy = copy.deepcopy(before)
             strategy.update_test(strategy.issue(RootPlan([0.5], [0.9], 1)), [value])
-            if strategy.standing.finding.rising[1] < 0.75:
+            if strategy.sequence.evidence.rising[1] < 0.75:
                 chance += mass / 2
             else:
                 _, earlier = following.get(wins + (value > 0), (None, 0))
@@ -57,7 +68,7 @@ def chance_of_refuting_it_within_one_round(confidence):
     for values in product((1.0, -1.0), repeat=9):
         strategy = pba.RootSearch(0, 1, maxfev=100, confidence=confidence).log.strategy
         strategy.update_test(strategy.issue(RootPlan([0.5], [0.9], 9)), values)
-        refuted += strategy.standing.finding.rising[1] < 0.75
+        refuted += strategy.sequence.evidence.rising[1] < 0.75
     return refuted / 2**9
 
 
@@ -104,54 +115,83 @@ def test_the_test_of_power_one_gives_a_wrong_sign_a_quarter_of_the_time_at_most(
     assert wrong <= 100
 
 
-@pytest.mark.parametrize(("low", "high", "cancel"), [(1, 1, True), (1, 0, False), (1, 100, False)])
-def test_only_tails_that_cancel_are_trimmed(low, high, cancel):
-    sites, tail = Sites(read_problem(0, 1, 0, None, False, None, None, "auto")), np.arange(10.0, 20)
+def samples_of(values):
+    """Return these values at two sites, shuffled so that the first few give a fair median."""
+    samples = Samples(None)
     for x in 0, 1:
-        sites.add(x, np.concatenate([np.resize([-1.0, 1.0], 200), -low * tail, high * tail]), 1)
-    assert sites.profile().capped == cancel
+        samples.add(x, np.random.default_rng(x).permutation(values), np.median(np.abs(values)))
+    return samples
 
 
 def quantiles(distribution):
-    return distribution.ppf((np.arange(2000) + 0.5) / 2000)
+    return distribution.ppf((np.arange(1000) + 0.5) / 1000)
+
+
+@pytest.mark.parametrize(("low", "high", "cancel"), [(1, 1, True), (1, 0, False), (1, 100, False)])
+def test_only_tails_that_cancel_are_clipped(low, high, cancel):
+    tail = np.arange(10.0, 20)
+    values = np.concatenate([np.resize([-1.0, 1.0], 200), -low * tail, high * tail])
+    assert Noise(samples_of(values), 0.05).clipped == cancel
 
 
 @pytest.mark.parametrize(
-    ("values", "balanced", "cauchy_like"),
+    ("values", "cauchy"),
     [
-        (quantiles(stats.norm), False, False),
-        (quantiles(stats.t(2)), True, False),
-        (quantiles(stats.t(1.5)), True, False),
-        (quantiles(stats.cauchy), True, True),
-        (np.append(quantiles(stats.cauchy), [1e6] * 3), True, False),
-        (np.append(quantiles(stats.norm), [100] * 3), False, False),
-        (np.append(quantiles(stats.expon), [-10, 10] * 10), False, False),
+        (quantiles(stats.norm), False),
+        (quantiles(stats.t(2)), False),
+        (quantiles(stats.t(1.5)), False),
+        (quantiles(stats.cauchy), True),
+        (np.append(quantiles(stats.cauchy), [1e6] * 3), False),
+        (np.append(quantiles(stats.norm), [100] * 3), False),
+        (np.append(quantiles(stats.expon), [-10, 10] * 10), False),
     ],
     ids=["normal", "t2", "t1.5", "cauchy", "cauchy and spikes", "spikes", "skew and outliers"],
 )
-def test_balanced_tails_and_cauchys_are_recognised(values, balanced, cauchy_like):
-    tails = Tails()
-    tails.add(1000 + 7 * values)
-    assert (tails.balanced, tails.cauchy_like) == (balanced, cauchy_like)
+def test_only_cauchy_tails_are_taken_to_have_no_mean(values, cauchy):
+    assert samples_of(values).outliers(1).follow_cauchy_law == cauchy
 
 
-def test_a_spike_discounts_only_the_bets_that_it_would_have_ruined():
-    up, down = Wager(0, 1, 10, 0.5, 0, 10, 4.0, 5.0), Wager(1, -1, 10, -0.5, 0, 20, 4.0, 5.0)
-    safe = 10 * math.log(1.05)  # a safe bet is 0.9 / 9
-    counted = [wager[-2:] for wager in discounted([up, down], (9, 1), (0, 0))]
-    assert counted == [pytest.approx((safe, safe)), (4, 5)]
+@pytest.mark.parametrize("cap", [3.0, 12.0, 600.0])
+def test_the_allowance_is_the_clipped_mean_and_hoeffdings_margin(cap):
+    values = np.array([*[-1.0, 1.0] * 50, -500, -20, 10])
+    excesses = np.tile(values - np.clip(values, -cap, cap), 2)
+    margin = math.sqrt(2 * math.log(20) * np.sum(excesses**2))
+    expected = [max(margin + sign * excesses.sum(), 0) / len(excesses) for sign in (-1, 1)]
+    below, above = samples_of(values).outliers(1).allowances(np.array([cap]), 0.05)
+    assert [below.item(), above.item()] == pytest.approx(expected)
 
 
-def test_a_trimmed_bet_pays_for_the_mean_that_may_be_hidden_on_its_losing_side():
-    up, down = Wager(0, 0.5, 10, 1, 0, 10, 4.0, 5.0), Wager(1, -0.5, 10, -1, 0, 20, 4.0, 5.0)
-    counted = [wager[-2:] for wager in discounted([up, down], (1, 1), (0.2, 0.6))]
-    assert counted == [(3, 4), (1, 2)]
+def test_a_spike_voids_the_earlier_bets_that_it_would_have_ruined_and_no_others():
+    search = pba.RootSearch(0, 1, maxfev=1000, increasing=True)
+    play(search, RootPlan([0.2, 0.8], [-0.5, 0.5], 60, scale=1), [-1, 1, -1.1, 1.1] * 15)
+    assert search.interval() == (0.2, 0.8)
+    play(search, RootPlan([0.5], [0], 100, scale=1), [-30] * 7 + [-1, 1] * 46 + [1])
+    assert search.interval() == (0.2, 1)
+
+
+def test_a_spike_from_early_in_the_run_is_still_allowed_for_at_its_end():
+    search = pba.RootSearch(0, 1, maxfev=2000, increasing=True)
+    play(search, RootPlan([0.5], [0], 31, scale=1), [*[-1, 1] * 15, -500])
+    play(search, RootPlan([0.8], [0.3], 900, scale=1), [-0.5, 1.5] * 450)
+    assert search.interval() == (0, 1)
+
+
+def test_loud_noise_far_from_the_root_is_no_spike():
+    search = pba.RootSearch(0, 1, maxfev=2000, increasing=True)
+    play(search, RootPlan([1.0], [0], 31, scale=1), [*[-150, 150] * 15, -500])
+    play(search, RootPlan([0.8], [0.3], 900, scale=1), [-0.5, 1.5] * 450)
+    assert search.interval() == (0, 0.8)
 
 
 def test_a_fresh_start_recovers_from_a_ruinous_bet_but_not_in_hindsight():
-    ruin, recovery = Wager(0.5, 1, 30, -1, 0, 30, -50, 0), Wager(0.5, 1, 90, 1, 0, 120, 10, 10)
-    assert weighed([ruin], (0, 1), 3).finding.rising == (0, 1)
-    assert weighed([ruin, recovery], (0, 1), 3).finding.rising == (0, 0.5)
+    search = pba.RootSearch(0, 1, maxfev=1000, increasing=True)
+    play(search, RootPlan([0.5], [0.9], 30), [-1] * 30)  # This loses 69 in log wealth.
+    assert search.interval() == (0, 1)
+    play(search, RootPlan([0.5], [0.9], 14), [1] * 14)
+    assert search.interval() == (0, 1)
+    # The fresh stake is 0.05/24, and 1.9^15 is the first power that takes it past 20.
+    play(search, RootPlan([0.5], [0.9], 1), [1])
+    assert search.interval() == (0, 0.5)
 
 
 def test_values_told_in_the_order_of_their_size_do_not_pass_for_a_winning_streak():
@@ -166,14 +206,14 @@ def test_values_told_in_the_order_of_their_size_do_not_pass_for_a_winning_streak
 
 def test_an_unlucky_refutation_does_not_hold_back_the_estimate():
     search = pba.RootSearch(0, 1, maxfev=2000)
-    strategy = search.log.strategy
     # Luck at 0.4 refutes the root at 0.7, and many later values without bets show where it is.
     rounds = [(0.0, -1, 10, -1), (0.4, 1, 10, 1), (0.4, 0, 200, -1), (0.69, 0, 200, -1)]
     for x, bet, calls, mean in [*rounds, (0.71, 0, 200, 1), (1.0, 0, 200, 1)]:
-        values = mean + np.resize([-0.1, 0.1], calls)
-        strategy.update_test(strategy.issue(RootPlan([x], [bet], calls)), values)
-    assert strategy.standing.finding.rising == (0, 0.4)
-    assert 0.69 < search.result().x < 0.71 == search.interval()[1]
+        play(search, RootPlan([x], [bet], calls), mean + np.resize([-0.1, 0.1], calls))
+    assert search.interval() == (0, 0.4)
+    for x in search.pending():
+        search.tell(math.copysign(1, x - 0.7))
+    assert 0.69 < search.result().x < search.interval()[1] <= 0.71
 
 
 def spike(rng):
@@ -214,17 +254,6 @@ def test_outliers_on_both_sides_do_not_hide_a_lopsided_mean(noise, calls):
     # Trimming them for nothing misses in 29% to 100% of runs.
     cases = map(LOPSIDED[noise], range(60))
     assert sum(not case.is_covered_by(case.solve(maxfev=calls)) for case in cases) <= 14
-
-
-def test_a_spike_from_early_in_the_run_is_still_allowed_for_at_its_end():
-    sites, quiet = (
-        pba.RootSearch(0, 1, maxfev=1000).log.strategy.standing.sites,
-        [-1.0, 1.0] * 15,
-    )
-    sites.add(0.2, np.array([*quiet, -500]), 1)
-    for x in 0.4, 0.6:
-        sites.add(x, np.array(quiet * 15), 1)
-    assert sites.profile().shocks[0] == pytest.approx(500 * 30 / 31)  # from its site's mean
 
 
 def test_cauchy_noise_gives_an_interval_that_shrinks_although_its_outliers_grow():

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 import pbaexact as pba
 from pbaexact._state.document import write_document
-from problems.roots import gain_of_eight_workers
+from problems.roots import gain_of_eight_workers, wait
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "find_root-v1.json"
 METHODS = ["auto", "power-one", "batched", "spatial"]
@@ -183,12 +183,13 @@ def test_a_point_that_f_cannot_be_asked_at_is_refused(at, integer):
         pba.RootSearch(0, 1, maxfev=10, integer=integer).tell(0, at=at)
 
 
-def test_an_infinite_end_and_an_infinite_value_are_saved(tmp_path):
-    result = pba.find_root(lambda x: math.log(x) if x else -math.inf, 0, math.inf, maxfev=40)
-    result.search.save(tmp_path / "run.json")
-    loaded = pba.load(tmp_path / "run.json")
-    assert loaded.result() == result
-    assert loaded.samples[1][0] == -math.inf
+def test_a_value_told_elsewhere_takes_the_place_of_an_open_question():
+    search = drive(pba.RootSearch(0, 1, maxfev=40), Line(0), 3)
+    for x in np.linspace(0.01, 0.02, 10):
+        search.ask()
+        search.tell(x - 0.3, at=x)
+    result = drive(search, Line(0)).result()
+    assert (result.success, result.nfev, len(search.samples[0])) == (True, 40, 40)
 
 
 @pytest.mark.parametrize(("spread", "least"), [(1, 6), (10, 3)])
@@ -204,6 +205,13 @@ def test_asking_several_at_once_leaves_room_to_confirm(width, maxfev):
         for x in search.ask(width):
             search.tell(x - 0.3, at=x)
     assert search.result().success
+
+
+def test_workers_of_uneven_speed_leave_room_to_confirm():
+    for rng in map(Random, range(8, 12)):
+        search = pba.RootSearch(0, 1, maxfev=80)
+        wait(search, lambda x: x - 0.3, 3, lambda value, rng=rng: 30 ** rng.random())
+        assert search.result().success
 
 
 def test_a_million_values_in_arrays_take_few_calls_and_reach_the_least_error():

@@ -155,3 +155,81 @@ def test_a_success_has_at_most_half_of_the_range_and_gives_its_width():
     for result in successes:
         assert np.ptp(result.interval) <= 0.5
         assert f"width {np.ptp(result.interval):.3g}" in result.message
+
+
+@pytest.mark.parametrize("xtol", [1e-3, 1e-10, None])
+def test_a_function_that_is_flat_to_all_orders_is_solved_where_it_reaches_zero(xtol):
+    def f(x):
+        return x * math.exp(-1 / x**2) if x else 0
+
+    result = pba.find_root(f, -1, 4, xtol=xtol, maxfev=100)
+    assert result.success
+    assert f(result.x) == 0 > f(result.interval[0])
+    assert xtol is None or result.nfev <= math.log2(5 / xtol) + 20
+
+
+@pytest.mark.parametrize("xtol", [1e-6, None])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_stretch_on_which_f_only_touches_the_target_is_passed_over(sign, xtol):
+    def f(x):
+        return sign * max(abs(x - 0.45) - 0.15, 0) * (x - 0.8)
+
+    result = pba.find_root(f, 0, 1, maxfev=60, xtol=xtol)
+    assert result.success
+    assert holds(result, 0.8)
+
+
+def test_a_stretch_at_the_target_has_its_root_at_its_first_point():
+    rng = Random(0)
+    for _ in range(20):
+        first, last = sorted(rng.uniform(0.05, 0.95) for _ in range(2))
+        slope = rng.choice([-1, 1]) * 10 ** rng.uniform(-3, 3)
+
+        def f(x, first=first, last=last, slope=slope):
+            return slope * (min(x - first, 0) + max(x - last, 0))
+
+        result = pba.find_root(f, 0, 1, maxfev=200, xtol=2**-21)
+        assert result.success
+        assert holds(result, first)
+        assert result.nfev <= 22 + 20
+
+
+def test_noise_that_grows_a_hundredfold_towards_one_end_does_not_lead_the_search_there():
+    # Release 0.2.0 erred by ten times the Cramér–Rao limit in 57% of runs.
+    limit = 0.2 / math.sqrt(200)
+    assert np.count_nonzero(errors(roots.LOUD_END, range(30), maxfev=200) > 10 * limit) <= 7
+
+
+def test_a_crossing_within_one_of_several_decades_is_found():
+    cases = [roots.faint_crossing_rates(seed) for seed in range(18) if seed % 3]
+    found = [abs(math.log(case.solve(maxfev=1000).x / case.root)) < 0.3 for case in cases]
+    assert sum(found) >= 9
+
+
+@pytest.mark.parametrize("calls", [40, 200, 1000])
+def test_the_root_is_mostly_within_two_standard_errors_and_they_are_not_too_wide(calls):
+    scores = []
+    for kind in roots.SIMULATIONS.values():
+        for case in map(kind, range(10)):
+            result = case.solve(maxfev=calls)
+            scores.append(abs(result.x - case.root) / result.stderr)
+    assert np.mean(np.array(scores) <= 2) >= 0.85
+    assert np.median(scores) >= 0.3
+
+
+def test_the_standard_error_on_a_line_is_near_the_cramer_rao_limit():
+    stderrs = [roots.SMOOTH["linear"](seed).solve(maxfev=1000).stderr for seed in range(10)]
+    assert 1 < np.median(stderrs) / (0.3 / math.sqrt(1000)) < 1.6
+
+
+def test_the_standard_error_spans_the_range_while_no_crossing_shows():
+    assert pba.RootSearch(0, 8, maxfev=10).result().stderr == 2
+    assert pba.find_root(lambda x: x + 1, 0, 8, maxfev=200).stderr == 4
+
+
+def test_the_load_at_which_a_command_fails_half_the_time():
+    for case in map(roots.LOAD_TEST, range(5)):
+        result = case.solve(maxfev=200, y_range=(0, 1))
+        assert result.success
+        assert case.is_covered_by(result)
+        assert abs(result.x - 800) < 40

@@ -1,0 +1,244 @@
+"""The locator: where the root seems to be. It steers the points and the bets, and proves nothing.
+
+The signs of the values give a window: from the likeliest crossing outwards, until the values passed
+are clearly below the target on one side and above it on the other. Without noise that is the
+bracket of plain bisection. Curves fitted in and around the window then place the root within it.
+"""
+
+import math
+
+import numpy as np
+
+from pbaexact._numbers.arrays import Floats
+from pbaexact._roots.curves import RootPosterior, fit_curves, shapes_for
+from pbaexact._roots.domain import Domain, Pair
+from pbaexact._roots.noise import Noise
+from pbaexact._roots.outliers import ratios
+from pbaexact._stats.axes import axis_for
+
+# A sign is clear at this many standard errors. That is high, since the crossing was picked to fit.
+_CLEAR = 3.3
+# A cell of the posterior is about half of the root's usual standard error.
+_GRID = np.linspace(-1, 1, 21).tolist()
+# The root of a sharp bracket may hug one end, so there the cells shrink threefold, five times.
+_CORNERS = [side * (1 - 0.1 / 3**k) for side in (-1, 1) for k in range(1, 6)]
+# The root may lie at this place, past an end of the window whose sign is not clear.
+_BEYOND = 1.25
+# A site this many half-widths from the window's middle has a quarter of the weight.
+_BANDWIDTH = 5.0
+# No curve is trusted more closely than the rows of its table are spaced.
+_MISFIT = 0.03
+# A site is loud if its values are this many times the scale. It may be as noisy as it is loud, so
+# it must not decide the curve's shape before the noise has about so many degrees of freedom.
+_LOUD = 6.0
+_LOUD_FREEDOM = 50
+
+
+def _crossing(scores: Floats, increasing: bool | None) -> tuple[int, int, bool]:
+    """Return the direction, the number of sites left of the crossing, and whether signs cross.
+
+    The running sum of a rising f falls to a trough at the root. Its depth is the product of the
+    heights of its two rims, so that a second crossing or a tail that fades does not hide it.
+    """
+    sums = np.zeros((2, len(scores) + 1))
+    sums[0, 1:] = scores.cumsum()
+    sums[1] = -sums[0]
+    left_rims = np.maximum.accumulate(sums, axis=1) - sums
+    right_rims = np.maximum.accumulate(sums[:, ::-1], axis=1)[:, ::-1] - sums
+    depths = left_rims * right_rims
+    if increasing is not None:
+        depths[1 if increasing else 0] = -1
+    # Of equal depths the first is taken, so a value at the target counts as having reached it.
+    split, row = divmod(int(depths.T.argmax()), 2)
+    return -1 if row else 1, split, depths.item(row, split) > 0
+
+
+def _unfaded_sites(signs: Floats) -> tuple[int, int]:
+    """Return the first and the last site, without the tails in which f has faded to the target."""
+    (active,) = signs.nonzero()
+    last = len(signs) - 1
+    if not len(active):
+        return 0, last
+    # A discrete f often gives the target by chance, so two more sites are kept on each side.
+    return max(active.item(0) - 2, 0), min(active.item(-1) + 2, last)
+
+
+def _sites_until_clear(scores: list[float], calls: list[float], spike: float) -> int:
+    """Return how many sites it takes for their scores to be clearly positive, or else 0.
+
+    A rare event in a few calls is far from normal, so the sum must get there without one `spike`.
+    """
+    total = -max(spike, 0)
+    total_calls = 0.0
+    for count, (score, site_calls) in enumerate(zip(scores, calls, strict=True), 1):
+        total += score
+        total_calls += site_calls
+        if total >= _CLEAR * math.sqrt(total_calls):
+            return count
+    return 0
+
+
+class Fit:
+    """The window from `left` to `right`, and a `posterior` whose places are −1 and 1 there.
+
+    The window's ends are the sites numbered `first` and `last`, and `split` sites lie left of the
+    crossing. The sign at each end may be `clear` or not, and the window is `sharp` if they are
+    clear neighbours. The fit is `lost` if the values show no crossing, or one beyond the sites.
+    `sigma` is the noise at the `estimate`, and it has so many degrees of `freedom`. If there is no
+    noise and f equals the target at `right`, it `hits_target`.
+    """
+
+    def __init__(self, domain: Domain, noise: Noise, increasing: bool | None) -> None:
+        self.noise = noise
+        self._is_noisy = bool(noise.variances.item(0))
+        # An estimate from few values may be far too low. Student's t has about this variance.
+        self._cautious_variances = noise.variances * (1 + 3 / np.maximum(noise.freedom, 1))
+        self.direction, self.split, crosses = _crossing(self._crossing_scores(), increasing)
+        self.freedom = noise.freedom.item(min(self.split, len(noise.xs) - 1))
+
+        below, above = self._reaches() if crosses else (0, 0)
+        self.clear = below > 0, above > 0
+        self.sharp = below == above == 1
+        outermost = _unfaded_sites(noise.signs)
+        self.first = self.split - below if below else outermost[0]
+        self.last = self.split + above - 1 if above else outermost[1]
+        self.left = noise.xs.item(self.first)
+        self.right = noise.xs.item(self.last)
+        self.hits_target = self.sharp and not self._is_noisy and not noise.signs[self.last]
+
+        self._axis = domain.axis.over(self.left, self.right)
+        if not all(self.clear) and domain.spans_decades(self.left, self.right):
+            # The crossing may lie within any one decade, and f may fade on both sides of it.
+            self._axis = axis_for(self.left, self.right, "log")
+        self._origin = float(self._axis.forward(self.left))
+        self._half_width = self._axis.length(self.left, self.right) / 2
+        self.posterior = self._fit_posterior()
+        (median,) = self.posterior.quantiles([0.5])
+        self.lost = not crosses or abs(median) > 1
+        self.estimate = min(max(self.x(median), self.left), self.right)
+        self.sigma = math.sqrt(np.interp(self.estimate, noise.xs, noise.variances))
+
+    def _crossing_scores(self) -> Floats:
+        """Return each site's sum over its variance. A sign that is clear can say no more."""
+        noise = self.noise
+        if not self._is_noisy:
+            return noise.signs
+        sigmas = np.sqrt(noise.variances)
+        standardised = (noise.means / sigmas).clip(-_CLEAR, _CLEAR)
+        scores: Floats = noise.calls * standardised * (sigmas.min() / sigmas)
+        return scores
+
+    def _reaches(self) -> tuple[int, int]:
+        """Return the number of sites until the sign is clear, leftwards and rightwards, or 0."""
+        if not self._is_noisy:
+            return 1, 1
+        noise, split = self.noise, self.split
+        sigmas = np.sqrt(self._cautious_variances)
+        scores = self.direction * noise.calls * noise.means / sigmas
+        spike = self.direction * noise.skew / sigmas.item(split)
+        calls = noise.calls.tolist()
+        leftwards = slice(split - 1, None, -1)
+        return (
+            _sites_until_clear((-scores[leftwards]).tolist(), calls[leftwards], -spike),
+            _sites_until_clear(scores[split:].tolist(), calls[split:], spike),
+        )
+
+    def _fit_posterior(self) -> RootPosterior:
+        noise = self.noise
+        places = self.places(noise.xs)
+        edges = self._cell_edges(places)
+        prior = edges[1:] - edges[:-1]
+        if self._is_noisy:
+            # The prior follows the precision of a value. Otherwise the root would hide wherever the
+            # noise is loudest, and the calls would be wasted there.
+            prior *= noise.variances.min() / np.interp(
+                edges[:-1] + prior / 2, places, noise.variances
+            )
+
+        # It takes four sites to tell shapes apart.
+        distances = np.abs(places)
+        distances /= max(_BANDWIDTH, sorted(distances.tolist())[:4][-1])
+        weights = (1 + distances**2) ** -2 / self._variances_of_means()
+        near = distances < 5  # Further out, the weight is below 1/600.
+        outcomes = noise.outcomes
+        if outcomes and self.direction < 0:
+            outcomes = -outcomes[1], -outcomes[0]
+        means = self.direction * noise.means[near]
+        shapes = shapes_for(outcomes)
+        return fit_curves(shapes, places[near], means, weights[near], edges, prior, self.freedom)
+
+    def _cell_edges(self, places: Floats) -> Floats:
+        # A dozen sites cut the grid's cells, since on a jump they crowd into one cell.
+        stride = 1 + (self.last - self.first) // 12
+        edges = {*_GRID, *places[self.first + 1 : self.last : stride].tolist()}
+        if self.sharp:
+            edges.update(_CORNERS)
+        for side, clear in zip((-1, 1), self.clear, strict=True):
+            if not clear:
+                edges.add(side * _BEYOND)
+        return np.array(sorted(edges))
+
+    def _variances_of_means(self) -> Floats:
+        """Return the variance of each site's mean about the best of the curves."""
+        noise = self.noise
+        squares = noise.means**2
+        smaller, larger = sorted([squares.item(self.first), squares.item(self.last)])
+        variances: Floats = _MISFIT**2 * (squares + (smaller or larger or 1)) + 1e-150
+        if self._is_noisy:
+            loudness = np.maximum(noise.sizes / _LOUD, 1) ** 3 - 1
+            distrust = noise.variances * loudness / (1 + self.freedom / _LOUD_FREEDOM) ** 2
+            # A mean errs by less than its own size, or else f might pass for flat.
+            variances += noise.variances / noise.calls + np.minimum(distrust, squares / 2)
+        return variances
+
+    def places(self, xs: Floats) -> Floats:
+        return ratios(self._axis.forward(xs) - self._origin, self._half_width) - 1
+
+    def x(self, place: float) -> float:
+        return float(self._axis.inverse(self._origin + (place + 1) * self._half_width))
+
+    def deciles(self) -> Pair:
+        """Return the posterior's 10% and 90% points, moved out for what clipping may hide."""
+        low, high = self.posterior.quantiles([0.1, 0.9])
+        at_left, at_right = self.posterior.means(np.array([-1, 1])).dot(self.posterior.masses)
+        slope = (at_right - at_left) / 2
+        if slope > 0:
+            # An allowance is about twice as many standard errors as a decile is.
+            left_allowance, right_allowance = self.allowances()
+            low -= left_allowance / 2 / slope
+            high += right_allowance / 2 / slope
+        return self.x(low), self.x(high)
+
+    def allowances(self) -> Pair:
+        """Return what a clipped mean must exceed to show its sign, left of the root and right."""
+        below, above = self.noise.allowances
+        return (above, below) if self.direction > 0 else (below, above)
+
+    def fitted_bets(self, xs: list[float]) -> list[float]:
+        """Return a bet for each point, from the mean that the posterior expects there."""
+        masses = self.posterior.masses
+        means = self.direction * self.posterior.means(self.places(np.array(xs)))
+        squares = (means**2).dot(masses) + np.interp(xs, self.noise.xs, self._cautious_variances)
+        return list(map(self.bet, means.dot(masses).tolist(), squares.tolist()))
+
+    def repeat_bet(self, x: float) -> float:
+        """Return a bet from the values at x alone, or 0 if it has none."""
+        noise = self.noise
+        site = int(noise.xs.searchsorted(x))
+        if site == len(noise.xs) or noise.xs[site] != x:
+            return 0.0
+        mean = noise.means.item(site)
+        return self.bet(mean, mean**2 + noise.variances.item(site))
+
+    def bet(self, mean: float, mean_square: float) -> float:
+        """Return the plug-in bet of Waudby-Smith and Ramdas: the mean over the mean square.
+
+        The mean counts only for what is left of it after the allowance for clipping.
+        """
+        noise = self.noise
+        below, above = noise.allowances
+        mean = max(mean - below, 0) + min(mean + above, 0)
+        if not noise.outcomes:
+            # Against a rare spike of size s, the wealth grows fastest with m/(σ² + m·s).
+            mean_square += max(-mean * noise.skew, 0)
+        return mean / (mean_square + 1e-300) / noise.scale
