@@ -55,6 +55,14 @@ def _horner(coefficients, x):
     return value
 
 
+_WILKINSON = _expanded([Fraction(k) for k in range(1, 21)])
+
+
+def wilkinson(x):
+    """Return (x − 1)…(x − 20), expanded, by Horner's rule on its integer coefficients."""
+    return _horner(_WILKINSON, x)
+
+
 def _around(function, root, gap, rng):
     """Return the case of a function that changes sign at `root`, and nowhere else within `gap`."""
     lo = float(root - gap * rng.uniform(0.2, 0.6))

@@ -65,7 +65,21 @@ def _out_of_float_range(run: BisectStrategy) -> str:
 
 
 def _or_reversed(run: BisectStrategy) -> str:
-    return f"Or the {_oracle()} is reversed: {advice_to_reverse(run.increasing)}"
+    message = f"Or the {_oracle()} is reversed: {advice_to_reverse(run.increasing)}"
+    # An oracle with no root says much the same everywhere, and an erratic one does not.
+    is_mixed = 3 * min(map(run.step_answers.count, (0, 1))) > len(run.step_answers)
+    return f"{message}. {_floats_may_err()}" if is_mixed and _gets_floats(run) else message
+
+
+def _gets_floats(run: BisectStrategy) -> bool:
+    return isinstance(run.guard.export(run.locator.median()), float)
+
+
+def _floats_may_err() -> str:
+    return (
+        "If it computes a formula in floats, their rounding errors are the likely cause: "
+        f"{argument('backend', 'exact')} gives it exact numbers instead"
+    )
 
 
 def _below_range(run: BisectStrategy) -> str:
@@ -138,11 +152,8 @@ def _causes(run: BisectStrategy) -> str:
     sentences.append(
         f"If its answers near the root are close to a coin's, use {option('find_root')}"
     )
-    if isinstance(run.guard.export(run.locator.median()), float):
-        sentences.append(
-            "If it computes a formula in floats, their rounding errors are the likely cause: "
-            f"{argument('backend', 'exact')} gives it exact numbers instead"
-        )
+    if _gets_floats(run):
+        sentences.append(_floats_may_err())
     elif run.failed_checks():
         sentences.append("It may also lose its digits to cancellation")
     return ". ".join(sentences)

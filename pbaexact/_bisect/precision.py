@@ -85,7 +85,7 @@ class PrecisionGuard:
 
     def bits_to_resolve(self, log2_length: float, log2_size: float = -math.inf) -> float:
         """Return the bits that resolve a length in this range, near a point of this size."""
-        return (log2_size if log2_size > self._log2_size else self._log2_size) - log2_length
+        return max(log2_size, self._log2_size) - log2_length
 
     def resolve(self, bits: float) -> None:
         """Note that so many bits have begun to matter."""
@@ -94,8 +94,10 @@ class PrecisionGuard:
             self._update()
 
     def resolve_step(self, point: Dyadic) -> None:
-        log2_size = point.mantissa.bit_length() + point.exponent
-        self.resolve(self.bits_to_resolve(point.exponent, log2_size))
+        """Note that a step's last bit has begun to matter, beside the range and beside itself."""
+        length = point.mantissa.bit_length()
+        if length > self.resolved_bits or self._log2_size - point.exponent > self.resolved_bits:
+            self.resolve(max(length, self._log2_size - point.exponent))
 
     def double(self) -> None:
         self._bits_per_resolved_bit *= 2

@@ -127,7 +127,7 @@ def _watched_operator(name: str) -> Callable[..., object]:
         result = plain(self, *others)
         if type(result) is not float:
             return result
-        if all(0 < abs(operand) < math.inf for operand in (self, *others)):
+        if all(operand and math.isfinite(operand) for operand in (self, *others)):
             if math.isinf(result):
                 self.readings.append(Reading(_OUT_OF_RANGE, _CELLS))
             elif can_underflow and abs(result) < sys.float_info.min:

@@ -45,17 +45,18 @@ from pbaexact._stats.rates import Channel, noisier_than_declared
 # A test's questions come from this share of the bracket at each end.
 _STRETCH_SHARE = 1 / 16
 
-# A bracket is claimed once no more of the posterior than this lies outside its stretches.
+# A bracket is claimed once no more of the posterior than this lies outside its stretches. That
+# halves with each failure, without which an oracle that cancels fails a fifth of its short runs.
 _CLAIM_MASS_OUTSIDE = 0.1
 # A claim is staked with this share of the purse. A real oracle's answers oppose a wrong side test,
 # so that spends far less risk than it may, whereas a wrong trial spends nearly all.
-_SIDE_TESTS_SHARE = 2 / 3
+_SIDE_TESTS_SHARE = 0.75
 _TRIAL_SHARE = 0.2
 # By Ville's inequality, a right bracket's wealth falls to a floor with at most that chance. A claim
 # gives up early, since the next one is cheap.
 _CLAIM_FLOOR = 1e-2
 # After a failed claim the search takes in this many nats before the next, times the growth for each
-# earlier failure. A misleading prior takes that long to outweigh.
+# earlier failure. The paper's queries take that long to outweigh a misleading prior.
 _PAUSE_NATS = 2.0
 _PAUSE_GROWTH = 1.6
 

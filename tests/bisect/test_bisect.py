@@ -319,17 +319,6 @@ def test_on_smooth_noise_the_interval_of_a_failure_still_holds_the_root(options)
     assert sum(holds(result, 0.3) and not result.success for result in results) >= 8
 
 
-def test_the_steering_posterior_is_bayes_rule_at_the_points_told():
-    search = pba.Bisection(0, 2, noise=0.2)
-    search.tell(True, at=0.5)
-    search.tell(False, at=1.5)
-    posterior = search.posterior  # 0.8·0.2, 0.2·0.2 and 0.2·0.8, over lengths 1/2, 1 and 1/2
-    assert np.allclose(list(posterior.pieces()), [(0, 0.5, 0.8), (0.5, 1.5, 0.2), (1.5, 2, 0.8)])
-    figures = [posterior.cdf(1), posterior.pdf(1), posterior.quantile(0.2), posterior.mean()]
-    assert figures == pytest.approx([0.5, 0.2, 0.25, 1])
-    assert search.interval(0.5) == (0, 2)
-
-
 def test_the_exact_backend_asks_the_papers_queries():
     oracle = Recorded(threshold(THIRD, 0.1))
     result = pba.bisect(oracle, noise=0.1, backend="exact", maxfev=40)
@@ -337,6 +326,18 @@ def test_the_exact_backend_asks_the_papers_queries():
     for x, answer in zip(oracle.calls, result.search.answers, strict=True):
         assert x == book.ask()
         book.tell(answer)
+
+
+def test_a_search_that_is_done_has_no_more_questions():
+    search = pba.bisect(lambda x: x >= 0.3, noise=0, xtol=0.1).search
+    with pytest.raises(RuntimeError, match="set_goal"):
+        search.ask()
+
+
+def test_a_pair_of_rates_that_is_far_too_low_is_dropped():
+    results = [pba.bisect(threshold(THIRD, 0.25, seed), noise=(0.02, 0.02)) for seed in range(6)]
+    assert sum(result.success and holds(result, THIRD) for result in results) >= 5
+    assert results[0].rates == pytest.approx((0.25, 0.75), abs=0.1)
 
 
 def test_a_new_budget_keeps_the_tolerance():

@@ -136,6 +136,27 @@ def test_an_oracle_that_cannot_take_fractions_is_told_the_way_out():
     assert "backend='float'" in caught.value.__notes__[0]
 
 
+def test_a_library_that_refuses_fractions_is_given_the_line_that_works():
+    with pytest.raises(TypeError) as caught:
+        solved(lambda x: decimal.Decimal(x).exp() >= 2)
+    assert "Decimal(x.numerator) / x.denominator" in caught.value.__notes__[-1]
+
+
+@pytest.mark.parametrize(
+    ("predicate", "root"),
+    [
+        (lambda x: flint.arb(x).exp() >= 2, LN2),
+        (lambda x: x >= flint.fmpq(7, 10), Fraction(7, 10)),
+        (lambda x: mpmath.iv.cos(x).b <= x, DOTTIE),
+    ],
+    ids=["arb", "fmpq", "iv"],
+)
+def test_other_libraries_take_the_points_as_they_are(predicate, root):
+    result = solved(predicate)
+    assert result.success
+    assert abs(result.x - root) <= TOLERANCE
+
+
 def test_queries_and_the_working_precision_are_about_as_long_as_the_digits_resolved():
     seen = []
     oracle = Recorded(lambda x: seen.append(mpmath.mp.prec) or 3 * x >= 1)

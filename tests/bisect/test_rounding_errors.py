@@ -1,0 +1,95 @@
+"""No success confirms what floats make of an exact formula, or a lie that an oracle repeats."""
+
+import functools
+import math
+import pickle
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+
+import pbaexact as pba
+from problems.bisect import ILL_CONDITIONED, lying, seeded_from_x, sharp, wilkinson
+from tests.helpers import Recorded
+
+
+def is_wrong(result, root):
+    return result.success and not result.interval[0] <= root <= result.interval[1]
+
+
+def blames_floats(result):
+    return "floats" in result.message and "backend='exact'" in result.message
+
+
+@pytest.mark.parametrize("noise", [None, 0.1])
+def test_a_root_of_wilkinsons_polynomial_is_not_confirmed_in_floats(noise):
+    result = pba.bisect(lambda x: wilkinson(x) <= 0, 14.5, 15.4, noise=noise)
+    assert (result.success, blames_floats(result)) == (False, True)
+    cured = pba.bisect(lambda x: wilkinson(x) <= 0, 14.5, 15.4, noise=noise, backend="exact")
+    assert cured.success
+    assert abs(cured.x - 15) < 1e-12
+
+
+@pytest.mark.parametrize("options", [{"maxfev": 250}, {"noise": 0.1}], ids=str)
+def test_generated_ill_conditioned_oracles_seldom_give_a_wrong_success(options):
+    cases = [make(seed) for make in ILL_CONDITIONED.values() for seed in range(500, 515)]
+    results = [pba.bisect(case.predicate, case.lo, case.hi, **options) for case in cases]
+    assert sum(map(is_wrong, results, (case.root for case in cases))) <= 0.05 * len(cases)
+    assert sum(result.success for result in results) >= 0.15 * len(cases)
+
+
+@pytest.mark.parametrize(
+    ("predicate", "hi", "options"),
+    [
+        (lambda x: x * x >= 10**400, 10**250, {}),
+        (lambda x: 3 * x * x * x - x >= 10**400, math.inf, {"noise": 0.1}),
+        (lambda x: math.sqrt(x * x + 1) >= 1e200, 1e250, {"noise": (0.1, 0.2)}),
+        (lambda x: x * x >= Fraction(1, 10**400), 1, {"rtol": 1e-9, "noise": 0}),
+        (lambda x: x * x * 10**30 >= 2e-290, 1, {"rtol": 1e-9, "noise": 0}),
+    ],
+)
+def test_the_place_where_floats_overflow_or_underflow_is_no_root(predicate, hi, options):
+    result = pba.bisect(predicate, 0, hi, **options)
+    assert (result.status, blames_floats(result)) == ("precision_exhausted", True)
+    assert result.interval[0] == 0
+    assert pickle.loads(pickle.dumps(result.search)).result().status == result.status
+
+
+def test_asking_and_telling_notices_an_overflow_too():
+    search = pba.Bisection(0, 1e250, noise=0)
+    while not search.done:
+        x = search.ask()
+        search.tell(x * x >= 10**400, at=x)
+    assert search.result().status == "precision_exhausted"
+
+
+@pytest.mark.parametrize(
+    ("predicate", "root"),
+    [(lambda x: x * x >= 10**200, 1e100), (lambda x: x * x > 0 and x >= 1e200, 1e200)],
+)
+def test_a_far_root_that_no_overflow_explains_is_found_in_floats(predicate, root):
+    oracle = Recorded(predicate)
+    result = pba.bisect(oracle, 0, 1e250, noise=0)
+    assert (result.success, result.x) == (True, pytest.approx(root, rel=1e-12))
+    assert all(isinstance(x, float) and float(str(x)) == x for x in oracle.calls)
+
+
+@pytest.mark.parametrize("options", [{}, {"noise": 0.2}, {"xtol": "1e-30"}], ids=str)
+def test_no_point_is_asked_twice_in_a_run(options):
+    oracle = Recorded(lying(sharp(0).predicate, 0.2, 0.2, 0))
+    assert pba.bisect(oracle, **options).success
+    assert Counter(oracle.calls).most_common(1)[0][1] == 1
+
+
+@pytest.mark.parametrize("noise", [0.3, None])
+@pytest.mark.parametrize("repeats", ["seeded", "cached"])
+def test_an_oracle_that_repeats_its_lies_is_as_safe_as_any(repeats, noise):
+    """It is a coin below the root, where a lie that is asked for again would pass any test."""
+    wrong = 0
+    for seed in range(40):
+        coin = seeded_from_x(lambda x: False, 0.5, seed)
+        if repeats == "cached":
+            coin = functools.cache(lying(lambda x: False, 0.5, 0.5, seed))
+        oracle = lambda x, coin=coin: x >= 0.999 or coin(x)  # noqa: E731
+        wrong += is_wrong(pba.bisect(oracle, noise=noise, xtol=1e-3, maxfev=150), 0.999)
+    assert wrong <= 2
