@@ -1,57 +1,108 @@
 """Candidates that descend from one another. Every step takes time linear in the graph's size."""
 
 import math
-from bisect import bisect_left
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pbaexact._changepoint.space import Curve
+from pbaexact._changepoint.space import Utility
 from pbaexact._numbers.arrays import Flags, Floats, Indices
 
-# Exact sums over every node's ancestors take quadratic time. So questions are chosen by sums over
-# a sample of places, one for each bit of a word. Probabilities do not depend on the sample.
-_SAMPLE = 64
+# Exact sums over every node's ancestors take quadratic time. So queries are chosen by sums over a
+# sample of the posterior, with one node for each bit of a word. Probabilities stay exact.
+_SAMPLE_SIZE = 64
+# A branch is searched once its merge is this likely to have brought the change in. Sooner, a
+# breakage that was repaired before its merge is taken for the change too often.
+_CHANCE_TO_OPEN_A_BRANCH = 0.9
+_NO_NODE = -1
+
+
+class _Branches:
+    """Which merge brought each node in.
+
+    The main line follows first parents from a tip. A merge brings in the ancestors that its first
+    parent lacks. A depth-first walk that takes first parents first meets those all in a row.
+    """
+
+    def __init__(self, parents: list[tuple[int, ...]]) -> None:
+        count = len(parents)
+        merged_by = [_NO_NODE] * count
+        reached_from: dict[int, int] = {}
+        stack = [(node, _NO_NODE) for node in range(count)]
+        while stack:
+            node, child = stack.pop()
+            if node in reached_from:
+                continue
+            reached_from[node] = child
+            if child != _NO_NODE:
+                merged_by[node] = merged_by[child] if parents[child][0] == node else child
+            stack += [(parent, node) for parent in reversed(parents[node])]
+        sizes = [1] * count
+        brought_in = [0] * count
+        for node, child in reversed(reached_from.items()):
+            if child != _NO_NODE:
+                sizes[child] += sizes[node]
+                if merged_by[node] == child:
+                    brought_in[child] += sizes[node]
+        self.merged_by = np.array(merged_by)
+        self.tips = list(reached_from.values()).count(_NO_NODE)
+        self._walk = np.array(list(reached_from))
+        self._stops = np.argsort(self._walk) + sizes
+        self._starts = self._stops - brought_in
+
+    def are_open(self, chances: Floats) -> Flags:
+        """Return which nodes are on a main line, or came in by the merge that is to blame."""
+        running = np.r_[0, chances[self._walk].cumsum()]
+        blame = chances + running[self._stops] - running[self._starts]
+        is_blamed = blame >= _CHANCE_TO_OPEN_A_BRANCH * running[-1]
+        is_open: Flags = (self.merged_by == _NO_NODE) | is_blamed[self.merged_by]
+        return is_open
 
 
 class Graph:
-    """A `Space` of nodes numbered parents first. `edges` are (child, parent) pairs, in order."""
+    """A `Space` of nodes that are numbered parents first."""
 
-    opens_with_a_place = False
+    first_cell_is_flat = False
 
-    def __init__(self, edges: list[tuple[int, int]], weights: Floats) -> None:
-        self._edges, self.ends = edges, (0, len(weights) - 1)
+    def __init__(self, parents: list[tuple[int, ...]], weights: Floats) -> None:
+        self._parents = parents
+        self._branches = _Branches(parents)
+        self.tips = self._branches.tips
+        root = tip = len(parents) - 1
+        while parents[root]:
+            root = parents[root][0]
+        self.ends = root, tip
         self._weights = weights / weights.max()
         self._weights /= self._weights[weights > 0].mean()
         self.log_total = math.log(self._weights.sum())
-        self.nats = self.log_total - math.log(self._weights[weights > 0].min())
+        self.most_surprise = self.log_total - math.log(self._weights[weights > 0].min())
         self.sites: list[int] = []
         self._positions: dict[int, int] = {}
-        self._is_after = np.zeros((1, 0))  # by cell and site
-        self._regroup(np.zeros(len(weights), np.intp))
+        self._is_after = np.zeros((1, 0))  # It has a row for each cell and a column for each site.
+        self._set_cells(np.zeros(len(weights), np.intp))
 
-    def _regroup(self, cells: Indices) -> None:
+    def _set_cells(self, cells: Indices) -> None:
         totals = np.bincount(cells, self._weights)
-        self._cells, self._shares = cells, self._weights / np.where(totals, totals, 1)[cells]
+        self._cells = cells
+        self._shares = self._weights / np.where(totals > 0, totals, 1)[cells]
         self.log_weights = np.log(totals, out=np.full(len(totals), -np.inf), where=totals > 0)
 
-    def _edges_before(self, node: int) -> int:
-        return bisect_left(self._edges, (node,))
-
-    def cut(self, candidate: int) -> int:
+    def add_site(self, candidate: int) -> int:
         is_ancestor = bytearray(len(self._cells))
         is_ancestor[candidate] = 1
-        for child, parent in reversed(self._edges[: self._edges_before(candidate + 1)]):
-            if is_ancestor[child]:
-                is_ancestor[parent] = 1
+        for node in range(candidate, 0, -1):
+            if is_ancestor[node]:
+                for parent in self._parents[node]:
+                    is_ancestor[parent] = 1
+        # Each cell splits into its ancestors of the new site and the rest. Empty halves go.
         halves = 2 * self._cells + np.frombuffer(is_ancestor, np.uint8)
-        used = np.bincount(halves) > 0
-        kept = np.flatnonzero(used)
-        self._is_after = np.column_stack([self._is_after[kept // 2], kept % 2])
-        self._regroup((used.cumsum() - 1)[halves])
+        is_used = np.bincount(halves) > 0
+        old_cells, new_column = np.divmod(np.flatnonzero(is_used), 2)
+        self._is_after = np.column_stack([self._is_after[old_cells], new_column])
+        self._set_cells((is_used.cumsum() - 1)[halves])
         self._positions[candidate] = len(self.sites)
         self.sites.append(candidate)
-        return len(self.sites) - 1
+        return self._positions[candidate]
 
     def position(self, site: int) -> int:
         return self._positions[site]
@@ -60,13 +111,19 @@ class Graph:
         return int(self._cells[candidate])
 
     def parents(self, candidate: int) -> list[int]:
-        own = self._edges[self._edges_before(candidate) : self._edges_before(candidate + 1)]
-        return [parent for _, parent in own]
+        return list(self._parents[candidate])
 
-    def after(self, by_site: Floats) -> Floats:
-        return self._is_after @ by_site
+    def merges(self, candidate: int) -> list[int]:
+        found = []
+        while (candidate := int(self._branches.merged_by[candidate])) != _NO_NODE:
+            found.append(candidate)
+        return found
 
-    def upto(self, by_cell: Floats) -> Floats:
+    def sum_after(self, by_site: Floats) -> Floats:
+        sums: Floats = np.tensordot(self._is_after, by_site, 1)
+        return sums
+
+    def sum_before(self, by_cell: Floats) -> Floats:
         return by_cell @ self._is_after
 
     def share(self, candidate: int) -> float:
@@ -78,7 +135,7 @@ class Graph:
 
     def leaders(self, masses: Floats, count: int) -> list[tuple[int, float]]:
         chances = self._chances(masses)
-        order = [chances.argmax()] if count == 1 else (-chances).argsort(kind="stable")[:count]
+        order = [chances.argmax()] if count == 1 else np.argsort(-chances, kind="stable")[:count]
         return [(int(node), float(chances[node])) for node in order if chances[node]]
 
     def quantile(self, masses: Floats, level: float) -> int:
@@ -86,7 +143,7 @@ class Graph:
         return int(running.searchsorted(level * running[-1]))
 
     def members(self, cells: Flags) -> list[int]:
-        """Those of their nodes that can be the change."""
+        """Return those nodes of the cells that can be the change."""
         nodes: list[int] = np.flatnonzero(cells[self._cells] & (self._weights > 0)).tolist()
         return nodes
 
@@ -95,38 +152,45 @@ class Graph:
         return nodes[0], nodes[-1]
 
     def middle(self, cell: int) -> int | None:
-        free = self._cells == cell
-        free[self.sites] = False
-        nodes = np.flatnonzero(free)
+        is_free = self._cells == cell
+        is_free[self.sites] = False
+        nodes = np.flatnonzero(is_free)
         return int(nodes[len(nodes) // 2]) if len(nodes) else None
 
-    def opening(self, curve: Curve, blocked: Flags) -> tuple[int, float]:
-        running = self._chances(curve.masses).cumsum()
+    def best_new_site(self, utility: Utility, blocked: Flags) -> tuple[int, float]:
+        chances = self._chances(utility.masses)
+        running = chances.cumsum()
         if not running[-1]:
-            return 0, 0.0
-        places = running.searchsorted((np.arange(_SAMPLE) + 0.5) / _SAMPLE * running[-1])
-        cells = self._cells[places]
-        steps = curve.steps[:, cells] / curve.masses[cells] * (running[-1] / _SAMPLE)
-        words, kinds = np.unique(self._sampled_ancestors(places.tolist()), return_inverse=True)
-        bits = words >> np.arange(_SAMPLE, dtype=np.uint64)[:, None] & np.uint64(1)
-        worths = curve.worth(steps @ bits)[kinds]
+            return self.ends[1], 0.0
+        mass_each = running[-1] / _SAMPLE_SIZE
+        sample = running.searchsorted((np.arange(_SAMPLE_SIZE) + 0.5) * mass_each)
+        cells = self._cells[sample]
+        terms = utility.terms[:, cells] / utility.masses[cells] * mass_each
+        words, word_of = np.unique(self._sampled_ancestors(sample.tolist()), return_inverse=True)
+        bits = words >> np.arange(_SAMPLE_SIZE, dtype=np.uint64)[:, None] & np.uint64(1)
+        worths = utility(terms @ bits)[word_of]
         if blocked.any():
             order = np.argsort(self.sites)
-            sites = np.array(self.sites)[order]
-            worths *= np.interp(np.arange(len(worths)), sites, 1.0 - blocked[order], 1, 1)
+            testable = np.where(blocked[order], 0.0, 1.0)
+            worths *= np.interp(np.arange(len(worths)), np.sort(self.sites), testable, 1, 1)
+        worths[~self._branches.are_open(chances)] = 0
         worths[self.sites] = 0
-        # Of equals, the last has the most places before it that the sample missed.
+        # Among equals, the last has the most ancestors that the sample missed.
         best = len(worths) - 1 - int(worths[::-1].argmax())
         return best, float(worths[best])
 
-    def _sampled_ancestors(self, places: list[int]) -> NDArray[np.uint64]:
-        """For each node, a bit for each of these places that it is after."""
+    def _sampled_ancestors(self, sample: list[int]) -> NDArray[np.uint64]:
+        """Return a word for each node, with a bit set for each sampled node that it is after."""
         words = [0] * len(self._cells)
-        for bit, place in enumerate(places):
-            words[place] |= 1 << bit
-        for child, parent in self._edges[self._edges_before(places[0]) :]:
-            words[child] |= words[parent]
+        for bit, node in enumerate(sample):
+            words[node] |= 1 << bit
+        for node in range(sample[0], len(words)):
+            for parent in self._parents[node]:
+                words[node] |= words[parent]
         return np.array(words, np.uint64)
+
+    def on_open_branches(self, masses: Floats, candidates: list[int]) -> Flags:
+        return self._branches.are_open(self._chances(masses))[candidates]
 
     def within_reach(self, candidate: int) -> int:
         return candidate

@@ -1,141 +1,246 @@
-"""The posterior over the place of the change. It steers the search, and confirms nothing."""
+"""The posterior over the place of the change. It steers the search, and confirms nothing.
+
+Every answer is read as yes or no: whether it is above a threshold. A *component* of the model is
+one threshold with one correlation between the answers of a site. Yes/no answers have one component,
+and measurements have many. Under each, the rate of high answers rises at one candidate, falls at
+one, or is flat.
+"""
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pbaexact._changepoint.space import Space
+from pbaexact._changepoint.trials import Forecast
 from pbaexact._numbers.arrays import Flags, Floats
-from pbaexact._stats.information import information
+from pbaexact._stats.rates import Channel, RatePrior, angles_to_rates, fit_rates
 
-RISING, FALLING = 0, 1
-RATE = 0  # the first trait of every state: the chance of a high answer
+RISE, FALL = 0, 1
 
-# Every pair of states has this weight at least, so that no run of answers is impossible.
-_LEAST_WEIGHT = 1e-200
-
-
-def entropy(chance: Floats) -> Floats:
-    """Of a coin, in nats; elementwise."""
-    heads, tails = np.maximum(chance, 1e-300), np.maximum(1 - chance, 1e-300)
-    nats: Floats = -heads * np.log(heads) - tails * np.log(tails)
-    return nats
+# These are the prior odds of a fall and of no change, against a rise. People search when they
+# have seen a change, and mostly know its direction.
+_ODDS_OF_FALL = 0.05
+_ODDS_OF_FLAT = 0.05
+_ODDS_AGAINST_ANOTHER = 2
+# A forecast is never certain, so that one surprise does not ruin a true claim.
+_LEAST_FORECAST = 1e-3
 
 
-def capacity(before: float, after: float) -> float:
-    """About the most nats that one answer can tell, at these rates."""
-    return max(information(before, after), 1e-12)
+class ChangePrior(NamedTuple):
+    """The weights of pairs of rates, by direction, and of each rate if nothing changes."""
 
-
-class HypothesisFit(NamedTuple):
-    """How well each hypothesis explains the answers, and the oracle's mean traits given it.
-
-    `logs` is indexed by direction and cell, and `before` and `after` also by trait. "Flat" is the
-    hypothesis of no change.
-    """
-
-    logs: Floats
-    before: Floats
-    after: Floats
-    log_flat: float
+    change: RatePrior
     flat: Floats
 
 
-class States:
-    """A prior over how the oracle behaves on each side of the change.
+def _change_prior(rates: Floats, rise: Floats, flat: Floats) -> ChangePrior:
+    return ChangePrior(RatePrior(rates, np.array([rise, _ODDS_OF_FALL * rise.T])), flat)
 
-    States are indexed by block and level, and both sides share a block. `rising[b, i, j]` is the
-    weight of level i before the change and j from it on, and `falling` that of the reverse.
+
+def _flat_rates(pairs: Floats) -> Floats:
+    """Return the chances of the rates on a random side of the change."""
+    chances: Floats = (pairs.sum(axis=0) + pairs.sum(axis=1)) / 2
+    return chances
+
+
+def prior_to_locate(rise: RatePrior) -> ChangePrior:
+    return _change_prior(rise.rates, rise.pairs, _ODDS_OF_FLAT * _flat_rates(rise.pairs))
+
+
+def prior_for_another_change(rise: RatePrior) -> ChangePrior:
+    """Return a prior that favours large rises, since a small second one is costly to rule out."""
+    large = rise.pairs * (rise.rates - rise.rates[:, None]) ** 2
+    flat = _ODDS_AGAINST_ANOTHER * _flat_rates(rise.pairs)
+    return _change_prior(rise.rates, large / large.sum(), flat)
+
+
+def prior_to_rule_out(angle: float, gap: float) -> ChangePrior:
+    """Return a prior under which a rise by `gap` is as likely as none, at rates near `angle`.
+
+    Both are on the scale of `rate_to_angle`. The gap spans four steps of a grid of nine rates.
+    """
+    lowest = min(max(angle - gap, 0), math.pi / 2 - 2 * gap)
+    rates = angles_to_rates(np.linspace(lowest, lowest + 2 * gap, 9))
+    return _change_prior(rates, np.eye(9, k=4), np.ones(9))
+
+
+class Fit(NamedTuple):
+    """How well each hypothesis explains the answers, with its prior odds, and its mean rates.
+
+    Every array's first axis is the component. Those for a change go on by direction and cell.
     """
 
-    def __init__(self, traits: Floats, rising: Floats, falling: Floats, flat: Floats) -> None:
-        self.pairs = np.array([rising, falling.swapaxes(1, 2)]) + _LEAST_WEIGHT
-        self._turned = np.ascontiguousarray(self.pairs.swapaxes(2, 3))
-        self._traits = np.concatenate([traits, np.ones_like(traits[..., :1])], axis=-1)
-        self.log_flat = np.log(flat + _LEAST_WEIGHT)
-
-    def fit(self, early: Floats, late: Floats) -> HypothesisFit:
-        """From the log-likelihoods of the answers on each side, by block, cell and level."""
-        early_top, late_top = early.max(axis=(0, 2)), late.max(axis=(0, 2))
-        lefts, rights = np.exp(early - early_top[:, None]), np.exp(late - late_top[:, None])
-        before = (lefts * (rights @ self._turned) @ self._traits).sum(axis=1)
-        after = (rights * (lefts @ self.pairs) @ self._traits).sum(axis=1)
-        totals = before[..., -1:] + 1e-300
-        logs = early[:, 0] + late[:, 0] + self.log_flat
-        top = logs.max()
-        flat = np.exp(logs - top).ravel() @ self._traits.reshape(logs.size, -1)
-        return HypothesisFit(
-            np.log(totals[..., 0]) + (early_top + late_top),
-            before / totals,
-            after / totals,
-            top + math.log(flat[-1]),
-            flat / flat[-1],
-        )
+    thresholds: Floats
+    correlations: Floats
+    log_change: Floats
+    before: Floats
+    after: Floats
+    log_flat: Floats
+    flat_rate: Floats
 
 
-class PlacePosterior:
-    """`masses` has the chance of each direction and cell, and `flat` the rest.
+def fit_change(
+    thresholds: Floats,
+    correlations: Floats,
+    logs_before: Floats,
+    logs_after: Floats,
+    prior: ChangePrior,
+) -> Fit:
+    """Average over the rates, given each side's log-likelihoods by component, cell and rate."""
+    log_change, before, after = fit_rates(logs_before[:, None], logs_after[:, None], prior.change)
+    logs_flat = logs_before[:, 0] + logs_after[:, 0] + np.log(prior.flat)
+    log_flat = np.logaddexp.reduce(logs_flat, axis=1)
+    flat_rate = np.exp(logs_flat - log_flat[:, None]) @ prior.change.rates
+    return Fit(thresholds, correlations, log_change, before, after, log_flat, flat_rate)
 
-    Only the `cells` given may hold the change. It is valid until the space is cut again.
+
+def _normalised(logs: Floats, axis: int | None = None) -> Floats:
+    """Return chances in proportion to exp(logs), or zeros where all are impossible."""
+    weights = np.exp(logs - np.maximum(logs.max(axis, keepdims=True), -1e300))
+    chances: Floats = weights / np.maximum(weights.sum(axis, keepdims=True), 1)
+    return chances
+
+
+class Posterior:
+    """The chances of a change, by direction and cell, and of none. It is valid until a new site.
+
+    Only the `cells` given may hold the change.
     """
 
-    def __init__(self, space: Space, fit: HypothesisFit, cells: Flags | None = None) -> None:
-        self.space, self.fit = space, fit
-        weights = space.log_weights - space.log_total
+    def __init__(self, space: Space, fit: Fit, cells: Flags | None = None) -> None:
+        self.space = space
+        self._fit = fit
+        self._cells = cells
+        log_priors = space.log_weights - space.log_total
         if cells is not None:
-            weights = np.where(cells, weights, -np.inf)
-            if weights.max() > -np.inf:
-                weights -= np.logaddexp.reduce(weights)
-        self._logs = fit.logs + weights
-        top = max(float(self._logs.max()), fit.log_flat)
-        masses, flat = np.exp(self._logs - top), math.exp(fit.log_flat - top)
-        total = float(masses.sum()) + flat
-        self.masses: Floats = masses / total
-        self.flat = flat / total
-        self.log_evidence = top + math.log(total)
+            log_priors = np.where(cells, log_priors, -np.inf)
+            log_priors -= max(np.logaddexp.reduce(log_priors), -1e300)
+        self._logs = np.logaddexp.reduce(fit.log_change, axis=0) + log_priors
+        log_flat = np.logaddexp.reduce(fit.log_flat)
+        self.log_evidence = float(np.logaddexp(np.logaddexp.reduce(self._logs, None), log_flat))
+        self.masses: Floats = np.exp(self._logs - self.log_evidence)
+        self.flat = math.exp(log_flat - self.log_evidence)
 
     @cached_property
-    def in_range(self) -> Floats:
+    def given_rise(self) -> Floats:
         """The cells' chances, given that one of them holds a rise."""
-        logs = self._logs[RISING]
-        masses: Floats = np.exp(logs - max(logs.max(), -1e300))
-        return masses / (masses.sum() or 1)
+        return _normalised(self._logs[RISE])
 
     def probability(self, candidate: int) -> float:
-        """Given a rise."""
-        return float(self.in_range[self.space.cell_of(candidate)]) * self.space.share(candidate)
+        """Return the chance that the change is at the candidate, given a rise."""
+        return float(self.given_rise[self.space.cell_of(candidate)]) * self.space.share(candidate)
 
     @cached_property
     def leader(self) -> int:
-        found = self.space.leaders(self.in_range, 1)
-        return found[0][0] if found else self.space.quantile(self.in_range, 0.5)
+        """The likeliest candidate."""
+        found = self.space.leaders(self.given_rise, 1)
+        return found[0][0] if found else self.space.ends[1]
 
-    @cached_property
+    @property
     def lead(self) -> float:
         """The chance that there is a rise, and that it is at the leader."""
-        cell = self.space.cell_of(self.leader)
-        return float(self.masses[RISING, cell]) * self.space.share(self.leader)
+        return float(self.masses[RISE].sum()) * self.probability(self.leader)
 
     @property
-    def falling(self) -> float:
-        return float(self.masses[FALLING].sum())
+    def no_rise(self) -> float:
+        """The chance of a fall or of no change."""
+        return self.flat + float(self.masses[FALL].sum())
+
+    def visible(self, direction: int) -> Floats:
+        """Return the cells' chances of a change in this direction that answers can show."""
+        masses: Floats = self.masses[direction].copy()
+        if self.space.first_cell_is_flat:
+            masses[0] = 0
+        return masses
 
     @property
-    def quiet(self) -> float:
+    def no_visible_change(self) -> float:
         """The chance that all candidates behave alike."""
-        return self.flat + self.space.opens_with_a_place * float(self.masses[:, 0].sum())
+        return 1 - float(self.visible(RISE).sum() + self.visible(FALL).sum())
 
     @cached_property
-    def traits(self) -> tuple[Floats, Floats]:
-        """Their means before and after the change, given a rise that answers can show."""
-        seen = slice(int(self.space.opens_with_a_place), None)
-        masses = self.in_range[seen] + 1e-300
-        masses /= masses.sum()
-        return masses @ self.fit.before[RISING, seen], masses @ self.fit.after[RISING, seen]
+    def _components(self) -> Floats:
+        """The components' chances, given each direction and cell."""
+        return _normalised(self._fit.log_change, axis=0)
 
     @cached_property
-    def nats_per_answer(self) -> float:
-        before, after = self.traits
-        return capacity(before[RATE], after[RATE])
+    def rates(self) -> Floats:
+        """The mean rates before the change and after it, given each direction and cell."""
+        rates: Floats = (self._components * [self._fit.before, self._fit.after]).sum(axis=1)
+        return rates
+
+    @cached_property
+    def _components_given_rise(self) -> Floats:
+        chances: Floats = self._components[:, RISE] @ self.given_rise + 1e-300
+        return chances / float(chances.sum())
+
+    @property
+    def flat_rate(self) -> float:
+        """The rate if nothing changes, at the thresholds that show a rise best."""
+        return float(self._components_given_rise @ self._fit.flat_rate)
+
+    @property
+    def correlation(self) -> float:
+        """The mean correlation between two answers at one site, if the leader is wrong.
+
+        That case decides whether more answers at the same sites can settle the doubt.
+        """
+        rivals = self.masses[RISE].copy()
+        rivals[self.space.cell_of(self.leader)] *= 1 - self.space.share(self.leader)
+        chances = self._components[:, RISE] @ rivals + self.flat * _normalised(self._fit.log_flat)
+        return float(chances @ self._fit.correlations / (chances.sum() + 1e-300))
+
+    @cached_property
+    def channel(self) -> Channel:
+        """The mean rates, given a rise that answers can show."""
+        masses = self.visible(RISE) + 1e-300
+        before, after = self.rates[:, RISE] @ masses / masses.sum()
+        return Channel(float(before), float(after))
+
+    def at_a_threshold(self, level: float) -> "Posterior":
+        """Return the posterior under the threshold at this quantile of their chances."""
+        thresholds = self._fit.thresholds
+        drawn = thresholds[self._components_given_rise.cumsum().searchsorted(level)]
+        if (thresholds == drawn).all():
+            return self
+        fit = Fit(*(field[thresholds == drawn] for field in self._fit))
+        return Posterior(self.space, fit, self._cells)
+
+    def best_threshold(self, candidate: int) -> float:
+        """Return the threshold that shows a rise at the candidate best."""
+        component = self._components[:, RISE, self.space.cell_of(candidate)].argmax()
+        return float(self._fit.thresholds[component])
+
+    def forecast(self) -> Forecast:
+        """Return the forecast for the leader's trial.
+
+        Under a fair toss, its factor is the mean of the factors that the components would have.
+        """
+        place = slice(None), RISE, self.space.cell_of(self.leader)
+        rates = np.array([self._fit.before[place], self._fit.after[place]])
+        rates = rates.clip(_LEAST_FORECAST, 1 - _LEAST_FORECAST)
+        edges = np.unique(self._fit.thresholds)
+        is_high = np.r_[edges, np.inf][:, None] > self._fit.thresholds
+        chances = np.where(is_high, rates[:, None], 1 - rates[:, None])
+        if_parent, if_leader = chances / chances.sum(axis=0) @ self._components[place]
+        # Short numbers keep the state file small.
+        odds = tuple(float(f"{odds:.4g}") for odds in if_leader / if_parent)
+        return Forecast(tuple(edges.tolist()), odds)
+
+
+class Evidence(Protocol):
+    """The answers so far, as a model reads them. It is valid until the tally changes."""
+
+    def posterior(self) -> Posterior:
+        """Return the posterior by which to locate the change."""
+
+    def fit_another_change(self, sites: Flags) -> Fit:
+        """Fit the answers at these sites alone, which lie on one side of a change."""
+
+    def fit_faintest(self) -> Fit:
+        """Weigh no change against the faintest changes that "no change" must rule out."""
+
+    def end_needs_answer(self, end: int) -> bool:
+        """Return whether to ask this end of the range before anything else."""

@@ -1,42 +1,45 @@
-"""What a line and a graph of candidates have in common. A candidate is an integer in both."""
+"""What a line and a graph of candidates have in common. A candidate is an integer in both.
+
+A *site* is a candidate that has been asked. A site is *after* a candidate if it is that candidate
+or descends from it. A *cell* holds all the candidates that have the same sites after them. They
+explain the answers equally well, so a posterior needs only one mass for each cell.
+"""
 
 from typing import Protocol
 
 from pbaexact._numbers.arrays import Flags, Floats
 
 
-class Curve(Protocol):
-    """The worth of a question, as a concave function of sums over the places that it is after.
+class Utility(Protocol):
+    """What a query is worth, as a concave function of sums over the candidates that it is after.
 
-    `steps` has a row for each sum and a column for each cell. `masses` are the cells' chances.
+    `terms` has a row for each sum and a column for each cell. `masses` are the cells' chances.
     """
 
     masses: Floats
-    steps: Floats
+    terms: Floats
 
-    def worth(self, sums: Floats) -> Floats:
-        """Of each column of sums."""
+    def __call__(self, sums: Floats) -> Floats:
+        """Return the utility of each column of sums."""
 
-    def peaks(self, starts: Floats) -> Floats:
-        """The share of each cell that is worth most when added to that column of `starts`."""
+    def best_shares(self, sums: Floats) -> Floats:
+        """Return the share of each cell that is worth most when added to its column of sums."""
 
 
 class Space(Protocol):
-    """The candidates, cut into cells by the `sites` at which they have been asked.
+    """The candidates, cut into cells by the sites."""
 
-    A site is after a place of the change if it is that candidate or descends from it. The places
-    of one cell have the same sites after them, so they explain the answers equally well.
-    """
-
-    ends: tuple[int, int]  # the first and last candidates
+    ends: tuple[int, int]  # These are the first and the last candidate.
     sites: list[int]
-    log_weights: Floats  # the cells' prior weights, where an average candidate has 1
+    log_weights: Floats  # These are the cells' prior weights. An average candidate weighs 1.
     log_total: float
-    nats: float  # of surprise, if the change is at the candidate of least weight
-    opens_with_a_place: bool  # whether cell 0 is a place with nothing before it
+    most_surprise: float  # This is minus the log of the least prior chance of any candidate.
+    tips: int  # This many candidates have no child.
+    # On a line, cell 0 holds the first candidate alone. A change there looks like no change.
+    first_cell_is_flat: bool
 
-    def cut(self, candidate: int) -> int:
-        """Make a new site, and give its position in `sites`."""
+    def add_site(self, candidate: int) -> int:
+        """Make the candidate a site, and return its position in `sites`."""
 
     def position(self, site: int) -> int: ...
 
@@ -44,32 +47,38 @@ class Space(Protocol):
 
     def parents(self, candidate: int) -> list[int]: ...
 
-    def after(self, by_site: Floats) -> Floats:
-        """For each cell, the sum of the rows of the sites that are after it."""
+    def merges(self, candidate: int) -> list[int]:
+        """Return the merges that brought the candidate into the main line, innermost first."""
 
-    def upto(self, by_cell: Floats) -> Floats:
-        """For each site, the sum of the columns of the cells that it is after."""
+    def sum_after(self, by_site: Floats) -> Floats:
+        """Return, for each cell, the sum of the rows of the sites that are after it."""
+
+    def sum_before(self, by_cell: Floats) -> Floats:
+        """Return, for each site, the sum of the columns of the cells that it is after."""
 
     def share(self, candidate: int) -> float:
-        """Of its cell's weight."""
+        """Return the candidate's share of its cell's weight."""
 
     def leaders(self, masses: Floats, count: int) -> list[tuple[int, float]]:
-        """The likeliest candidates and their chances, likeliest first, if the cells have these."""
+        """Return the likeliest candidates with their chances, given the cells' masses."""
 
     def quantile(self, masses: Floats, level: float) -> int:
-        """The candidate at which the running sum of chances, parents first, reaches `level`."""
+        """Return the candidate at which the running sum of chances reaches `level` of the total."""
 
     def span(self, cells: Flags) -> tuple[int, int]:
-        """Their first and last candidates."""
+        """Return the first and the last candidate of these cells."""
 
     def middle(self, cell: int) -> int | None:
-        """A central candidate of the cell that is not a site."""
+        """Return a central candidate of the cell that is not a site, if there is one."""
 
-    def opening(self, curve: Curve, blocked: Flags) -> tuple[int, float]:
-        """A candidate of high worth that is not a site, and its worth.
+    def best_new_site(self, utility: Utility, blocked: Flags) -> tuple[int, float]:
+        """Return a candidate of high utility that is not a site, with its utility.
 
-        Untestable candidates come in stretches, so worth is marked down near `blocked` sites.
+        Untestable candidates come in stretches, so those near `blocked` sites count for less.
         """
 
+    def on_open_branches(self, masses: Floats, candidates: list[int]) -> Flags:
+        """Return which candidates lie on the main line, or on a branch that is to be searched."""
+
     def within_reach(self, candidate: int) -> int:
-        """The nearest candidate that may be asked now."""
+        """Return the nearest candidate that is not too far out on an endless range."""

@@ -1,43 +1,76 @@
-"""The search for a change, on a line or a graph, in the form that the solver core drives."""
+"""What to ask next, and which ending holds.
+
+Success depends on the logged bets and answers alone. The locator decides when to bet.
+"""
 
 import math
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Generic, NamedTuple
 
-from pbaexact._changepoint import policy
-from pbaexact._changepoint.belief import Belief
-from pbaexact._changepoint.levels import Levels
-from pbaexact._changepoint.model import Model
-from pbaexact._changepoint.outcomes import SKIP, Outcome, read_measurement, read_outcome
-from pbaexact._changepoint.problem import Behaviour, Candidates, ChangeGoal, read_goal
-from pbaexact._changepoint.rates import Rates
-from pbaexact._changepoint.survey import in_doubt
-from pbaexact._changepoint.tally import SiteTally
-from pbaexact._changepoint.trials import Bet, Trials
-from pbaexact._changepoint.verdict import Conclusion, answers_overdue, decide
+import numpy as np
+
+from pbaexact._changepoint.binary import BinaryEvidence
+from pbaexact._changepoint.candidates import Candidates
+from pbaexact._changepoint.locator import Information, Locator, NearQuantile, Side
+from pbaexact._changepoint.measured import MeasuredEvidence
+from pbaexact._changepoint.posterior import FALL, RISE, Posterior
+from pbaexact._changepoint.skips import widened_past_skips
+from pbaexact._changepoint.tally import SKIP, Outcome, Tally, read_measurement, read_yes_or_no
+from pbaexact._changepoint.trials import Bet, Forecast, Trials
+from pbaexact._engine.arguments import NoisePair
 from pbaexact._engine.strategy import Array, PointT, Questions, Saved, Strategy
 from pbaexact._state.document import Document
 from pbaexact._stats.betting import toss
+from pbaexact._stats.rates import GOLDEN, Channel
 
-# Looks for a second change may add this share to the calls of a confirmed run.
-_LOOKS_AT_THE_END = 1 / 2
-# A run that is overdue may be on a slope, not a step. This share of its further questions looks.
-_LOOKS_IN_A_LONG_RUN = 1 / 4
+# A trial starts once the leader is as likely as not. Its stake is that chance, but always leaves
+# something in the purse for another leader.
+_LEAD_TO_BET = 0.5
+_MOST_STAKE = 0.999
+# Where an answer tells little, a query is repeated until it is worth this many nats. So the time
+# of a call does not grow in a long run. One plan adds at most this share to the answers.
+_NATS_PER_PLAN = 0.02
+_MOST_GROWTH_PER_PLAN = 1 / 32
+# This share of the calls may look for other changes: after a success, and in a long run.
+_SHARE_OF_LOOKS = 1 / 4
+# With no `maxfev`, a run may take this many times the answers that its change should need.
+_BUDGET_MARGIN = 20
+_MOST_ANSWERS = 1_000_000
+_MOST_SKIPS = 5_000
+# A site is exhausted once a further answer there is worth this share of one at a new site.
+_EXHAUSTED = 0.05
+# These are shares of the risk. Wrong advice to reverse is the worse mistake, and cheap to avoid.
+_RISK_OF_MISSING = 1 / 4
+_RISK_OF_REVERSING = 1 / 100
 
 
-class Aim(StrEnum):
+class Goal(NamedTuple):
+    """The arguments that a resumed run may change."""
+
+    confidence: float
+    maxfev: int | None
+    setup_cost: float
+    min_step: float
+
+    @property
+    def risk(self) -> float:
+        return 1 - self.confidence
+
+
+class PlanKind(StrEnum):
     LOCATE = "locate"
-    LOOK = "look"  # for a further change, on either side of the leader
+    LOOK = "look"  # It looks for another change, on either side of the leader.
     TRIAL = "trial"
-    RETRY = "retry"  # tosses that met a skip
+    RETRY = "retry"  # It asks again where a toss met a skip.
 
 
 class Plan(NamedTuple):
-    aim: Aim
+    kind: PlanKind
     candidates: tuple[int, ...]
     bet: Bet | None = None
 
@@ -45,155 +78,339 @@ class Plan(NamedTuple):
 @dataclass(slots=True)
 class PlannedQuestions(Questions[PointT]):
     plan: Plan
-    heard: int = 0
+    answered: int = 0
+
+
+class Ending(Enum):
+    CONFIRMED = auto()
+    NO_CHANGE = auto()
+    REVERSED = auto()
+    HIDDEN = auto()
+    GRADUAL = auto()
+    SCATTERED = auto()
+    UNDECIDED = auto()
+
+
+class Conclusion(NamedTuple):
+    """An ending, with the estimate and the ends of its interval."""
+
+    ending: Ending
+    x: int
+    first: int
+    last: int
 
 
 class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], Generic[PointT]):
-    """Inside, a candidate is an integer and a higher answer means "after the change"."""
+    """The search. Inside, a candidate is an integer, and answers rise at the change."""
 
-    def __init__(self, candidates: Candidates[PointT], behaviour: Behaviour) -> None:
-        self.candidates, self.behaviour = candidates, behaviour
-        self._model: Model = Levels() if behaviour.measure else Rates(behaviour.rising_noise)
-        self.tally, self._trials = SiteTally(candidates.space()), Trials(self._model)
-        self.history: list[tuple[PointT, Outcome]] = []
-        self._asked = self._outstanding = self._looks = self._part_heard = 0
-        self._retrying = False
+    def __init__(
+        self,
+        candidates: Candidates[PointT],
+        noise: NoisePair | None,
+        increasing: bool,
+        measure: bool,
+    ) -> None:
+        self.candidates = candidates
+        self.noise = noise if increasing or noise is None else (noise[1], noise[0])
+        self.increasing = increasing
+        self.measure = measure
+        self.tally = Tally(candidates.new_space())
+        self.history: list[tuple[int, Outcome]] = []
+        self._trials = Trials()
+        self._asked: Counter[PlanKind] = Counter()
+        self._outstanding: Counter[int] = Counter()
+        self._unrequested = 0
+        self._unsettled_tosses = 0
+        self._partly_answered_plans = 0
+        self._is_retrying = False
         # Tosses depend on the answers too, or all runs of one problem would share them.
         self._digest = 0
 
     def set_goal(self, goal: Document) -> None:
-        self.goal = read_goal(**goal)
+        self.goal = Goal(**goal)
         self.budget = math.inf if self.goal.maxfev is None else self.goal.maxfev
         self.expected_calls = self.goal.maxfev
-        self._forget()
-
-    def _forget(self) -> None:
-        vars(self).pop("belief", None)
+        self._forget_beliefs()
 
     @cached_property
-    def belief(self) -> Belief:
-        return Belief(self.tally, self._model)
+    def locator(self) -> Locator:
+        if self.measure:
+            return Locator(self.tally, MeasuredEvidence(self.tally, self.goal.min_step))
+        return Locator(self.tally, BinaryEvidence(self.tally, self.noise))
 
-    def _has_passed(self, confidence: float) -> bool:
-        leader = self.belief.posterior.leader
-        return self._trials.confirms(leader, 1 - confidence) and self.belief.outranks_parents
+    def _forget_beliefs(self) -> None:
+        vars(self).pop("locator", None)
 
-    def _is_confirmed(self, confidence: float) -> bool:
-        return self.belief.posterior.lead >= confidence and self._has_passed(confidence)
+    # Which ending holds.
 
-    def conclusion(self, goal: ChangeGoal) -> Conclusion | None:
-        return decide(self.belief, goal, self._is_confirmed(goal.confidence))
+    def confirmed(self, risk: float) -> int | None:
+        """Return the candidate that has won its trial, if any.
 
-    def _wants_last_looks(self) -> bool:
-        cost = self._looks + 2 * self.goal.setup_cost  # both ends may have to be set up
-        return (
-            self._is_confirmed(self.goal.confidence)
-            and cost < _LOOKS_AT_THE_END * (self._asked - self._looks)
-            and any(map(in_doubt, self.belief.sides))
-        )
+        Its answers must also be higher than its parents'. So an oracle that never errs is never
+        misread, even after a run of unlucky tosses.
+        """
+        return next(filter(self.tally.is_higher_than_parents, self._trials.passed(risk)), None)
 
-    def is_over(self, goal: ChangeGoal) -> bool:
-        return self.conclusion(goal) is not None and not self._wants_last_looks()
+    def conclusion(self, goal: Goal) -> Conclusion | None:
+        """Return what the answers settle, if anything."""
+        if (x := self.confirmed(goal.risk)) is not None:
+            return Conclusion(Ending.CONFIRMED, x, x, x)
+        locator, tally, space = self.locator, self.tally, self.tally.space
+        x = locator.posterior.leader
+        if locator.is_ruling_out and locator.guide.flat >= 1 - _RISK_OF_MISSING * goal.risk:
+            first, last = space.ends
+            if space.within_reach(first) != first:
+                first = min(tally.tried)
+            if space.within_reach(last) != last:
+                last = max(tally.tried)
+            return Conclusion(Ending.NO_CHANGE, x, first, last)
+        falls = locator.guide.visible(FALL)
+        if falls.sum() >= 1 - _RISK_OF_REVERSING * goal.risk:
+            levels = 0.5, goal.risk / 2, 1 - goal.risk / 2
+            return Conclusion(Ending.REVERSED, *(space.quantile(falls, level) for level in levels))
+        region = locator.skipped_region
+        if region and region.is_hopeless and region.mass >= goal.confidence:
+            first, last = space.span(region.cells)
+            return Conclusion(Ending.HIDDEN, min(max(x, first), last), first, last)
+        if self._share_of_allowance(goal) >= 1 and (conclusion := self._overdue_conclusion(goal)):
+            return conclusion
+        is_too_long = len(tally.values) >= _MOST_ANSWERS or tally.skips >= _MOST_SKIPS
+        return self.best_so_far(goal) if is_too_long and goal.maxfev is None else None
+
+    def _share_of_allowance(self, goal: Goal, nats_per_answer: float = math.log(2)) -> float:
+        """Return how much of its allowance the run has used, by default for a clear oracle."""
+        space = self.tally.space
+        # An answer at one tip of a graph says nothing of another, so each is cleared in turn.
+        nats = space.most_surprise - space.tips * math.log(goal.risk)
+        answers = len(self.tally.values) - self._unrequested
+        return answers * nats_per_answer / (_BUDGET_MARGIN * nats)
+
+    def _overdue_conclusion(self, goal: Goal) -> Conclusion | None:
+        """Return why a run has taken so long, unless a faint oracle explains it."""
+        locator, guide = self.locator, self.locator.guide
+        best = self.best_so_far(goal)
+        earlier, later = (side.outermost for side in locator.sides(best.x))
+        whole_rise = Channel((earlier or guide).channel.before, (later or guide).channel.after)
+        is_late = self._share_of_allowance(goal, whole_rise.capacity) >= 1
+        space = self.tally.space
+        exhausted = [space.sites[index] for index in np.flatnonzero(locator.novelty < _EXHAUSTED)]
+        is_stuck = sum(map(guide.probability, exhausted)) > 1 / 2
+        if (is_late or is_stuck) and (earlier or later):
+            first = space.quantile((earlier or guide).given_rise, goal.risk / 2)
+            last = space.quantile((later or guide).given_rise, 1 - goal.risk / 2)
+            return Conclusion(Ending.GRADUAL, best.x, min(first, best.x), max(last, best.x))
+        if is_stuck:
+            return best._replace(ending=Ending.SCATTERED)
+        return best if is_late and goal.maxfev is None else None
+
+    def best_so_far(self, goal: Goal) -> Conclusion:
+        """Return the likeliest candidate, in a central credible interval."""
+        posterior = self.locator.posterior
+        x = posterior.leader
+        first = self.tally.space.quantile(posterior.given_rise, goal.risk / 2)
+        last = self.tally.space.quantile(posterior.given_rise, 1 - goal.risk / 2)
+        interval = widened_past_skips(self.tally, min(first, x), max(last, x))
+        return Conclusion(Ending.UNDECIDED, x, *interval)
+
+    def _side_in_doubt(self) -> Side | None:
+        """Return a side of a confirmed change that is worth a look for another one."""
+        x = self.confirmed(self.goal.risk)
+        looks_cost = self._asked[PlanKind.LOOK] + self.goal.setup_cost
+        if x is None or looks_cost >= _SHARE_OF_LOOKS * self._asked.total():
+            return None
+        sides = [side for side in self.locator.sides(x) if side.is_in_doubt]
+        return min(sides, key=lambda side: side.beyond.no_rise, default=None)
+
+    def is_over(self, goal: Goal) -> bool:
+        return self.conclusion(goal) is not None and self._side_in_doubt() is None
 
     def finished(self) -> bool:
-        # Where a batch is cut depends on the clock, so a verdict waits for its end.
-        return not self._part_heard and self.is_over(self.goal)
+        # Where a batch is cut depends on the clock, so a verdict waits for the batch's end.
+        return not self._partly_answered_plans and self.is_over(self.goal)
+
+    # What to ask next.
 
     def propose(self, count: int) -> Plan | None:
-        if self._outstanding and self.is_over(self.goal):
+        outstanding = self._outstanding.total()
+        if outstanding and self.is_over(self.goal):
             return None
-        belief, confidence = self.belief, self.goal.confidence
-        load = policy.Workload(self._asked, self._outstanding + count, self.goal.setup_cost)
-        if self._trials.owed and not self._retrying:
-            return Plan(Aim.RETRY, tuple(self._trials.owed))
-        if self._asked < 2 * self._model.first_looks:
-            space = self.tally.space
-            end = space.within_reach(space.ends[self._asked % 2])
-            return Plan(Aim.LOCATE, (end,))
-        if self._wants_last_looks():
-            side = max(filter(in_doubt, belief.sides), key=lambda side: -side.flat)
-            return Plan(Aim.LOOK, (policy.look_further(belief, side),))
-        size = policy.repeats(belief)
-        overdue = answers_overdue(belief, confidence) > 0 and belief.guide is belief.posterior
-        if overdue and load.other_turn > 1 - _LOOKS_IN_A_LONG_RUN:
-            side = belief.sides[load.turn < 0.5]
-            return Plan(Aim.LOOK, (policy.look_further(belief, side, load.setup_cost),) * size)
-        bet = policy.choose_bet(belief, self._trials, 1 - confidence, load)
-        if bet is None or (belief.posterior.lead < confidence and self._has_passed(confidence)):
-            return Plan(Aim.LOCATE, (policy.locating_question(belief, load),) * size)
-        numbers = range(self._asked, self._asked + size)
-        tosses = (toss(str(self._digest), number, bet.leader_share) for number in numbers)
-        return Plan(Aim.TRIAL, tuple(bet.leader if heads else bet.parent for heads in tosses), bet)
+        if self._trials.to_retry and not self._is_retrying:
+            return Plan(PlanKind.RETRY, tuple(self._trials.to_retry))
+        if side := self._side_in_doubt():
+            return Plan(PlanKind.LOOK, (self._most_telling(side.beyond),))
+        if (end := self._end_to_check()) is not None:
+            return Plan(PlanKind.LOCATE, (end,))
+        size = self._repeats()
+        if (query := self._look_in_a_long_run()) is not None:
+            return Plan(PlanKind.LOOK, (query,) * size)
+        if bet := self._bet(size):
+            numbers = range(self._asked.total(), self._asked.total() + size)
+            tosses = [toss(str(self._digest), number, bet.leader_share) for number in numbers]
+            queries = tuple(bet.leader if heads else bet.parent for heads in tosses)
+            return Plan(PlanKind.TRIAL, queries, bet)
+        return Plan(PlanKind.LOCATE, (self._locating_query(outstanding + count),) * size)
+
+    def _turn(self) -> float:
+        """Return a number in (0, 1). Those of successive questions are spread evenly."""
+        return (self._asked.total() + 0.5) * GOLDEN % 1
+
+    def _end_to_check(self) -> int | None:
+        """Return an end of the range to ask first, so that a broken set-up shows at once."""
+        tally = self.tally
+        ends = [
+            end
+            for end in reversed(tally.space.ends)
+            if self.locator.evidence.end_needs_answer(end)
+            and tally.space.within_reach(end) == end
+            and end not in tally.blocked
+            and not self._outstanding[end]
+        ]
+        return min(ends, key=lambda end: len(tally.values_at[end]), default=None)
+
+    def _repeats(self) -> int:
+        most = _MOST_GROWTH_PER_PLAN * len(self.tally.values)
+        return max(1, int(min(most, _NATS_PER_PLAN / self.locator.guide.channel.capacity)))
+
+    def _look_in_a_long_run(self) -> int | None:
+        """Now and then, return a query that shows whether the oracle is on a slope, and where."""
+        locator = self.locator
+        is_long = self._share_of_allowance(self.goal) > 1 / 2
+        if not is_long or locator.is_ruling_out or self._turn() > _SHARE_OF_LOOKS:
+            return None
+        sides = locator.sides(locator.posterior.leader)
+        posteriors = [side.beyond for side in sides]
+        posteriors += [side.outermost for side in sides if side.outermost]
+        chosen = posteriors[int(self._turn() / _SHARE_OF_LOOKS * len(posteriors))]
+        if not chosen.masses[RISE].any():
+            return None
+        return self._most_telling(chosen)
+
+    def _bet(self, size: int) -> Bet | None:
+        """Return a bet on the leader against the parent that it has beaten least, if it is time."""
+        guide, space = self.locator.guide, self.tally.space
+        leader, lead = guide.leader, guide.lead
+        parents = space.parents(leader)
+        if (
+            lead < _LEAD_TO_BET
+            or not parents
+            or not self.tally.blocked.isdisjoint([leader, *parents])
+            or space.within_reach(leader) != leader
+            or not space.on_open_branches(guide.given_rise, [leader]).all()
+        ):
+            return None
+        wealth, parent = min(
+            (self._trials.wealth(leader, index), parent) for index, parent in enumerate(parents)
+        )
+        stake = min(lead, _MOST_STAKE)
+        bet = Bet(leader, parent, guide.channel.best_share, guide.forecast(), stake)
+        if self.measure and lead < self.goal.confidence:
+            # Any two builds may differ a little, and then pass a trial. Only the posterior knows
+            # whether this step stands out, so the wealth must not get ahead of it.
+            log_gain = (self._unsettled_tosses + size) * math.log(bet.largest_factor())
+            if wealth * (1 - lead) > math.exp(-log_gain):
+                return None
+        return bet
+
+    def _locating_query(self, workers: int) -> int:
+        """Return the most telling candidate. Several workers spread over the quantiles instead."""
+        locator, guide = self.locator, self.locator.guide
+        region = locator.skipped_region
+        if region and not region.is_hopeless:
+            return self.tally.space.within_reach(region.next_query)
+        if workers > 1 and self._turn() < guide.masses[RISE].sum():
+            return locator.best_query(
+                NearQuantile(guide.given_rise, self._turn()), self.goal.setup_cost
+            )
+        return self._most_telling(guide)
+
+    def _most_telling(self, posterior: Posterior) -> int:
+        # An answer is high or low only beside a threshold, so one is drawn: Thompson sampling.
+        information = Information(posterior.at_a_threshold(self._turn()))
+        return self.locator.best_query(information, self.goal.setup_cost)
+
+    # What the log replays. None of it consults the locator.
 
     def issue(self, plan: Plan) -> PlannedQuestions[PointT]:
-        size = len(plan.candidates)
-        if plan.aim is Aim.RETRY:
-            if self._retrying or list(plan.candidates) != self._trials.owed:
+        if plan.kind is PlanKind.RETRY:
+            if self._is_retrying or list(plan.candidates) != self._trials.to_retry:
                 raise ValueError("it asks again where no toss has met a skip")
-            self._retrying = True
-        if not self.tally.tried.issuperset(plan.candidates):
-            for candidate in plan.candidates:
+            self._is_retrying = True
+        if plan.kind is PlanKind.TRIAL:
+            self._unsettled_tosses += len(plan.candidates)
+        for candidate in plan.candidates:
+            if candidate not in self.tally.tried:
                 self.tally.expect(candidate)
-            self._forget()
-        self._asked += size
-        self._outstanding += size
-        self._looks += size * (plan.aim is Aim.LOOK)
+                self._forget_beliefs()
+        self._asked[plan.kind] += len(plan.candidates)
+        self._outstanding.update(plan.candidates)
         points = list(map(self.candidates.point, plan.candidates))
-        return PlannedQuestions(points, plan, binding=plan.aim in (Aim.TRIAL, Aim.RETRY))
+        return PlannedQuestions(points, plan, binding=plan.kind in (PlanKind.TRIAL, PlanKind.RETRY))
 
-    def _rising(self, answer: Outcome) -> Outcome:
-        if answer is SKIP or self.behaviour.increasing:
-            return answer
-        return -answer if self.behaviour.measure else 1 - answer
+    def withdraw(self, questions: PlannedQuestions[PointT]) -> None:
+        for candidate in questions.plan.candidates:
+            self._outstanding[candidate] -= 1
+            self.tally.withdraw(candidate)
+        self._asked[questions.plan.kind] -= len(questions)
+        self._forget_beliefs()
 
     def _add(self, candidate: int, answer: Outcome) -> None:
-        self.history.append((self.candidates.point(candidate), answer))
-        self.tally.add(candidate, self._rising(answer))
+        self.history.append((candidate, answer))
+        self.tally.add(candidate, answer)
         self._digest = zlib.crc32(f"{candidate} {answer}".encode(), self._digest)
-        self._forget()
+        self._forget_beliefs()
 
     def update_posterior(
         self, questions: PlannedQuestions[PointT], offset: int, answers: Sequence[Outcome] | Array
     ) -> None:
         for candidate, answer in zip(questions.plan.candidates[offset:], answers, strict=False):
             self._add(candidate, answer)
-        self._outstanding -= len(answers)
-        self._part_heard -= questions.heard > 0
-        questions.heard += len(answers)
-        self._part_heard += questions.heard < len(questions)
+            self._outstanding[candidate] -= 1
+        if not questions.answered:
+            self._partly_answered_plans += 1
+        questions.answered += len(answers)
+        if questions.answered == len(questions):
+            self._partly_answered_plans -= 1
 
     def update_test(
         self, questions: PlannedQuestions[PointT], answers: Sequence[Outcome] | Array
     ) -> None:
-        aim, candidates, bet = questions.plan
-        if aim is Aim.RETRY:
-            self._retrying = False
-            self._trials.hear_again(list(map(self._rising, answers)))
+        kind, candidates, bet = questions.plan
+        if kind is PlanKind.RETRY:
+            self._is_retrying = False
+            self._trials.add_retries(list(answers))
         elif bet:
-            rivals = self.tally.space.parents(bet.leader)
-            self._trials.hear(bet, rivals, candidates, list(map(self._rising, answers)))
+            self._unsettled_tosses -= len(candidates)
+            self._trials.add(bet, self.tally.space.parents(bet.leader), candidates, list(answers))
 
     def add_unrequested(self, x: PointT, answer: Outcome) -> None:
-        self.tally.steered += answer is not SKIP
+        if answer is not SKIP:
+            self._unrequested += 1
         self._add(self.candidates.number(x), answer)
 
+    def flip(self, answer: Saved) -> Saved:
+        if answer is SKIP:
+            return SKIP
+        return -answer if self.measure else 1 - answer
+
     def read_plan(self, saved: Saved) -> Plan:
-        aim, numbers, fields = Aim(saved[0]), tuple(saved[1]), saved[2]
-        if not numbers or not all(map(self.candidates.holds, numbers)):
+        kind, numbers = PlanKind(saved[0]), tuple(saved[1])
+        if not numbers or not all(map(self.candidates.has_number, numbers)):
             raise ValueError("its log asks at a point that is no candidate")
-        if aim is not Aim.TRIAL:
-            return Plan(aim, numbers)
-        leader, parent, leader_share, forecast, stake = fields
+        if kind is not PlanKind.TRIAL:
+            return Plan(kind, numbers)
+        leader, parent, leader_share, (edges, odds), stake, may_confirm, is_first_try = saved[2]
+        forecast = Forecast(tuple(edges), tuple(odds))
         if not (
-            self.candidates.holds(leader)
+            self.candidates.has_number(leader)
             and parent in self.tally.space.parents(leader)
             and {leader, parent}.issuperset(numbers)
             and 0 < leader_share < 1
             and 0 < stake < 1
-            and self._model.could_forecast(forecast)
+            and forecast.is_valid()
         ):
             raise ValueError("its log has a trial that is not of a candidate against its parent")
-        return Plan(aim, numbers, Bet(leader, parent, leader_share, tuple(forecast), stake))
+        bet = Bet(leader, parent, leader_share, forecast, stake, bool(may_confirm), bool(is_first_try))
+        return Plan(kind, numbers, bet)
 
     def read_point(self, value: object) -> PointT:
         return self.candidates.read(value)
@@ -202,7 +419,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         return self.candidates.saved_point(x)
 
     def read_answer(self, value: object, x: PointT) -> Outcome:
-        return read_measurement(value) if self.behaviour.measure else read_outcome(value)
+        return read_measurement(value) if self.measure else read_yes_or_no(value)
 
     def restored_answer(self, saved: Saved) -> object:
-        return SKIP if saved == SKIP.value else saved
+        return SKIP if saved == SKIP.value else super().restored_answer(saved)

@@ -1,80 +1,152 @@
-"""The answers and skips at each site. A higher answer means "at or after the change"."""
+"""What one call can give, and the answers and skips at each site.
+
+Inside the search, a higher answer always means "at or after the change".
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from decimal import Decimal
+from enum import Enum
+from numbers import Real
+from typing import Final, TypeAlias
 
 import numpy as np
 
-from pbaexact._changepoint.outcomes import SKIP, Outcome
 from pbaexact._changepoint.space import Space
 from pbaexact._numbers.arrays import Flags, Floats
+from pbaexact._numbers.parsing import read_answer
+from pbaexact._numbers.wording import shown
 
-# A candidate that has answered is testable, so it takes this many skips in a row to block it.
-_SKIPS_TO_DOUBT = 3
+# A site that has answered before is testable, so it takes this many skips in a row to block it.
+_SKIPS_TO_BLOCK = 3
+_OR_SKIP = "For a candidate that cannot be tested, give SKIP"
 
 
-class SiteTally:
-    """A candidate is `blocked` while its skips say that it cannot be tested."""
+class Skip(Enum):
+    """The type of `SKIP`, the answer for a candidate that cannot be tested."""
+
+    SKIP = "skip"
+
+    def __repr__(self) -> str:
+        return "SKIP"
+
+    __str__ = __repr__
+
+
+SKIP: Final = Skip.SKIP
+Outcome: TypeAlias = float | Skip
+
+
+def read_yes_or_no(value: object) -> Outcome:
+    if isinstance(value, Skip):
+        return value
+    try:
+        return read_answer(value)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            f"{error}. {_OR_SKIP}; to find where a number steps, give measure=True"
+        ) from None
+
+
+def read_measurement(value: object) -> Outcome:
+    if isinstance(value, Skip):
+        return value
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal):
+        raise TypeError(
+            f"{shown(value)} is not a measurement. With measure=True the oracle returns a number, "
+            f"such as a time; for True and False, leave measure out. {_OR_SKIP}"
+        )
+    if math.isnan(value):
+        raise ValueError(
+            f"{shown(value)} is not a measurement. For a run that was cut off, give math.inf. "
+            f"{_OR_SKIP}"
+        )
+    return float(value)
+
+
+class Tally:
+    """The answers so far. A site is `blocked` while its skips say that it cannot be tested."""
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        self.asked: list[int] = []  # with `values`, every answer but the skips
+        # These two lists hold every answer but the skips, in the order told.
+        self.candidates: list[int] = []
         self.values: list[float] = []
+        self.values_at: defaultdict[int, list[float]] = defaultdict(list)
         self.skips = 0
-        self.steered = 0  # answers at points of the user's choosing
-        self.tried: set[int] = set()
+        self.skips_in_a_row: Counter[int] = Counter()
+        self.skips_can_pass = False  # It says whether some site has both skipped and answered.
+        self.tried: set[int] = set()  # It includes sites whose first answer is outstanding.
         self.blocked: set[int] = set()
-        self.skips_in_a_row: dict[int, int] = {}
-        self.saw_passing_fault = False
         self._sites = set(space.sites)
-        self._counts = [0.0] * len(space.sites)
-        self._ones = [0.0] * len(space.sites)
+        self._counts = np.zeros((len(space.sites), 2))
 
     def expect(self, candidate: int) -> None:
+        """Note that the candidate has been asked."""
         self.tried.add(candidate)
         if candidate not in self._sites:
             self._sites.add(candidate)
-            position = self.space.cut(candidate)
-            self._counts.insert(position, 0.0)
-            self._ones.insert(position, 0.0)
+            self._counts = np.insert(self._counts, self.space.add_site(candidate), 0, axis=0)
+
+    def withdraw(self, candidate: int) -> None:
+        """Note that the question at the candidate will get no answer. It stays a site."""
+        if not self.values_at[candidate] and candidate not in self.blocked:
+            self.tried.discard(candidate)
 
     def add(self, candidate: int, outcome: Outcome) -> None:
         self.expect(candidate)
-        position = self.space.position(candidate)
         if outcome is SKIP:
-            answered = self._counts[position] > 0
-            self.skips += 1
-            self.saw_passing_fault |= answered
-            self.skips_in_a_row[candidate] = self.skips_in_a_row.get(candidate, 0) + 1
-            if self.skips_in_a_row[candidate] >= (_SKIPS_TO_DOUBT if answered else 1):
-                self.blocked.add(candidate)
+            self._add_skip(candidate)
             return
-        self.asked.append(candidate)
+        self.candidates.append(candidate)
         self.values.append(outcome)
-        self._counts[position] += 1
-        self._ones[position] += outcome == 1
+        self.values_at[candidate].append(outcome)
+        self._counts[self.space.position(candidate), 1 if outcome == 1 else 0] += 1
         if self.skips_in_a_row.pop(candidate, 0):
-            self.saw_passing_fault = True
+            self.skips_can_pass = True
             self.blocked.discard(candidate)
 
-    def counts(self) -> Floats:
-        """The number of answers at each site."""
-        return np.array(self._counts)
+    def _add_skip(self, candidate: int) -> None:
+        self.skips += 1
+        self.skips_in_a_row[candidate] += 1
+        has_answered = bool(self.values_at[candidate])
+        self.skips_can_pass |= has_answered
+        if not has_answered or self.skips_in_a_row[candidate] >= _SKIPS_TO_BLOCK:
+            self.blocked.add(candidate)
 
     def zeros_and_ones(self) -> Floats:
-        counts = np.array([self._counts, self._ones])
-        counts[0] -= counts[1]
-        return counts.T
+        """Return the numbers of false and of true answers, with a row for each site."""
+        return self._counts.copy()
 
-    def among(self, candidates: set[int]) -> Flags:
-        """Which sites are in the set."""
+    def answers_by_site(self) -> Floats:
+        counts: Floats = self._counts.sum(axis=1)
+        return counts
+
+    def sites_in(self, candidates: Collection[int]) -> Flags:
         flags = np.zeros(len(self._counts), bool)
-        if candidates:
-            flags[list(map(self.space.position, candidates))] = True
+        flags[[self.space.position(k) for k in candidates if k in self._sites]] = True
         return flags
 
     def sites_after(self, candidate: int) -> Flags:
         cells = np.zeros(len(self.space.log_weights))
         cells[self.space.cell_of(candidate)] = 1
-        return self.space.upto(cells) > 0
+        return self.space.sum_before(cells) > 0
 
-    def cells_before(self, sites: list[int]) -> Flags:
-        """The cells that any of these sites is after."""
-        return self.space.after(self.among(self._sites.intersection(sites)).astype(float)) > 0
+    def cells_before(self, sites: Flags) -> Flags:
+        """Return the cells that any of these sites is after."""
+        return self.space.sum_after(sites.astype(float)) > 0
+
+    def is_higher_than_parents(self, candidate: int) -> bool:
+        """Return whether the candidate's answers exceed some level more often than each parent's.
+
+        For yes/no answers, that is a higher share of true ones.
+        """
+        own = np.sort(self.values_at[candidate])
+        for parent in self.space.parents(candidate):
+            levels = np.sort(self.values_at[parent])
+            own_at_most = own.searchsorted(levels, "right")
+            parents_at_most = levels.searchsorted(levels, "right")
+            if not (own_at_most * len(levels) < parents_at_most * len(own)).any():
+                return False
+        return True

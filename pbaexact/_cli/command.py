@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from pbaexact._changepoint import SKIP
-from pbaexact._changepoint.outcomes import Skip
+from pbaexact._changepoint import Skip
 from pbaexact._cli.notation import Notation
 from pbaexact._cli.options import refuse
 from pbaexact._cli.output import Relay

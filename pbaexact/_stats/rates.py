@@ -19,8 +19,9 @@ GOLDEN = (math.sqrt(5) - 1) / 2
 LEAST_RATE = 1e-9
 # With this many steps, the grid is within 0.0012 nats an answer of any rate.
 _GRID_STEPS = 32
-# The prior leaves out pairs that are fewer steps apart. The faintest pair left stands in for them.
-_LEAST_STEPS_APART = 3
+# The prior leaves out pairs that are closer than this share of the grid. The faintest pair that is
+# left stands in for them.
+_LEAST_GAP = 3 / 32
 # If given rates are right, learned ones ever get this far ahead in at most one run of 100.
 _LOG_ODDS_TO_DROP_GIVEN = math.log(100)
 # A likelihood counts as at least e to this power of the best, so that products do not underflow.
@@ -69,25 +70,28 @@ class Channel:
 
 
 class RatePrior(NamedTuple):
-    """`pairs[i, j]` is the chance of `rates[i]` before the change and `rates[j]` after it."""
+    """`pairs[i, j]` is the chance of `rates[i]` before the change and `rates[j]` after it.
+
+    Leading axes of `pairs` hold several priors, and broadcast in `fit_rates`.
+    """
 
     rates: Floats
     pairs: Floats
 
 
 @cache
-def default_prior() -> RatePrior:
+def default_prior(grid_steps: int = _GRID_STEPS) -> RatePrior:
     """Return the prior for a rise in the rate, of which nothing else is known.
 
     It gives a third each to three kinds of oracle: those with one noise on both sides, those with
     errors on one side only, and those with any two rates. Within each, weight follows the gap.
     """
-    steps = np.arange(_GRID_STEPS + 1)
-    rates = angles_to_rates(steps * np.pi / (2 * _GRID_STEPS))
+    steps = np.arange(grid_steps + 1)
+    rates = angles_to_rates(steps * np.pi / (2 * grid_steps))
     before, after = np.meshgrid(steps, steps, indexing="ij")
-    gaps = np.where(after - before >= _LEAST_STEPS_APART, rates[after] - rates[before], 0)
-    symmetric = np.where(before + after == _GRID_STEPS, gaps, 0)
-    one_sided = np.where((before == 0) | (after == _GRID_STEPS), gaps, 0)
+    gaps = np.where(after - before >= _LEAST_GAP * grid_steps, rates[after] - rates[before], 0)
+    symmetric = np.where(before + after == grid_steps, gaps, 0)
+    one_sided = np.where((before == 0) | (after == grid_steps), gaps, 0)
     pairs = np.mean([kind / kind.sum() for kind in (symmetric, one_sided, gaps)], axis=0)
     return RatePrior(rates, pairs)
 
@@ -108,18 +112,26 @@ class RateFit(NamedTuple):
 
 def fit_rates(logs_before: Floats, logs_after: Floats, prior: RatePrior) -> RateFit:
     """Average over the prior, given the `log_likelihoods` of the answers on each side."""
-    top_before = logs_before.max(axis=-1)
-    top_after = logs_after.max(axis=-1)
-    before = np.exp(np.maximum(logs_before - top_before[..., None], _LOG_FLOOR))
-    after = np.exp(np.maximum(logs_after - top_after[..., None], _LOG_FLOOR))
-    by_rate_before = before * (after @ prior.pairs.T)
-    by_rate_after = after * (before @ prior.pairs)
-    total = by_rate_before.sum(axis=-1)
+    before, log_scale_before = _scaled_likelihoods(logs_before)
+    after, log_scale_after = _scaled_likelihoods(logs_after)
+    by_rate_before = after @ prior.pairs.swapaxes(-1, -2)
+    by_rate_before *= before
+    by_rate_after = before @ prior.pairs
+    by_rate_after *= after
+    total = by_rate_before @ np.ones_like(prior.rates)
     return RateFit(
-        np.log(total) + top_before + top_after,
+        np.log(total) + log_scale_before + log_scale_after,
         by_rate_before @ prior.rates / total,
         by_rate_after @ prior.rates / total,
     )
+
+
+def _scaled_likelihoods(logs: Floats) -> tuple[Floats, Floats]:
+    """Return the likelihoods as shares of each row's largest, and the logs of those."""
+    tops = logs.max(axis=-1)
+    scaled = logs - tops[..., None]
+    np.maximum(scaled, _LOG_FLOOR, out=scaled)
+    return np.exp(scaled, out=scaled), tops
 
 
 class Learned(NamedTuple):

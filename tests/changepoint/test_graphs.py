@@ -9,8 +9,14 @@ from statistics import fmean
 import pytest
 
 import pbaexact as pba
-from benchmarks.calibration.graphs import descendants, flaky_bug, generated_history
 from pbaexact import SKIP, GraphSearch, bisect_graph
+from problems.changepoint import (
+    descendants,
+    fix_beside_an_old_branch,
+    flaky_bug,
+    generated_history,
+    repaired_branches,
+)
 from problems.clock import run_on_clock
 
 

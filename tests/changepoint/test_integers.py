@@ -9,12 +9,8 @@ import numpy as np
 import pytest
 
 from pbaexact import SKIP, IntegerSearch, bisect_integers
+from problems.changepoint import flaky
 from problems.clock import run_on_clock
-
-
-def flaky(root, before, after, seed=0):
-    rng = random.Random(seed)
-    return lambda k: rng.random() < (after if k >= root else before)
 
 
 def skipping(oracle, untestable):

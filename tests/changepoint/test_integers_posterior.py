@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pbaexact import SKIP, IntegerSearch
-from pbaexact._changepoint.rate_priors import RATES, prior_to_locate
+from pbaexact._stats.rates import default_prior
 
 WEIGHTS = [3, 0, 1, 7, 0, 0, 2, 2, 5, 1, 0, 4]
 
@@ -76,7 +76,8 @@ def test_given_rates_give_the_exact_posterior(prior, noise, increasing):
 def test_learned_rates_give_the_average_over_their_prior(answers):
     from mpmath import mpf
 
-    prior, rates = prior_to_locate(), [mpf(float(rate)) for rate in RATES]
+    grid, pairs = default_prior()
+    rates = [mpf(float(rate)) for rate in grid]
 
     def side(part):
         ones = sum(answer for _, answer in part)
@@ -86,8 +87,10 @@ def test_learned_rates_give_the_average_over_their_prior(answers):
         (side([a for a in answers if a[0] < root]), side([a for a in answers if a[0] >= root]))
         for root in range(6)
     ]
-    masses, falls = ([early @ pairs[0] @ late for early, late in sides] for pairs in prior.pairs)
-    none = 6 * (side(answers) @ np.exp(prior.log_flat[0])) + sum(falls)
+    masses = [early @ pairs @ late for early, late in sides]
+    falls = [late @ pairs @ early for early, late in sides]
+    flat = side(answers) @ (pairs.sum(axis=0) + pairs.sum(axis=1)) / 2
+    none = (6 * flat + sum(falls)) / 20
     search = told(answers, 0, 5)
     expected = [float(mass / sum(masses)) for mass in masses]
     assert [search.probability(k) for k in range(6)] == pytest.approx(expected, rel=1e-8)

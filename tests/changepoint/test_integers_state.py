@@ -119,12 +119,16 @@ def test_answers_at_the_users_own_points_cannot_confirm():
     assert search.result().status == "budget_exhausted"
 
 
-def test_a_search_goes_on_past_its_end_to_another_goal():
+def test_a_finished_search_goes_on_to_another_goal():
     search = bisect_integers(lambda k: k >= 5, 0, 9).search
     assert search.finished()
     assert search.finished(0.9999, maxfev=search.nfev)
-    while not search.finished(0.9999):
-        assert not search.result(0.9999).success
+    assert not search.finished(0.9999)
+    assert not search.result(0.9999).success
+    with pytest.raises(RuntimeError, match="set_goal"):
+        search.ask()
+    search.set_goal(confidence=0.9999)
+    while not search.done:
         search.tell(search.ask() >= 5)
     assert search.result(0.9999).success
     assert IntegerSearch.from_document(search.to_document()).result() == search.result()
@@ -174,11 +178,12 @@ def test_a_checkpoint_of_another_problem_is_refused_and_kept(change, tmp_path):
         ["ask", ["locate", [10], None]],
         ["ask", ["locate", [], None]],
         ["ask", ["retry", [3], None]],
-        ["ask", ["trial", [5], [5, 3, 0.5, [0.1, 0.9], 0.5]]],
-        ["ask", ["trial", [7], [5, 4, 0.5, [0.1, 0.9], 0.5]]],
-        ["ask", ["trial", [5], [5, 4, 0, [0.1, 0.9], 0.5]]],
-        ["ask", ["trial", [5], [5, 4, 0.5, [0.1, 0.9], 2]]],
-        ["ask", ["trial", [5], [5, 4, 0.5, [0, 1], 0.5]]],
+        ["ask", ["trial", [5], [5, 3, 0.5, [[0.5], [0.1, 9]], 0.5, True, False]]],
+        ["ask", ["trial", [7], [5, 4, 0.5, [[0.5], [0.1, 9]], 0.5, True, False]]],
+        ["ask", ["trial", [5], [5, 4, 0, [[0.5], [0.1, 9]], 0.5, True, False]]],
+        ["ask", ["trial", [5], [5, 4, 0.5, [[0.5], [0.1, 9]], 2, True, False]]],
+        ["ask", ["trial", [5], [5, 4, 0.5, [[0.5], [0, 9]], 0.5, True, False]]],
+        ["ask", ["trial", [5], [5, 4, 0.5, [[0.5], [9]], 0.5, True, False]]],
     ],
 )
 def test_a_file_with_nonsense_in_its_log_is_called_damaged(event, tmp_path):

@@ -8,9 +8,7 @@ import pytest
 
 from pbaexact import SKIP, GraphSearch, IntegerSearch
 from pbaexact._changepoint import strategy
-from pbaexact._changepoint.levels import Levels
-from pbaexact._changepoint.rates import Rates
-from pbaexact._changepoint.trials import Bet, Trials
+from pbaexact._changepoint.trials import Bet, Forecast, Trials
 from problems.clock import run_on_clock
 
 RISK = 0.05
@@ -100,32 +98,51 @@ def test_a_merge_that_is_like_one_parent_passes_no_more_than_the_risk(chance_of_
     assert 0.1 < chance_of_success(new_search, run) <= 0.2
 
 
-def chance_of_passing(trials, bet, answer_at, tosses):
-    """`answer_at(candidate)` lists the answers to one toss, of which all but the last are skips."""
-    if trials.confirms(bet.leader, RISK):
+def chance_of_passing(trials, bet, answers_to, tosses):
+    """`answers_to(candidate)` lists the answers to one toss: some skips, and then an answer."""
+    if trials.passed(RISK):
         return 1.0
+    if not tosses:
+        return 0.0
     chance = 0.0
-    for candidate, share in ((1, bet.leader_share), (0, 1 - bet.leader_share)) if tosses else ():
-        twin, answers = copy.deepcopy(trials), iter(answer_at(candidate))
-        twin.hear(bet, [0], [candidate], [next(answers)])
-        while twin.owed:
-            assert twin.owed == [candidate]
-            twin.hear_again([next(answers)])
-        chance += share * chance_of_passing(twin, bet, answer_at, tosses - 1)
+    for candidate, share in (1, bet.leader_share), (0, 1 - bet.leader_share):
+        twin, answers = copy.deepcopy(trials), iter(answers_to(candidate))
+        twin.add(bet, [0], [candidate], [next(answers)])
+        while twin.to_retry:
+            assert twin.to_retry == [candidate]
+            twin.add_retries([next(answers)])
+        chance += share * chance_of_passing(twin, bet, answers_to, tosses - 1)
     return chance
 
 
-@pytest.mark.parametrize("skips", [0, 2, 100])
-@pytest.mark.parametrize(
-    ("model", "forecast", "high"),
-    [(Rates(None), (0.01, 0.99), 1), (Levels(), (5.0, 1.0, *range(-7, 8)), 9.0)],
-)
-def test_a_parent_that_skips_does_not_bias_the_coin(skips, model, forecast, high):
-    def answer_at(candidate):
-        return [SKIP] * skips * (candidate == 0) + [high]
+FORECASTS = [Forecast((0.5,), (1 / 99, 99)), Forecast((-3, 0, 0.5), (1 / 500, 1 / 9, 1, 500))]
 
-    chance = chance_of_passing(Trials(model), Bet(1, 0, 0.5, forecast, 0.99), answer_at, 7)
-    assert chance == 1 / 32  # five tosses in a row must pick the leader
+
+@pytest.mark.parametrize("skips", [0, 2, 100])
+@pytest.mark.parametrize("forecast", FORECASTS)
+def test_a_parent_that_skips_does_not_bias_the_coin(skips, forecast):
+    def answers_to(candidate):
+        return [1] if candidate else [SKIP] * skips + [1]
+
+    chance = chance_of_passing(Trials(), Bet(1, 0, 0.5, forecast, 0.99), answers_to, 7)
+    assert chance == 1 / 32  # Five tosses in a row must pick the leader.
+
+
+def test_an_oracle_that_answers_a_retry_about_its_previous_query_is_not_confirmed():
+    bet = Bet(1, 0, 0.5, FORECASTS[0], 0.99)
+    assert chance_of_passing(Trials(), bet, lambda candidate: [SKIP, candidate], 7) == 0
+
+
+def test_an_oracle_that_skips_every_other_call_and_lags_by_one_has_no_success():
+    asked = []
+
+    def oracle(k):
+        asked.append(k)
+        return SKIP if len(asked) % 2 else asked[-2] >= 1
+
+    search = sure_of_1(100)
+    run_on_clock(search, oracle, 1)
+    assert not search.result().success
 
 
 def test_runs_of_one_problem_do_not_share_their_tosses():

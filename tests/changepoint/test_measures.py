@@ -8,13 +8,13 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from benchmarks.calibration.graphs import benchmark_time
 from pbaexact import SKIP, IntegerSearch, bisect_integers
-from pbaexact._changepoint.drift import drift
+from pbaexact._changepoint.measured import drift
+from problems.changepoint import sometimes_slow, timing
 
 
 def runs(count, root=111, **options):
-    oracles = (benchmark_time(random.Random(seed), root, **options) for seed in range(count))
+    oracles = (timing(random.Random(seed), root, **options) for seed in range(count))
     return [bisect_integers(oracle, 0, 299, measure=True) for oracle in oracles]
 
 
@@ -124,7 +124,7 @@ def test_measurements_and_skips_survive_a_checkpoint(tmp_path):
     assert run(lambda k: rng.gauss(k >= 40, 0.2)).x == 40
 
 
-@pytest.mark.parametrize("answer", [True, None, "1.5", math.nan, math.inf, Decimal("1e400")])
+@pytest.mark.parametrize("answer", [True, None, "1.5", math.nan, Decimal("NaN")])
 def test_what_is_no_measurement_is_refused(answer):
     with pytest.raises((TypeError, ValueError), match=r"measurement.*SKIP"):
         IntegerSearch(0, 9, measure=True).tell(answer)

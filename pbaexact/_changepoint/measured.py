@@ -1,0 +1,271 @@
+"""The model of measurements, for a change of any shape.
+
+It is the model of yes/no answers, averaged over thresholds. So it needs no law for the noise, and
+treats ties, outliers, a second mode and infinite values alike. Each build may have a speed of its
+own, which makes its answers correlated: its count of high answers is beta-binomial.
+"""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from pbaexact._changepoint.posterior import (
+    ChangePrior,
+    Fit,
+    Posterior,
+    fit_change,
+    prior_for_another_change,
+    prior_to_locate,
+    prior_to_rule_out,
+)
+from pbaexact._changepoint.tally import Tally
+from pbaexact._numbers.arrays import Flags, Floats, Indices
+from pbaexact._stats.rates import default_prior, rate_to_angle
+
+_MOST_THRESHOLDS = 12
+_POWER = 2
+# There are many components to fit, so their grid of rates is half as fine as the default.
+_RATES = default_prior(grid_steps=16)
+_PRIOR = prior_to_locate(_RATES)
+_PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES)
+# These correlations stand for no scatter between builds, a scatter of about the noise, and one
+# that is several times the noise. Most benchmarks have little.
+_CORRELATIONS = np.array([0, 0.25, 0.75])
+_CORRELATION_CHANCES = np.array([0.7, 0.2, 0.1])
+# Whatever `min_step` is, "no change" rules out that this share of the runs turns slow. It is a
+# stated limit.
+SLOW_SHARE = 1 / 5
+# Each end is measured this often at the start, since one value may be an outlier.
+_TRIES_AT_AN_END = 2
+
+# The drift is a trend plus a random walk, of which this many cosine waves are fitted.
+_DRIFT_WAVES = 16
+# Its variance over that of the noise is the likeliest of these.
+_DRIFT_VARIANCES = 4.0 ** np.arange(-2, 9)
+# It is taken as 0 unless it makes the values this much likelier.
+_LOG_ODDS_OF_DRIFT = math.log(20)
+# A residual of this many median residuals, or about three standard deviations, is an outlier.
+_OUTLIER = 5
+
+_LARGEST = float(np.finfo(float).max)
+
+
+def drift(sites: Indices, values: Floats) -> Floats:
+    """Return the part of each value that is due to its time. The values are in the order told.
+
+    Only sites with several values can show a drift, since each site has a level of its own. This
+    is a ridge regression, reweighted against outliers.
+    """
+    is_finite = np.isfinite(values)
+    is_used = is_finite & (np.bincount(sites, is_finite)[sites] > 1)
+    used_sites, groups = np.unique(sites[is_used], return_inverse=True)
+    freedom = len(groups) - len(used_sites)
+    no_drift = np.zeros(len(values))
+    # The ends' first values alone could only show a trend between two points.
+    if freedom <= _TRIES_AT_AN_END + 1 or not values[is_used].any():
+        return no_drift
+    times = np.linspace(0, 1, len(values))
+    waves = np.arange(1, _DRIFT_WAVES + 1)
+    shapes = np.column_stack([4 * times, np.cos(np.pi * np.outer(times, waves)) / waves])
+    unit = abs(values[is_used]).max()  # In this unit no square overflows.
+    table = np.column_stack([shapes[is_used], values[is_used] / unit])
+    members = groups == np.arange(len(used_sites))[:, None]
+    medians = np.array([np.median(table[member, -1]) for member in members])
+    residuals = table[:, -1] - medians[groups]
+    for _ in range(3):
+        if not residuals.any():
+            return no_drift
+        limit = _OUTLIER * np.median(abs(residuals[residuals != 0]))
+        weights = (limit / np.maximum(abs(residuals), limit)) ** 4 + 1e-200
+        member_weights = members * weights
+        site_means = member_weights @ table / member_weights.sum(axis=1, keepdims=True)
+        centred = table - site_means[groups]
+        coefficients = _ridge(centred * np.sqrt(weights)[:, None], freedom)
+        residuals = centred[:, -1] - centred[:, :-1] @ coefficients
+    course: Floats = (shapes - shapes.mean(axis=0)) @ coefficients * unit
+    return course
+
+
+def _ridge(table: Floats, freedom: int) -> Floats:
+    """Regress the last column on the others, with the penalty of highest marginal likelihood."""
+    products = table.T @ table
+    eigenvalues, axes = np.linalg.eigh(products[:-1, :-1])
+    projections = axes.T @ products[:-1, -1]
+    coefficients = projections / (eigenvalues + 1 / _DRIFT_VARIANCES[:, None])
+    explained = coefficients @ projections / (products[-1, -1] + 1e-300)
+    complexity = np.log1p(np.outer(_DRIFT_VARIANCES, eigenvalues)).sum(axis=1)
+    log_odds = -(freedom * np.log(np.maximum(1 - explained, 1e-12)) + complexity) / 2
+    if log_odds.max() < _LOG_ODDS_OF_DRIFT:
+        return np.zeros(len(axes))
+    best: Floats = axes @ coefficients[log_odds.argmax()]
+    return best
+
+
+def _quantile(values: Floats, level: float = 0.5) -> float:
+    """Return one of the values, so that infinite ones need no arithmetic."""
+    return float(np.sort(values)[int(level * (len(values) - 1))])
+
+
+def _log_urn(counts: Indices, rates: Floats) -> Floats:
+    """Return the beta-binomial's factor for `counts` equal answers, by correlation and rate.
+
+    With correlation c, the factor of n answers at rate r is the product of r(1 − c) + ic for i < n.
+    """
+    draws = np.arange(counts.max(initial=0))[:, None, None]
+    correlations = _CORRELATIONS[:, None]
+    logs = np.log(rates * (1 - correlations) + draws * correlations)
+    products = np.concatenate([np.zeros((1, *logs.shape[1:])), logs.cumsum(axis=0)])
+    return products[counts]
+
+
+class Levels(NamedTuple):
+    """The typical values before a change and after it."""
+
+    before: float
+    after: float
+    are_means: bool
+
+
+class MeasuredEvidence:
+    """The `Evidence` of measurements, less their drift."""
+
+    def __init__(self, tally: Tally, min_step: float) -> None:
+        self._tally = tally
+        self._min_step = min_step
+        positions = {site: position for position, site in enumerate(tally.space.sites)}
+        self._sites = np.array([positions[site] for site in tally.candidates], np.intp)
+        self._all_sites = np.ones(len(positions), bool)
+        values = np.array(tally.values)
+        course = drift(self._sites, values)
+        self._values = values - course
+        self._drift_now = float(course[-1]) if len(course) else 0.0
+        finite = self._values[np.isfinite(self._values)]
+        self._centre = _quantile(finite) if len(finite) else 0.0
+        self._deviations = abs(finite - self._centre)
+        self._thresholds, self._weights = self._choose_thresholds()
+
+    def _scale(self) -> float:
+        """Return the spread of the values, or the difference between the ends if that is larger.
+
+        Without the ends, the search could zoom in on a small rise and lose sight of the large one.
+        """
+        deviations = self._deviations[self._deviations > 0]
+        spread = _quantile(deviations) if len(deviations) else abs(self._centre) or 1.0
+        first, last = (self._tally.values_at[end] for end in self._tally.space.ends)
+        rise = _quantile(np.array(last)) + _quantile(-np.array(first)) if first and last else 0
+        return rise if spread < rise < math.inf else spread
+
+    def _choose_thresholds(self) -> tuple[Floats, Floats]:
+        """Return thresholds with their prior chances.
+
+        The sorted values are cut into bands of equal count, and each band at its widest gap. A
+        band's chance follows its width, on a scale that shrinks the gaps between outliers.
+        """
+        values = np.sort(self._values)
+        scale = self._scale()
+        with np.errstate(over="ignore"):
+            angles = np.arctan((values - self._centre) / scale)
+        gaps = np.diff(angles)
+        if not gaps.any():
+            return np.array([self._centre]), np.ones(1)
+        bands = np.array_split(np.arange(len(gaps)), min(len(gaps), _MOST_THRESHOLDS))
+        bands = [band for band in bands if gaps[band].any()]
+        cuts = np.array([band[gaps[band].argmax()] for band in bands])
+        middles = self._centre + scale * np.tan(angles[cuts] + gaps[cuts] / 2)
+        thresholds = np.clip(middles, values[cuts], np.nextafter(values[cuts + 1], -np.inf))
+        weights = np.array([gaps[band].sum() for band in bands]) ** _POWER
+        return thresholds, weights / weights.sum()
+
+    def _fit(self, thresholds: Floats, weights: Floats, prior: ChangePrior, sites: Flags) -> Fit:
+        is_used = sites[self._sites]
+        values, value_sites = self._values[is_used], self._sites[is_used]
+        totals = np.bincount(value_sites, minlength=len(sites))[:, None]
+        highs = np.column_stack(
+            [np.bincount(value_sites[values > edge], minlength=len(sites)) for edge in thresholds]
+        )
+        rates = prior.change.rates
+        logs = _log_urn(highs, rates) + _log_urn(totals - highs, 1 - rates)
+        logs -= _log_urn(totals, np.ones(1))
+        logs = logs.reshape(len(sites), len(thresholds) * len(_CORRELATIONS), len(rates))
+        logs_after = self._tally.space.sum_after(logs).swapaxes(0, 1)
+        logs_before = logs.sum(axis=0)[:, None] - logs_after
+        fit = fit_change(
+            np.repeat((thresholds + self._drift_now).clip(-_LARGEST, _LARGEST), len(_CORRELATIONS)),
+            np.tile(_CORRELATIONS, len(thresholds)),
+            logs_before,
+            logs_after,
+            prior,
+        )
+        # Each threshold explains other yes/no answers. They become comparable as Bayes factors,
+        # when each is divided by its own likelihood of no change.
+        log_flat = fit.log_flat.reshape(len(thresholds), -1) + np.log(_CORRELATION_CHANCES)
+        log_scales = np.log(weights) - np.logaddexp.reduce(log_flat, axis=1)
+        log_priors = np.add.outer(log_scales, np.log(_CORRELATION_CHANCES)).ravel()
+        return fit._replace(
+            log_change=fit.log_change + log_priors[:, None, None],
+            log_flat=fit.log_flat + log_priors,
+        )
+
+    def fit_another_change(self, sites: Flags) -> Fit:
+        return self._fit(self._thresholds, self._weights, _PRIOR_FOR_ANOTHER, sites)
+
+    def posterior(self) -> Posterior:
+        fit = self._fit(self._thresholds, self._weights, _PRIOR, self._all_sites)
+        return Posterior(self._tally.space, fit)
+
+    @property
+    def has_level(self) -> bool:
+        """Whether `min_step` has a meaning: the values have one sign, and are not mostly 0."""
+        return self._centre != 0 and not self._values.min() < 0 < self._values.max()
+
+    def _share_that_a_step_lifts(self) -> float:
+        """Return the share of the values below the median that `min_step` would lift over it."""
+        if not self.has_level or not _quantile(self._deviations):
+            return 1.0
+        normal = NormalDist()
+        deviation = _quantile(self._deviations) / normal.inv_cdf(0.75)
+        return 2 * normal.cdf(self._min_step * abs(self._centre) / deviation) - 1
+
+    def fit_faintest(self) -> Fit:
+        # A step of `min_step` shows best at the median, and a few slow runs in the upper tail.
+        fits = []
+        for threshold, share in [
+            (self._centre, min(self._share_that_a_step_lifts(), 3 * SLOW_SHARE)),
+            (self._thresholds[-1], SLOW_SHARE),
+        ]:
+            rate = float(np.mean(self._values > threshold)) if len(self._values) else 0.0
+            angle = rate_to_angle(rate)
+            gap = rate_to_angle(rate + share * (1 - rate)) - angle
+            prior = prior_to_rule_out(angle, min(gap, math.pi / 4))
+            fits.append(self._fit(np.array([threshold]), np.ones(1), prior, self._all_sites))
+        return Fit(*map(np.concatenate, zip(*fits, strict=True)))
+
+    def end_needs_answer(self, end: int) -> bool:
+        return len(self._tally.values_at[end]) < _TRIES_AT_AN_END
+
+    def share_above(self, threshold: float, sites: Flags) -> float:
+        return float(np.mean(self._values[sites[self._sites]] + self._drift_now > threshold))
+
+    def median(self, sites: Flags) -> float:
+        """Return the median at these sites, or NaN if they have no answers."""
+        values = self._values[sites[self._sites]]
+        if not len(values):
+            return math.nan
+        low, high = _quantile(values), -_quantile(-values)
+        return low / 2 + high / 2 if math.isfinite(low) and low != high else low
+
+    def levels(self, before: Flags, after: Flags, threshold: float) -> Levels:
+        """Return the medians at two sets of sites, or the means if medians hide the change."""
+        low, high = self.median(before), self.median(after)
+        if math.isnan(low) or math.isnan(high):
+            return Levels(low, high, are_means=False)
+        sides = [self._values[sites[self._sites]] for sites in (before, after)]
+        # The two sides' quantiles of this level lie on either side of the threshold.
+        level = 1 - (self.share_above(threshold, before) + self.share_above(threshold, after)) / 2
+        step_at_threshold = _quantile(sides[1], level) - _quantile(sides[0], level)
+        if low < high and 3 * (high - low) >= step_at_threshold:
+            return Levels(low, high, are_means=False)
+        low, high = (sum(value / len(side) for value in side.tolist()) for side in sides)
+        return Levels(low, high, are_means=True)

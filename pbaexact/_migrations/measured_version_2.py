@@ -1,0 +1,209 @@
+"""The posterior by which version 2 judged a search with `measure=True`. Nothing here may change.
+
+Any two builds may differ a little, and then pass a trial. So a success also needed this posterior
+to favour the candidate, and a file does not say whether it did.
+"""
+
+import math
+from collections import Counter
+from statistics import median_high, median_low
+
+import numpy as np
+
+from pbaexact._numbers.arrays import Floats, Indices
+from pbaexact._state.document import Document
+
+# A measurement fell in one of 15 bins, by these edges on a scale that the values gave.
+EDGES: Floats = (np.arange(-7, 7) + 0.5) / 8
+_LEVELS = np.r_[-2.5, np.arange(-8, 9) / 8, 2.5]
+# A kind of noise has a deviation, a share of outliers, a least step and whether it has two modes.
+_NOISES = [
+    *((deviation, 0.06, 3 / 8, False) for deviation in (0.04, 0.12, 0.25, 0.4, 0.6)),
+    (0.04, 0.4, 1 / 8, True),
+    (0.12, 0.4, 2 / 8, True),
+]
+_SCATTER_CHANCES = {0: 0.7, 0.15: 0.1, 0.3: 0.1, 0.45: 0.1}
+
+
+def chances_of_sites(problem: Document, answers: list[tuple[int, float]]) -> dict[int, float]:
+    """Return, for each candidate with an answer, the chance of a rise in the cell that it ends."""
+    sites = sorted({candidate for candidate, _ in answers})
+    positions = np.array([sites.index(candidate) for candidate, _ in answers])
+    values = np.array([value if problem["increasing"] else -value for _, value in answers])
+    cells = _graph_cells if "edges" in problem else _line_cells
+    is_after, weights, cell_of_site = cells(problem, sites)
+    common = np.sort(values)[len(values) // 2]
+    if 2 * np.sum(values == common) <= len(values):
+        models = [_levels_model(positions, values)]
+    else:
+        splits = [values > common, values >= common] if values.min() < common else [values > common]
+        models = [_rates_model(positions, split.astype(np.intp)) for split in splits]
+    # Of two ways to split tied values, that with the lower chance of no visible change counted.
+    posteriors = [_posterior(model, is_after, weights) for model in models]
+    has_start = "edges" not in problem
+    masses = max(posteriors, key=lambda masses: masses[:, 1 if has_start else 0 :].sum())
+    return dict(zip(sites, masses[0, cell_of_site].tolist(), strict=True))
+
+
+def _line_cells(problem: Document, sites: list[int]) -> tuple[Floats, Floats, list[int]]:
+    """Return which sites are after each cell, the cells' weights, and each site's cell."""
+    finite = [int(problem[end]) for end in ("lo", "hi") if "inf" not in problem[end]]
+    origin = finite[0] if finite else 0
+    lo = origin - 2**256 if "inf" in problem["lo"] else int(problem["lo"])
+    hi = origin + 2**256 if "inf" in problem["hi"] else int(problem["hi"])
+
+    def one_side(near: int, far: int) -> float:
+        if near > far:
+            return 0.0
+        low, rise = 8 + math.log1p(near), math.log1p((far + 1 - near) / (1 + near))
+        return rise / (low * (low + rise))
+
+    def weight(first: int, last: int) -> float:
+        if problem["prior"] is not None:
+            return float(problem["prior"][first - lo : last + 1 - lo].sum())
+        if len(finite) == 2:
+            return (last + 1 - first) / (hi + 1 - lo)
+        first, last = first - origin, last - origin
+        return one_side(max(first, 0), last) + one_side(max(-last, 1), -first)
+
+    ends = sorted({lo, hi, *sites})
+    starts = [lo, *(end + 1 for end in ends[:-1])]
+    is_after = np.array([[site >= end for site in sites] for end in ends], float)
+    return is_after, np.array(list(map(weight, starts, ends))), list(map(ends.index, sites))
+
+
+def _graph_cells(problem: Document, sites: list[int]) -> tuple[Floats, Floats, list[int]]:
+    """Return the same as `_line_cells`. A cell is named by one bit for each site after it."""
+    names = [0] * len(problem["nodes"])
+    for bit, site in enumerate(sites):
+        names[site] = 1 << bit
+    for child, parent in reversed(problem["edges"].tolist()):
+        names[parent] |= names[child]
+    weights = dict.fromkeys(names, 0.0)
+    for node in set(problem["edges"][:, 0].tolist()):
+        weights[names[node]] += 1 if problem["prior"] is None else problem["prior"][node]
+    is_after = np.array([[name >> bit & 1 for bit in range(len(sites))] for name in weights], float)
+    order = list(weights)
+    return is_after, np.array(list(weights.values())), [order.index(names[site]) for site in sites]
+
+
+# A model is a list of blocks. A block has the log-likelihoods by site and state, and the prior
+# weights of a rise, of a fall and of no change.
+_Block = tuple[Floats, Floats, Floats, Floats]
+
+
+def _posterior(model: list[_Block], is_after: Floats, weights: Floats) -> Floats:
+    """Return the chances of a rise and of a fall in each cell."""
+    log_changes, log_flats = [], []
+    with np.errstate(divide="ignore"):
+        for logs, rise, fall, flat in model:
+            early, late = (1 - is_after) @ logs, is_after @ logs
+            by_pair = (early[:, :, None] + late[:, None, :]).reshape(len(weights), -1)
+            priors = np.log([rise.ravel() + 1e-200, fall.ravel() + 1e-200])
+            log_changes.append(np.logaddexp.reduce(by_pair + priors[:, None], axis=-1))
+            log_flats.append(np.logaddexp.reduce(logs.sum(axis=0) + np.log(flat)))
+        log_masses = np.logaddexp.reduce(log_changes) + np.log(weights / weights.sum())
+    masses: Floats = np.exp(log_masses - np.logaddexp.reduce([*log_masses.ravel(), *log_flats]))
+    return masses
+
+
+def _shares(weights: Floats) -> Floats:
+    return weights / float(weights.sum())
+
+
+def _counts(positions: Indices, bins: Indices, width: int) -> Floats:
+    counts = np.zeros((positions.max() + 1, width))
+    np.add.at(counts, (positions, bins), 1)
+    return counts
+
+
+def _rates_model(positions: Indices, is_high: Indices) -> list[_Block]:
+    steps = np.arange(33)
+    rates = np.sin(steps * np.pi / 64) ** 2
+    before, after = np.meshgrid(steps, steps, indexing="ij")
+    gaps = np.where(after - before >= 2, rates - rates[:, None], 0)
+    families = [
+        (0.67, (1 - rates[:, None]) ** 2, 1.3),
+        (0.2, before == 0, 1.8),
+        (0.03, after == 32, 1.1),
+        (0.1, before + after == 32, 1.3),
+    ]
+    base = np.where(gaps > 0.85, 0.2, 1)
+    parts = [share * _shares(base * members * gaps**power) for share, members, power in families]
+    rise = np.sum(parts, axis=0)
+    flat = 0.03 * _shares(np.where(steps % 32, 1.0, 16))
+    logs = _counts(positions, is_high, 2) @ np.log(np.maximum([1 - rates, rates], 1e-300))
+    return [(logs, rise, 0.05 * rise.T, flat)]
+
+
+def _normal_bins(edges: Floats, deviation: float) -> Floats:
+    """Return a normal law's chances, by its mean among the levels and by bin."""
+    scores = (edges - _LEVELS[:, None]) / deviation
+    chances: Floats = np.diff(np.vectorize(math.erfc)(-scores / 2**0.5) / 2, prepend=0, append=1)
+    return chances
+
+
+def _levels_model(positions: Indices, values: Floats) -> list[_Block]:
+    values = values / (abs(values).max() or 1)
+    values = values - _drift(positions, values)
+    middle = np.median(values)
+    reach = 1.25 * np.median(abs(values - middle))
+    low, high = middle - reach, middle + reach
+    if repeated := [site for site, count in Counter(positions.tolist()).items() if count >= 2]:
+        low = min(low, median_high(values[positions == min(repeated)]))
+        high = max(high, median_low(values[positions == max(repeated)]))
+    scaled = (values - (low + high) / 2) / ((high - low) or math.ulp(high or 1e-280))
+    counts = _counts(positions, EDGES.searchsorted(scaled), len(EDGES) + 1)
+    outlier_bins = _shares(np.r_[4, np.ones(len(EDGES) - 1), 9])
+    steps = _LEVELS - _LEVELS[:, None]
+    is_inside = abs(_LEVELS) <= 1 / 2
+    blocks = []
+    for scatter, chance in _SCATTER_CHANCES.items():
+        offsets = _normal_bins((_LEVELS[1:] + _LEVELS[:-1]) / 2, scatter + 1e-9)
+        for deviation, outliers, least_step, has_two_modes in _NOISES:
+            bins = (1 - outliers) * _normal_bins(EDGES, deviation) + outliers * outlier_bins
+            logs = counts @ np.log(bins).T
+            top = logs.max(axis=1, keepdims=True)
+            logs = np.log(np.exp(logs - top) @ offsets.T + 1e-300) + top
+            if has_two_modes:
+                pairs, levels = np.outer(is_inside, is_inside), is_inside
+            else:
+                pairs, levels = np.outer(_LEVELS <= 0, _LEVELS >= 0), abs(_LEVELS) <= 1 / 8
+            is_allowed = pairs & (steps >= max(least_step, 2 * scatter // (1 / 8) / 8))
+            rise = chance * _shares(np.where(is_allowed, steps.clip(0, 1), 0))
+            flat = 0.3 * chance * _shares(levels.astype(float))
+            blocks.append((logs, rise, 0.03 * rise.T, flat))
+    return blocks
+
+
+def _drift(positions: Indices, values: Floats) -> Floats:
+    is_repeated = np.bincount(positions)[positions] > 1
+    sites, groups = np.unique(positions[is_repeated], return_inverse=True)
+    freedom = len(groups) - len(sites)
+    if freedom < 4:
+        return np.zeros(len(values))
+    times, waves = np.linspace(-0.5, 0.5, len(values)), np.arange(1, 17)
+    shapes = np.column_stack([4 * times, np.cos(np.pi * np.outer(times + 0.5, waves)) / waves])
+    table = np.column_stack([shapes, values])[is_repeated]
+    members = groups == np.arange(len(sites))[:, None]
+    medians = np.array([np.median(table[member, -1]) for member in members])
+    residuals = table[:, -1] - medians[groups]
+    variances = 4.0 ** np.arange(-2, 9)
+    for _ in range(3):
+        if not residuals.any():
+            return np.zeros(len(values))
+        limit = 5 * np.median(abs(residuals[residuals != 0]))
+        weights = (limit / np.maximum(abs(residuals), limit)) ** 4 + 1e-200
+        shares = members * weights
+        centred = table - (shares @ table / shares.sum(axis=1, keepdims=True))[groups]
+        products = centred.T @ (centred * weights[:, None])
+        eigenvalues, axes = np.linalg.eigh(products[:-1, :-1])
+        projections = axes.T @ products[:-1, -1]
+        fits = projections / (eigenvalues + 1 / variances[:, None])
+        unexplained = np.maximum(1 - fits @ projections / (products[-1, -1] + 1e-300), 1e-12)
+        complexity = np.log1p(np.outer(variances, eigenvalues)).sum(axis=1)
+        gains = -(freedom * np.log(unexplained) + complexity) / 2
+        coefficients = axes @ fits[gains.argmax()] if gains.max() > 3 else np.zeros(len(axes))
+        residuals = centred[:, -1] - centred[:, :-1] @ coefficients
+    course: Floats = (shapes - shapes.mean(axis=0)) @ coefficients
+    return course
