@@ -21,18 +21,20 @@ from pbaexact._changepoint.messages import Report
 from pbaexact._changepoint.strategy import ChangeStrategy, Ending, Goal
 from pbaexact._changepoint.tally import Outcome
 from pbaexact._engine import driver
-from pbaexact._engine.arguments import NoiseLike, NoisePair, read_noise_or_pair
 from pbaexact._engine.pool import Workers
 from pbaexact._engine.result import Result
 from pbaexact._engine.solver import Solver
 from pbaexact._engine.strategy import PointT
 from pbaexact._numbers.formatting import brief, exact_text
 from pbaexact._numbers.parsing import (
+    NoiseLike,
+    NoisePair,
     Number,
     read_confidence,
     read_count,
     read_flag,
     read_integer,
+    read_noise_or_pair,
     read_number,
 )
 from pbaexact._numbers.wording import argument, either

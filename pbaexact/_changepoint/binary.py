@@ -15,9 +15,9 @@ from pbaexact._changepoint.posterior import (
     prior_to_rule_out,
 )
 from pbaexact._changepoint.tally import Tally
-from pbaexact._engine.arguments import NoisePair
 from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._numbers.logarithms import log_abs
+from pbaexact._numbers.parsing import NoisePair
 from pbaexact._numbers.rational import Rational
 from pbaexact._stats.rates import default_prior, drops_given_rates, log_likelihoods, rate_to_angle
 
@@ -114,7 +114,7 @@ class BinaryEvidence:
 
     def end_needs_answer(self, end: int) -> bool:
         # Whoever gives the rates has already seen the test work on both sides.
-        if self._given is not None:
+        if self._given is not None or len(self._tally.values) >= 2 * _TRIES_AT_AN_END:
             return False
         answers = self._tally.values_at[end]
         expected = 0 if end == self._tally.space.ends[0] else 1

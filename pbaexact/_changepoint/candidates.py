@@ -163,7 +163,7 @@ def _as_saved(node: object) -> SavedNode:
 def _saved_names(nodes: Iterable[NodeT]) -> dict[NodeT, SavedNode]:
     """Give each node a name of its own. Nodes with equal reprs are numbered in their order."""
     names = {node: _as_saved(node) for node in nodes}
-    taken = {name for node, name in names.items() if name == node}
+    taken: set[SavedNode] = {name for node, name in names.items() if name == node}
     repeats: Counter[SavedNode] = Counter()
     for node, name in names.items():
         if name != node:

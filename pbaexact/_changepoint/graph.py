@@ -66,6 +66,7 @@ class Graph:
 
     def __init__(self, parents: list[tuple[int, ...]], weights: Floats) -> None:
         self._parents = parents
+        self._has_parent = np.array(list(map(bool, parents)))
         self._branches = _Branches(parents)
         self.tips = self._branches.tips
         root = tip = len(parents) - 1
@@ -143,13 +144,20 @@ class Graph:
         return int(running.searchsorted(level * running[-1]))
 
     def members(self, cells: Flags) -> list[int]:
-        """Return those nodes of the cells that can be the change."""
-        nodes: list[int] = np.flatnonzero(cells[self._cells] & (self._weights > 0)).tolist()
+        """Return those nodes of the cells that can be the change, by the prior if any can."""
+        is_member = cells[self._cells] & self._has_parent
+        if self._weights[is_member].any():
+            is_member &= self._weights > 0
+        nodes: list[int] = np.flatnonzero(is_member).tolist()
         return nodes
 
     def span(self, cells: Flags) -> tuple[int, int]:
         nodes = self.members(cells)
         return nodes[0], nodes[-1]
+
+    def ruled_out(self) -> Flags:
+        cells: Flags = np.bincount(self._cells, self._has_parent) > 0
+        return cells & np.isneginf(self.log_weights)
 
     def middle(self, cell: int) -> int | None:
         is_free = self._cells == cell

@@ -13,6 +13,8 @@ from pbaexact._numbers.arrays import Flags, Floats
 HORIZON = 2**256
 # The first queries on an endless range go at most this far. It is a stated limit.
 _FIRST_REACH = 8
+# Two blocked sites may belong to one untestable stretch, or have testable candidates between them.
+_CHANCE_OF_A_GAP = 1 / 4
 
 
 class LinePrior(Protocol):
@@ -207,6 +209,10 @@ class Line:
         held = np.flatnonzero(cells)
         return self._bounds(held[0])[0], self.sites[held[-1]]
 
+    def ruled_out(self) -> Flags:
+        cells: Flags = np.r_[False, self.log_weights[1:] == -np.inf]
+        return cells
+
     def middle(self, cell: int) -> int | None:
         first, last = self._bounds(cell)
         return (first + last - 1) // 2 if first < last else None
@@ -214,15 +220,16 @@ class Line:
     def best_new_site(self, utility: Utility, blocked: Flags) -> tuple[int, float]:
         terms = utility.terms
         sums_below = terms.cumsum(axis=1) - terms
-        # The search bisects for the edge of a blocked stretch, and leaves its inside alone.
+        # Beside a blocked site, the search bisects for the edge of its stretch.
         blocked_below = np.r_[False, blocked[:-1]]
-        shares = np.clip(
-            utility.best_shares(sums_below),
-            np.where(blocked_below, 0.5, 0),
-            np.where(blocked, 0.5, 1),
-        )
-        cells = np.flatnonzero(np.array(self._has_room) & ~(blocked_below & blocked))
-        ceilings = utility(sums_below + shares * terms)[cells]
+        least, most = np.where(blocked_below, 0.5, 0), np.where(blocked, 0.5, 1)
+        shares = np.clip(utility.best_shares(sums_below), least, most)
+        # Between blocked sites, each further one in the row makes an answer less likely.
+        row_of = np.cumsum(~blocked)
+        row_lengths = np.bincount(row_of, blocked)[row_of]
+        testable = np.where(blocked_below & blocked, _CHANCE_OF_A_GAP ** (row_lengths - 1), 1)
+        cells = np.flatnonzero(self._has_room)
+        ceilings = (testable * utility(sums_below + shares * terms))[cells]
         best = self.sites[-1], 0.0
         for index in np.argsort(-ceilings, kind="stable"):
             if ceilings[index] <= best[1]:
@@ -232,7 +239,9 @@ class Line:
             ideal = self._prior.quantile(first, last, float(shares[cell]))
             for candidate in max(first, ideal - 1), min(ideal, last - 1):
                 share = self._share_of_range(cell, first, candidate)
-                worth = float(utility(sums_below[:, cell] + share * terms[:, cell]))
+                worth = float(
+                    testable[cell] * utility(sums_below[:, cell] + share * terms[:, cell])
+                )
                 if worth > best[1]:
                     best = candidate, worth
         return best

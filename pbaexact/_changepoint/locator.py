@@ -17,8 +17,9 @@ from pbaexact._stats.rates import entropy
 
 # From this chance of no change on, the search sets out to rule out faint changes.
 _CHANCE_TO_RULE_OUT = 0.7
-# Another change counts as found above this chance, and as absent below its complement.
-_CHANCE_OF_ANOTHER_CHANGE = 0.9
+# Another change counts as absent below the first chance, and as found above the second.
+_ANOTHER_IS_ABSENT = 0.05
+_ANOTHER_IS_FOUND = 0.9
 # A new site's utility is divided by this power of its cost. It is below 1, since later calls at
 # that site share the set-up.
 _SETUP_POWER = 2 / 3
@@ -150,10 +151,11 @@ class Locator:
                 cells &= tally.cells_before(sites)
             cells[space.cell_of(change)] = False
             beyond = Posterior(space, self.evidence.fit_another_change(sites), cells)
-            if beyond.no_rise > 1 - _CHANCE_OF_ANOTHER_CHANGE:
+            chance = 1 - beyond.no_rise
+            if chance < _ANOTHER_IS_FOUND:
                 # A side whose answers all agree is not worth a look.
                 seen = {v for i in np.flatnonzero(sites) for v in tally.values_at[space.sites[i]]}
-                is_possible = len(seen) > 1 and beyond.no_rise < _CHANCE_OF_ANOTHER_CHANGE
+                is_possible = len(seen) > 1 and chance > _ANOTHER_IS_ABSENT
                 return Side(outermost, beyond, is_possible and outermost is None)
             outermost = beyond
             change = beyond.leader

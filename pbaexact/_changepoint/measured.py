@@ -25,7 +25,9 @@ from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._stats.rates import default_prior, rate_to_angle
 
 _MOST_THRESHOLDS = 12
-_POWER = 2
+# A band is dropped if it is narrower than this share of the widest. On a steady trend every
+# threshold marks a change, and the search would else miss a large step for the small ones.
+_LEAST_BAND_WIDTH = 0.1
 # There are many components to fit, so their grid of rates is half as fine as the default.
 _RATES = default_prior(grid_steps=16)
 _PRIOR = prior_to_locate(_RATES)
@@ -171,12 +173,12 @@ class MeasuredEvidence:
         if not gaps.any():
             return np.array([self._centre]), np.ones(1)
         bands = np.array_split(np.arange(len(gaps)), min(len(gaps), _MOST_THRESHOLDS))
-        bands = [band for band in bands if gaps[band].any()]
-        cuts = np.array([band[gaps[band].argmax()] for band in bands])
+        widths = np.array([gaps[band].sum() for band in bands])
+        is_kept = widths >= _LEAST_BAND_WIDTH * widths.max()
+        cuts = np.array([band[gaps[band].argmax()] for band in bands])[is_kept]
         middles = self._centre + scale * np.tan(angles[cuts] + gaps[cuts] / 2)
         thresholds = np.clip(middles, values[cuts], np.nextafter(values[cuts + 1], -np.inf))
-        weights = np.array([gaps[band].sum() for band in bands]) ** _POWER
-        return thresholds, weights / weights.sum()
+        return thresholds, widths[is_kept] / widths[is_kept].sum()
 
     def _fit(self, thresholds: Floats, weights: Floats, prior: ChangePrior, sites: Flags) -> Fit:
         is_used = sites[self._sites]
@@ -236,9 +238,9 @@ class MeasuredEvidence:
             (self._thresholds[-1], SLOW_SHARE),
         ]:
             rate = float(np.mean(self._values > threshold)) if len(self._values) else 0.0
-            angle = rate_to_angle(rate)
-            gap = rate_to_angle(rate + share * (1 - rate)) - angle
-            prior = prior_to_rule_out(angle, min(gap, math.pi / 4))
+            start = min(rate, 1 - rate)  # The rate is above 1/2 only if many values are infinite.
+            gap = rate_to_angle(start + share * (1 - start)) - rate_to_angle(start)
+            prior = prior_to_rule_out(rate_to_angle(rate), min(gap, math.pi / 4))
             fits.append(self._fit(np.array([threshold]), np.ones(1), prior, self._all_sites))
         return Fit(*map(np.concatenate, zip(*fits, strict=True)))
 

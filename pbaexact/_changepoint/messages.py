@@ -103,6 +103,8 @@ class Report(Generic[PointT]):
                 status, message = Status.AT_BOUND, self._reversed()
             case Ending.HIDDEN:
                 status, message = Status.UNCONFIRMED, self._hidden()
+            case Ending.RULED_OUT:
+                status, message = Status.UNCONFIRMED, self._ruled_out()
             case Ending.GRADUAL:
                 status, message = Status.UNCONFIRMED, self._gradual()
             case Ending.SCATTERED:
@@ -194,6 +196,12 @@ class Report(Generic[PointT]):
         message = f"skipped candidates hide the change: it is {self._span}"
         region = self._locator.skipped_region
         return f"{message}, or there is none" if region and region.may_be_flat else message
+
+    def _ruled_out(self) -> str:
+        reason = either("the prior gives a weight of 0", "no commit touches the paths of --path")
+        _, x, first, last = self._conclusion
+        place = f"at {self._named(x)}" if first == last else self._span
+        return f"the change seems to be {place}, where {reason}. Search again without that"
 
     def _gradual(self) -> str:
         if self._strategy.measure:

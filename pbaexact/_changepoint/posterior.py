@@ -19,10 +19,10 @@ from pbaexact._stats.rates import Channel, RatePrior, angles_to_rates, fit_rates
 
 RISE, FALL = 0, 1
 
-# These are the prior odds of a fall and of no change, against a rise. People search when they
-# have seen a change, and mostly know its direction.
-_ODDS_OF_FALL = 0.05
-_ODDS_OF_FLAT = 0.05
+# People search when they have seen a change, and mostly know its direction. So these are the prior
+# odds of each surprise: no change, a fall, and a rise where the user's prior rules it out.
+_ODDS_OF_SURPRISE = 0.05
+# Beside a change that was found, no further large one is this much likelier than one.
 _ODDS_AGAINST_ANOTHER = 2
 # A forecast is never certain, so that one surprise does not ruin a true claim.
 _LEAST_FORECAST = 1e-3
@@ -36,7 +36,7 @@ class ChangePrior(NamedTuple):
 
 
 def _change_prior(rates: Floats, rise: Floats, flat: Floats) -> ChangePrior:
-    return ChangePrior(RatePrior(rates, np.array([rise, _ODDS_OF_FALL * rise.T])), flat)
+    return ChangePrior(RatePrior(rates, np.array([rise, _ODDS_OF_SURPRISE * rise.T])), flat)
 
 
 def _flat_rates(pairs: Floats) -> Floats:
@@ -46,12 +46,12 @@ def _flat_rates(pairs: Floats) -> Floats:
 
 
 def prior_to_locate(rise: RatePrior) -> ChangePrior:
-    return _change_prior(rise.rates, rise.pairs, _ODDS_OF_FLAT * _flat_rates(rise.pairs))
+    return _change_prior(rise.rates, rise.pairs, _ODDS_OF_SURPRISE * _flat_rates(rise.pairs))
 
 
 def prior_for_another_change(rise: RatePrior) -> ChangePrior:
     """Return a prior that favours large rises, since a small second one is costly to rule out."""
-    large = rise.pairs * (rise.rates - rise.rates[:, None]) ** 2
+    large = rise.pairs * (rise.rates - rise.rates[:, None])
     flat = _ODDS_AGAINST_ANOTHER * _flat_rates(rise.pairs)
     return _change_prior(rise.rates, large / large.sum(), flat)
 
@@ -144,9 +144,23 @@ class Posterior:
         return float(self.masses[RISE].sum()) * self.probability(self.leader)
 
     @property
+    def sceptics_lead(self) -> float:
+        """The `lead` for one who thought no change at least as likely as a change."""
+        return self.lead / (1 - self.flat + self.flat / _ODDS_OF_SURPRISE)
+
+    @property
     def no_rise(self) -> float:
         """The chance of a fall or of no change."""
         return self.flat + float(self.masses[FALL].sum())
+
+    def against_the_prior(self) -> Floats:
+        """Return the chances of a rise in the cells that the user's prior rules out."""
+        cells = self.space.ruled_out()
+        if not cells.any():
+            return np.zeros(len(cells))
+        logs = np.logaddexp.reduce(self._fit.log_change[:, RISE], axis=0)
+        logs = np.where(cells, logs + math.log(_ODDS_OF_SURPRISE / cells.sum()), -np.inf)
+        return _normalised(np.r_[logs, self.log_evidence])[:-1]
 
     def visible(self, direction: int) -> Floats:
         """Return the cells' chances of a change in this direction that answers can show."""

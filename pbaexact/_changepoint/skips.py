@@ -36,8 +36,8 @@ def _signatures(tally: Tally) -> tuple[Floats, float]:
     """
     is_testable = (tally.answers_by_site() > 0) & ~tally.sites_in(tally.blocked)
     # Sums of these random whole numbers are exact in floats, and differ for different sets.
-    codes = np.random.default_rng(0).integers(1, 2**36, len(is_testable))
-    codes = np.where(is_testable, codes, 0.0)
+    codes = np.random.default_rng(0).integers(1, 2**36, len(is_testable)).astype(float)
+    codes[~is_testable] = 0
     return tally.space.sum_after(codes), float(codes.sum())
 
 
@@ -92,12 +92,13 @@ def _sites_inside(tally: Tally, cells: Flags) -> list[int]:
 
 
 def _untried_candidate(tally: Tally, groups: list[Flags]) -> int | None:
-    """Return one at an edge of the skipped stretches, or else in their widest gap."""
+    """Return a site that may yet answer, or a new one at an edge or in the widest gap."""
     space = tally.space
     is_hidden = np.logical_or.reduce(groups)
-    for end in sorted(set(space.sites) - tally.tried):
-        if is_hidden[space.cell_of(end)] and space.within_reach(end) == end:
-            return end
+    for site in sorted(set(space.sites) - tally.blocked):
+        is_unknown = not tally.values_at[site] and space.within_reach(site) == site
+        if is_unknown and is_hidden[space.cell_of(site)]:
+            return site
     blocked_after = space.sum_after(tally.sites_in(tally.blocked).astype(float))
     at_edge = np.zeros(len(is_hidden), bool)
     for group in groups:

@@ -68,6 +68,9 @@ class Space(Protocol):
     def span(self, cells: Flags) -> tuple[int, int]:
         """Return the first and the last candidate of these cells."""
 
+    def ruled_out(self) -> Flags:
+        """Return the cells that could show a change, but to which the user gave no weight."""
+
     def middle(self, cell: int) -> int | None:
         """Return a central candidate of the cell that is not a site, if there is one."""
 

@@ -16,37 +16,38 @@ import numpy as np
 
 from pbaexact._changepoint.binary import BinaryEvidence
 from pbaexact._changepoint.candidates import Candidates
-from pbaexact._changepoint.locator import Information, Locator, NearQuantile, Side
+from pbaexact._changepoint.locator import Information, Locator, NearQuantile
 from pbaexact._changepoint.measured import MeasuredEvidence
 from pbaexact._changepoint.posterior import FALL, RISE, Posterior
 from pbaexact._changepoint.skips import widened_past_skips
 from pbaexact._changepoint.tally import SKIP, Outcome, Tally, read_measurement, read_yes_or_no
 from pbaexact._changepoint.trials import Bet, Forecast, Trials
-from pbaexact._engine.arguments import NoisePair
 from pbaexact._engine.strategy import Array, PointT, Questions, Saved, Strategy
+from pbaexact._numbers.parsing import NoisePair
 from pbaexact._state.document import Document
 from pbaexact._stats.betting import toss
 from pbaexact._stats.rates import GOLDEN, Channel
 
-# A trial starts once the leader is as likely as not. Its stake is that chance, but always leaves
-# something in the purse for another leader.
-_LEAD_TO_BET = 0.5
+# A trial starts once the leader is clearly likelier than not. Its stake is that chance, but always
+# leaves something in the purse for another leader.
+_LEAD_TO_BET = 0.6
 _MOST_STAKE = 0.999
 # Where an answer tells little, a query is repeated until it is worth this many nats. So the time
 # of a call does not grow in a long run. One plan adds at most this share to the answers.
 _NATS_PER_PLAN = 0.02
 _MOST_GROWTH_PER_PLAN = 1 / 32
 # This share of the calls may look for other changes: after a success, and in a long run.
-_SHARE_OF_LOOKS = 1 / 4
+_SHARE_OF_LOOKS = 1 / 3
 # With no `maxfev`, a run may take this many times the answers that its change should need.
 _BUDGET_MARGIN = 20
 _MOST_ANSWERS = 1_000_000
 _MOST_SKIPS = 5_000
 # A site is exhausted once a further answer there is worth this share of one at a new site.
 _EXHAUSTED = 0.05
-# These are shares of the risk. Wrong advice to reverse is the worse mistake, and cheap to avoid.
+# These are shares of the risk. To contradict the user's direction or prior wrongly is a worse
+# mistake than to miss a faint change, and is cheaper to avoid.
 _RISK_OF_MISSING = 1 / 4
-_RISK_OF_REVERSING = 1 / 100
+_RISK_OF_CONTRADICTING = 1 / 100
 
 
 class Goal(NamedTuple):
@@ -86,6 +87,7 @@ class Ending(Enum):
     NO_CHANGE = auto()
     REVERSED = auto()
     HIDDEN = auto()
+    RULED_OUT = auto()
     GRADUAL = auto()
     SCATTERED = auto()
     UNDECIDED = auto()
@@ -165,9 +167,13 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
                 last = max(tally.tried)
             return Conclusion(Ending.NO_CHANGE, x, first, last)
         falls = locator.guide.visible(FALL)
-        if falls.sum() >= 1 - _RISK_OF_REVERSING * goal.risk:
+        if falls.sum() >= 1 - _RISK_OF_CONTRADICTING * goal.risk:
             levels = 0.5, goal.risk / 2, 1 - goal.risk / 2
             return Conclusion(Ending.REVERSED, *(space.quantile(falls, level) for level in levels))
+        ruled_out = locator.posterior.against_the_prior()
+        if ruled_out.sum() >= 1 - _RISK_OF_CONTRADICTING * goal.risk:
+            first, last = space.span(ruled_out >= goal.risk * ruled_out.max())
+            return Conclusion(Ending.RULED_OUT, last, first, last)
         region = locator.skipped_region
         if region and region.is_hopeless and region.mass >= goal.confidence:
             first, last = space.span(region.cells)
@@ -196,8 +202,8 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         exhausted = [space.sites[index] for index in np.flatnonzero(locator.novelty < _EXHAUSTED)]
         is_stuck = sum(map(guide.probability, exhausted)) > 1 / 2
         if (is_late or is_stuck) and (earlier or later):
-            first = space.quantile((earlier or guide).given_rise, goal.risk / 2)
-            last = space.quantile((later or guide).given_rise, 1 - goal.risk / 2)
+            first = earlier.leader if earlier else best.first
+            last = later.leader if later else best.last
             return Conclusion(Ending.GRADUAL, best.x, min(first, best.x), max(last, best.x))
         if is_stuck:
             return best._replace(ending=Ending.SCATTERED)
@@ -212,17 +218,32 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         interval = widened_past_skips(self.tally, min(first, x), max(last, x))
         return Conclusion(Ending.UNDECIDED, x, *interval)
 
-    def _side_in_doubt(self) -> Side | None:
-        """Return a side of a confirmed change that is worth a look for another one."""
-        x = self.confirmed(self.goal.risk)
-        looks_cost = self._asked[PlanKind.LOOK] + self.goal.setup_cost
-        if x is None or looks_cost >= _SHARE_OF_LOOKS * self._asked.total():
+    def _last_look(self, conclusion: Conclusion) -> int | None:
+        """Return a query that is worth a call before the run ends.
+
+        It looks for another change beside a confirmed one, or for an end of a gradual rise.
+        """
+        cost = self._asked[PlanKind.LOOK] + self.goal.setup_cost
+        if cost >= _SHARE_OF_LOOKS * self._asked.total():
             return None
-        sides = [side for side in self.locator.sides(x) if side.is_in_doubt]
-        return min(sides, key=lambda side: side.beyond.no_rise, default=None)
+        if conclusion.ending is Ending.GRADUAL:
+            side = self.locator.sides(conclusion.x)[self._asked.total() % 2]
+            return self._most_telling(side.outermost or side.beyond)
+        if conclusion.ending is Ending.CONFIRMED:
+            sides = self.locator.sides(conclusion.x)
+            for side, end in zip(sides, self.tally.space.ends, strict=True):
+                # Any further rise shows at the far end.
+                if side.is_in_doubt and self._can_ask(end):
+                    return end
+        return None
+
+    def _can_ask(self, candidate: int) -> bool:
+        is_in_reach = self.tally.space.within_reach(candidate) == candidate
+        return is_in_reach and candidate not in self.tally.blocked
 
     def is_over(self, goal: Goal) -> bool:
-        return self.conclusion(goal) is not None and self._side_in_doubt() is None
+        conclusion = self.conclusion(goal)
+        return conclusion is not None and self._last_look(conclusion) is None
 
     def finished(self) -> bool:
         # Where a batch is cut depends on the clock, so a verdict waits for the batch's end.
@@ -232,12 +253,14 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
 
     def propose(self, count: int) -> Plan | None:
         outstanding = self._outstanding.total()
-        if outstanding and self.is_over(self.goal):
+        conclusion = self.conclusion(self.goal)
+        last_look = self._last_look(conclusion) if conclusion else None
+        if outstanding and conclusion and last_look is None:
             return None
         if self._trials.to_retry and not self._is_retrying:
             return Plan(PlanKind.RETRY, tuple(self._trials.to_retry))
-        if side := self._side_in_doubt():
-            return Plan(PlanKind.LOOK, (self._most_telling(side.beyond),))
+        if last_look is not None:
+            return Plan(PlanKind.LOOK, (last_look,))
         if (end := self._end_to_check()) is not None:
             return Plan(PlanKind.LOCATE, (end,))
         size = self._repeats()
@@ -261,8 +284,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             end
             for end in reversed(tally.space.ends)
             if self.locator.evidence.end_needs_answer(end)
-            and tally.space.within_reach(end) == end
-            and end not in tally.blocked
+            and self._can_ask(end)
             and not self._outstanding[end]
         ]
         return min(ends, key=lambda end: len(tally.values_at[end]), default=None)
@@ -293,8 +315,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         if (
             lead < _LEAD_TO_BET
             or not parents
-            or not self.tally.blocked.isdisjoint([leader, *parents])
-            or space.within_reach(leader) != leader
+            or not all(map(self._can_ask, [leader, *parents]))
             or not space.on_open_branches(guide.given_rise, [leader]).all()
         ):
             return None
@@ -303,11 +324,11 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         )
         stake = min(lead, _MOST_STAKE)
         bet = Bet(leader, parent, guide.channel.best_share, guide.forecast(), stake)
-        if self.measure and lead < self.goal.confidence:
+        if self.measure and guide.sceptics_lead < self.goal.confidence:
             # Any two builds may differ a little, and then pass a trial. Only the posterior knows
             # whether this step stands out, so the wealth must not get ahead of it.
             log_gain = (self._unsettled_tosses + size) * math.log(bet.largest_factor())
-            if wealth * (1 - lead) > math.exp(-log_gain):
+            if wealth * (1 - guide.sceptics_lead) > math.exp(-log_gain):
                 return None
         return bet
 
@@ -409,7 +430,9 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             and forecast.is_valid()
         ):
             raise ValueError("its log has a trial that is not of a candidate against its parent")
-        bet = Bet(leader, parent, leader_share, forecast, stake, bool(may_confirm), bool(is_first_try))
+        bet = Bet(
+            leader, parent, leader_share, forecast, stake, bool(may_confirm), bool(is_first_try)
+        )
         return Plan(kind, numbers, bet)
 
     def read_point(self, value: object) -> PointT:

@@ -18,7 +18,7 @@ from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._numbers.parsing import read_answer
 from pbaexact._numbers.wording import shown
 
-# A site that has answered before is testable, so it takes this many skips in a row to block it.
+# One skip blocks a site. Once skips have been seen to pass, it takes this many in a row.
 _SKIPS_TO_BLOCK = 3
 _OR_SKIP = "For a candidate that cannot be tested, give SKIP"
 
@@ -66,7 +66,7 @@ def read_measurement(value: object) -> Outcome:
 
 
 class Tally:
-    """The answers so far. A site is `blocked` while its skips say that it cannot be tested."""
+    """The answers and skips so far."""
 
     def __init__(self, space: Space) -> None:
         self.space = space
@@ -78,9 +78,14 @@ class Tally:
         self.skips_in_a_row: Counter[int] = Counter()
         self.skips_can_pass = False  # It says whether some site has both skipped and answered.
         self.tried: set[int] = set()  # It includes sites whose first answer is outstanding.
-        self.blocked: set[int] = set()
         self._sites = set(space.sites)
         self._counts = np.zeros((len(space.sites), 2))
+
+    @property
+    def blocked(self) -> set[int]:
+        """The sites whose skips say that they cannot be tested."""
+        least = _SKIPS_TO_BLOCK if self.skips_can_pass else 1
+        return {site for site, skips in self.skips_in_a_row.items() if skips >= least}
 
     def expect(self, candidate: int) -> None:
         """Note that the candidate has been asked."""
@@ -91,13 +96,15 @@ class Tally:
 
     def withdraw(self, candidate: int) -> None:
         """Note that the question at the candidate will get no answer. It stays a site."""
-        if not self.values_at[candidate] and candidate not in self.blocked:
+        if not self.values_at[candidate] and not self.skips_in_a_row[candidate]:
             self.tried.discard(candidate)
 
     def add(self, candidate: int, outcome: Outcome) -> None:
         self.expect(candidate)
         if outcome is SKIP:
-            self._add_skip(candidate)
+            self.skips += 1
+            self.skips_in_a_row[candidate] += 1
+            self.skips_can_pass |= bool(self.values_at[candidate])
             return
         self.candidates.append(candidate)
         self.values.append(outcome)
@@ -105,15 +112,6 @@ class Tally:
         self._counts[self.space.position(candidate), 1 if outcome == 1 else 0] += 1
         if self.skips_in_a_row.pop(candidate, 0):
             self.skips_can_pass = True
-            self.blocked.discard(candidate)
-
-    def _add_skip(self, candidate: int) -> None:
-        self.skips += 1
-        self.skips_in_a_row[candidate] += 1
-        has_answered = bool(self.values_at[candidate])
-        self.skips_can_pass |= has_answered
-        if not has_answered or self.skips_in_a_row[candidate] >= _SKIPS_TO_BLOCK:
-            self.blocked.add(candidate)
 
     def zeros_and_ones(self) -> Floats:
         """Return the numbers of false and of true answers, with a row for each site."""

@@ -3,6 +3,7 @@
 import math
 import pickle
 import random
+from itertools import pairwise
 from pathlib import PurePosixPath
 from statistics import fmean
 
@@ -164,3 +165,84 @@ def test_a_test_that_fails_at_the_root_too_is_soon_called_so():
 def test_an_answer_at_an_unknown_node_is_refused():
     with pytest.raises(ValueError, match="at='c' is not a node"):
         GraphSearch({"b": ["a"]}).tell(True, at="c")
+
+
+@pytest.mark.parametrize("rate", [1, 0.5])
+def test_a_breakage_that_was_repaired_before_its_merge_is_not_blamed(rate):
+    histories = [repaired_branches(run, rate) for run in range(100, 112)]
+    results = [(bisect_graph(oracle, parents), culprit) for parents, culprit, oracle in histories]
+    assert sum(result.success and result.x == culprit for result, culprit in results) >= 11
+
+
+def test_a_branch_is_not_asked_unless_its_merge_is_blamed():
+    for run in range(10):
+        parents, culprit, oracle = repaired_branches(run)
+        search = bisect_graph(oracle, parents, noise=0).search
+        assert all(search.merges(k) in ([], search.merges(culprit)) for k, _ in search.answers)
+
+
+def test_a_fix_is_found_beside_a_branch_that_never_had_the_bug():
+    for run in range(10):
+        parents, fix, oracle = fix_beside_an_old_branch(run)
+        result = bisect_graph(oracle, parents, increasing=False)
+        assert (result.x, result.success) == (fix, True)
+
+
+def test_the_merges_that_brought_the_culprit_in_are_named_also_after_loading(tmp_path):
+    parents = {
+        "main": ["root"],
+        "topic": ["root"],
+        "culprit": ["root"],
+        "inner": ["topic", "culprit"],
+        "outer": ["main", "inner"],
+    }
+    result = bisect_graph({"culprit", "inner", "outer"}.__contains__, parents)
+    assert "The merge outer brought it in" in result.message
+    result.search.save(tmp_path / "state.json")
+    for search in result.search, pba.load(tmp_path / "state.json"):
+        assert search.merges("culprit") == ["inner", "outer"]
+        assert (search.merges("topic"), search.merges("main")) == (["outer"], [])
+
+
+def test_a_merge_without_weight_still_leads_to_the_commits_that_it_brings():
+    parents, culprit, oracle = repaired_branches(0)
+    prior = {node: 1 if len(own) == 1 else 0 for node, own in parents.items()}
+    result = bisect_graph(oracle, parents, prior=prior)
+    assert (result.x, result.success) == (culprit, True)
+
+
+@pytest.mark.parametrize("rate", [1, 0.5])
+def test_a_culprit_that_the_prior_rules_out_soon_ends_the_run(rate):
+    parents, culprit, oracle = repaired_branches(1, rate)
+    prior = {node: 0 if node % 3 == culprit % 3 else 1 for node in parents}
+    result = bisect_graph(oracle, parents, prior=prior)
+    assert (result.interval, result.status) == ((culprit, culprit), "unconfirmed")
+    assert "weight of 0" in result.message
+    assert result.nfev < 40 / rate**2
+
+
+def test_one_flaky_tip_among_many_is_found_without_a_budget():
+    rng = random.Random(0)
+    result = bisect_graph(
+        lambda tip: tip == 7 and rng.random() < 0.5, {i: [0] for i in range(1, 300)}
+    )
+    assert (result.x, result.success) == (7, True)
+
+
+def test_nodes_with_equal_reprs_keep_their_own_answers(tmp_path):
+    class Build:
+        def __repr__(self):
+            return "a build"
+
+    builds = [Build() for _ in range(6)]
+    parents = {"a build": [builds[-1]]} | {b: [a] for a, b in pairwise(builds)}
+    search = GraphSearch(parents)
+    told = [(build, 0 if number < 3 else 1) for number, build in enumerate(builds)]
+    for build, answer in told:
+        search.tell(answer, at=build)
+    search.save(tmp_path / "state.json")
+    result = bisect_graph(
+        lambda node: node not in builds[:3], parents, checkpoint=tmp_path / "state.json"
+    )
+    assert (result.x, list(result.search.answers[:6])) == (builds[3], told)
+    assert len(dict(pba.load(tmp_path / "state.json").answers[:6])) == 6

@@ -371,3 +371,44 @@ def test_a_skipped_stretch_that_starts_with_weightless_candidates_ends_the_run()
     oracle = skipping(lambda k: k >= 3, lambda k: k < 4)
     result = bisect_integers(oracle, 0, 7, prior=[0, 1, 0, 5, 1, 1, 1, 1])
     assert (result.status, result.interval) == ("unconfirmed", (0, 4))
+
+
+def test_early_skips_that_pass_do_not_wall_off_a_part_of_the_range():
+    skips_left = dict.fromkeys([0, *range(240, 260)], 1)
+    rng, answer = random.Random(0), flaky(176, 0, 0.5)
+
+    def oracle(k):
+        return SKIP if skips_left.pop(k, 0) or rng.random() < 0.2 else answer(k)
+
+    result = bisect_integers(oracle, 0, 499, maxfev=300)
+    assert (result.x, result.success) == (176, True)
+
+
+def test_a_vectorized_oracle_gets_whole_numbers_beyond_64_bits():
+    root = 2**63 + 5
+    result = bisect_integers(lambda ks: ks >= root, 0, 2**64 - 1, vectorized=True)
+    assert (result.x, result.success) == (root, True)
+
+
+@pytest.mark.parametrize(("answer", "end"), [(False, 99), (True, 0)])
+def test_both_ends_are_asked_first_and_one_that_looks_wrong_again(answer, end):
+    asked = [k for k, _ in bisect_integers(lambda k: answer, 0, 99, maxfev=5).search.answers]
+    assert asked == [99, 0, end, end, end]
+
+
+def test_a_test_that_older_candidates_cannot_run_is_not_just_called_reversed():
+    rng = random.Random(0)
+    result = bisect_integers(lambda k: k < 40 or rng.random() < 0.05, 0, 99)
+    assert result.status == "at_bound"
+    assert result.message.startswith("the first candidate, 0, always gives True")
+    assert "cannot work before" in result.message
+    assert "always" not in bisect_integers(flaky(40, 0.6, 0), 0, 99).message
+
+
+def test_the_range_of_a_gradual_verdict_is_the_rise():
+    rng = random.Random(0)
+    for _ in range(3):
+        result = bisect_integers(lambda k: rng.random() < (k - 650) / 250, 1, 5000)
+        first, last = result.interval
+        assert "gradually" in result.message
+        assert 500 < first < 750 < 800 < last < 1100

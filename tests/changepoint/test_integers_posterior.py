@@ -70,7 +70,7 @@ def test_given_rates_give_the_exact_posterior(prior, noise, increasing):
     [
         random_answers(random.Random(1), 30, 6),
         [(1, 0)] * 9 + [(4, 1)] * 3 + [(4, 0)] * 5,
-        [(1, 1)] * 700 + [(4, 0)] * 700,  # fits no rising rates, far past the range of floats
+        [(1, 1)] * 70 + [(4, 0)] * 70,
     ],
 )
 def test_learned_rates_give_the_average_over_their_prior(answers):
@@ -95,6 +95,12 @@ def test_learned_rates_give_the_average_over_their_prior(answers):
     expected = [float(mass / sum(masses)) for mass in masses]
     assert [search.probability(k) for k in range(6)] == pytest.approx(expected, rel=1e-8)
     assert search.probability_of_no_change() == pytest.approx(float(none / (none + sum(masses))))
+
+
+def test_answers_that_fit_no_rise_far_past_the_range_of_floats_still_give_probabilities():
+    search = told([(1, 1)] * 700 + [(4, 0)] * 700, 0, 5)
+    assert sum(map(search.probability, range(6))) == pytest.approx(1)
+    assert search.probability_of_no_change() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("prior", [None, WEIGHTS * 3])

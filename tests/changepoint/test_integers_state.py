@@ -36,7 +36,8 @@ def oracle_for(options, calls, stop_at=None, error=None):
 
 @pytest.mark.parametrize("options", OPTIONS)
 def test_undo_retraces_every_step(options):
-    search, oracle, states = IntegerSearch(0, 99, **options), oracle_for(options, []), []
+    search = IntegerSearch(0, 99, confidence=1 - 1e-9, **options)
+    oracle, states = oracle_for(options, []), []
     for _ in range(30):
         states.append((search.ask(), search.leaders(3), search.answers))
         search.tell(oracle(search.ask()))
@@ -58,6 +59,7 @@ def test_an_answer_outside_the_range_is_refused():
 @pytest.mark.parametrize("how", ["pickle", "deepcopy", "copy", "file"])
 def test_a_copy_is_the_same_search_and_independent(options, how, tmp_path):
     search = bisect_integers(oracle_for(options, []), 0, 99, maxfev=8, **options).search
+    search.set_goal(maxfev=None)
     search.tell(SKIP, at=3)
     search.save(tmp_path / "state.json")
     twin = {

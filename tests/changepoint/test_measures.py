@@ -136,3 +136,41 @@ def test_a_drift_is_recovered_apart_from_the_sites_levels_and_outliers(size):
     sites, course = rng.integers(8, size=200), size * np.sin(np.arange(200) / 30)
     values = 10 * sites + course + rng.normal(size=200) + 100 * (rng.random(200) < 0.05)
     assert np.std(drift(sites, values) - course) <= size / 10
+
+
+def test_a_quarter_of_the_runs_turning_slow_is_found_and_shown():
+    result = bisect_integers(sometimes_slow(random.Random(1), 70), 0, 199, measure=True)
+    assert (result.x, result.success) == (70, True)
+    assert result.levels == pytest.approx((40, 0.75 * 40 + 0.25 * 85), rel=0.15)
+    assert "share of values above" in result.message
+
+
+@pytest.mark.parametrize("increasing", [True, False])
+def test_a_timeout_counts_as_slower_than_any_value(increasing, tmp_path):
+    rng, path = random.Random(0), tmp_path / "state.json"
+
+    def seconds(k):
+        return math.inf if (k >= 40) == increasing else rng.gauss(10, 0.2)
+
+    result = bisect_integers(seconds, 0, 99, measure=True, increasing=increasing, checkpoint=path)
+    assert (result.x, result.success) == (40, True)
+    assert sorted(result.levels) == pytest.approx([10, math.inf], abs=0.3)
+    assert "Infinity" not in path.read_text()
+    assert IntegerSearch.load(path).result() == result
+
+
+def test_no_change_is_not_said_before_min_step_is_ruled_out():
+    def run(min_step):
+        oracle = timing(random.Random(0), 20, step=0, noise=0.15, outliers=0)
+        return bisect_integers(oracle, 0, 39, measure=True, min_step=min_step, maxfev=300)
+
+    assert run(0.02).status == "budget_exhausted"
+    coarse = run(0.3)
+    assert coarse.status == "at_bound"
+    assert "rules out a step of 30%" in coarse.message
+
+
+@pytest.mark.parametrize("value", [0, 7.5, math.inf])
+def test_a_constant_has_no_change(value):
+    result = bisect_integers(lambda k: value, 0, 99, measure=True)
+    assert (result.status, result.levels) == ("at_bound", (value, value))
