@@ -178,6 +178,7 @@ class AnchorLines:
         self._medians = {line: Query(line) for line in range(len(anchors))}
         self._bases: list[BoxPoint] = []
         self._bits = 0
+        self.oracle_precision = 0
 
     def choose(self, count: int, *, least_resolved: bool) -> tuple[list[int], list[str]]:
         """Return the lines and paths of every open median, and of up to `count` queries in all.
@@ -227,6 +228,7 @@ class AnchorLines:
         if bits != self._bits:
             self._bases = [self._box.exported(anchor, bits) for anchor in self.anchors]
             self._bits = bits
+            self.oracle_precision = self._box.oracle_precision(bits)
         points, queries = [], []
         for line, path in zip(lines, paths, strict=True):
             query = self._medians[line]

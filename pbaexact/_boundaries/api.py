@@ -20,7 +20,7 @@ from pbaexact._engine.pool import Workers
 from pbaexact._engine.result import Status
 from pbaexact._engine.solver import Solver
 from pbaexact._engine.strategy import Array, Oracle
-from pbaexact._exact.weights import integer_weights, most_exact_answers
+from pbaexact._exact.rule import integer_weights, most_exact_answers
 from pbaexact._numbers.backends import FLOAT, Backend
 from pbaexact._numbers.formatting import exact_text
 from pbaexact._numbers.parsing import (

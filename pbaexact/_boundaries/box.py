@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import FLOAT, Backend, BackendNumber, read_backend
 from pbaexact._numbers.formatting import brief
+from pbaexact._numbers.interop import is_mpf
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.parsing import Number, read_count, read_number, read_range
+from pbaexact._numbers.parsing import Number, read_count, read_number, read_range, read_rational
 from pbaexact._numbers.rational import Rational
 from pbaexact._numbers.wording import argument, option
 from pbaexact._stats.axes import Interval
@@ -61,6 +62,11 @@ class Box:
         return np.array(self.sides, dtype=float)
 
     @cached_property
+    def _float_ends(self) -> tuple[Floats, Floats, Floats]:
+        lo, hi = self.float_sides.T
+        return lo, hi - lo, hi
+
+    @cached_property
     def side_bits(self) -> list[float]:
         """For each side, log2 of how many of the backend's numbers lie on it."""
         if self.backend.unbounded:
@@ -75,11 +81,17 @@ class Box:
         """Return the point, or the base point, that has these unit coordinates."""
         return tuple(map(Interval.at, self.sides, unit_point))
 
-    def in_floats(self, unit_points: Floats, axes: slice | int = slice(None)) -> Floats:
-        """Return `at` of many points in floats. Their coordinates are on these axes."""
-        lo, hi = self.float_sides[axes].T
-        points: Floats = lo + (hi - lo) * unit_points
-        return points
+    def in_floats(self, unit_points: Floats) -> Floats:
+        """Return `at` of many points of the box, in floats."""
+        lo, width, hi = self._float_ends
+        # Rounding may carry a point past the upper end of a side.
+        return np.minimum(lo + width * unit_points, hi)
+
+    def heights_in_floats(self, unit_heights: Floats) -> Floats:
+        """Return the heights that have these unit coordinates, even beyond the box."""
+        lo, hi = self.float_sides[-1]
+        heights: Floats = lo + (hi - lo) * unit_heights
+        return heights
 
     def unit_coordinates(self, bases: Coordinates) -> Floats:
         """Invert `at`. Exact numbers stay exact until the end, since the base may be narrow."""
@@ -108,12 +120,11 @@ class Box:
         point = []
         for given, side in zip(np.array(value, object).tolist(), self.sides, strict=True):
             # The ends are rounded too, since a float that was asked may lie just past a bound.
-            x, lo, hi = self.exported([read_number(given, "at"), *side], bits)
+            x, lo, hi = self.exported([read_rational(given, "at"), *side], bits)
             if not lo <= x <= hi:
                 raise ValueError(f"{argument('at', value)} is outside the bounds")
             # An mpf that was asked keeps its digits, so that it still equals its question.
-            is_mpf = hasattr(given, "_mpf_") and not hasattr(given, "evalf")
-            point.append(given if is_mpf else x)
+            point.append(given if is_mpf(given) else x)
         return tuple(point)
 
 

@@ -79,7 +79,8 @@ class Probes:
         self.refuted: list[int] = []
         self.undecided = set(range(len(members)))
         self._busy: set[int] = set()
-        self._tests = [SideTest(1.0, noise, probe.expected) for probe in members]
+        rounded_noise = float(noise)
+        self._tests = [SideTest(1.0, rounded_noise, probe.expected) for probe in members]
         self._log_gain = log_abs(side_factor(noise, as_expected=True))
         self._log_give_up = math.log(false_alarm / len(members))
 

@@ -1,30 +1,39 @@
-"""Tensor-product Lagrange interpolation on an even grid of the unit cube.
+"""Tensor-product Lagrange interpolation on an even grid of the unit cube, and its residuals.
 
-Each point takes the polynomial through the nodes nearest to it. That errs less than one
-polynomial for each block of nodes, and magnifies the nodes' errors only near the rim.
+Each point takes the polynomial through the nodes nearest to it. That errs less than one polynomial
+for each block of nodes, and magnifies the nodes' errors only near the rim. A saved claim names an
+`Interpolant` by its values and degrees, so the surface that those define must never change.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from pbaexact._numbers.arrays import Floats, Indices
 
-_VALUES_AT_ONCE = 1 << 16  # small enough to stay in the processor's cache
+# So many values stay in the processor's cache.
+_VALUES_AT_ONCE = 1 << 16
 
 
-def stencils(places: Floats, degree: int, nodes: int) -> Indices:
-    """The first of the degree + 1 nodes nearest to each place, where node i is at place i."""
-    return np.clip((places - (degree - 1) / 2).astype(np.intp), 0, nodes - 1 - degree)
+def _first_nodes(positions: Floats, degree: int, nodes: int) -> Indices:
+    """Return the first of the degree + 1 nodes nearest to each position. Node i is at i."""
+    return np.clip((positions - (degree - 1) / 2).astype(np.intp), 0, nodes - 1 - degree)
 
 
 def _basis(t: Floats, degree: int) -> Floats:
-    # The paper's product, without the factor j = i that divides by zero there.
-    basis, before, after = np.empty((degree + 1, len(t))), np.ones(1), np.ones(1)
+    """Return the Lagrange polynomials of the nodes 0 to `degree` at t, a row for each.
+
+    Row i is the product of (t − j)/(i − j) over j ≠ i. The factors before i and those after it
+    are running products.
+    """
+    basis = np.empty((degree + 1, len(t)))
+    before = after = np.ones(1)
     for i in range(degree + 1):
-        np.multiply(before, math.comb(degree, i) * (-1) ** (degree - i), out=basis[i])
+        denominator = math.factorial(i) * math.factorial(degree - i) * (-1) ** (degree - i)
+        basis[i] = before / float(denominator)
         before = before * (t - i)
     for i in range(degree, 0, -1):
         after = after * (t - i)
@@ -34,37 +43,60 @@ def _basis(t: Floats, degree: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Interpolant:
-    values: Floats  # an array axis for each axis of the base
+    """`values` and `degrees` have one axis, and one entry, for each axis of the base."""
+
+    values: Floats
     degrees: Sequence[int]
 
     def __call__(self, points: Floats) -> Floats:
         shape = self.values.shape
         strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
         block = np.indices([degree + 1 for degree in self.degrees]).reshape(len(shape), -1)
-        offsets, result = (strides @ block)[:, None], np.empty(len(points))
+        offsets = (strides @ block)[:, None]
+        heights = np.empty(len(points))
         batch = max(64, _VALUES_AT_ONCE // len(offsets))
         for start in range(0, len(points), batch):
-            places = points[start : start + batch].T * (np.array(shape)[:, None] - 1)
-            firsts = list(map(stencils, places, self.degrees, shape))
+            positions = points[start : start + batch].T * (np.array(shape)[:, None] - 1)
+            firsts = list(map(_first_nodes, positions, self.degrees, shape))
             near = self.values.take(offsets + sum(map(np.multiply, firsts, strides)))
-            for place, first, degree in zip(places, firsts, self.degrees, strict=True):
-                blocks = near.reshape(degree + 1, -1, len(place))
-                near = np.einsum("ijk,ik->jk", blocks, _basis(place - first, degree))
-            result[start : start + batch] = near[0]
-        return result / math.prod(map(math.factorial, self.degrees), start=1.0)
-
-    def rim_gain(self) -> float:
-        """By how much it magnifies independent errors of the nodes, in a corner cell."""
-        gains = (
-            np.linalg.norm(_basis(np.array([0.3]), r)) / math.factorial(r) for r in self.degrees
-        )
-        return float(math.prod(max(1.0, float(gain)) for gain in gains))
+            # Each point's block of values is reduced along one axis after another.
+            for position, first, degree in zip(positions, firsts, self.degrees, strict=True):
+                blocks = near.reshape(degree + 1, -1, len(position))
+                near = np.einsum("ijk,ik->jk", blocks, _basis(position - first, degree))
+            heights[start : start + batch] = near[0]
+        return heights
 
 
 def midpoints(values: Floats, degree: int) -> Floats:
-    """The interpolant halfway between neighbours along the last axis."""
+    """Return the interpolant halfway between neighbours along the last axis."""
     nodes = values.shape[-1]
-    places = np.arange(nodes - 1) + 0.5
-    firsts = stencils(places, degree, nodes)
-    basis = _basis(places - firsts, degree) / math.factorial(degree)
-    return sum((values[..., firsts + i] * weights for i, weights in enumerate(basis)), np.zeros(1))
+    positions = np.arange(nodes - 1) + 0.5
+    firsts = _first_nodes(positions, degree, nodes)
+    near = values[..., firsts + np.arange(degree + 1)[:, None]]
+    heights: Floats = (near * _basis(positions - firsts, degree)).sum(axis=-2)
+    return heights
+
+
+@lru_cache(maxsize=256)
+def _residual_stencils(degree: int, nodes: int) -> tuple[Indices, Floats]:
+    inner = np.arange(1, nodes - 1)
+    firsts = np.clip(inner - (degree + 1) // 2, 0, nodes - degree - 2)
+    binomials = np.array([math.comb(degree + 1, j) for j in range(degree + 2)], float)
+    return firsts, binomials[inner - firsts]
+
+
+def leave_one_out(values: Floats, degrees: Sequence[int]) -> dict[int, Floats]:
+    """Return how far each inner node is from the polynomial through its neighbours, by degree.
+
+    This runs along the last axis, which must have degree + 2 nodes or more. The difference of order
+    degree + 1 vanishes on a polynomial, so a node's residual is that difference divided by the
+    node's binomial coefficient in it.
+    """
+    residuals = {}
+    differences = values
+    for degree in range(max(degrees) + 1):
+        differences = differences[..., 1:] - differences[..., :-1]
+        if degree in degrees:
+            firsts, binomials = _residual_stencils(degree, values.shape[-1])
+            residuals[degree] = np.abs(differences)[..., firsts] / binomials
+    return residuals

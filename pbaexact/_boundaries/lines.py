@@ -48,6 +48,18 @@ def uniform_priors(count: int) -> Priors:
     return Priors(np.empty((0, count, 2)), np.empty((0, count, 2)))
 
 
+class Told(NamedTuple):
+    """Some answers, each with its line and its unit height."""
+
+    lines: Indices
+    heights: Floats
+    answers: Answers
+
+
+def _joined(parts: Sequence[Told]) -> Told:
+    return Told(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 class Lines:
     """Stack 2·i is below the median of line i, and stack 2·i + 1 is above it."""
 
@@ -230,8 +242,8 @@ class LineGrid:
         self.busy = np.zeros(self.numbers.size, bool)
         self._place_lines()
         # Answers wait until they are needed, so that those which come singly are stepped together.
-        self._waiting: list[tuple[Indices, Floats, Answers]] = []
-        self._told = [(np.empty(0, np.intp), np.empty(0), np.empty(0, np.uint8))]
+        self._waiting: list[Told] = []
+        self._told = [Told(np.empty(0, np.intp), np.empty(0), np.empty(0, np.uint8))]
 
     def _place_lines(self) -> None:
         shape = self.numbers.shape
@@ -241,10 +253,10 @@ class LineGrid:
 
     def _step(self) -> Lines:
         if self._waiting:
-            lines, heights, answers = map(np.concatenate, zip(*self._waiting, strict=True))
+            told = self._waiting[0] if len(self._waiting) == 1 else _joined(self._waiting)
             self._waiting = []
-            self._told.append((lines, heights, answers))
-            self._lines.tell(lines, answers)
+            self._told.append(told)
+            self._lines.tell(told.lines, told.answers)
         return self._lines
 
     @property
@@ -269,9 +281,9 @@ class LineGrid:
         self._step()
         self.busy[lines] = True
 
-    def tell(self, lines: Indices, heights: Floats, answers: Answers) -> None:
-        self._waiting.append((lines, heights, answers))
-        self.busy[lines] = False
+    def tell(self, told: Told) -> None:
+        self._waiting.append(told)
+        self.busy[told.lines] = False
 
     def refine(self, axis: int, priors: Priors) -> Indices:
         """Put a new line between each two along this axis, in the order of `along`."""
@@ -288,5 +300,4 @@ class LineGrid:
 
     def history(self, box: Box) -> LineHistory:
         self._step()
-        lines, heights, answers = map(np.concatenate, zip(*self._told, strict=True))
-        return LineHistory(box, self._noise, tuple(self._priors), lines, heights, answers)
+        return LineHistory(box, self._noise, tuple(self._priors), *_joined(self._told))

@@ -120,7 +120,9 @@ class Surface(Record, ABC):
         box = self._box
         if box.dim > 3:
             raise ValueError(f"a boundary in {box.dim} dimensions cannot be drawn; 2 or 3 can")
-        return draw_boundary(self._heights, box.float_sides, *self._measured(), ax)
+        return draw_boundary(
+            self._heights, box.float_sides, *self._measured(), ax, increasing=self.increasing
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -185,7 +187,7 @@ class Boundary(Surface):
     def intervals(self) -> Floats:
         """Each line's `Search.interval` at the fit's confidence, as floats of shape (lines, 2)."""
         unit_ends = self._history.intervals(self._risk)[self._line_numbers]
-        ends = self._box.in_floats(unit_ends, axes=-1)
+        ends = self._box.heights_in_floats(unit_ends)
         widened: Floats = np.nextafter(ends, [-math.inf, math.inf])
         floor, ceiling = self._box.height
         return widened.clip(float(floor), float(ceiling))
@@ -196,7 +198,7 @@ class Boundary(Surface):
         if distances.max(initial=0) > 0.5 + _RIM_TOLERANCE:
             farthest = bases[distances.max(axis=1).argmax()].tolist()
             raise ValueError(f"the base point {farthest} is outside the box that was fitted")
-        return self._box.in_floats(self._interpolant(unit_bases), axes=-1)
+        return self._box.heights_in_floats(self._interpolant(unit_bases))
 
     def _measured(self) -> tuple[Floats, Floats]:
         return self.nodes, self.estimates

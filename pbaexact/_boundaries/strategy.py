@@ -29,7 +29,7 @@ from pbaexact._boundaries.box import Box, BoxPoint, ExactPoint
 from pbaexact._boundaries.check import CheckCosts, Probe, Probes
 from pbaexact._boundaries.grid import GridLocator
 from pbaexact._boundaries.hyperplane import PlaneCheck
-from pbaexact._boundaries.lines import LineGrid, Lines, Priors
+from pbaexact._boundaries.lines import LineGrid, Lines, Priors, Told
 from pbaexact._boundaries.messages import Ending
 from pbaexact._engine.strategy import Array, Questions, Saved, Strategy
 from pbaexact._numbers.arrays import Floats, Indices
@@ -341,8 +341,7 @@ class BoundaryStrategy(FitStrategy[plans.GridPlan]):
     def _exported(self, unit_points: Floats) -> Floats | list[BoxPoint]:
         box = self.box
         if box.backend == FLOAT:
-            # Rounding may carry a point past the upper end of a side.
-            return np.minimum(box.in_floats(unit_points), box.float_sides[:, 1])
+            return box.in_floats(unit_points)
         return [box.exported(box.at(point), self.bits) for point in unit_points.tolist()]
 
     def _probes(
@@ -358,7 +357,7 @@ class BoundaryStrategy(FitStrategy[plans.GridPlan]):
         if isinstance(questions, GridQuestions) and self.grid is not None:
             part = slice(offset, offset + len(answers))
             bits = np.asarray(answers, np.uint8)
-            self.grid.tell(questions.lines[part], questions.heights[part], bits)
+            self.grid.tell(Told(questions.lines[part], questions.heights[part], bits))
 
     def update_test(self, questions: Questions[BoxPoint], answers: Sequence[int] | Array) -> None:
         super().update_test(questions, answers)
@@ -581,7 +580,7 @@ class HyperplaneStrategy(FitStrategy[plans.PlanePlan]):
         self, lines: AnchorLines, numbers: Sequence[int], paths: Sequence[str], bits: int
     ) -> AnchorQuestions:
         points, queries = lines.ask(numbers, paths, bits)
-        return AnchorQuestions(points, queries, precision=self.box.oracle_precision(bits))
+        return AnchorQuestions(points, queries, precision=lines.oracle_precision)
 
     def _scouting_probes(self, plan: plans.Scout) -> Probes:
         floor, top = (read_number(height, "height") for height in plan.heights)

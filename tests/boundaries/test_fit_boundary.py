@@ -5,9 +5,10 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
+from scipy.stats import gmean
 
 import pbaexact as pba
-from problems.boundaries import above, above_in_arrays, kink, saddle, wave, worst_miss
+from problems.boundaries import above, above_in_arrays, kink, misses, saddle, wave, worst_miss
 from problems.clock import run_on_clock
 from tests.helpers import BACKENDS, Recorded
 
@@ -182,8 +183,10 @@ def test_the_answers_choose_the_smoothness_as_well_as_any_user(surface):
     points = np.linspace(0, 1, 2001)
 
     def error(smoothness):
-        fits = (fitted(surface, 2, 1500, seed, smoothness=smoothness) for seed in range(5))
-        return np.median([np.abs(fit(points) - surface(points)).mean() for fit in fits])
+        # The error falls in steps as the grid doubles, so the budgets span one doubling.
+        budgets = np.geomspace(1000, 2000, 5, endpoint=False).astype(int)
+        fits = (fitted(surface, 2, budget, smoothness=smoothness) for budget in budgets)
+        return gmean([np.abs(fit(points) - surface(points)).mean() for fit in fits])
 
     assert error(None) < 3 * min(map(error, (1, 3, 9)))
 
@@ -336,3 +339,18 @@ def test_digits_cover_the_points_that_are_asked():
         x, height = (F(pba.digits(coordinate, search.digits)) for coordinate in search.ask())
         search.tell(7 * height >= 2 * x + 1)
     assert search.result().error < 1e-80
+
+
+@pytest.mark.parametrize(("periods", "budget"), [(4, 1200), (8, 2000), (16, 5000)])
+def test_a_wave_with_a_round_number_of_periods_is_not_taken_for_flat(periods, budget):
+    def surface(t):
+        return 0.5 + 0.2 * np.sin(2 * np.pi * periods * t)
+
+    fit = fitted(surface, 2, budget)
+    assert fit.success
+    assert misses(fit, surface).mean() < 0.01
+
+
+def test_a_constant_boundary_without_noise_is_within_its_error():
+    fit = pba.fit_boundary(lambda x: x[1] >= 0.5, 2, noise=0, budget=1000)
+    assert worst_miss(fit, lambda t: 0.5) <= fit.error < 1e-13

@@ -8,6 +8,7 @@ import pytest
 
 import pbaexact as pba
 from pbaexact._boundaries import anchors, check, grid, strategy
+from pbaexact._engine.events import unfolded
 from problems.boundaries import above, plane
 
 FILES = sorted((Path(__file__).parents[1] / "fixtures").glob("v*/fit_*.json"))
@@ -95,7 +96,8 @@ def test_a_step_that_makes_no_sense_is_refused_on_loading(kind, step, field, non
         x = search.ask()
         search.tell(3 * x[1] >= 1 + x[0])
     document = search.to_document()
-    plan = next(event[1] for event in document["log"] if event[0] == "ask" and event[1][0] == step)
+    events = unfolded(document["log"])
+    plan = next(event[1] for event in events if event[0] == "ask" and event[1][0] == step)
     plan[field] = nonsense
     with pytest.raises(ValueError, match=r"its log|dependent|share of the risk"):
         kind.from_document(document)
