@@ -1,9 +1,9 @@
-"""The paper's claims and the library's guarantees, checked with SymPy and z3."""
+"""Checks claims by machine: the paper's, the library's guarantees, and your own."""
 
 from pbaexact.verification.catalogue import verify
 from pbaexact.verification.claims import Steps, claim
 from pbaexact.verification.notes.report import Report
-from pbaexact.verification.statements import Range
+from pbaexact.verification.statements import Range, named
 from pbaexact.verification.steps import (
     cites,
     counterexample,
@@ -24,6 +24,7 @@ __all__ = [
     "exact",
     "identity",
     "inequality",
+    "named",
     "prose",
     "twin",
     "verify",

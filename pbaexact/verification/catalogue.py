@@ -57,7 +57,7 @@ def _claims_in(path: str) -> list[Claim]:
 
 
 def verify(*claims: Claim | str | PathLike[str]) -> Report:
-    """Checks claims, and the claims that they cite. A verdict stands only if its evidence does.
+    """Check claims, and the claims that they cite. A verdict stands only if its evidence does.
 
     Parameters
     ----------

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
-from pbaexact.verification.steps import Kind, Outcome, Step
+from pbaexact.verification.provers.decide import Outcome
+from pbaexact.verification.steps import Kind, Step
 
 Verdict: TypeAlias = Literal["holds", "misprint", "false", "gap"]
 Steps: TypeAlias = Iterator[Step]
@@ -23,6 +24,8 @@ class Claim:
     verdict: Verdict
     correction: str
     derive: Callable[[], Steps]
+    consequence: str = ""
+    notation: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,16 @@ class Finding:
 
 
 def claim(
-    id: str, place: str, statement: str, verdict: Verdict = "holds", correction: str = ""
+    id: str,
+    place: str,
+    statement: str,
+    verdict: Verdict = "holds",
+    correction: str = "",
+    *,
+    consequence: str = "",
+    notation: str = "",
 ) -> Callable[[Callable[[], Steps]], Claim]:
-    """Turns a function that yields steps into a claim, whose verdict must follow from them.
+    """Turn a function that yields steps into a claim, whose verdict must follow from them.
 
     Parameters
     ----------
@@ -59,6 +69,10 @@ def claim(
         docs/own-claims.md lists the evidence that each needs.
     correction : str
         What is true instead. Every verdict but "holds" needs one.
+    consequence : str, optional
+        Which result the fault breaks. A list of errata opens with the claims that have one.
+    notation : str, optional
+        A paragraph that explains the symbols. A note opens with each different one, once.
 
     Returns
     -------
@@ -72,15 +86,18 @@ def claim(
 
     Examples
     --------
+    >>> from pbaexact.verification import prose, verify
     >>> @claim("X", "my notes", "1 = 2")
     ... def wishful():
-    ...     yield Step(Kind.PROSE, "Trust me.")
-    >>> check(["X"], {"X": wishful})[0].verdict
+    ...     yield prose("Trust me.")
+    >>> verify(wishful).findings[0].verdict
     'FAILED'
     """
     if verdict not in get_args(Verdict):
         raise ValueError(f"verdict={verdict!r} must be one of {', '.join(get_args(Verdict))}")
-    return lambda derive: Claim(id, place, statement, verdict, correction, derive)
+    return lambda derive: Claim(
+        id, place, statement, verdict, correction, derive, consequence, notation
+    )
 
 
 def _objections(claim: Claim, steps: list[Step], cited: list[Claim]) -> Iterator[str]:
@@ -100,12 +117,14 @@ def _objections(claim: Claim, steps: list[Step], cited: list[Claim]) -> Iterator
         yield f'the verdict "holds" rests on {faulty[0]}, which does not hold as stated'
     if verdict == "gap" and not faulty and Kind.EXACT not in kinds:
         yield 'the verdict "gap" needs an exact example, or must cite a claim that does not hold'
+    if verdict == "holds" and claim.consequence:
+        yield 'a consequence goes only with a verdict other than "holds"'
     if bool(claim.correction) == (verdict == "holds"):
         yield 'a correction goes with every verdict but "holds"'
 
 
 def _crash(error: Exception, claim: Claim) -> str:
-    """With the last line of the derivation's own file that ran."""
+    """Describe an exception, with the last line of the derivation's own file that ran."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.filename == inspect.getfile(claim.derive)]
     where = f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
@@ -113,7 +132,7 @@ def _crash(error: Exception, claim: Claim) -> str:
 
 
 def check(ids: Iterable[str], claims: Mapping[str, Claim]) -> list[Finding]:
-    """Runs these claims, and once each the claims that they cite."""
+    """Run these claims, and once each the claims that they cite."""
     findings: dict[str, Finding] = {}
     begun: set[str] = set()
 

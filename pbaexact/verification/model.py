@@ -1,28 +1,46 @@
 """One step of the algorithm, computed by the library's update rule on symbols.
 
-θ is the root and δ > θ a point. a1, a2 and a3 are the posterior masses of [0, θ], (θ, δ) and
-[δ, 1], which the paper also calls q1, q2 and q3. M is a3/a2. The noise is p, and r is the
-true chance of a flip.
+The files of claims in `verification/` share these symbols, which NOTATION explains.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
 
 from pbaexact._exact import rule
-from pbaexact.verification.claims import Steps
+from pbaexact.verification.claims import Steps, claim
 from pbaexact.verification.statements import Domain, Expr, Range
 from pbaexact.verification.steps import identity, prose
 
-p, r, a1, a3, epsilon = sp.symbols("p r a1 a3 ε", real=True)
-q, d, a2 = 1 - p, 1 - 2 * p, 1 - a1 - a3
+NOTATION = (
+    "The search assumes the noise p, with q = 1 − p and d = 1 − 2p. Answers really flip with the "
+    "chance r. The root θ is the paper's θ*, and δ > θ. Before an answer, a1, a2 and a3 are the "
+    "posterior masses of I_1 = [0, θ], I_2 = (θ, δ) and I_3 = [δ, 1]. The paper writes them "
+    "a_{i−1}^(j) in Section 2.3, and q1, q2 and q3 in Case 2 and Lemma 1. M is a3/a2, as in its "
+    "Eq. 7. A prime marks the value after the answer, so M'/M is its M_i/M_{i−1}. In Case 1, 2 "
+    "or 3 of Proposition 1 the query lies in I_1, I_2 or I_3. Exact examples have p = 1/10 unless "
+    "they say otherwise."
+)
+claim_with_notation = partial(claim, notation=NOTATION)
+
+p, r, a1, a3 = sp.symbols("p r a1 a3", real=True)
+theta, delta, epsilon, phi = sp.symbols("θ δ ε φ", real=True)
+q = 1 - p
+d = 1 - 2 * p
+a2 = 1 - a1 - a3
 HALF = sp.Rational(1, 2)
 NOISE = Range(p, 0, HALF)
 ENTROPY = -p * sp.log(p) - q * sp.log(q)
 CAPACITY = sp.log(2) - ENTROPY
-THRESHOLD = sp.log(2 * q) / sp.log(q / p)  # p*
-RESONANT = (3 - sp.sqrt(5)) / 4  # the noise at which 2p·(2q)² = 1
+LOG_ODDS = sp.log(q / p)
+# This is p*, the true noise above which the search does not converge.
+THRESHOLD = sp.log(2 * q) / LOG_ODDS
+# At this noise, 2p·(2q)² = 1.
+RESONANT = (3 - sp.sqrt(5)) / 4
+# In Theorems A and B, the set G is a1 ≤ EDGE.
+EDGE = 1 / (4 * q)
 
 
 class Masses(NamedTuple):
@@ -71,7 +89,7 @@ class Case:
 
     @property
     def answers(self) -> tuple[int, int]:
-        """The correct answer, then the wrong one."""
+        """Return the correct answer, then the wrong one."""
         return (1, 0) if self.above_root else (0, 1)
 
     def after(self, answer: int, before: Masses = START) -> Masses:
@@ -80,15 +98,15 @@ class Case:
         return Masses(to_root, to_delta - to_root, 1 - to_delta)
 
     def next(self, name: str) -> Pair:
-        """The next a1, a2, a3 or ratio."""
+        """Return the next a1, a2, a3 or ratio."""
         return Pair(*(getattr(self.after(answer), name) for answer in self.answers))
 
     def growth(self, name: str) -> Pair:
-        """What a1, a2, a3 or the ratio M is multiplied by."""
+        """Return what a1, a2, a3 or the ratio M is multiplied by."""
         return self.next(name).over(getattr(START, name))
 
     def tail_growth(self) -> Pair:
-        """What 1 − a1, the mass above the root, is multiplied by."""
+        """Return what 1 − a1, the mass above the root, is multiplied by."""
         return Pair(*(1 - mass for mass in self.next("a1"))).over(1 - a1)
 
 
@@ -114,17 +132,11 @@ CASE_3 = Case(
 ROOT_BELOW = (NOISE, Range(a1, 0, HALF, "(]"))
 ROOT_ABOVE = (NOISE, Range(a1, HALF, 1, "[)"))
 
-theta, delta, phi = sp.symbols("θ δ φ", real=True)
-LOG_ODDS = sp.log(q / p)
-EDGE = 1 / (4 * q)
-
-# The paper's formulas, as printed.
+# This is the function h of Proposition 1's Case 3.
 x = sp.Symbol("x", real=True)
-D1, D0 = 1 - 2 * q * (1 - x), 1 - 2 * p * (1 - x)
-h = q * sp.log(D1 / x) + p * sp.log(D0 / x)
-H_DOMAIN = (NOISE, Range(x, HALF, 1, "[]"))
+h = q * sp.log((1 - 2 * (q * (1 - x))) / x) + p * sp.log((1 - 2 * p * (1 - x)) / x)
 
-
+# M'/M depends on t = (a1 − a3)/a2 alone in Case 2, and on y = (1 − a3)/a3 alone in Case 3.
 t, y, s = sp.symbols("t y s", real=True)
 BY_T = Pair(2 * p / (1 - d * t), 2 * q / (1 + d * t))
 BY_Y = Pair((1 - d * y) / (2 * q), (1 + d * y) / (2 * p))
@@ -133,12 +145,12 @@ Y_DOMAIN = (NOISE, Range(y, 0, 1, "[]"))
 
 
 def relative_slope(ratio: sp.Expr, variable: sp.Expr) -> sp.Expr:
-    """(ratio^s)'/ratio^s, which is a rational function."""
+    """Return (ratio^s)'/ratio^s, which is a rational function."""
     return sp.factor((s * sp.log(ratio)).diff(variable))
 
 
 def markov_integral() -> Steps:
-    """∫ M_0^s dδ over (θ, 1) is (1 − θ)·πs/sin πs."""
+    """Show that ∫ M_0^s dδ over (θ, 1) is (1 − θ)·πs/sin πs."""
     fraction = sp.Symbol("z", real=True)
     at = theta + (1 - theta) * fraction
     start = ((1 - delta) / (delta - theta)).subs(delta, at)

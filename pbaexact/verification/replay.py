@@ -28,7 +28,7 @@ def strings(n: int) -> Iterator[tuple[int, ...]]:
 
 
 def chance(answers: Sequence[int], root: str) -> Fraction:
-    """The probability of these answers, for this root."""
+    """Return the probability of these answers, for this root."""
     run, probability = search([]), Fraction(1)
     for answer in answers:
         probability *= 1 - _NOISE if answer == (run.ask() >= Fraction(root)) else _NOISE
@@ -37,11 +37,11 @@ def chance(answers: Sequence[int], root: str) -> Fraction:
 
 
 def mean(quantity: Callable[[tuple[int, ...]], Fraction | int], root: str, n: int) -> Fraction:
-    """The expectation of a function of the first n answers."""
+    """Return the expectation of a function of the first n answers."""
     return sum((chance(string, root) * quantity(string) for string in strings(n)), Fraction(0))
 
 
 def crossings(answers: Sequence[int], root: str) -> list[int]:
-    """The paper's τ1, τ2, …: the times at which a1 passes 1/2."""
+    """Return the paper's τ1, τ2, …: the times at which a1 passes 1/2."""
     sides = (2 * masses(answers[:n], root).a1 >= 1 for n in range(len(answers) + 1))
     return [time for time, (old, new) in enumerate(pairwise(sides), 1) if old != new]

@@ -1,16 +1,14 @@
 """The kinds of step that a derivation is made of. Building a step checks it."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from enum import Enum, StrEnum, auto
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
 import sympy as sp
 
-from pbaexact.verification.provers.logarithms import failing_point_of_logarithms, split
-from pbaexact.verification.provers.signs import certifies
-from pbaexact.verification.provers.smt import UndecidedError, failing_point, is_empty
-from pbaexact.verification.statements import Domain, Expr, Range, described, exactly, inner_point
+from pbaexact.verification.provers import decide
+from pbaexact.verification.provers.decide import Decision, Outcome
+from pbaexact.verification.statements import Domain, Expr, Range, exactly, expanded, read_domain
 
 
 class Kind(StrEnum):
@@ -23,15 +21,13 @@ class Kind(StrEnum):
     PROSE = "prose"
 
 
-class Outcome(Enum):
-    TRUE = auto()
-    FALSE = auto()
-    UNKNOWN = auto()
-
-
 @dataclass(frozen=True)
 class Step:
-    """`outcome` is what was found of `statement` on `domain`, and `reason` how. Prose has none."""
+    """One step of a derivation.
+
+    `outcome` is what was found of `statement` on `domain`, and `reason` says how. Prose has no
+    outcome. Each of `certificates` builds the sign certificate of one inequality of the statement.
+    """
 
     kind: Kind
     text: str
@@ -40,6 +36,7 @@ class Step:
     outcome: Outcome | None = None
     reason: str = ""
     cited: tuple[str, ...] = ()
+    certificates: tuple[Callable[[], Expr], ...] = field(default=(), compare=False, repr=False)
 
     @property
     def machine_checked(self) -> bool:
@@ -51,21 +48,10 @@ class Step:
         return self.outcome not in (None, Outcome.FALSE if must_be_false else Outcome.TRUE)
 
 
-def _read_domain(ranges: Range | Iterable[Range], statement: Expr) -> Domain:
-    domain = (ranges,) if isinstance(ranges, Range) else tuple(ranges)
-    known: set[Expr] = set()
-    for part in domain:
-        if not isinstance(part, Range):
-            raise TypeError(f"the domain holds {part}; write each part as Range(symbol, low, high)")
-        if part.symbol in known or not part.low.free_symbols | part.high.free_symbols <= known:
-            raise ValueError(f"{part} must be its symbol's only range, after those of its ends")
-        known.add(part.symbol)
-    names = Counter(map(str, known | statement.free_symbols))
-    if twice := [name for name, count in names.items() if count > 1]:
-        raise ValueError(f"two different symbols are called {twice[0]}; make it once, and reuse it")
-    if is_empty(domain):
-        raise ValueError(f"no point has {', '.join(map(str, domain))}")
-    return domain
+def _step(kind: Kind, text: str, statement: Expr, domain: Domain, decision: Decision) -> Step:
+    shown = tuple(part for part in domain if part.finite_ends())
+    outcome, reason = decision.outcome, decision.reason
+    return Step(kind, text, statement, shown, outcome, reason, (), decision.certificates)
 
 
 def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range] = ()) -> Step:
@@ -79,7 +65,8 @@ def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range]
         What the step says, in words.
     left, right : expression
     domain : Range or sequence of Range, optional
-        Needed only to split the logarithm of a product, whose factors must keep their signs.
+        Where the sides are compared. A logarithm of a product is split only if its factors keep
+        their signs there.
 
     Returns
     -------
@@ -93,34 +80,12 @@ def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range]
     False
     """
     statement = sp.Eq(exactly(left), exactly(right), evaluate=False)
-    ranges = _read_domain(domain, statement)
-    difference = split(statement.lhs - statement.rhs, ranges)
-    point = inner_point(ranges, difference.free_symbols)
-    if sp.sympify(difference.xreplace(point)).is_nonzero:
-        outcome, reason = Outcome.FALSE, f"the sides differ{' at ' * bool(point)}{described(point)}"
-    elif sp.cancel(difference) == 0 or sp.simplify(difference) == 0:
-        outcome, reason = Outcome.TRUE, "the difference simplifies to 0"
-    else:
-        outcome, reason = Outcome.UNKNOWN, "the difference does not simplify to 0"
-    return Step(Kind.IDENTITY, text, statement, ranges, outcome, reason)
+    meaning = expanded(statement)
+    ranges = read_domain(domain, meaning)
+    return _step(Kind.IDENTITY, text, statement, ranges, decide.identity(meaning, ranges))
 
 
-def _decided(statement: Expr, domain: Domain) -> tuple[Outcome, str]:
-    if certifies(statement, domain):
-        return Outcome.TRUE, "a sign certificate proves it"
-    prover, proof = failing_point, "z3 proves it"
-    if statement.has(sp.log):
-        prover, proof = failing_point_of_logarithms, "ln u ≤ u − 1 or derivatives' signs prove it"
-    try:
-        point = prover(statement, domain)
-    except UndecidedError as error:
-        return Outcome.UNKNOWN, str(error)
-    if point is None:
-        return Outcome.TRUE, proof
-    return Outcome.FALSE, f"it fails at {point}" if point else "it fails everywhere"
-
-
-def inequality(text: str, statement: Expr, domain: Range | Iterable[Range]) -> Step:
+def inequality(text: str, statement: Expr, domain: Range | Iterable[Range] = ()) -> Step:
     """A step that passes only if a statement is defined and true on its whole domain.
 
     Parameters
@@ -128,10 +93,10 @@ def inequality(text: str, statement: Expr, domain: Range | Iterable[Range]) -> S
     text : str
         What the step says, in words.
     statement : SymPy relation
-        An inequality, or a logical combination of them. It may use +, −, ×, ÷, `abs`, square
-        roots and logarithms. With logarithms, the only combination is `And`.
+        An inequality, or a logical combination of them. It may use +, −, ×, ÷, powers, `exp`,
+        `log`, `sinh`, `cosh`, `tanh`, `abs`, `Min`, `Max`, π and e.
     domain : Range or sequence of Range
-        A symbol with no range is any real number.
+        A symbol with no range is any real number that its assumptions allow.
 
     Returns
     -------
@@ -142,7 +107,8 @@ def inequality(text: str, statement: Expr, domain: Range | Iterable[Range]) -> S
     Raises
     ------
     ValueError
-        If the domain is empty, or a range uses a symbol whose own range comes later.
+        If the domain is empty, a range uses a symbol whose own range comes later, or a symbol
+        has an assumption that its range contradicts or that the provers cannot honour.
 
     Examples
     --------
@@ -155,8 +121,9 @@ def inequality(text: str, statement: Expr, domain: Range | Iterable[Range]) -> S
     if isinstance(statement, bool):
         raise TypeError(f"statement={statement} is not a formula; for ==, use identity or exact")
     statement = exactly(statement)
-    ranges = _read_domain(domain, statement)
-    return Step(Kind.INEQUALITY, text, statement, ranges, *_decided(statement, ranges))
+    meaning = expanded(statement)
+    ranges = read_domain(domain, meaning)
+    return _step(Kind.INEQUALITY, text, statement, ranges, decide.inequality(meaning, ranges))
 
 
 def exact(text: str, left: Expr, relation: str, right: Expr) -> Step:
@@ -179,12 +146,10 @@ def exact(text: str, left: Expr, relation: str, right: Expr) -> Step:
     False
     """
     statement = sp.Rel(exactly(left), exactly(right), relation, evaluate=False)
-    if statement.free_symbols:
+    meaning = expanded(statement)
+    if meaning.free_symbols:
         raise ValueError(f"{statement} has symbols; use identity or inequality")
-    difference = statement.lhs - statement.rhs
-    truth = sp.Rel(difference if difference.is_nonzero else sp.simplify(difference), 0, relation)
-    outcome = {sp.true: Outcome.TRUE, sp.false: Outcome.FALSE}.get(truth, Outcome.UNKNOWN)
-    return Step(Kind.EXACT, text, statement, (), outcome, "exact arithmetic")
+    return _step(Kind.EXACT, text, statement, (), decide.comparison(meaning))
 
 
 def counterexample(text: str, left: Expr, relation: str, right: Expr) -> Step:

@@ -4,15 +4,19 @@ The library's own formulas run here on symbols. The cell is low ≤ a1 ≤ high,
 V = M^s·W(a1)/(1 − a1)^b.
 """
 
+from fractions import Fraction
+
+import numpy as np
 import sympy as sp
 
+from pbaexact import error_bound
 from pbaexact._experiments import certificate
+from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.rational import Rational
 from pbaexact.verification import (
     Range,
     Steps,
     cites,
-    claim,
     exact,
     identity,
     inequality,
@@ -29,6 +33,7 @@ from pbaexact.verification.model import (
     NOISE,
     START,
     a1,
+    claim_with_notation,
     markov_integral,
     p,
     relative_slope,
@@ -45,6 +50,8 @@ _CELL = (
     Range(high, low, HALF, "(]"),
     Range(a1, low, high, "[]"),
 )
+# This is far more than the checker's floats can be off, and far less than any rate.
+ROUNDING = sp.Rational(1, 10**12)
 _LAST_T, _FIRST_Y = high / (1 - high), low / (1 - low)
 
 
@@ -71,12 +78,11 @@ def _cell_below_half(answer: int, by_t: sp.Expr, by_y: sp.Expr, tail: sp.Expr) -
     )
 
 
-@claim(
+@claim_with_notation(
     "CERT",
     "error_bound",
     "if V = M^s·W(a1)/(1 − a1)^b passes the check on every cell with contraction ρ, then "
     "E|X_{n+1} − θ| ≤ K·ρⁿ, with K = 2^b·(πs/sin πs)·max W/(min W below 1/2)",
-    "holds",
 )
 def cell_check() -> Steps:
     for side, case in (("above", CASE_1), ("below", CASE_2)):
@@ -109,7 +115,7 @@ def cell_check() -> Steps:
     yield prose("Markov's inequality: P(X_{n+1} > δ) ≤ V_0·ρⁿ/(min W below 1/2). Integrate over δ.")
     yield from markov_integral()
     tail = theta ** (1 - b)
-    bends = sp.simplify(tail.diff(theta, 2) / tail) < 0
+    bends = tail.diff(theta, 2) < 0
     roots = Range(theta, 0, 1)
     yield inequality(
         "the lower tail has the factor θ^(1 − b), which is concave", bends, (roots, Range(b, 0, 1))
@@ -118,8 +124,73 @@ def cell_check() -> Steps:
         "so its sum with (1 − θ)^(1 − b) is largest at 1/2", 2 * tail.subs(theta, HALF), 2**b
     )
     yield twin(inequality("it is concave for b up to 2", bends, (roots, Range(b, 0, 2))))
-    tenth = Rational(1, 10)
-    found = certificate.find_certificate(certificate.Flips(tenth, tenth, at_most=True))
-    yield exact(
-        "at p = 1/10, for every r ≤ p, the check gives ρ = {left}", found.contraction, "<", 1
+
+
+def independent_contraction(
+    noise: Fraction, flips: list[Fraction], found: certificate.Certificate
+) -> float:
+    """Return the largest E V'/V over all cells, by the steps above and none of the library's code.
+
+    Cells are found in integers. The floats that follow are right to about 10^−15.
+    """
+    weights, cells = found.weights, len(found.weights)
+    ratio_power, tail_power = map(float, found.exponents)
+    first = np.arange(cells // 2)
+    d = float(1 - 2 * noise)
+
+    def heaviest(factor: Fraction, mirrored: bool) -> Floats:
+        """Return the largest weight that each cell can reach if its smaller mass grows so."""
+        start = np.maximum(-(-first * factor.numerator // factor.denominator) - 1, 0)
+        end = (first + 1) * factor.numerator // factor.denominator
+        table = weights[::-1] if mirrored else weights
+        reached = [table[np.minimum(start + k, end)] for k in range(int((end - start).max()) + 1)]
+        return np.asarray(np.max(reached, axis=0) / table[first])
+
+    below, above = [], []
+    for sign, factor in ((1, 2 * (1 - noise)), (-1, 2 * noise)):
+        ends, grows = (first / cells, (first + 1) / cells), float(factor)
+        first_y, last_t = (mass / (1 - mass) for mass in ends)
+        at_last_t = ((2 - grows) / (1 - sign * d * last_t)) ** ratio_power
+        at_first_y = ((1 - sign * d * first_y) / grows) ** ratio_power
+        slope = -ratio_power * sign * d / (1 - sign * d * first_y)
+        gains = np.array([at_last_t, at_first_y, at_first_y * (1 + slope * (1 - first_y))])
+        least_tail = np.minimum(*((1 - grows * mass) / (1 - mass) for mass in ends))
+        below.append(gains * heaviest(factor, mirrored=False) / least_tail**tail_power)
+        above.append(heaviest(factor, mirrored=True) / grows**tail_power)
+    return max(
+        float(np.max(float(1 - flip) * correct + float(flip) * wrong))
+        for correct, wrong in (below, above)
+        for flip in flips
     )
+
+
+@claim_with_notation(
+    "CHECK",
+    "error_bound",
+    "at p = 1/10, the constants that error_bound returns follow from a certificate that passes the "
+    "check on every cell",
+)
+def returned_bounds() -> Steps:
+    yield cites("a certificate that passes gives these constants", "CERT")
+    noise = Fraction(1, 10)
+    for oracles, flips in (("r = p", [noise]), ("every r ≤ p", [Fraction(0), noise])):
+        at_most = len(flips) > 1
+        returned = error_bound(noise, at_most=at_most)
+        found = certificate.find_certificate(certificate.Flips(*[Rational(1, 10)] * 2, at_most))
+        contraction = sp.Rational(independent_contraction(noise, flips, found))
+        rate = -sp.log(contraction) + ROUNDING
+        weights = found.weights
+        spread = sp.Rational(weights.max()) / sp.Rational(weights[: len(weights) // 2].min())
+        s_value, b_value = map(sp.Rational, found.exponents)
+        prefactor = 2**b_value * sp.pi * s_value / sp.sin(sp.pi * s_value) * spread
+        # An error is at most 1, so a bound on it may be raised to any power in (0, 1].
+        power = sp.Min(1, sp.log(returned.prefactor) / sp.log(prefactor), evaluate=False)
+        yield exact(
+            f"for {oracles}, a checker that shares no code with the library goes through all "
+            f"{len(weights):,} cells. With the prefactor that error_bound returns, it confirms "
+            "the rate {right}, and error_bound returns {left}",
+            returned.rate,
+            "<=",
+            rate * power,
+        )
+    yield twin(exact("a rate 1% higher, {left}", 1.01 * returned.rate, "<=", rate * power))

@@ -6,7 +6,6 @@ from pbaexact._exact import rule
 from pbaexact.verification import (
     Range,
     Steps,
-    claim,
     exact,
     identity,
     inequality,
@@ -14,15 +13,14 @@ from pbaexact.verification import (
     replay,
     twin,
 )
-from pbaexact.verification.model import NOISE, Pair, p, q, r
+from pbaexact.verification.model import NOISE, Pair, claim_with_notation, p, q, r
 
 
-@claim(
+@claim_with_notation(
     "G1",
     "Search.interval",
     "if each flip has a chance of at most p, then f_0(θ)/f_n(θ) is a supermartingale, "
     "so {f_n/f_0 > α} ever misses θ with a chance of at most α",
-    "holds",
 )
 def interval() -> Steps:
     for side, (place, answers) in enumerate((("at or below", (1, 0)), ("above", (0, 1)))):

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from pbaexact.verification import Range, Steps, claim, identity, inequality, twin
+from pbaexact.verification import Range, Steps, identity, inequality, twin
 from pbaexact.verification.model import (
     BY_T,
     BY_Y,
@@ -15,25 +15,18 @@ from pbaexact.verification.model import (
     a1,
     a2,
     a3,
-    relative_slope,
+    claim_with_notation,
     s,
     t,
     y,
 )
 
 
-def _curvature(ratio: sp.Expr, variable: sp.Expr) -> sp.Expr:
-    """(ratio^s)''/ratio^s, by the product rule."""
-    slope = relative_slope(ratio, variable)
-    return sp.factor(slope.diff(variable) + slope**2)
-
-
-@claim(
+@claim_with_notation(
     "A0",
     "Theorem A",
     "for 0 < s < 1, (M'/M)^s is convex in t = (a1 − a3)/a2 in Case 2, "
     "and concave in y = (1 − a3)/a3 in Case 3",
-    "holds",
 )
 def shape() -> Steps:
     odds, t_value, y_value = a1 / (1 - a1), (a1 - a3) / a2, (1 - a3) / a3
@@ -46,7 +39,7 @@ def shape() -> Steps:
         )
         yield inequality("it is positive", ratio > 0, t_domain)
         yield inequality(
-            "its power has a positive second derivative", _curvature(ratio, t) > 0, t_domain
+            "its power has a positive second derivative", (ratio**s).diff(t, 2) > 0, t_domain
         )
     yield inequality(
         "t lies in [−1, a1/(1 − a1)]", sp.And(t_value >= -1, t_value <= odds), CASE_2.states
@@ -60,7 +53,7 @@ def shape() -> Steps:
         yield inequality("it is positive", ratio > 0, Y_DOMAIN)
         yield inequality(
             "its power has a negative second derivative",
-            _curvature(ratio, y) < 0,
+            (ratio**s).diff(y, 2) < 0,
             (*Y_DOMAIN, EXPONENT),
         )
     yield inequality(
@@ -70,7 +63,7 @@ def shape() -> Steps:
     yield twin(
         inequality(
             "the power is concave up to s = 2",
-            _curvature(BY_Y.wrong, y) < 0,
+            (BY_Y.wrong**s).diff(y, 2) < 0,
             (*Y_DOMAIN, Range(s, 0, 2)),
         )
     )

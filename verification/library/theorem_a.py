@@ -12,7 +12,6 @@ from pbaexact.verification import (
     Range,
     Steps,
     cites,
-    claim,
     exact,
     identity,
     inequality,
@@ -33,6 +32,7 @@ from pbaexact.verification.model import (
     Y_DOMAIN,
     Pair,
     a1,
+    claim_with_notation,
     d,
     markov_integral,
     p,
@@ -41,21 +41,20 @@ from pbaexact.verification.model import (
     r,
     t,
     theta,
+    x,
 )
 
-# σ stands for √p. The inequalities hold for every σ in (0, 1), which keeps them polynomial.
-p0, sigma = sp.symbols("p0 σ", real=True)
+p0 = sp.Symbol("p0", real=True)
 g = d**3 / 8
-kappa = p0 * sigma * g / 4
+kappa = p0 * sp.sqrt(p) * g / 4
 c = kappa * d**2 / 9
-_CONSTANTS = (NOISE, Range(p0, 0, p, "(]"), Range(sigma, 0, 1))
+_CONSTANTS = (NOISE, Range(p0, 0, p, "(]"))
 
 
-@claim(
+@claim_with_notation(
     "A1",
     "Theorem A",
     "for r ≤ p, E √(M'/M) ≤ 1, and it is at most 1 − g on G = {a1 ≤ 1/(4q)}, where g = d³/8",
-    "holds",
 )
 def ratio_shrinks() -> Steps:
     yield cites("r = p is the worst case, and Case 1 leaves M as it is", "B1")
@@ -86,15 +85,13 @@ def ratio_shrinks() -> Steps:
     yield twin(inequality("with d² for d³", at_last <= (1 - d**2 / 8) ** 2, (NOISE,)))
 
 
-@claim(
+@claim_with_notation(
     "A2",
     "Theorem A",
     "for r in [p0, p], let w be 1 − g/2 on G and 1 + κφ off it, with φ = 1/√(2(1 − a1)), "
     "κ = p0·√p·g/4 and c = κd²/9; then E w' ≤ (1 − c)w off G, and (1 − g)·E w' ≤ (1 − c)w on G",
-    "holds",
 )
 def weight_shrinks() -> Steps:
-    yield prose("Below, σ stands for √p. The inequalities hold for every σ in (0, 1).")
     yield inequality("w ≤ 1 + κφ everywhere, since κ > 0", kappa > 0, _CONSTANTS)
 
     yield inequality("a query below θ has φ ≥ 1", 2 * (1 - a1) <= 1, ROOT_ABOVE)
@@ -111,7 +108,7 @@ def weight_shrinks() -> Steps:
         "otherwise, off G: a correct answer has φ' ≤ 1/√p", 2 * (1 - after.correct) >= p, near
     )
     yield inequality("and a wrong one lands in G", after.wrong <= EDGE, near)
-    mixed = Pair(1 + kappa / sigma, 1 - g / 2).mean(r)
+    mixed = Pair(1 + kappa / sp.sqrt(p), 1 - g / 2).mean(r)
     yield inequality(
         "so E w' ≤ 1 − c, and w ≥ 1", mixed <= 1 - c, (*_CONSTANTS, Range(r, p0, p, "[]"))
     )
@@ -125,32 +122,32 @@ def weight_shrinks() -> Steps:
     yield twin(inequality("with 9c/8 for c", mean <= (1 - 9 * c / 8) * (1 + kappa * phi), far))
 
 
-@claim(
+@claim_with_notation(
     "A3",
     "Theorem A",
     "V = M^(1/4)·√w has E V' ≤ exp(−C)·V with C = c/2, so "
     "E (M_n/M_0)^(1/4) ≤ 1.1(1 − θ)^(−1/4)·exp(−Cn)",
-    "holds",
 )
 def potential_shrinks() -> Steps:
     yield prose("Cauchy–Schwarz: (E V'/V)² ≤ E √(M'/M) · E w'/w.")
     yield cites("that product is at most 1 − c in every state", "A1", "A2")
-    yield cites("and ln(1 − c) ≤ −c, so C = c/2", "C2b")
-    yield identity("written out, with σ = √p, C is as in Theorem A", c / 2, p0 * sigma * d**5 / 576)
+    yield inequality(
+        "its root is at most exp(−c/2)", sp.sqrt(1 - x) <= sp.exp(-x / 2), Range(x, 0, 1)
+    )
+    yield identity("written out, C is as in Theorem A", c / 2, p0 * sp.sqrt(p) * d**5 / 576, NOISE)
     yield inequality("w ≥ 15/16", 1 - g / 2 >= sp.Rational(15, 16), (NOISE,))
     yield inequality("κ ≤ 1/64", 64 * kappa <= 1, _CONSTANTS)
     start, roots = (1 + 1 / sp.sqrt(2 * (1 - theta)) / 64) * 16 / 15, (Range(theta, 0, 1, "[)"),)
     yield inequality("so w_0/w_n ≤ 1.21/√(1 − θ)", 100 * start * sp.sqrt(1 - theta) <= 121, roots)
     yield prose("Induction on n, by the tower rule.")
-    yield twin(identity("the rate with 288 for 576", c / 2, p0 * sigma * d**5 / 288))
+    yield twin(identity("the rate with 288 for 576", c / 2, p0 * sp.sqrt(p) * d**5 / 288, NOISE))
 
 
-@claim(
+@claim_with_notation(
     "A4",
     "Theorem A",
     "if each flip has a chance in [p0, p], then E|X_{n+1} − θ| ≤ 1.2·exp(−Cn), "
     "with C = p0·√p·d⁵/576",
-    "holds",
 )
 def closed_form() -> Steps:
     yield cites("E V_n ≤ V_0·exp(−Cn), with w ≥ 15/16 and κ ≤ 1/64", "A3")
@@ -169,8 +166,8 @@ def closed_form() -> Steps:
     yield exact(
         "the prefactor is {left}, and error_bound returns {right}", prefactor, "<", returned
     )
-    rate = (c / 2).subs(sigma, sp.sqrt(p))
+    rate = c / 2
     yield identity(
-        "error_bound's closed form is this rate", bound.squared_closed_rate(p, p0), rate**2
+        "error_bound's closed form is this rate", bound.squared_closed_rate(p, p0), rate**2, NOISE
     )
     yield twin(exact("the prefactor, {left}, is below 1.15", prefactor, "<", sp.Rational(115, 100)))

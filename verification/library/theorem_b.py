@@ -12,7 +12,6 @@ from pbaexact.verification import (
     Range,
     Steps,
     cites,
-    claim,
     exact,
     identity,
     inequality,
@@ -22,7 +21,6 @@ from pbaexact.verification import (
 from pbaexact.verification.model import (
     BY_T,
     BY_Y,
-    CAPACITY,
     CASE_1,
     CASE_2,
     EDGE,
@@ -32,6 +30,7 @@ from pbaexact.verification.model import (
     THRESHOLD,
     Pair,
     a1,
+    claim_with_notation,
     d,
     p,
     phi,
@@ -62,7 +61,7 @@ def _above_exp(exponent: Expr) -> Expr:
 
 
 def _mean_power(name: str, ratios: Pair, logs: Pair) -> Steps:
-    """The mean of the ratios' s-th powers, whose logarithms are `logs`, is at most 1 − γ."""
+    """Show that the mean of the ratios' s-th powers, with these logarithms, is at most 1 − γ."""
     for answer, ratio, log in zip(Pair._fields, ratios, logs, strict=True):
         yield identity(
             f"take the logarithm of {name} after a {answer} answer",
@@ -78,40 +77,30 @@ def _mean_power(name: str, ratios: Pair, logs: Pair) -> Steps:
     yield twin(inequality("with 4γ for γ", mean <= 1 - 4 * _GAIN, _BELOW))
 
 
-@claim(
+@claim_with_notation(
     "Q1",
     "Theorem B",
     "for p ≤ r < p* = ln 2q/ln(q/p), let Δ = p* − r, γ = Δ²/4 and s = Δ/(2·ln(q/p)); "
     "then s ≤ 1/8, and (1 − r)(2q)^−s + r(2p)^−s ≤ 1 − γ",
-    "holds",
 )
 def exponent() -> Steps:
-    yield inequality("p* < 1/2, so r + Δ < 1/2", 2 * sp.log(2 * q) < LOG_ODDS, (NOISE,))
-    widest = (THRESHOLD - p) * LOG_ODDS
-    yield identity("Δ ≤ p* − p, which is the capacity over ln(q/p)", widest, CAPACITY, (NOISE,))
-    capacity = q * sp.log(2 * q) + p * sp.log(2 * p)
-    yield identity("the capacity has a second form", CAPACITY, capacity, (NOISE,))
-    yield inequality("it lies in (0, d²]", sp.And(capacity > 0, capacity <= d**2), (NOISE,))
-    yield inequality("ln(q/p) is at least 2d", sp.Ge(LOG_ODDS, 2 * d), (NOISE,))
+    yield inequality("p* < 1/2, so r + Δ < 1/2", THRESHOLD < HALF, (NOISE,))
     yield inequality(
-        "so s ≤ 1/8, where x stands for ln(q/p)",
-        margin / (2 * x) <= sp.Rational(1, 8),
-        (NOISE, Range(x, 2 * d, sp.oo, "[)"), Range(margin, 0, d**2 / x, "(]")),
+        "Δ ≤ p* − p, so s ≤ 1/8", (THRESHOLD - p) / (2 * LOG_ODDS) <= sp.Rational(1, 8), NOISE
     )
-    lemma = x <= sp.log(_above_exp(x))
-    yield inequality("exp(x) ≤ 1 + x + x² on [−1, 1]", lemma, (Range(x, -1, 1, "[]"),))
+    lemma = sp.exp(x) <= _above_exp(x)
+    yield inequality("exp(x) ≤ 1 + x + x² on [−1, 1]", lemma, Range(x, -1, 1, "[]"))
     inverse = Pair(*(1 / growth for growth in CASE_1.tail_growth()))
     logs = Pair(-margin * star / 2, margin * (1 - star) / 2)
     yield from _mean_power("the factor (2q or 2p) to the power −s", inverse, logs)
     yield twin(inequality("exp(x) ≤ 1 + x + x² on [−1, 2]", lemma, (Range(x, -1, 2, "[]"),)))
 
 
-@claim(
+@claim_with_notation(
     "Q2",
     "Theorem B",
     "with Q1's s and γ, E (M'/M)^s ≤ 1, and it is at most 1 − g on G = {a1 ≤ 1/(4q)}, "
     "where g = γd/4",
-    "holds",
 )
 def ratio_shrinks() -> Steps:
     yield cites("Case 1 leaves M as it is, and lies off G", "C1", "A1")
@@ -119,7 +108,11 @@ def ratio_shrinks() -> Steps:
 
     for answer, ratio in zip(Pair._fields, BY_T.at({t: 1}), strict=True):
         yield identity(f"Case 2, at the end t = 1: a {answer} answer leaves M as it is", ratio, 1)
-    yield from _mean_power("(M'/M)^s at t = −1", BY_T.at({t: -1}), Pair(-margin / 2, margin / 2))
+    powers = Pair(sp.exp(-margin / 2), sp.exp(margin / 2))
+    for answer, ratio, power in zip(Pair._fields, BY_T.at({t: -1}), powers, strict=True):
+        text = f"at the end t = −1, (M'/M)^s after a {answer} answer has a short form"
+        yield identity(text, ratio**_EXPONENT, power, NOISE)
+    yield inequality("its mean is at most 1 − γ", powers.mean(r) <= 1 - _GAIN, _BELOW)
     yield prose("A convex function lies below its chord, which here is 1 − γ(1 − t)/2.")
     chord = (1 - gamma * (1 - t) / 2).subs(t, a1 / (1 - a1))
     inside = (*_CONSTANTS, Range(a1, 0, EDGE, "[]"))
@@ -137,19 +130,18 @@ def ratio_shrinks() -> Steps:
         yield identity("there ln (M'/M)^s has the slope ±ds", slope, sign * s * d)
     yield inequality(
         "the mean falls there if r·(q/p)^s ≤ 1 − r, and (q/p)^s = exp(Δ/2)",
-        r * _above_exp(margin / 2) <= 1 - r,
+        r * sp.exp(margin / 2) <= 1 - r,
         _BELOW,
     )
     yield cites("being concave, it is largest at y = 0, where it is at most 1 − γ ≤ 1 − g", "Q1")
     yield twin(inequality("with 2g for g", chord <= 1 - 2 * g, inside))
 
 
-@claim(
+@claim_with_notation(
     "Q3",
     "Theorem B",
     "let w be 1 − g/2 on G and 1 + κφ off it, with φ = (2(1 − a1))^−s, κ = rg/8 and c = κγ/2; "
     "then E w' ≤ (1 − c)w off G, and (1 − g)·E w' ≤ (1 − c)w on G",
-    "holds",
 )
 def weight_shrinks() -> Steps:
     yield inequality("γ is below 1/16", 16 * _GAIN < 1, _BELOW)
@@ -164,7 +156,7 @@ def weight_shrinks() -> Steps:
     yield inequality(
         "elsewhere off G, a correct answer has φ' ≤ (q/p)^s", 2 * (1 - after.correct) >= p / q, near
     )
-    yield inequality("that is exp(Δ/2), which is below 2", _above_exp(margin / 2) < 2, _BELOW)
+    yield inequality("that is exp(Δ/2), which is below 2", sp.exp(margin / 2) < 2, _BELOW)
     yield inequality("a wrong answer lands in G", after.wrong <= EDGE, near)
     mixed = Pair(1 + 2 * kappa, 1 - g / 2)
     yield inequality("so E w' ≤ 1 − c, while w ≥ 1", mixed.mean(r) <= 1 - c, _CONSTANTS)
@@ -176,17 +168,20 @@ def weight_shrinks() -> Steps:
     yield twin(inequality("with 2c for c", mean <= (1 - 2 * c) * (1 + kappa * phi), far))
 
 
-@claim(
+@claim_with_notation(
     "Q4",
     "Theorem B",
     "if answers flip independently with a chance r in [p, p*), then for every root "
     "E|X_{n+1} − θ| ≤ 1.2·exp(−Cn), with C = r·d·(p* − r)⁴/2048",
-    "holds",
 )
 def closed_form() -> Steps:
     yield prose("Let V = M^(s/2)·√w. By Cauchy–Schwarz, (E V'/V)² ≤ E (M'/M)^s · E w'/w.")
     yield cites("that product is at most 1 − c in every state", "Q2", "Q3")
-    yield inequality("ln(1 − c) ≤ −c, so C = c/2", sp.log(1 - x) <= -x, (Range(x, 0, 1),))
+    yield inequality(
+        "its root is at most exp(−c/2), so C = c/2",
+        sp.sqrt(1 - x) <= sp.exp(-x / 2),
+        (Range(x, 0, 1),),
+    )
     rate = (c / 2).subs(gamma, _GAIN)
     yield identity("that is error_bound's closed form", rate, bound.closed_rate_above(p, r, margin))
     yield cites("X_{n+1} > δ implies M > 1, and M_0 = (1 − z)/z at δ = θ + (1 − θ)z", "A4")
@@ -199,9 +194,9 @@ def closed_form() -> Steps:
     integral = sp.integrate(x ** sp.Rational(-1, 16), (x, 0, 1))
     yield exact("the integral over z is {left}", integral, "==", sp.Rational(16, 15))
     yield inequality(
-        "as s < 1, φ_0 ≤ 1/(1 − θ), so one tail has the factor 1 − θ + κ at most",
-        (1 - theta) * (1 + x * phi) <= 1 - theta + x,
-        (Range(theta, 0, 1, "[)"), Range(phi, 0, 1 / (1 - theta), "(]"), Range(x, 0)),
+        "(1 − θ)φ_0 ≤ 1, so one tail has the factor 1 − θ + κ at most",
+        (1 - theta) * (2 * (1 - theta)) ** -s <= 1,
+        (Range(theta, 0, 1, "[)"), Range(s, 0, 1)),
     )
     prefactor = sp.Rational(128, 127) * integral * (1 + sp.Rational(2, 1024))
     yield exact(

@@ -5,7 +5,7 @@ from collections import Counter
 import sympy as sp
 
 from pbaexact._exact import rule
-from pbaexact.verification import Range, Steps, claim, exact, identity, inequality, prose, twin
+from pbaexact.verification import Range, Steps, exact, identity, inequality, prose, twin
 from pbaexact.verification.model import (
     CASE_1,
     CASE_2,
@@ -16,6 +16,7 @@ from pbaexact.verification.model import (
     RESONANT,
     THRESHOLD,
     a1,
+    claim_with_notation,
     p,
     q,
     r,
@@ -25,12 +26,11 @@ _QUARTER = sp.Rational(1, 4)
 _LONGEST_EXCURSION = 90  # answers; longer ones would lower the bound by little
 
 
-@claim(
+@claim_with_notation(
     "Q5",
     "Theorem C",
     "if answers flip independently with a chance r > p*, then for every root, with probability 1, "
     "the queries stay a positive distance from θ from some step on",
-    "holds",
 )
 def divergence() -> Steps:
     growth = CASE_2.growth("a1")
@@ -78,12 +78,11 @@ def _excursions() -> dict[int, int]:
     return finished
 
 
-@claim(
+@claim_with_notation(
     "Q6",
     "error_bound",
     "at r = p = (3 − √5)/4, no bound on the mean error for every root has a rate above 62% of "
     "the Chernoff rate",
-    "holds",
 )
 def resonance() -> Steps:
     up, down = CASE_1.tail_growth().at({p: RESONANT})

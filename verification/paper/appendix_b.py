@@ -4,9 +4,9 @@ import sympy as sp
 
 from pbaexact._exact import rule
 from pbaexact.verification import (
+    Range,
     Steps,
     cites,
-    claim,
     counterexample,
     exact,
     identity,
@@ -14,10 +14,10 @@ from pbaexact.verification import (
     prose,
     twin,
 )
-from pbaexact.verification.model import CASE_2, CASE_3, HALF, RESONANT, r
+from pbaexact.verification.model import CASE_2, CASE_3, HALF, RESONANT, claim_with_notation, r
 
 
-@claim("B1", "App. B", "fewer flips do not raise E M'/M", "holds")
+@claim_with_notation("B1", "App. B", "fewer flips do not raise E M'/M")
 def monotone_in_noise() -> Steps:
     for number, case in ((2, CASE_2), (3, CASE_3)):
         ratios = case.growth("ratio")
@@ -27,12 +27,13 @@ def monotone_in_noise() -> Steps:
     yield cites("in Case 1 the answer does not matter", "C1")
 
 
-@claim(
+@claim_with_notation(
     "B2",
     "App. B",
     "the results hold for every oracle that flips with a chance of at most p",
     "false",
     "they hold if the chance is also at least some p0 > 0, or where a certificate is found",
+    consequence="Theorem 1 does not extend to all quieter oracles, even with independent flips",
 )
 def resonance() -> Steps:
     """At this noise, truthful answers bring the query back to θ = 1/2 every third step."""
@@ -47,14 +48,22 @@ def resonance() -> Steps:
     yield identity("after the truthful 1, 0, 0 the query is θ again", mass, HALF)
     yield identity("the density above θ is 1 again", density, 1)
     shortfall = HALF - rule.updated_cdf(HALF, 0, noise, left_of_query=True)
-    error = sp.radsimp(noise * shortfall / rule.factors(0, noise)[1])
-    yield identity(
-        "one flip there, of chance p, has this mean error", error, (7 - 3 * sp.sqrt(5)) / 8
+    distance = sp.expand(sp.radsimp(shortfall / rule.factors(0, noise)[1]))
+    yield exact("one flip there moves the estimate away from θ by {left}", distance, ">", 0)
+    yield prose(
+        "By induction the cycle repeats, so that flip may be the last of any n = 3k + 1 answers. "
+        "Now let each of n answers flip independently with chance 1/n, which is below p for n ≥ 6."
     )
-    yield prose("Induction: the cycle repeats, so that flip may come at any step n = 3k + 1.")
+    n = sp.Symbol("n", real=True)
+    yield inequality(
+        "then only the last answer flips with a chance of at least 1/(en)",
+        (1 - 1 / n) ** (n - 1) / n >= 1 / (sp.E * n),
+        Range(n, 6, sp.oo, "[)"),
+    )
     yield counterexample(
-        "the mean error at such n is then at least {left}, however large n is",
-        sp.expand(error),
+        "so n times the mean error is at least {left} at every such n. Under a bound "
+        "3·exp(−Cn), with C of p alone, it would tend to 0",
+        distance / sp.E,
         "==",
         0,
     )

@@ -1,5 +1,6 @@
 """Appendix C: boundaries in `dim` dimensions. Here r is ⌊α⌋, and M + 1 nodes line each axis."""
 
+import math
 from itertools import pairwise, product
 
 import sympy as sp
@@ -8,19 +9,19 @@ from pbaexact.verification import (
     Range,
     Steps,
     cites,
-    claim,
     counterexample,
     identity,
     inequality,
     prose,
     twin,
 )
+from pbaexact.verification.model import claim_with_notation
 
 x, z, r, j, m = sp.symbols("x z r j m", real=True)
 _DEGREE = Range(r, 1, sp.oo, "[)")
 
 
-@claim(
+@claim_with_notation(
     "D1",
     "Def. 1",
     "g is Hölder smooth if g(z) − TP_x(z) ≤ L‖z − x‖^α",
@@ -31,19 +32,21 @@ def smoothness() -> Steps:
     g = -100 * x**2
     remainder = sp.factor(g.subs(x, z) - g - g.diff(x) * (z - x))
     unit = (Range(x, 0, 1, "[]"), Range(z, 0, 1, "[]"))
-    yield inequality("g = −100x² passes as printed, for α = 3/2 and L = 1", remainder <= 0, unit)
+    passes = sp.Le(remainder, 0, evaluate=False)
+    yield inequality("g = −100x² passes as printed, for α = 3/2 and L = 1", passes, unit)
     yield counterexample(
         "yet its remainder from 0 to 1 has the size {left}, and L = {right}",
         abs(remainder.subs({x: 0, z: 1})),
         "<=",
         1,
     )
-    cubed = abs(z - x) ** 3
-    yield inequality("corrected, it passes with L = 100", remainder**2 <= 100**2 * cubed, unit)
-    yield twin(inequality("with L = 99", remainder**2 <= 99**2 * cubed, unit))
+    power = abs(z - x) ** sp.Rational(3, 2)
+    size = sp.Abs(remainder, evaluate=False)
+    yield inequality("corrected, it passes with L = 100", size <= 100 * power, unit)
+    yield twin(inequality("with L = 99", size <= 99 * power, unit))
 
 
-@claim(
+@claim_with_notation(
     "T2a",
     "Thm. 2, proof",
     "the chosen N and M use N(M + 1)^(dim − 1) ≤ n answers",
@@ -51,15 +54,30 @@ def smoothness() -> Steps:
     "take M = r⌊(⌊x⌋ − 1)/r⌋, where x = (n/N)^(1/(dim − 1))",
 )
 def budget() -> Steps:
-    n = 1000
-    per_line, steps = sp.ceiling(sp.log(n)), sp.floor(n / sp.log(n))
+    count, per_line, steps, lines = sp.symbols("n N M k", real=True)
+    yield inequality(
+        "write x for K·ln n, and k for dim − 1. The printed N is at least x, and the printed M + 1 "
+        "is above (n/x)^(1/k). So the budget is exceeded whatever K, α and n are",
+        per_line * (steps + 1) ** lines > count,
+        (
+            Range(lines, 1, sp.oo, "[)"),
+            Range(x, 0),
+            Range(count, 0),
+            Range(per_line, x, sp.oo, "[)"),
+            Range(steps, (count / x) ** (1 / lines) - 1),
+        ),
+    )
+    n, constant = 10**7, 10**4
     yield counterexample(
-        "at dim = 2, K = 1 and n = 1000, the printed N and M use {left} answers",
-        per_line * (steps + 1),
+        "take dim = 2, α = 3/2, n = 10^7 and K = 10^4, which meets the paper's condition on K "
+        "for every C above 0.0003. The printed N and M then use {left} answers",
+        math.ceil(constant * math.log(n)) * (math.floor(n / (constant * math.log(n))) + 1),
         "<=",
         n,
     )
-    yield prose("Here r is ⌊α⌋, and the grid has M steps. Write z for ⌊x⌋, and m for M/r.")
+    yield prose(
+        "For the correction, let x be (n/N)^(1/k). Write z for ⌊x⌋, r for ⌊α⌋ and m for M/r."
+    )
     floors = (_DEGREE, Range(x, 1), Range(z, x - 1, x, "(]"))
     floors_m = (*floors, Range(m, (z - 1) / r - 1, (z - 1) / r, "(]"))
     yield inequality("corrected, M + 1 ≤ x, which keeps the budget", r * m + 1 <= x, floors_m)
@@ -67,7 +85,7 @@ def budget() -> Steps:
     yield twin(inequality("M = ⌊x⌋ keeps the budget", z + 1 <= x, floors))
 
 
-@claim(
+@claim_with_notation(
     "T2b",
     "Thm. 2, Eq. 12–14",
     "the basis Q is a product over j = 0, …, r; Eq. 12 is an equality; Eq. 13 integrates Q",
@@ -116,7 +134,7 @@ def basis() -> Steps:
     )
 
 
-@claim(
+@claim_with_notation(
     "T2",
     "Thm. 2",
     "E‖ĝ − g‖₁ = O((ln n/n)^(α/(dim − 1)))",
@@ -126,11 +144,11 @@ def basis() -> Steps:
 def smooth_boundary() -> Steps:
     yield prose("The proof needs all nodes to be accurate, but pays for the failure of only one.")
     yield cites("instead, E‖ĝ − g‖₁ = O(M^−α + 3·exp(−CN)), term by term", "T1", "T2a", "T2b", "L3")
-    rate, order, log_n, per_log = sp.symbols("C order ln_n K", real=True)
-    positive = (Range(rate, 0), Range(order, 0), Range(log_n, 0))
-    negligible = rate * per_log * log_n >= order * log_n
+    rate, order, n, per_log = sp.symbols("C β n K", real=True)
+    positive = (Range(rate, 0), Range(order, 0), Range(n, 1))
+    negligible = sp.exp(-rate * per_log * sp.log(n)) <= n**-order
     yield inequality(
-        "with order = α/(dim − 1) and N ≥ K·ln n, exp(−CN) is at most n^−order",
+        "with β = α/(dim − 1) and N ≥ K·ln n, the second term is the smaller",
         negligible,
         (*positive, Range(per_log, order / rate, sp.oo, "[)")),
     )
@@ -140,30 +158,26 @@ def smooth_boundary() -> Steps:
     )
 
 
-@claim(
+@claim_with_notation(
     "L3",
     "Lemma 3",
-    "a cell has r^(dim − 1) nodes",
-    "misprint",
-    "it has (r + 1)^(dim − 1); the order M^−α stands",
+    "a sum of O(M^−α) over the nodes of a cell is r^(dim − 1)·O(M^−α)",
 )
 def nodes() -> Steps:
-    degree, dim, steps = 1, 2, 4
-    grid = product((sp.Rational(n, steps) for n in range(steps + 1)), repeat=dim - 1)
-    in_cell = sum(bool(max(node) <= sp.Rational(degree, steps)) for node in grid)
-    yield counterexample(
-        "for the degree r = 1, dim = 2 and M = 4, the first cell has {left} nodes, not {right}",
-        in_cell,
-        "==",
-        degree ** (dim - 1),
+    yield identity(
+        "a cell has the nodes j = 0, …, r on each axis", sp.summation(1, (j, 0, r)), r + 1
     )
-    nodes_on_axis = sp.summation(1, (j, 0, r))
-    yield identity("a cell has the nodes j = 0, …, r on each axis", nodes_on_axis, r + 1)
-    yield inequality("that costs a factor 2 an axis at most", nodes_on_axis <= 2 * r, (_DEGREE,))
-    yield twin(inequality("a factor 3/2", 2 * nodes_on_axis <= 3 * r, (_DEGREE,)))
+    k = sp.Symbol("k", real=True)
+    domain = (_DEGREE, Range(k, 1, sp.oo, "[)"))
+    yield inequality(
+        "with k = dim − 1 axes, their number is r^k times at most 2^k, which the O absorbs",
+        (r + 1) ** k <= 2**k * r**k,
+        domain,
+    )
+    yield twin(inequality("with 3/2 for 2", (r + 1) ** k <= sp.Rational(3, 2) ** k * r**k, domain))
 
 
-@claim(
+@claim_with_notation(
     "T3a",
     "Thm. 3, proof",
     "E‖ε‖₂ ≤ √(Σ (E|ε_j|)²)",
@@ -187,7 +201,7 @@ def norms() -> Steps:
     yield twin(inequality("it adds at most half its size", norm <= x + z / 2, sizes))
 
 
-@claim(
+@claim_with_notation(
     "T3",
     "Thm. 3",
     "a linear boundary is learnt at an exponential rate",

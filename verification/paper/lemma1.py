@@ -3,11 +3,22 @@
 import sympy as sp
 
 from pbaexact._exact import rule
-from pbaexact.verification import Range, Steps, claim, identity, inequality, prose, twin
-from pbaexact.verification.model import CASE_1, CASE_2, CASE_3, HALF, a1, a2, a3, epsilon, p
+from pbaexact.verification import Range, Steps, identity, inequality, prose, twin
+from pbaexact.verification.model import (
+    CASE_1,
+    CASE_2,
+    CASE_3,
+    HALF,
+    a1,
+    a2,
+    a3,
+    claim_with_notation,
+    epsilon,
+    p,
+)
 
 
-@claim("L1a", "Lemma 1 (1), (2)", "a1 + a2 + a3 = 1, and a1, a3 ∈ (0, 1/2)", "holds")
+@claim_with_notation("L1a", "Lemma 1 (1), (2)", "a1 + a2 + a3 = 1, and a1, a3 ∈ (0, 1/2)")
 def masses() -> Steps:
     for answer in (0, 1):
         total = sum(HALF * factor for factor in rule.factors(answer, p))
@@ -27,11 +38,10 @@ def masses() -> Steps:
     yield twin(inequality("a1 < 0.49", sp.Implies(median, 100 * a1 < 49), domain))
 
 
-@claim(
+@claim_with_notation(
     "L1b",
     "Lemma 1 (3), (4)",
     "|a1 − a3| < a2, and a2 − |a1 − a3| ≥ ε exactly when a1, a3 ≤ (1 − ε)/2",
-    "holds",
 )
 def imbalance() -> Steps:
     slack, domain = a2 - abs(a1 - a3), (*CASE_2.interior, Range(epsilon, 0, HALF))

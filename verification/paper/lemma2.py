@@ -1,4 +1,7 @@
-"""Lemma 2: the root is 0, so a1 = 0 and every correct answer is 1."""
+"""Lemma 2: the root is 0, so a1 = 0 and every correct answer is 1.
+
+The lemma's Cases 1 and 2 are the Cases 2 and 3 of Proposition 1.
+"""
 
 import sympy as sp
 
@@ -6,10 +9,10 @@ from pbaexact.verification import (
     Range,
     Steps,
     cites,
-    claim,
     counterexample,
     identity,
     inequality,
+    named,
     prose,
     replay,
     twin,
@@ -17,98 +20,111 @@ from pbaexact.verification import (
 from pbaexact.verification.model import (
     BY_T,
     BY_Y,
-    CAPACITY,
     CASE_2,
     CASE_3,
+    ENTROPY,
     HALF,
     NOISE,
     Y_DOMAIN,
     Pair,
     a1,
     a3,
+    claim_with_notation,
     d,
     p,
     q,
     t,
 )
 
-# The lemma's Cases 1 and 2 are the Cases 2 and 3 of Proposition 1.
-_BELOW_DELTA = (NOISE, Range(a3, 0, HALF))
-_ABOVE_DELTA = (NOISE, Range(a3, HALF, 1, "[)"))
+ABOVE_DELTA = (NOISE, Range(a3, HALF, 1, "[)"))
+CAPACITY = sp.log(2) - named("H(p)", ENTROPY)
+SETTING = "in Lemma 2 the root is θ = 0. So a1 = 0, and the correct answer to every query is 1."
 
 
-@claim("L2a", "Lemma 2, Case 1", "E ln(a3'/a3) = q·ln 2p + p·ln 2q < 0", "holds")
+@claim_with_notation(
+    "L2a", "Lemma 2, Case 1", "at θ = 0, E ln(a3'/a3) = (1 − p)·ln(2p) + p·ln(2(1 − p)) < 0"
+)
 def query_below_delta() -> Steps:
     growth = CASE_2.growth("a3").at({a1: 0})
-    yield identity("a correct answer gives 2p·a3", growth.correct, 2 * p)
-    yield identity("a wrong answer gives 2q·a3", growth.wrong, 2 * q)
-    drift = growth.mean_log()
     yield identity(
-        "so the drift is as printed", drift, q * sp.log(2 * p) + p * sp.log(2 * q), _BELOW_DELTA
+        f"{SETTING} The query is in I_2, so all of a3 lies above it. By the update rule of "
+        "Section 2.1, a correct answer multiplies a3 by 2p",
+        growth.correct,
+        2 * p,
     )
-    yield identity(
-        "it is the sum of ln 4pq and −(ln 2 − H(p))",
-        drift,
-        sp.log(4 * p * q) - CAPACITY,
-        _BELOW_DELTA,
-    )
-    yield inequality("the first term is negative", 4 * p * q < 1, (NOISE,))
-    yield cites("so is the second", "C3d")
-    yield twin(identity("the drift is −ln 2 + H(p)", drift, -CAPACITY, _BELOW_DELTA))
+    yield identity("a wrong answer multiplies it by 2(1 − p)", growth.wrong, 2 * (1 - p), NOISE)
+    drift = named("E ln(a3'/a3)", growth.mean_log())
+    printed = (1 - p) * sp.log(2 * p) + p * sp.log(2 * (1 - p))
+    yield identity("so the drift is as printed", drift, printed, NOISE)
+    yield identity("it is a sum of two terms", drift, sp.log(4 * p * (1 - p)) - CAPACITY, NOISE)
+    yield inequality("the logarithm is negative", 4 * p * (1 - p) < 1, NOISE)
+    yield cites("so is H(p) − ln 2", "C3d")
+    yield twin(identity("the drift is H(p) − ln 2", drift, -CAPACITY, NOISE))
 
 
-@claim(
+@claim_with_notation(
     "L2b",
     "Lemma 2, Case 2",
-    "the correct answer is 0, and gives a3' = 1 − 2q·a3",
+    "at θ = 0, the correct answer is 0, and gives a3' = 1 − 2(1 − p)a3",
     "misprint",
-    "the correct answer is 1, and gives 1 − 2q(1 − a3); E a3'/a3 = 1 − d²(1 − a3)/a3",
+    "the correct answer is 1, and gives 1 − 2(1 − p)(1 − a3); E a3'/a3 = 1 − (1 − 2p)²(1 − a3)/a3",
 )
 def query_above_delta() -> Steps:
     point = {**replay.AT_TENTH, a3: sp.Rational(3, 4)}
-    printed = Pair(1 - 2 * q * a3, 1 - 2 * p * a3)
-    for answer in (0, 1):
-        after = replay.masses([answer], "0", "1/4").a3
-        yield counterexample(
-            f"at δ = 1/4, the answer {answer} gives a3' = {{left}}, not {{right}}",
-            after,
-            "==",
-            printed.correct.subs(point),
-        )
-    printed_mean = 1 - a3 / (1 - a3) * d**2
-    yield identity("the printed algebra is consistent", printed.over(1 - a3).mean(), printed_mean)
+    printed = Pair(1 - 2 * a3 * (1 - p), 1 - 2 * p * a3)
     yield counterexample(
-        "the printed mean is {left} there, so its logarithm is undefined",
-        printed_mean.subs(point),
-        ">",
-        0,
+        f"{SETTING} Take δ = 1/4, so that a3 = 3/4 and the first query is in I_3. The correct "
+        "answer gives a3' = {left}, but the printed formula gives {right}",
+        replay.masses([1], "0", "1/4").a3,
+        "==",
+        printed.correct.subs(point),
+    )
+    yield counterexample(
+        "the answer 0, which the paper calls correct, does not fit either: it gives {left}",
+        replay.masses([0], "0", "1/4").a3,
+        "==",
+        printed.correct.subs(point),
     )
 
-    true = CASE_3.next("a3").at({a1: 0})
+    after = CASE_3.next("a3").at({a1: 0})
     yield identity(
-        "in truth, a correct answer gives 1 − 2q(1 − a3)", true.correct, 1 - 2 * q * (1 - a3)
+        "in truth, the mass 1 − a3 lies below the query, and a correct answer multiplies that by "
+        "2(1 − p), as in Case 3 of Proposition 1",
+        named("a3' if correct", after.correct),
+        1 - 2 * ((1 - p) * (1 - a3)),
     )
-    yield identity("a wrong answer gives 1 − 2p(1 − a3)", true.wrong, 1 - 2 * p * (1 - a3))
-    mean = true.over(a3).mean()
     yield identity(
-        "the mean is the printed one with 1 − a3 for a3", mean, printed_mean.subs(a3, 1 - a3)
+        "a wrong answer multiplies it by 2p",
+        named("a3' if wrong", after.wrong),
+        1 - 2 * p * (1 - a3),
     )
-    yield inequality("it lies in (0, 1)", sp.And(mean > 0, mean < 1), _ABOVE_DELTA)
-    yield prose("Jensen's inequality: E ln(a3'/a3) ≤ ln E a3'/a3 < 0.")
-    drift = CASE_3.growth("a2").at({a1: 0}).mean_log()
-    yield identity("the drift of ln a2 is as printed", drift, CAPACITY, _ABOVE_DELTA)
-    yield twin(identity("the mean as printed", mean, printed_mean))
+    growth = after.over(a3)
+    mean = named("E(a3'/a3)", growth.mean())
+    printed_mean = 1 - (1 - 2 * p) ** 2 * a3 / (1 - a3)
+    yield identity(
+        "so the mean is the one in the paper's display, with a3 and 1 − a3 exchanged",
+        mean,
+        printed_mean.subs(a3, 1 - a3),
+        ABOVE_DELTA,
+    )
+    yield inequality("it is below 1", mean < 1, ABOVE_DELTA)
+    drift = named("E ln(a3'/a3)", growth.mean_log())
+    yield inequality("so the paper's conclusion stands", drift < 0, ABOVE_DELTA)
+    between = named("E ln(a2'/a2)", CASE_3.growth("a2").at({a1: 0}).mean_log())
+    yield identity("so does the last display of its proof", between, CAPACITY, NOISE)
+    yield twin(identity("the mean as printed", mean, printed_mean, ABOVE_DELTA))
 
 
-@claim(
+@claim_with_notation(
     "L2c",
     "Lemma 2",
-    "E a3 ≤ exp(−Cn) after n answers, with C of p alone",
+    "at θ = 0, E a3 ≤ exp(−Cn) after n answers, with C of p alone",
     "false",
-    "E a3 ≤ √((1 − δ)/δ)·(1 − d²/8)ⁿ",
+    "E a3 ≤ √((1 − δ)/δ)·(1 − (1 − 2p)²/8)ⁿ",
+    consequence="Theorem 1 uses it at δ = 1/K, which falls with n, so the dependence on δ matters",
 )
 def decay() -> Steps:
-    least = min(replay.masses(ys, "0", "1/1000").a3 for ys in replay.strings(10))
+    least = min(replay.masses(answers, "0", "1/1000").a3 for answers in replay.strings(10))
     yield counterexample(
         "at δ = 1/1000, any 10 answers leave a3 at {left} or more, which is above 1/2",
         least,
@@ -117,22 +133,25 @@ def decay() -> Steps:
     )
     growth = CASE_3.growth("a2").at({a1: 0})
     yield inequality(
-        "for any n: a2 grows by 2q at most, so a3 stays above 1/2 if δ < (2q)⁻ⁿ/2",
-        sp.And(growth.correct <= 2 * q, growth.wrong <= 2 * q),
-        _ABOVE_DELTA,
+        "the same happens at every n. A correct answer multiplies a2 = 1 − a3 by 2(1 − p), and a "
+        "wrong one by less. So a3 stays above 1/2 for n answers if δ < (2(1 − p))⁻ⁿ/2",
+        growth.wrong < 2 * q,
+        NOISE,
     )
     bound = 1 - d**2 / 8
-    yield inequality("above δ, E √(M'/M) ≤ 1 − d²/8", BY_Y.mean_root() <= bound, Y_DOMAIN)
-    yield cites("below δ, that mean is convex in t, and −1 ≤ t ≤ 0 since a1 = 0", "A0")
+    yield inequality(
+        "for the correction, follow √M, where M = a3/a2. With the query in I_3, and "
+        "y = (1 − a3)/a3, the mean of √(M'/M) is at most 1 − (1 − 2p)²/8",
+        BY_Y.mean_root() <= bound,
+        Y_DOMAIN,
+    )
+    yield cites("with the query in I_2, that mean is convex in t = −a3/a2, and −1 ≤ t ≤ 0", "A0")
     for end in (-1, 0):
         yield inequality(
-            f"the same bound holds at the end t = {end}",
+            f"the same bound holds at the end t = {end}".replace("-", "−"),
             BY_T.at({t: end}).mean_root() <= bound,
-            (NOISE,),
+            NOISE,
         )
-    yield inequality("a3 ≤ √M", a3**2 <= a3 / (1 - a3), (Range(a3, 0, 1),))
-    yield prose(
-        "Induction from M_0 = (1 − δ)/δ. The chances of a query above δ then have a finite sum, "
-        "so the mean number of crossings is bounded, where the printed proof needs ηn."
-    )
-    yield twin(inequality("with d²/7 for d²/8", BY_Y.mean_root() <= 1 - d**2 / 7, Y_DOMAIN))
+    yield inequality("a3 is at most √M", a3 <= sp.sqrt(a3 / (1 - a3)), Range(a3, 0, 1))
+    yield prose("Induction on n, from M_0 = (1 − δ)/δ, gives the correction.")
+    yield twin(inequality("with 7 for 8", BY_Y.mean_root() <= 1 - d**2 / 7, Y_DOMAIN))

@@ -6,7 +6,6 @@ from pbaexact.verification import (
     Range,
     Steps,
     cites,
-    claim,
     counterexample,
     exact,
     identity,
@@ -27,6 +26,7 @@ from pbaexact.verification.model import (
     Pair,
     a1,
     a3,
+    claim_with_notation,
     d,
     epsilon,
     p,
@@ -37,7 +37,7 @@ _LARGE = (1 - epsilon) / 2
 _SMALL_EPSILON = Range(epsilon, 0, 1 - 1 / (2 * q))
 
 
-@claim(
+@claim_with_notation(
     "S2a",
     "Prop. 1, Step 2",
     "a1 ≥ 2p after it falls through 1/2",
@@ -62,7 +62,7 @@ def landing() -> Steps:
     yield twin(inequality("a1 > 1.01p", 100 * falling.correct > 101 * p, above))
 
 
-@claim(
+@claim_with_notation(
     "S2b",
     "Prop. 1, Step 2.2",
     "if a1 is just below 1/2, a wrong answer gives 2q·a1",
@@ -94,7 +94,7 @@ def large_a1() -> Steps:
     yield twin(inequality("for every ε < d", balanced, (*CASE_2.interior, Range(epsilon, 0, d))))
 
 
-@claim(
+@claim_with_notation(
     "S2c",
     "Prop. 1, Step 2.2",
     "if a3 is just below 1/2, a wrong answer gives 1 − 2p(1 − a3)",
@@ -114,7 +114,7 @@ def large_a3() -> Steps:
     yield twin(inequality("for every ε < d", after > HALF, (NOISE, Range(epsilon, 0, d), large)))
 
 
-@claim(
+@claim_with_notation(
     "S2d",
     "Prop. 1, Step 2.3",
     "the R_k are IID, and optional stopping applies at T/2",
@@ -135,7 +135,7 @@ def stopping() -> Steps:
     yield prose("So the past at τ1 does not decide whether T = 1. Theorem A needs no crossings.")
 
 
-@claim(
+@claim_with_notation(
     "S3",
     "Prop. 1, Step 3",
     "Azuma's inequality concentrates ln M_n about its expectation",
@@ -160,7 +160,7 @@ def azuma() -> Steps:
     yield cites("the conclusion holds with a prefactor that depends on θ", "P1")
 
 
-@claim(
+@claim_with_notation(
     "P1",
     "Prop. 1",
     "P(M_n/M_0 ≤ exp(−C1·n)) ≥ 1 − exp(−C2·n), with constants of p alone",
@@ -189,13 +189,15 @@ def high_probability() -> Steps:
     yield twin(inequality("1 − a1 never grows", tail.correct <= 1, ROOT_ABOVE))
 
 
-@claim(
+@claim_with_notation(
     "E8",
     "Prop. 1, Eq. 8",
     "E M_n ≤ exp(−Cn)/|θ − δ|",
     "false",
     "E M_n ≥ 3/50 for all n ≥ 1 at p = 1/10, θ = 1/3 and δ = 2/3, "
     "but E M_n^(1/4) falls exponentially",
+    consequence="the proof of Theorem 1 applies Markov's inequality to this bound, so it fails; "
+    "Theorem A repairs it",
 )
 def mean_ratio() -> Steps:
     def floor(masses: Masses) -> sp.Expr:

@@ -9,7 +9,6 @@ from pbaexact.verification import (
     Range,
     Steps,
     cites,
-    claim,
     counterexample,
     exact,
     identity,
@@ -27,6 +26,7 @@ from pbaexact.verification.model import (
     NOISE,
     ROOT_BELOW,
     a1,
+    claim_with_notation,
     h,
     p,
     q,
@@ -34,11 +34,10 @@ from pbaexact.verification.model import (
 )
 
 
-@claim(
+@claim_with_notation(
     "P2a",
     "Prop. 2, Cases 1–3",
     "the log mass on the root's side of the query drifts by ln 2 − H(p), the other by less than 0",
-    "holds",
 )
 def drifts() -> Steps:
     sides = (
@@ -65,7 +64,7 @@ def drifts() -> Steps:
     yield twin(identity("the drift negated", CASE_2.growth("a1").mean_log(), -CAPACITY, ROOT_BELOW))
 
 
-@claim(
+@claim_with_notation(
     "P2b",
     "Prop. 2, Eq. 6",
     "between crossings, a1 ≥ exp(ΣV)/(2p) and 1 − a1 ≤ 2q·exp(−ΣV)",
@@ -103,7 +102,7 @@ def random_walk() -> Steps:
     )
 
 
-@claim(
+@claim_with_notation(
     "P2c",
     "Prop. 2",
     "the times Z_i between crossings are IID",
@@ -130,7 +129,7 @@ def waiting_times() -> Steps:
     yield twin(inequality("it stops below q", grown < q, landed))
 
 
-@claim(
+@claim_with_notation(
     "P2d",
     "Prop. 2",
     "E T ≥ ηn crossings, with η of p alone",

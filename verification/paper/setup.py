@@ -1,11 +1,11 @@
 """Section 2.1: the library's rule is the paper's."""
 
 from pbaexact._exact import rule
-from pbaexact.verification import Steps, claim, identity, twin
-from pbaexact.verification.model import HALF, a1, p, q
+from pbaexact.verification import Steps, identity, twin
+from pbaexact.verification.model import HALF, a1, claim_with_notation, p, q
 
 
-@claim("R", "Section 2.1", "the library updates the posterior as the paper does", "holds")
+@claim_with_notation("R", "Section 2.1", "the library updates the posterior as the paper does")
 def update_rule() -> Steps:
     for answer, (below, above) in ((1, (2 * q, 2 * p)), (0, (2 * p, 2 * q))):
         left, right = rule.factors(answer, p)

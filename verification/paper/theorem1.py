@@ -6,7 +6,6 @@ from pbaexact.verification import (
     Range,
     Steps,
     cites,
-    claim,
     counterexample,
     identity,
     inequality,
@@ -14,11 +13,12 @@ from pbaexact.verification import (
     replay,
     twin,
 )
+from pbaexact.verification.model import claim_with_notation
 
 theta, K, i, j = sp.symbols("θ K i j", real=True)
 
 
-@claim(
+@claim_with_notation(
     "T1a",
     "Thm. 1, proof",
     "the grid of step 1/K or that of step 1/(K + 1) stays 1/(2K(K + 1)) away from θ",
@@ -45,7 +45,7 @@ def grids() -> Steps:
     yield twin(inequality("with the distance 1/(2K²)", apart(1 / (2 * K**2)), domain))
 
 
-@claim(
+@claim_with_notation(
     "T1b",
     "Thm. 1, proof",
     "1/K + 2K²(K + 1)·exp(−Cn) ≤ 3/K at K = exp(Cn/4)",
@@ -66,7 +66,7 @@ def final_sum() -> Steps:
     yield twin(inequality("it is at most 3.3/K", total <= 33 / (10 * K), allowed))
 
 
-@claim(
+@claim_with_notation(
     "T1c",
     "Thm. 1, proof",
     "P(min(a3, 1 − a3) ≥ ε) = 0 when θ = 0",
@@ -88,7 +88,7 @@ def root_at_zero() -> Steps:
     yield prose("Markov's inequality gives the correction.")
 
 
-@claim(
+@claim_with_notation(
     "T1",
     "Thm. 1",
     "E|X_{n+1} − θ| ≤ 3·exp(−Cn), with C of p alone",

@@ -1,80 +1,56 @@
-"""Formulas as a person would write them: with q, d and a2, and with few minus signs."""
+"""Formulas as a person would write them, in plain text and in LaTeX."""
 
 import re
-from functools import cache
+from collections.abc import Callable
+from functools import lru_cache
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from pbaexact.verification.model import a2, d, q
-from pbaexact.verification.statements import Domain, Expr, Point, inner_point
+from pbaexact.verification.provers.certificates import certify
+from pbaexact.verification.statements import (
+    Abbreviation,
+    Domain,
+    Expr,
+    expanded,
+)
 
-_SHORT_NAMES = {"q": q, "d": d, "a2": a2}
 RELATIONS = {"==": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
+_SIGNS = {"**": "^", "*": "·", "-": "−", "sqrt(": "√(", "log(": "ln(", "gamma(": "Γ("}
 
 
-def _regrouped(total: Expr, names: dict[Expr, Expr]) -> Expr:
-    """The shortest way to write a sum, where a short name can take the place of its meaning."""
-    forms = [total]
-    for name, meaning in names.items():
-        if set(meaning.args) <= set(total.args):
-            forms.append(total - meaning + name)
-        if total.free_symbols >= meaning.free_symbols and total == sp.expand(total):
-            symbol = min(meaning.free_symbols, key=str)
-            solved = symbol + (name - meaning) / meaning.diff(symbol)
-            forms.append(sp.collect(sp.expand(total.xreplace({symbol: solved})), name, sp.factor))
-    return min(forms, key=lambda form: len(str(form)))
+@lru_cache(maxsize=4096)
+def _is_negative(term: Expr, domain: Domain) -> bool:
+    return bool(domain) and certify(sp.Le(expanded(term), 0, evaluate=False), domain) is not None
 
 
-def _with_fewer_minuses(factors: list[Expr], point: Point) -> Expr:
-    """SymPy likes −1/(a1 − 1), and a person 1/(1 − a1)."""
-    constant = sp.Mul(*(factor for factor in factors if factor.is_Number))
-    rest = [factor for factor in factors if not factor.is_Number]
-    sign, flipped = 1, []
-    for base, power in (factor.as_base_exp() for factor in rest):
-        if base.is_Add and power.is_Integer and sp.sympify(base.xreplace(point)).is_negative:
-            base, sign = -base, sign * (-1) ** power
-        flipped.append(base**power)
-    if sign < 0 < constant:
-        return constant * sp.Mul(*rest)
-    return sign * constant * sp.Mul(*flipped)
-
-
-def _without_leading_minus(term: Expr) -> Expr:
-    """−(a − b)/c as (b − a)/c."""
-    if term.is_Mul and term.could_extract_minus_sign():
-        for factor in term.args:
-            if factor.is_Add and any(part.could_extract_minus_sign() for part in factor.args):
-                return sp.Mul(-term / factor, -factor)
-    return term
-
-
-def _shortened(term: Expr, names: dict[Expr, Expr], point: Point) -> Expr:
-    if not term.args:
+def _with_fewer_minuses(term: Expr, domain: Domain) -> Expr:
+    """SymPy likes −1/(x − 1), and a person 1/(1 − x)."""
+    if not term.args or isinstance(term, Abbreviation):
         return term
-    if term.is_Add and (regrouped := _regrouped(term, names)) != term:
-        return _shortened(regrouped, names, point)
-    parts = [_shortened(part, names, point) for part in term.args]
+    parts = [_with_fewer_minuses(part, domain) for part in term.args]
     if term.is_Mul:
-        return _with_fewer_minuses(parts, point)
-    if not term.is_Add:
-        parts = list(map(_without_leading_minus, parts))
-    return term.func(*parts, evaluate=False) if term.is_Relational else term.func(*parts)
-
-
-@cache
-def shortened(formula: Expr, domain: Domain = ()) -> Expr:
-    """The same formula with the paper's short names, where it has no other use for them."""
-    taken = {str(x) for x in (*formula.free_symbols, *(part.symbol for part in domain))}
-    names = {sp.Symbol(name): value for name, value in _SHORT_NAMES.items() if name not in taken}
-    point = inner_point(domain, formula.free_symbols)
-    point |= {name: meaning.xreplace(point) for name, meaning in names.items()}
-    return _shortened(formula, names, point)
+        sign, flipped = 1, []
+        for part in parts:
+            base, power = part.as_base_exp()
+            if base.is_Add and power.is_Integer and _is_negative(base, domain):
+                sign, part = sign * (-1) ** abs(int(power)), (-base) ** power
+            flipped.append(part)
+        if flipped != parts and (sign > 0 or term.could_extract_minus_sign()):
+            number = sp.Mul(sign, *(part for part in flipped if part.is_Number))
+            others = [part for part in flipped if not part.is_Number]
+            parts = others if number == 1 else [number, *others]
+    return term if parts == list(term.args) else term.func(*parts, evaluate=False)
 
 
 def _positive_first(total: Expr) -> list[Expr]:
-    return sorted(total.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+    """Order the terms of a sum: a positive number, other positive terms, then negative terms."""
+
+    def rank(term: Expr) -> tuple[bool, bool]:
+        return term.could_extract_minus_sign(), term != 1
+
+    return sorted(total.as_ordered_terms(), key=rank)
 
 
 class _Plain(StrPrinter):  # type: ignore[misc]
@@ -84,8 +60,15 @@ class _Plain(StrPrinter):  # type: ignore[misc]
     def _print_Relational(self, relation: Expr) -> str:
         return f" {RELATIONS[relation.rel_op]} ".join(map(self._print, relation.args))
 
+    def _print_Symbol(self, symbol: Expr) -> str:
+        # A star in a name must not be taken for a product.
+        return str(symbol.name).replace("*", "\0")
+
     def _print_Pi(self, _: Expr) -> str:
         return "π"
+
+    def _print_Exp1(self, _: Expr) -> str:
+        return "e"
 
     def _print_Abs(self, size: Expr) -> str:
         return f"|{self._print(size.args[0])}|"
@@ -108,27 +91,42 @@ class _Plain(StrPrinter):  # type: ignore[misc]
 
 
 class _Typeset(LatexPrinter):  # type: ignore[misc]
+    def __init__(self, safe_name: Callable[[str, str | None], str]) -> None:
+        super().__init__({"ln_notation": True})
+        self._safe_name = safe_name
+
     def _as_ordered_terms(self, total: Expr, order: str | None = None) -> list[Expr]:
         return _positive_first(total)
 
+    def _print_Symbol(self, symbol: Expr, style: str = "plain") -> str:
+        return self._safe_name(symbol.name, super()._print_Symbol(symbol))
 
+    def _print_Abbreviation(self, short: Abbreviation) -> str:
+        if re.fullmatch(r"\w+", short.name):
+            return self._print_Symbol(sp.Symbol(short.name))
+        return self._safe_name(short.name, None)
+
+
+@lru_cache(maxsize=4096)
 def plain(formula: Expr, domain: Domain = ()) -> str:
-    text: str = _Plain().doprint(shortened(formula, domain))
-    signs = {"**": "^", "*": "·", "-": "−", "sqrt(": "√(", "log(": "ln(", "gamma(": "Γ("}
-    for python, written in signs.items():
+    text: str = _Plain().doprint(_with_fewer_minuses(formula, domain))
+    for python, written in _SIGNS.items():
         text = text.replace(python, written)
-    return re.sub(r"√\((\w+)\)", r"√\1", text)
+    return re.sub(r"√\((\w+)\)", r"√\1", text).replace("\0", "*")
 
 
-def typeset(formula: Expr, domain: Domain = ()) -> str:
-    return str(_Typeset({"ln_notation": True}).doprint(shortened(formula, domain)))
+def typeset(formula: Expr, domain: Domain, safe_name: Callable[[str, str | None], str]) -> str:
+    """Return LaTeX. `safe_name` gets each symbol's name and SymPy's LaTeX for it, if that suits."""
+    return str(_Typeset(safe_name).doprint(_with_fewer_minuses(formula, domain)))
 
 
 def ranges(domain: Domain) -> str:
-    """Such as "0 < p < 1/2, 1 ≤ φ"."""
+    """Return a text such as "0 < p < 1/2, 1 ≤ φ"."""
     texts = []
     for part in domain:
         opening, closing = ("≤" if bracket in "[]" else "<" for bracket in part.brackets)
+        lower = "" if part.low == -sp.oo else f"{plain(part.low, domain)} {opening} "
         upper = "" if part.high == sp.oo else f" {closing} {plain(part.high, domain)}"
-        texts.append(f"{plain(part.low, domain)} {opening} {part.symbol}{upper}")
+        whole = "an integer " if part.symbol.is_integer else ""
+        texts.append(f"{whole}{lower}{part.symbol.name}{upper}")
     return ", ".join(texts)

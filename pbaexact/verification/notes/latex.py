@@ -1,151 +1,107 @@
 """Findings as a LaTeX document, which needs only pdflatex and its standard packages."""
 
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from pbaexact.verification.claims import Finding
-from pbaexact.verification.notes import wording
+from pbaexact.verification.notes import tex, wording
 from pbaexact.verification.notes.formulas import ranges, typeset
+from pbaexact.verification.statements import Domain, Expr
 
 # \formula shrinks a formula that is wider than the line, since TeX cannot break a fraction.
+# TeX's default fonts have no ogonek, so that one accent comes from the T1 fonts.
 _PREAMBLE = r"""\documentclass{article}
-\usepackage{amsmath,graphicx}
+\usepackage[T1,OT1]{fontenc}
+\usepackage{amsmath,amssymb,graphicx}
 \usepackage[margin=25mm]{geometry}
 \setlength{\parindent}{0pt}\setlength{\parskip}{1ex}\sloppy
 \renewcommand{\labelitemi}{--}\newsavebox{\measured}
+\newcommand{\ogonek}[1]{{\fontencoding{T1}\selectfont\k{#1}}}
 \newcommand{\formula}[1]{\sbox{\measured}{$\displaystyle #1$}\[\ifdim\wd\measured>\linewidth
   \resizebox{\linewidth}{!}{\usebox{\measured}}\else\usebox{\measured}\fi\]}
-\title{Claims about probabilistic bisection, checked}\author{}\date{}
 \begin{document}
-\maketitle"""
-_MATHEMATICS = {
-    "−": "-", "·": r"\cdot", "×": r"\times", "÷": r"\div", "±": r"\pm", "≤": r"\le", "≥": r"\ge",
-    "≠": r"\ne", "≈": r"\approx", "<": "<", ">": ">", "|": "|", "‖": r"\|", "∈": r"\in",
-    "√": r"\surd", "∫": r"\int", "∞": r"\infty", "→": r"\to", "⟺": r"\iff", "…": r"\dots",
-    "⌊": r"\lfloor", "⌋": r"\rfloor", "′": "'", "ĝ": r"\hat g", "ε": r"\varepsilon",
-    "φ": r"\varphi", "\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim", "*": "^*",
-}  # fmt: skip
-_GREEK = dict(
-    zip(
-        "αβγδζηθικλμνξπρστυχψωΓΔΘΛΞΠΣΦΨΩ",
-        [
-            "alpha",
-            "beta",
-            "gamma",
-            "delta",
-            "zeta",
-            "eta",
-            "theta",
-            "iota",
-            "kappa",
-            "lambda",
-            "mu",
-            "nu",
-            "xi",
-            "pi",
-            "rho",
-            "sigma",
-            "tau",
-            "upsilon",
-            "chi",
-            "psi",
-            "omega",
-            "Gamma",
-            "Delta",
-            "Theta",
-            "Lambda",
-            "Xi",
-            "Pi",
-            "Sigma",
-            "Phi",
-            "Psi",
-            "Omega",
-        ],
-        strict=True,
-    )
-)
-_COMMANDS = _MATHEMATICS | {letter: f"\\{name}" for letter, name in _GREEK.items()}
-_PIECES = re.compile(
-    r"(?P<raised>[⁰¹²³⁴-⁹⁻ⁿˢᵏ]+)|\^\((?P<power>(?:[^()]|\([^()]*\))*)\)|\^(?P<short>−?\w+)"
-    r"|(?P<lowered>[₀-₉]+)|_\{(?P<index>[^{}]*)\}|_(?P<tag>[^\W_])(?!\w)|(?<=\ba)(?P<mass>\d)\b"
-    r"|(?<![A-Za-z'])(?<![A-Z]\d)(?P<variable>(?:a(?=\d)|[b-z]|[B-HJ-Z](?!\d))(?![A-Za-z])'?)|.",
-    re.DOTALL,
-)
+\begin{center}\Large Claims, checked by machine\end{center}"""
+# The groups of claims that do not hold, with the gravest first.
+_GROUPS = {
+    "FAILED": "Checks that failed",
+    "consequence": "What breaks a result",
+    "false": "Other false statements",
+    "gap": "Steps that do not follow as printed",
+    "misprint": "Misprints",
+}
 
 
-def _character(character: str) -> str:
-    if character in _COMMANDS:
-        return rf"\ensuremath{{{_COMMANDS[character]}}}"
-    if character in "#$%&_{}":
-        return f"\\{character}"
-    if character in "[]":  # after \item, a bare bracket would be an option
-        return f"{{{character}}}"
-    if character.isspace():
-        return " "
-    if character in "–—éèáàíóúäöüñç" or (character.isascii() and character.isprintable()):
-        return character
-    return f"(U+{ord(character):04X})"
+def _group(finding: Finding) -> str:
+    return "consequence" if finding.claim.consequence and not finding.failed else finding.verdict
 
 
-def _piece(match: re.Match[str]) -> str:
-    if not match.lastgroup:
-        return _character(match[0])
-    text = unicodedata.normalize("NFKC", match[match.lastgroup])
-    if match.lastgroup == "variable":
-        return f"${text}$"
-    script = "super" if match.lastgroup in ("raised", "power", "short") else "sub"
-    return rf"\text{script}script{{{escaped(text)}}}"
+def _text(text: str, finding: Finding) -> str:
+    return tex.escaped(text, variables=bool(finding.claim.notation))
 
 
-def escaped(text: str) -> str:
-    """Any text as LaTeX that prints it, with its powers raised and its indices lowered."""
-    return _PIECES.sub(_piece, text)
+def _safe_name(name: str, from_sympy: str | None) -> str:
+    formula = None if from_sympy is None else tex.mathematics(from_sympy)
+    return rf"\mbox{{{tex.escaped(name, variables=True)}}}" if formula is None else formula
 
 
-def _items(paragraphs: list[wording.Paragraph], environment: str) -> Iterator[str]:
-    if not paragraphs:
-        return
-    yield rf"\begin{{{environment}}}"
+def _displayed(formulas: Sequence[Expr], domain: Domain) -> Iterator[str]:
+    for formula in formulas:
+        yield rf"\formula{{{typeset(formula, domain, _safe_name)}}}"
+
+
+def _items(paragraphs: list[wording.Paragraph], finding: Finding) -> Iterator[str]:
     for one in paragraphs:
-        yield rf"\item {escaped(one.sentence)}"
-        if one.formula is not None:
-            formula = typeset(one.formula, one.domain)
-            # SymPy prints a symbol's name as it is.
-            safe = re.sub(r"[^ -~]|[%#$]", lambda found: rf"\mbox{{{escaped(found[0])}}}", formula)
-            yield rf"\formula{{{safe}}}"
+        yield rf"\item {_text(one.sentence, finding)}"
+        yield from _displayed(one.formulas, one.domain)
+        if one.definitions:
+            yield "Here"
+            yield from _displayed(one.definitions, one.domain)
         if one.domain:
-            yield escaped(f"This is for {ranges(one.domain)}.")
-        yield rf"\emph{{{escaped(one.check)}}}"
-    yield rf"\end{{{environment}}}"
+            yield tex.escaped(f"This is for {ranges(one.domain)}.", variables=True)
+        if one.certificates:
+            yield wording.CERTIFICATE
+            yield from _displayed(one.certificates, ())
+        yield rf"\emph{{{tex.escaped(one.check, variables=True)}}}"
 
 
 def _title(finding: Finding) -> str:
-    return "".join(map(_character, f"{finding.claim.id}. {finding.claim.place}"))
+    return f"{tex.literal(finding.claim.id)}. {tex.escaped(finding.claim.place)}"
 
 
 def _note(finding: Finding) -> Iterator[str]:
     yield rf"\subsection*{{{_title(finding)}}}"
-    yield rf"\textbf{{Claim.}} {escaped(wording.sentence(finding.claim.statement))}"
-    yield from _items(wording.argument(finding), "enumerate")
-    if controls := wording.controls(finding):
-        yield escaped(wording.CONTROLS)
-        yield from _items(controls, "itemize")
-    yield rf"\par\textbf{{Conclusion.}} {escaped(wording.conclusion(finding))}"
+    yield rf"\textbf{{Claim.}} {_text(wording.sentence(finding.claim.statement), finding)}"
+    argument, controls = wording.argument_and_controls(finding)
+    if argument:
+        yield from (r"\begin{enumerate}", *_items(argument, finding), r"\end{enumerate}")
+    if controls:
+        yield wording.CONTROLS
+        yield from (r"\begin{itemize}", *_items(controls, finding), r"\end{itemize}")
+    yield rf"\par\textbf{{Conclusion.}} {_text(wording.conclusion(finding), finding)}"
+
+
+def _errata(findings: Sequence[Finding]) -> Iterator[str]:
+    yield r"\section{Errata}"
+    for group, heading in _GROUPS.items():
+        members = [finding for finding in findings if _group(finding) == group]
+        if members:
+            yield rf"\subsection{{{heading}}}"
+        for finding in members:
+            claimed = wording.sentence(f"Claimed: {finding.claim.statement}")
+            text = _text(f"{claimed} {wording.conclusion(finding)}", finding)
+            yield rf"\textbf{{{_title(finding)}.}} {text}\par"
 
 
 def document(findings: Sequence[Finding]) -> str:
-    """A list of the errata, their derivations, and then the claims that hold."""
-    errata = [finding for finding in findings if finding.claim.verdict != "holds"]
-    others = [finding for finding in findings if finding.claim.verdict == "holds"]
-    lines = [_PREAMBLE, escaped(wording.NOTATION), "", escaped(wording.summary(findings))]
+    """Return a list of the errata by consequence, their derivations, and the claims that hold."""
+    errata = [one for group in _GROUPS for one in findings if _group(one) == group]
+    others = [finding for finding in findings if _group(finding) not in _GROUPS]
+    lines = [_PREAMBLE]
+    lines += [tex.escaped(text, variables=True) + r"\par" for text in wording.notations(findings)]
+    lines.append(wording.summary(findings))
     if errata:
-        lines.append(r"\section{Errata}")
-    for finding in errata:
-        printed = escaped(f"Claimed: {finding.claim.statement}. {wording.conclusion(finding)}")
-        lines.append(rf"\textbf{{{_title(finding)}.}} {printed}\par")
-    for title, group in (("Derivations of the errata", errata), ("Proofs", others)):
-        if group:
-            lines.append(rf"\section{{{title}}}")
-        lines += [line for finding in group for line in _note(finding)]
+        lines += [*_errata(errata), r"\section{Derivations of the errata}"]
+        lines += [line for finding in errata for line in _note(finding)]
+    if errata and others:
+        lines.append(r"\section{Proofs}")
+    lines += [line for finding in others for line in _note(finding)]
     return "\n".join([*lines, r"\end{document}"])

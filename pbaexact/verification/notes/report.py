@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pbaexact.verification.claims import Finding
 from pbaexact.verification.notes import latex, wording
 from pbaexact.verification.notes.formulas import plain, ranges
+from pbaexact.verification.statements import expanded
 from pbaexact.verification.steps import Step
 
 
 def _wrapped(text: str, opening: str = "") -> str:
-    """Breaks no line at a plus or a minus, or after a relation."""
+    """Wrap a text, and break no line at a plus or a minus, or after a relation."""
     tied = re.sub(r" [+−] |[=<>≤≥] ", lambda found: found[0].replace(" ", "\0"), text)
     indent = " " * len(opening)
     return textwrap.fill(
@@ -23,10 +24,17 @@ def _wrapped(text: str, opening: str = "") -> str:
 
 def _lines(paragraph: wording.Paragraph, label: str) -> Iterator[str]:
     yield _wrapped(paragraph.sentence, f"{label:>4} ")
-    if paragraph.formula is not None:
-        yield _wrapped(plain(paragraph.formula, paragraph.domain), " " * 9)
+    indent = " " * 9
+    for formula in paragraph.formulas:
+        yield _wrapped(plain(formula, paragraph.domain), indent)
+    for definition in paragraph.definitions:
+        yield _wrapped(f"where {plain(definition, paragraph.domain)}", indent)
     if paragraph.domain:
-        yield _wrapped(f"for {ranges(paragraph.domain)}", " " * 9)
+        yield _wrapped(f"for {ranges(paragraph.domain)}", indent)
+    if paragraph.certificates:
+        yield _wrapped(wording.CERTIFICATE, " " * 5)
+    for certificate in paragraph.certificates:
+        yield _wrapped(plain(certificate), indent)
     yield _wrapped(f"[{paragraph.check}]", " " * 5)
 
 
@@ -34,9 +42,10 @@ def _note(finding: Finding) -> Iterator[str]:
     claim = finding.claim
     yield f"{claim.id} ({claim.place})"
     yield _wrapped(wording.sentence(claim.statement), "Claim. ")
-    for number, paragraph in enumerate(wording.argument(finding), 1):
+    argument, controls = wording.argument_and_controls(finding)
+    for number, paragraph in enumerate(argument, 1):
         yield from _lines(paragraph, f"{number}.")
-    if controls := wording.controls(finding):
+    if controls:
         yield wording.CONTROLS
     for paragraph in controls:
         yield from _lines(paragraph, "-")
@@ -52,21 +61,28 @@ def _entry(finding: Finding) -> Iterator[str]:
         yield _wrapped(f"→ {claim.correction}", " " * len(opening))
     for step in finding.steps:
         if step.failed:
-            yield from _lines(wording.paragraph(step), "-")
+            yield from _lines(wording.paragraph(step, set()), "-")
     for objection in finding.objections:
         yield _wrapped(wording.sentence(objection), "   - ")
 
 
-def _record(step: Step) -> dict[str, str | bool]:
-    formula = "" if step.statement is None else plain(step.statement, step.domain)
+def _record(step: Step) -> dict[str, str | bool | list[str]]:
+    formula = "" if step.statement is None else plain(expanded(step.statement), step.domain)
     return {
         "kind": step.kind,
         "text": wording.filled(step),
         "formula": f"{formula}   for {ranges(step.domain)}" if step.domain else formula,
         "reason": step.reason,
+        "certificates": [plain(one) for one in wording.certificates(step)],
         "machine_checked": step.machine_checked,
         "failed": step.failed,
     }
+
+
+def _cell(text: str) -> str:
+    """Return text that stays text in a Markdown table."""
+    text = re.sub(r"[|*`]|\](?=\()", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"<(?=[A-Za-z/!?])", "&lt;", text)
 
 
 @dataclass(frozen=True)
@@ -96,27 +112,27 @@ class Report:
         return self._framed([line for finding in self.findings for line in _note(finding)])
 
     def _framed(self, lines: list[str]) -> str:
-        return "\n".join([_wrapped(wording.NOTATION), "", *lines, wording.summary(self.findings)])
+        opening = [f"{_wrapped(text)}\n" for text in wording.notations(self.findings)]
+        return "\n".join([*opening, *lines, wording.summary(self.findings)])
 
     def as_list(self) -> str:
-        """Each claim with its verdict, and of its steps only those that failed."""
+        """Return each claim with its verdict, and of its steps only those that failed."""
         return self._framed([line for finding in self.findings for line in _entry(finding)])
 
     def as_latex(self) -> str:
-        """A whole document for pdflatex, with the errata first."""
+        """Return a whole document for pdflatex, with the gravest errata first."""
         return latex.document(self.findings)
 
     def as_markdown(self) -> str:
-        """A table with a row for each claim."""
+        """Return a table with a row for each claim."""
         rows = [("Id", "Place", "Statement", "Verdict", "What is true"), ("---",) * 5]
         for finding in self.findings:
             claim = finding.claim
             rows.append((claim.id, claim.place, claim.statement, finding.verdict, claim.correction))
-        cells = ([cell.replace("|", r"\|").replace("*", r"\*") for cell in row] for row in rows)
-        return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+        return "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in rows)
 
     def as_json(self) -> str:
-        """A list with an object for each claim, which holds its steps."""
+        """Return a list with an object for each claim, which holds its steps."""
         records = [
             {
                 "id": finding.claim.id,
@@ -124,6 +140,7 @@ class Report:
                 "statement": finding.claim.statement,
                 "verdict": finding.verdict,
                 "correction": finding.claim.correction,
+                "consequence": finding.claim.consequence,
                 "objections": finding.objections,
                 "steps": list(map(_record, finding.steps)),
             }

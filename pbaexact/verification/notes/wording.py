@@ -6,62 +6,74 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy as sp
+from flint import arb, ctx
 
 from pbaexact.verification.claims import Finding
 from pbaexact.verification.notes.formulas import RELATIONS, plain
-from pbaexact.verification.statements import Domain, Expr
-from pbaexact.verification.steps import Kind, Outcome, Step
+from pbaexact.verification.provers.decide import Outcome
+from pbaexact.verification.provers.enclosures import PRECISIONS, Evaluation
+from pbaexact.verification.statements import Abbreviation, Domain, Expr, expanded
+from pbaexact.verification.steps import Kind, Step
 
-NOTATION = (
-    "The search assumes the noise p, with q = 1 − p and d = 1 − 2p; flips have the chance r. "
-    "For the root θ and a point δ > θ, a1, a2 and a3 are the posterior masses of [0, θ], (θ, δ) "
-    "and [δ, 1], and M = a3/a2. In Case 1, 2 or 3 the query lies in the first, second or third of "
-    "these. A prime marks the next step. Exact examples have p = 1/10 unless they say otherwise."
-)
 CONTROLS = "Controls. Each is a slightly wrong statement, which the same checks must refute."
+CERTIFICATE = "The larger side less the smaller is this, whose sign can be read off:"
 _CONCLUSIONS = {
     "holds": "The claim holds.",
     "misprint": "This is a misprint, and the argument survives it.",
     "false": "The claim is false.",
     "gap": "This does not follow as printed.",
 }
-_LONGEST_NUMBER = 40  # characters; a longer number is given in decimals alone
+# These are in characters. A longer number is given in decimals alone.
+_SHORT_NUMBER = 7
+_LONGEST_NUMBER = 40
+_LONGEST_CERTIFICATE = 250
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    """One step: a sentence, the formula if the sentence lacks it, and how it was checked."""
+    """One step: a sentence, its formulas if the sentence lacks them, and how it was checked."""
 
     sentence: str
-    formula: Expr | None
-    domain: Domain
     check: str
+    formulas: tuple[Expr, ...] = ()
+    definitions: tuple[Expr, ...] = ()
+    domain: Domain = ()
+    certificates: tuple[Expr, ...] = ()
 
 
 def sentence(text: str) -> str:
-    """With a full stop, and a capital unless it opens with a formula."""
-    if re.match(r"(?!(ln|exp|min|max|dim)\b)(a [a-z]|[a-z]{2,}\b)", text):
+    """Add a full stop, and a capital unless the text opens with a formula."""
+    if re.match(r"(?!(ln|exp|log|min|max|dim)\b)(a [a-z]|[a-z]{2,}\b)", text):
         text = text[0].upper() + text[1:]
-    return text if text.endswith(".") or not text else f"{text}."
+    return text if text.endswith((".", ":", "?")) or not text else f"{text}."
 
 
-def _number(value: Expr) -> str:
+def _decimal(value: Expr, digits: int) -> str:
+    """Round an enclosure, since SymPy's own decimals can be wrong in every digit."""
+    for bits in PRECISIONS:
+        with ctx.workprec(bits):
+            ball = arb(Evaluation({}).value(value))
+        if ball.rel_accuracy_bits() > 4 * digits:
+            return str(ball.str(digits, radius=False)).replace("-", "−")
+    return "0"
+
+
+def _number(value: Expr, step: Step) -> str:
     text = plain(value)
-    if len(text) <= len("99/1000") or not value.is_number:
+    if len(text) <= _SHORT_NUMBER or not value.is_number or step.outcome is Outcome.UNKNOWN:
         return text
-    return (
-        f"about {plain(value.n(6))}"
-        if len(text) > _LONGEST_NUMBER
-        else f"{text} ≈ {plain(value.n(4))}"
-    )
+    if len(text) > _LONGEST_NUMBER:
+        return f"about {_decimal(value, 6)}"
+    return f"{text} ≈ {_decimal(value, 4)}"
 
 
 def filled(step: Step) -> str:
-    """The step's text, with its values in place."""
+    """Return the step's text, with its values in place."""
     text = step.text
     if step.statement is not None and step.statement.is_Relational:
         for mark, side in zip(("{left}", "{right}"), step.statement.args, strict=True):
-            text = text.replace(mark, _number(side)) if mark in text else text
+            if mark in text:
+                text = text.replace(mark, _number(expanded(side), step))
     return text
 
 
@@ -76,31 +88,51 @@ def _check(step: Step) -> str:
     return f"{'Refuted' if step.kind is Kind.TWIN else 'Checked'}: {step.reason}."
 
 
-def paragraph(step: Step) -> Paragraph:
-    text, formula = sentence(filled(step)), step.statement
+def certificates(step: Step) -> tuple[Expr, ...]:
+    """Return the step's sign certificates, unless one is too long to read."""
+    built = tuple(build() for build in step.certificates)
+    return built if all(len(plain(one)) <= _LONGEST_CERTIFICATE for one in built) else ()
+
+
+def _definitions(formula: Expr, defined: set[Expr]) -> list[Expr]:
+    """Return an equation for each abbreviation that is not in `defined`, and add it there."""
+    names = sorted(formula.atoms(Abbreviation) - defined, key=str)
+    defined.update(names)
+    return [sp.Eq(name, name.meaning, evaluate=False) for name in names]
+
+
+def paragraph(step: Step, defined: set[Expr]) -> Paragraph:
+    """Word a step. `defined` holds the abbreviations that the note has explained so far."""
+    text, formula, check = sentence(filled(step)), step.statement, _check(step)
     if step.kind is Kind.COUNTEREXAMPLE:
         text = f"Counterexample. {text}"
-    if formula is not None and formula.is_Relational:
-        left, right = formula.args
-        if filled(step) != step.text and not step.failed:
-            formula = None
-        elif step.kind is Kind.COUNTEREXAMPLE:
-            needed = f"A {RELATIONS[formula.rel_op]} B"
-            text += f" The claim needs {needed}; here A = {_number(left)} and B = {_number(right)}."
-            formula = None
-        elif plain(left, step.domain) == plain(right, step.domain):
-            text, formula = f"{text} Both sides are {plain(left, step.domain)}.", None
-    if formula is None or formula == sp.true:
-        return Paragraph(text, None, (), _check(step))
-    return Paragraph(text, formula, step.domain, _check(step))
+    if formula is None or (filled(step) != step.text and not step.failed):
+        return Paragraph(text, check)
+    if step.kind is Kind.COUNTEREXAMPLE:
+        left, right = (_number(expanded(side), step) for side in formula.args)
+        needed = f"A {RELATIONS[formula.rel_op]} B"
+        return Paragraph(
+            f"{text} The claim needs {needed}; here A = {left} and B = {right}.", check
+        )
+    if (
+        isinstance(formula, sp.Eq)
+        and formula.lhs == formula.rhs
+        and not formula.atoms(Abbreviation)
+    ):
+        return Paragraph(f"{text} Both sides are {plain(formula.lhs, step.domain)}.", check)
+    shown = certificates(step)
+    if step.certificates and not shown:
+        check = f"{check} It is too long to print."
+    formulas = formula.args if isinstance(formula, sp.And) else (formula,)
+    definitions = tuple(_definitions(formula, defined))
+    return Paragraph(text, check, tuple(formulas), definitions, step.domain, shown)
 
 
-def argument(finding: Finding) -> list[Paragraph]:
-    return [paragraph(step) for step in finding.steps if step.kind is not Kind.TWIN]
-
-
-def controls(finding: Finding) -> list[Paragraph]:
-    return [paragraph(step) for step in finding.steps if step.kind is Kind.TWIN]
+def argument_and_controls(finding: Finding) -> tuple[list[Paragraph], list[Paragraph]]:
+    defined: set[Expr] = set()
+    argument = [paragraph(step, defined) for step in finding.steps if step.kind is not Kind.TWIN]
+    controls = [paragraph(step, defined) for step in finding.steps if step.kind is Kind.TWIN]
+    return argument, controls
 
 
 def conclusion(finding: Finding) -> str:
@@ -108,8 +140,17 @@ def conclusion(finding: Finding) -> str:
     if finding.failed:
         reasons = [*finding.objections] or ["a step failed"]
         return " ".join(["FAILED: nothing is established.", *map(sentence, reasons)])
-    correction = f" Correction: {claim.correction}." if claim.correction else ""
-    return _CONCLUSIONS[claim.verdict] + correction
+    sentences = [_CONCLUSIONS[claim.verdict]]
+    if claim.consequence:
+        sentences.append(sentence(claim.consequence))
+    if claim.correction:
+        sentences.append(sentence(f"Correction: {claim.correction}"))
+    return " ".join(sentences)
+
+
+def notations(findings: Sequence[Finding]) -> list[str]:
+    """Return each paragraph of notation that some claim asks for, once."""
+    return list(dict.fromkeys(one.claim.notation for one in findings if one.claim.notation))
 
 
 def summary(findings: Sequence[Finding]) -> str:

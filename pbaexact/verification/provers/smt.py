@@ -1,26 +1,47 @@
-"""Decides statements about real numbers with z3."""
+"""Decides algebraic statements with z3, whose procedure for real numbers is complete."""
 
 import math
 import operator
-from functools import cache
+from functools import reduce
 
 import sympy as sp
 import z3
 
-from pbaexact.verification.statements import Domain, Expr, described
+from pbaexact.verification.provers.boxes import Box
+from pbaexact.verification.provers.polynomials import MOST_DEGREE, Ratio
+from pbaexact.verification.provers.tower import Kind, Tower
+from pbaexact.verification.statements import (
+    CHOICES,
+    CONNECTIVES,
+    RELATIONS,
+    Domain,
+    Expr,
+    Point,
+    UndecidedError,
+    UndefinedError,
+)
 
 _TIMEOUT_MS = 20_000
+# One goal within a longer search gets this many of z3's units of work, which are not a time.
+_WORK_FOR_A_GOAL = 300_000
+# An nth root is a new unknown with an equation of degree n, and z3 is slow above this degree.
+_MOST_ROOT = 6
+# An irrational coordinate of a counterexample is given to this many digits.
+_DIGITS = 60
+
 _OPERATORS = {
     sp.Add: lambda *terms: sum(terms),
     sp.Mul: lambda *factors: math.prod(factors),
     sp.Abs: z3.Abs,
+    sp.Min: lambda *terms: reduce(lambda a, b: z3.If(a <= b, a, b), terms),
+    sp.Max: lambda *terms: reduce(lambda a, b: z3.If(a >= b, a, b), terms),
     sp.Lt: operator.lt,
     sp.Le: operator.le,
     sp.Gt: operator.gt,
     sp.Ge: operator.ge,
     sp.Eq: operator.eq,
     sp.Ne: operator.ne,
-    sp.Equivalent: operator.eq,
+    sp.Equivalent: lambda first, *others: z3.And(*(first == other for other in others)),
     sp.And: z3.And,
     sp.Or: z3.Or,
     sp.Not: z3.Not,
@@ -28,87 +49,149 @@ _OPERATORS = {
 }
 
 
-class UndecidedError(Exception):
-    """A prover can neither prove a statement nor refute it. The message says why."""
+def is_algebraic(term: Expr) -> bool:
+    """Return whether a formula or a statement is within z3's reach."""
+    if term.is_Symbol or term.is_Rational:
+        return True
+    if term.is_Pow:
+        power = term.exp
+        is_small = power.is_Rational and power.q <= _MOST_ROOT and abs(power.p) <= MOST_DEGREE
+        return is_small and is_algebraic(term.base)
+    known = (sp.Add, sp.Mul, *CHOICES, *RELATIONS, *CONNECTIVES)
+    return term.func in known and all(map(is_algebraic, term.args))
 
 
-def _beyond_reach(term: Expr) -> UndecidedError:
-    return UndecidedError(
-        f"{term} is beyond the provers, which know +, −, ×, ÷, abs, square roots and logarithms. "
-        "Take logarithms of both sides, or put a new symbol with a range in its place"
-    )
+def _solver(context: z3.Context) -> z3.Solver:
+    return z3.Then("simplify", "purify-arith", "qfnra-nlsat", ctx=context).solver()
 
 
 class _Translation:
-    """SymPy to z3. `definitions` pin down square roots; `duties` say that all is defined."""
+    """SymPy to z3. `definitions` pin down the roots, and `duties` say that all is defined."""
 
     def __init__(self) -> None:
-        self.context = z3.Context()  # a fresh one, so that no proof depends on those before it
+        # The context is fresh, so that no proof depends on those before it.
+        self.context = z3.Context()
         self.definitions: list[z3.BoolRef] = []
         self.duties: list[z3.BoolRef] = []
-        self._roots: dict[Expr, z3.ArithRef] = {}
+        self._known: dict[Expr, z3.ExprRef] = {}
+        self._roots: dict[tuple[Expr, int], z3.ArithRef] = {}
+        self._has_integers = False
 
     def __call__(self, term: Expr) -> z3.ExprRef:
-        if term in (sp.true, sp.false):
-            return z3.BoolVal(bool(term), self.context)
+        if term not in self._known:
+            self._known[term] = self._translated(term)
+        return self._known[term]
+
+    def _translated(self, term: Expr) -> z3.ExprRef:
+        if term.is_Symbol and term.is_integer:
+            self._has_integers = True
+            return z3.ToReal(z3.FreshInt("k", self.context))
         if term.is_Symbol:
-            return z3.Real(term.name, self.context)
+            return z3.FreshReal("x", self.context)
         if term.is_Rational:
             return z3.RealVal(str(term), self.context)
         if term.is_Pow:
             return self._power(term.base, term.exp)
-        if term.func not in _OPERATORS:
-            raise _beyond_reach(term)
         return _OPERATORS[term.func](*map(self, term.args))
 
     def _power(self, base: Expr, exponent: Expr) -> z3.ExprRef:
-        if not (2 * exponent).is_Integer:
-            raise _beyond_reach(base**exponent)
-        factor = self(base) if exponent.is_Integer else self._root(base)
-        product = math.prod([factor] * abs(exponent.p))
-        if exponent > 0:
+        factor = self(base) if exponent.is_Integer else self._root(base, exponent.q)
+        product = math.prod([factor] * abs(exponent.p), start=self(sp.Integer(1)))
+        if exponent >= 0:
             return product
         self.duties.append(factor != 0)
         return 1 / product
 
-    def _root(self, radicand: Expr) -> z3.ExprRef:
-        if radicand not in self._roots:
-            square, root = self(radicand), z3.FreshReal("root", self.context)
-            self.definitions.append(
-                z3.Implies(square >= 0, z3.And(root >= 0, root * root == square))
-            )
-            self.duties.append(square >= 0)
-            self._roots[radicand] = root
-        return self._roots[radicand]
+    def _root(self, radicand: Expr, degree: int) -> z3.ExprRef:
+        if (radicand, degree) not in self._roots:
+            power, root = self(radicand), z3.FreshReal("root", self.context)
+            is_root = z3.And(root >= 0, math.prod([root] * degree) == power)
+            self.definitions.append(z3.Implies(power >= 0, is_root))
+            self.duties.append(power >= 0)
+            self._roots[radicand, degree] = root
+        return self._roots[radicand, degree]
 
-    def solution(self, *conditions: z3.BoolRef) -> z3.ModelRef | None:
-        solver = z3.Then("simplify", "purify-arith", "qfnra-nlsat", ctx=self.context).solver()
+    def solution(self, domain: Domain, *conditions: z3.BoolRef) -> Point | None:
+        """Return a point of the domain that meets the conditions, or None if there is none."""
+        inside = [self(condition) for part in domain for condition in part.conditions()]
+        unknowns = {part.symbol: self(part.symbol) for part in domain}
+        solver = z3.Solver(ctx=self.context) if self._has_integers else _solver(self.context)
         solver.set(timeout=_TIMEOUT_MS)
-        solver.add(*self.definitions, *conditions)
+        solver.add(*self.definitions, *inside, *conditions)
         answer = solver.check()
         if answer == z3.unknown:
             raise UndecidedError(f"z3 gave up: {solver.reason_unknown()}")
-        return solver.model() if answer == z3.sat else None
+        if answer == z3.unsat:
+            return None
+        model = solver.model()
+        return {x: _number(model.eval(y, model_completion=True)) for x, y in unknowns.items()}
 
 
-@cache
-def is_empty(domain: Domain) -> bool:
+def _number(value: z3.ExprRef) -> Expr:
+    """Return a fraction, or a short interval around an irrational number."""
+    if z3.is_rational_value(value):
+        return sp.Rational(value.as_string())
+    near, error = sp.Rational(value.approx(_DIGITS).as_string()), sp.Rational(1, 10**_DIGITS)
+    return sp.AccumBounds(near - error, near + error)
+
+
+def satisfying_point(domain: Domain, *conditions: Expr) -> Point | None:
+    """Return a point of the domain that meets algebraic conditions, or None if there is none."""
     translate = _Translation()
-    return translate.solution(*(translate(part.condition()) for part in domain)) is None
+    return translate.solution(domain, *map(translate, conditions))
 
 
-def failing_point(statement: Expr, domain: Domain) -> str | None:
-    """A point of the domain where the statement is false, or None if there is none."""
+def failing_point(statement: Expr, domain: Domain) -> Point | None:
+    """Return a point of the domain where an algebraic statement is false, or else None."""
     translate = _Translation()
-    inside = translate(sp.And(*(part.condition() for part in domain)))
-    premise = statement.args[0] if isinstance(statement, sp.Implies) else sp.true
-    if translate.solution(inside, translate(premise)) is None:
-        raise UndecidedError("no point meets the assumptions")
     goal = translate(statement)
-    if any(translate.solution(inside, z3.Not(duty)) is not None for duty in translate.duties):
-        raise UndecidedError("the statement is undefined on part of its domain")
-    model = translate.solution(inside, z3.Not(goal))
-    if model is None:
-        return None
-    symbols = sorted(statement.free_symbols, key=str)
-    return described({x: model.eval(translate(x), model_completion=True) for x in symbols})
+    for duty in list(translate.duties):
+        if translate.solution(domain, z3.Not(duty)) is not None:
+            raise UndefinedError("the statement is undefined on part of its domain")
+    return translate.solution(domain, z3.Not(goal))
+
+
+def _is_algebraic_in(tower: Tower, f: Ratio) -> bool:
+    for index in f.generators:
+        root = tower.as_root(index)
+        if root is None:
+            if tower.generators[index].kind is not Kind.VARIABLE:
+                return False
+        elif root[1].q > _MOST_ROOT or root[1] > 1 or not _is_algebraic_in(tower, root[0]):
+            return False
+    return True
+
+
+def proves_positive(tower: Tower, f: Ratio, box: Box, *, strict: bool) -> bool:
+    """Try to show that a polynomial in variables and their roots is positive on a box."""
+    if not f.is_polynomial or not _is_algebraic_in(tower, f):
+        return False
+    context = z3.Context()
+    solver = _solver(context)
+    solver.set(rlimit=_WORK_FOR_A_GOAL, timeout=_TIMEOUT_MS)
+    unknowns = {x: z3.Real(f"g{x}", context) for x in box}
+    for x, interval in box.items():
+        if interval.low is not None:
+            solver.add(unknowns[x] > z3.RealVal(str(interval.low), context))
+        if interval.high is not None:
+            solver.add(unknowns[x] < z3.RealVal(str(interval.high), context))
+
+    def unknown(index: int) -> z3.ArithRef:
+        root = tower.as_root(index)
+        if index not in unknowns and root is not None:
+            base, exponent = root
+            value = unknowns[index] = z3.Real(f"g{index}", context)
+            power = math.prod([translated(base)] * int(exponent.p))
+            solver.add(value > 0, math.prod([value] * int(exponent.q)) == power)
+        return unknowns[index]
+
+    def translated(polynomial: Ratio) -> z3.ArithRef:
+        terms = []
+        for monomial, coefficient in polynomial.terms:
+            factors = [unknown(index) for index, power in monomial for _ in range(power)]
+            terms.append(math.prod(factors, start=z3.RealVal(str(coefficient), context)))
+        return z3.Sum(terms)
+
+    value = translated(f)
+    solver.add(value <= 0 if strict else value < 0)
+    return bool(solver.check() == z3.unsat)
