@@ -29,6 +29,8 @@ FILES = (
     "library/interval.py",
     "library/confirmation.py",
     "library/refunds.py",
+    "library/roots.py",
+    "library/boundaries.py",
 )
 
 

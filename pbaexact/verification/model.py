@@ -24,6 +24,12 @@ NOTATION = (
     "they say otherwise."
 )
 claim_with_notation = partial(claim, notation=NOTATION)
+claim_about_success = partial(
+    claim,
+    notation="α is 1 − confidence. A solver's success is a bet that was won on fresh answers: a "
+    "claim starts with some wealth, each answer multiplies that by a factor, and a wealth of 1/α "
+    "confirms the claim.",
+)
 
 p, r, a1, a3 = sp.symbols("p r a1 a3", real=True)
 theta, delta, epsilon, phi = sp.symbols("θ δ ε φ", real=True)

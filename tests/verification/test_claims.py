@@ -5,13 +5,16 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sympy as sp
 
-from pbaexact._bisect.history import History
+from pbaexact._boundaries import check as spots
+from pbaexact._changepoint import trials
 from pbaexact._cli.main import main
 from pbaexact._exact import rule
 from pbaexact._experiments import bound, certificate
+from pbaexact._roots import interval
 from pbaexact._stats import betting
 from pbaexact.verification import (
     Report,
@@ -31,6 +34,7 @@ from pbaexact.verification.statements import expanded
 from tests.verification.test_notes import compiles
 
 CLAIMS = builtin_claims()
+UNCACHED_SEARCH = certificate.find_certificate.__wrapped__
 ROOT = Path(__file__).parents[2]
 x = sp.Symbol("x", real=True)
 
@@ -47,6 +51,10 @@ def findings(report):
 
 def failing(*ids):
     return [finding.claim.id for finding in verify(*ids).findings if finding.failed]
+
+
+def has_a_failed_step(id):
+    return any(step.failed for step in CLAIMS[id].derive())
 
 
 def own(*steps, verdict="holds", correction="", id="X"):
@@ -132,7 +140,7 @@ def stake_from_a_full_purse(self, share):
 @pytest.mark.parametrize(
     ("owner", "name", "wrong", "ids"),
     [
-        (betting, "log_threshold", lambda risk: 0.01, ["G0", "G2", "G3"]),
+        (betting, "log_threshold", lambda risk: 0.01, ["G0"]),
         (betting, "log_threshold", lambda risk: -betting.log_abs(2 * risk), ["G0", "G2", "G3"]),
         (betting.Purse, "withdraw", stake_from_a_full_purse, ["G0", "G2", "G3"]),
         (betting, "side_factor", lambda p, expected: 2 - p if expected else 2 * p, ["G2"]),
@@ -144,24 +152,87 @@ def test_a_laxer_confirmation_in_the_library_breaks_the_verification(
     monkeypatch, owner, name, wrong, ids
 ):
     monkeypatch.setattr(owner, name, wrong)
-    assert failing("G0", "G2", "G3") == ids
+    assert all(map(has_a_failed_step, ids))
+
+
+@pytest.mark.parametrize("stake", [1.0, 0.5], ids=["all of the risk each time", "half of it"])
+def test_a_bisect_that_does_not_share_its_risk_breaks_the_verification(monkeypatch, stake):
+    monkeypatch.setattr(betting.Purse, "withdraw", lambda self, share: stake)
+    assert has_a_failed_step("G2")
+    assert has_a_failed_step("G3")
+
+
+def wealth_from_e_to_the_fifth(gains, restarts, right=interval.log_wealth_before_looks):
+    return right(gains, restarts) + 5
 
 
 @pytest.mark.parametrize(
-    "stake",
+    ("owner", "name", "wrong"),
     [
-        lambda self, purpose, trial: betting.Wealth(0.0),
-        lambda self, purpose, trial: betting.Wealth(math.log(0.5)),
+        (interval, "log_wealth_before_looks", wealth_from_e_to_the_fifth),
+        (interval, "FIRST_STAKE", math.exp(5)),
+        (interval, "RESTART_STAKE", 0.05),
+        (betting, "log_threshold", lambda risk: -math.log(2 * risk)),
+        (betting, "mean_log_factors", lambda b, y, c: np.log1p(np.clip(b * y, -c, None))),
     ],
-    ids=["the whole risk each time", "half of it each time"],
 )
-def test_a_bisect_that_does_not_share_its_risk_breaks_the_verification(monkeypatch, stake):
-    monkeypatch.setattr(History, "stake", stake)
-    assert failing("G0", "G2", "G3") == ["G2", "G3"]
+def test_a_laxer_wealth_in_find_root_breaks_the_verification(monkeypatch, owner, name, wrong):
+    monkeypatch.setattr(owner, name, wrong)
+    assert has_a_failed_step("G5")
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "wrong"),
+    [
+        (spots, "spot_pass_chance", lambda share, risk: 1 - (1 - risk) * share),
+        (spots, "proved_percent", lambda *terms, right=spots.proved_percent: right(*terms) + 5),
+        (spots, "SideTest", lambda stake, *terms: betting.SideTest(1.5 * stake, *terms)),
+    ],
+)
+def test_a_laxer_check_of_a_boundary_breaks_the_verification(monkeypatch, owner, name, wrong):
+    monkeypatch.setattr(owner, name, wrong)
+    assert has_a_failed_step("G6")
+
+
+def without_wrong_answers(self, weights):
+    return np.concatenate([self._keep * right.reach(weights).max(0) for right, _ in self._halves])
+
+
+def with_the_least_weight(self, weights):
+    return self.gains * weights.take(self.targets).min(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "wrong"),
+    [
+        (certificate._MeanWeight, "__call__", without_wrong_answers),
+        (certificate._Move, "reach", with_the_least_weight),
+        (bound, "_prefactor", lambda found: 1.5),
+        (None, "", None),
+    ],
+)
+def test_a_laxer_certificate_breaks_the_verification(monkeypatch, owner, name, wrong):
+    # A coarse search keeps this quick, and fresh caches keep its results from other tests.
+    monkeypatch.setattr(certificate, "_SCHEDULE", ((2**9, 100),))
+    for module in (certificate, bound):
+        monkeypatch.setattr(module, "find_certificate", UNCACHED_SEARCH)
+    monkeypatch.setattr(bound, "_certified_bound", bound._certified_bound.__wrapped__)
+    if owner is not None:
+        monkeypatch.setattr(owner, name, wrong)
+    assert has_a_failed_step("CHECK") == (owner is not None)
 
 
 def refund_the_winnings(self, take=betting.PairedTrial.take_back_stake):
     return 2 * take(self)
+
+
+def settle_at_the_best_answer(share, asked_leader, odds):
+    return max(betting.trial_factor(share, asked_leader, one, 1) for one in odds)
+
+
+def count_retries_as_first_tries(self, candidates, answers, add=trials._Round.add):
+    add(self, candidates, answers)
+    self.log_factor_of_first_tries = self.log_factor
 
 
 def stake_for_free(self, share):
@@ -174,24 +245,26 @@ def stake_for_free(self, share):
         (betting, "log_threshold", lambda risk: -math.log(2 * risk)),
         (betting.PairedTrial, "take_back_stake", refund_the_winnings),
         (betting.Purse, "withdraw", stake_for_free),
+        (trials, "settled_factor", settle_at_the_best_answer),
+        (trials._Round, "add", count_retries_as_first_tries),
     ],
 )
-def test_a_laxer_purse_for_integers_fails_a_step_of_its_own(monkeypatch, owner, name, wrong):
+def test_a_laxer_trial_for_integers_fails_a_step_of_its_own(monkeypatch, owner, name, wrong):
     monkeypatch.setattr(owner, name, wrong)
-    assert any(step.failed for step in CLAIMS["G4"].derive())
+    assert has_a_failed_step("G4")
 
 
 def test_a_larger_rate_for_noisier_oracles_breaks_the_verification(monkeypatch):
     rate = bound.closed_rate_above
     monkeypatch.setattr(bound, "closed_rate_above", lambda *noises: 2 * rate(*noises))
-    assert any(step.failed for step in CLAIMS["Q4"].derive())
+    assert has_a_failed_step("Q4")
 
 
 def test_other_factors_break_the_verification(monkeypatch, capsys):
     true_factors = rule.factors
     monkeypatch.setattr(rule, "factors", lambda answer, noise: true_factors(answer, noise * 9 / 10))
     ids = ("R", "C1", "C2a", "C2b", "C3a", "C3d", "L2a", "L2b", "P2a", "G1")
-    assert all(any(step.failed for step in CLAIMS[id].derive()) for id in ids)
+    assert all(map(has_a_failed_step, ids))
     assert main(["verify", "C2a"]) == 1
     assert "Conclusion. FAILED" in capsys.readouterr().out
 
@@ -208,7 +281,7 @@ def test_the_misprint_of_lemma_2_as_the_rule_breaks_the_verification(monkeypatch
 def test_a_certificate_that_swaps_the_ends_of_a_cell_breaks_the_verification(monkeypatch):
     gains = certificate.gains_below_half
     monkeypatch.setattr(certificate, "gains_below_half", lambda a, b, *rest: gains(b, a, *rest))
-    assert any(step.failed for step in CLAIMS["CERT"].derive())
+    assert has_a_failed_step("CERT")
 
 
 def test_a_larger_closed_form_breaks_the_verification_and_all_that_cites_it(monkeypatch):

@@ -172,11 +172,11 @@ def independent_contraction(
 )
 def returned_bounds() -> Steps:
     yield cites("a certificate that passes gives these constants", "CERT")
-    noise = Fraction(1, 10)
+    noise, tenth = Fraction(1, 10), Rational(1, 10)
     for oracles, flips in (("r = p", [noise]), ("every r ≤ p", [Fraction(0), noise])):
         at_most = len(flips) > 1
         returned = error_bound(noise, at_most=at_most)
-        found = certificate.find_certificate(certificate.Flips(*[Rational(1, 10)] * 2, at_most))
+        found = certificate.find_certificate(certificate.Flips(tenth, tenth, at_most))
         contraction = sp.Rational(independent_contraction(noise, flips, found))
         rate = -sp.log(contraction) + ROUNDING
         weights = found.weights

@@ -80,7 +80,8 @@ def _character(character: str) -> str:
         return " "
     if character.isascii() and character.isprintable():
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
+    parts = unicodedata.normalize("NFD", character)
+    letter, marks = parts[0], parts[1:]
     if not (letter.isascii() and letter.isalpha() and set(marks) <= set(_ACCENTS)):
         return f"(U+{ord(character):04X})"
     for mark in marks:

@@ -7,7 +7,6 @@ It uses neither Arb, nor z3, nor SymPy's arithmetic. It objects only when it is 
 import math
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
 from typing import TYPE_CHECKING, TypeAlias
 
 import mpmath
@@ -56,6 +55,10 @@ def _power(base: _Interval, exponent: _Interval) -> _Interval:
     return _exp(exponent * _iv.log(_positive(base)))
 
 
+def _least(*terms: _Interval) -> _Interval:
+    return _iv.mpf([min(term.a for term in terms), min(term.b for term in terms)])
+
+
 _FUNCTIONS: dict[str, Callable[..., _Interval]] = {
     "Add": lambda *terms: sum(terms),
     "Mul": lambda *factors: math.prod(factors),
@@ -66,8 +69,8 @@ _FUNCTIONS: dict[str, Callable[..., _Interval]] = {
     "cosh": lambda x: (_exp(x) + _exp(-x)) / 2,
     "tanh": lambda x: 1 - 2 / (_exp(2 * x) + 1),
     "Abs": abs,
-    "Min": lambda *terms: reduce(lambda x, y: _iv.mpf([min(x.a, y.a), min(x.b, y.b)]), terms),
-    "Max": lambda *terms: reduce(lambda x, y: _iv.mpf([max(x.a, y.a), max(x.b, y.b)]), terms),
+    "Min": _least,
+    "Max": lambda *terms: -_least(*(-term for term in terms)),
     "sin": _iv.sin,
     "cos": _iv.cos,
     "tan": lambda x: _iv.sin(x) * _power(_iv.cos(x), _iv.mpf(-1)),
@@ -125,6 +128,7 @@ def _draw(part: "Range", known: dict["Expr", _Interval], rng: random.Random) -> 
     closed = [end for end, mark in zip((low, high), part.brackets, strict=True) if mark in "[]"]
     share = _iv.mpf(rng.uniform(0.01, 0.99)) / 10 ** rng.choice((0, 0, 0, 1, 3, 20))
     share = rng.choice((share, 1 - share))
+    point: _Interval
     if closed and rng.random() < 0.2:
         point = rng.choice(closed)
     elif low is not None and high is not None:

@@ -47,7 +47,7 @@ def _coordinate(part: Range, value: Expr, earlier: Point) -> Expr | None:
             # The value is irrational. It is shown as it is, and SymPy must not simplify it.
             exact = _substituted(value, earlier)
         elif part.symbol.is_integer:
-            exact = sp.Integer(int(number.round()))
+            exact = sp.Integer(int(number.floor()))
         else:
             exact = sp.Rational(int(number.p), int(number.q))
         at = Evaluation({**earlier, part.symbol: exact})
@@ -95,6 +95,7 @@ def sample_points(domain: Domain) -> Iterator[Point]:
     """Yield the same exact points of the domain at every call, the simplest first."""
     choices = _choices(domain)
     rng = random.Random(0)
+    picks: list[tuple[int, ...]]
     if len(domain) == 1:
         picks = [(index,) for index in range(len(choices[0]))]
     else:

@@ -89,7 +89,7 @@ def _applied(function: type, arguments: list[Value]) -> Value:
     if function is sp.Pow:
         return _power(*arguments)
     if function is sp.Abs:
-        return abs(arguments[0])
+        return -_least(arguments[0], -arguments[0])
     if function is sp.Min:
         return reduce(_least, arguments)
     if function is sp.Max:

@@ -262,7 +262,8 @@ class Prover:
             generator = self.tower.generators[index]
             if generator.kind is Kind.VARIABLE:
                 ends = (goal.box[index].low, goal.box[index].high)
-                bounds[index] = Bounds(*(None if end is None else Ratio.of(end) for end in ends))
+                low, high = (None if end is None else Ratio.of(end) for end in ends)
+                bounds[index] = Bounds(low, high)
             elif generator.kind is not Kind.LOG:
                 bounds[index] = Bounds(Ratio.of(0), None)
         found = sign_certificate(goal.f, bounds)

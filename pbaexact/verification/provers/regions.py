@@ -33,6 +33,8 @@ from pbaexact.verification.statements import (
     UndefinedError,
 )
 
+_NEGATIONS = {sp.Lt: sp.Ge, sp.Le: sp.Gt, sp.Gt: sp.Le, sp.Ge: sp.Lt, sp.Eq: sp.Ne, sp.Ne: sp.Eq}
+# A region is cut at most this often to tell the branches of abs, Min, Max and Or apart.
 _MOST_CUTS = 12
 _NO_PROOF = (
     "no counterexample was found, but neither enclosures nor derivatives prove it. Split the "
@@ -74,7 +76,7 @@ class _Conversion:
         self._box = region.box
         self._sign_of = prover.sign_of(region.box)
         self._chosen = chosen
-        self._known = dict(region.values)
+        self._known: dict[object, Ratio] = dict(region.values)
 
     def __call__(self, formula: Expr) -> Ratio:
         if formula not in self._known:
@@ -86,7 +88,7 @@ class _Conversion:
             return Ratio.of(as_fmpq(formula))
         if formula.is_NumberSymbol:
             return self._tower.pi() if formula == sp.pi else self._tower.exp(Ratio.of(1))
-        parts = [self(part) for part in formula.args]
+        parts: list[Ratio] = [self(part) for part in formula.args]
         if formula.is_Add:
             return reduce(Ratio.__add__, parts)
         if formula.is_Mul:
@@ -159,7 +161,8 @@ class _Search:
         low = None if part.low == -sp.oo else convert(part.low)
         high = None if part.high == sp.oo else convert(part.high)
         if all(end is None or end.number is not None for end in (low, high)):
-            value, interval = u, Interval(*(end and end.number for end in (low, high)))
+            first, last = (None if end is None else end.number for end in (low, high))
+            value, interval = u, Interval(first, last)
         elif low is not None and high is not None:
             value, interval = low + (high - low) * u, Interval(fmpq(0), fmpq(1))
         else:
@@ -254,9 +257,6 @@ class _Search:
     def _in_symbols(self, point: dict[int, fmpq], region: _Region) -> Point:
         approximate = self._prover.tower.approximate
         return {x: as_rational(approximate(value, point)) for x, value in region.values.items()}
-
-
-_NEGATIONS = {sp.Lt: sp.Ge, sp.Le: sp.Gt, sp.Gt: sp.Le, sp.Ge: sp.Lt, sp.Eq: sp.Ne, sp.Ne: sp.Eq}
 
 
 def _alternatives(statement: Expr, truth: bool) -> list[list[tuple[Expr, bool]]]:
