@@ -2,11 +2,13 @@
 
 import csv
 import math
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -28,13 +30,19 @@ from pbaexact._numbers.rational import Rational
 from pbaexact._plots.canvas import pyplot
 from pbaexact._plots.convergence import draw_figure
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _DIGITS_SHOWN = 60
 _CLOSE_UP = 400  # A long study's picture also shows its first so many answers.
 _NOISE_HELP = "the chance of a wrong answer, or U,V for those of a false 1 and a false 0"
 
 
 def _noise(text: str) -> str | list[str]:
-    return text.split(",") if "," in text else text
+    """Split a pair. Text such as 0,1 is left whole, to be refused as a decimal comma."""
+    if "," not in text or re.fullmatch(r"0,\d*[1-9]\d*", text):
+        return text
+    return text.split(",")
 
 
 def add_commands(commands: Commands) -> None:
@@ -145,7 +153,7 @@ def _compare(options: Namespace) -> Exit:
     )
     index = result.diverged_at
     if options.plot:
-        figure = result.plot().figure
+        figure = cast("Figure", result.plot().figure)
         figure.savefig(options.plot, dpi=110)
         pyplot().close(figure)
     fields: dict[str, object] = {"queries": len(trace.queries), "tol": result.tol}

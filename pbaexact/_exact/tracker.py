@@ -455,6 +455,13 @@ class MedianTracker(Tracker[WalkState]):
         order = self.fork()._order(count)
         return zip(self._levels(order, arithmetic), self._gains(order), strict=True)
 
+    def _same_query(self, first: int, second: int) -> bool:
+        """Return whether the median came back to a query, which leaves a piece with no points."""
+        # At one noise, the mass beyond a query stays prime to its denominator, so it is never 1/2.
+        if self.weights[0] == self.weights[1]:
+            return False
+        return bool(self.quantile(HALF, first) == self.quantile(HALF, second))
+
     def hull(self, risk: Rational, count: int) -> tuple[BackendNumber, BackendNumber]:
         tracker = self.fork()
         order = tracker._order(count)
@@ -468,7 +475,9 @@ class MedianTracker(Tracker[WalkState]):
         candidates = np.flatnonzero(possible & (margins > -rounding)).tolist()
 
         def is_dense(place: int) -> bool:
-            return bool(margins[place] > rounding or self._gain_of(exponents[place]) > risk)
+            if margins[place] <= rounding and self._gain_of(exponents[place]) <= risk:
+                return False
+            return place in (0, count) or not self._same_query(order[place - 1], order[place])
 
         first = next(filter(is_dense, candidates))
         last = next(filter(is_dense, reversed(candidates)))

@@ -35,16 +35,16 @@ _priorities = random.Random(0)
 class Node:
     """A subtree. Its `mass` includes `factor`, and its children's do not.
 
-    A leaf has no `fork`, and its factor is its density.
+    A leaf has no `branch`, and its factor is its density.
     """
 
     factor: mpz
     mass: mpz
-    fork: "Fork | None"
+    branch: "Branch | None"
 
 
 @dataclass(slots=True)
-class Fork:
+class Branch:
     level: Rational  # The left subtree ends here. Its bottom divides the density on either side.
     priority: float
     left: Node
@@ -54,23 +54,23 @@ class Fork:
 def _scaled(node: Node, factor: mpz) -> Node:
     if factor == 1:
         return node
-    return Node(node.factor * factor, node.mass * factor, node.fork)
+    return Node(node.factor * factor, node.mass * factor, node.branch)
 
 
-def _joined(fork: Fork, left: Node, right: Node) -> Node:
-    """Return a node with the level and priority of `fork`, and these children."""
-    return Node(1, left.mass + right.mass, Fork(fork.level, fork.priority, left, right))
+def _joined(branch: Branch, left: Node, right: Node) -> Node:
+    """Return a node with the level and priority of `branch`, and these children."""
+    return Node(1, left.mass + right.mass, Branch(branch.level, branch.priority, left, right))
 
 
-def _balanced(fork: Fork, left: Node, right: Node) -> Node:
+def _balanced(branch: Branch, left: Node, right: Node) -> Node:
     """Join two children, and rotate one up if its priority is higher than their parent's."""
-    if (child := left.fork) and child.priority > fork.priority:
+    if (child := left.branch) and child.priority > branch.priority:
         outer, inner = _scaled(child.left, left.factor), _scaled(child.right, left.factor)
-        return _joined(child, outer, _joined(fork, inner, right))
-    if (child := right.fork) and child.priority > fork.priority:
+        return _joined(child, outer, _joined(branch, inner, right))
+    if (child := right.branch) and child.priority > branch.priority:
         inner, outer = _scaled(child.left, right.factor), _scaled(child.right, right.factor)
-        return _joined(child, _joined(fork, left, inner), outer)
-    return _joined(fork, left, right)
+        return _joined(child, _joined(branch, left, inner), outer)
+    return _joined(branch, left, right)
 
 
 def _times_level(density: mpz, level: Rational) -> mpz:
@@ -88,22 +88,22 @@ def _updated(node: Node, start: Rational, cut: mpz, below: mpz, above: mpz) -> N
         return _scaled(node, above)
     if cut == node.mass:
         return _scaled(node, below)
-    fork = node.fork
-    if fork is None:
+    branch = node.branch
+    if branch is None:
         density = node.factor
         level = ratio(_times_level(density, start) + cut, density, density)
         left = Node(density * below, cut * below, None)
         right = Node(density * above, (node.mass - cut) * above, None)
-        return Node(1, left.mass + right.mass, Fork(level, _priorities.random(), left, right))
-    left = _scaled(fork.left, node.factor)
+        return Node(1, left.mass + right.mass, Branch(level, _priorities.random(), left, right))
+    left = _scaled(branch.left, node.factor)
     if cut <= left.mass:
         left = _updated(left, start, cut, below, above)
-        right = _scaled(fork.right, node.factor * above)
+        right = _scaled(branch.right, node.factor * above)
     else:
-        right = _scaled(fork.right, node.factor)
-        right = _updated(right, fork.level, cut - left.mass, below, above)
+        right = _scaled(branch.right, node.factor)
+        right = _updated(right, branch.level, cut - left.mass, below, above)
         left = _scaled(left, below)
-    return _balanced(fork, left, right)
+    return _balanced(branch, left, right)
 
 
 def updated(tree: Node, mass_below: mpq, answer: int, weights: Weights) -> Node:
@@ -117,12 +117,12 @@ def updated(tree: Node, mass_below: mpq, answer: int, weights: Weights) -> Node:
 def at_level(tree: Node, level: Rational) -> tuple[mpq, mpz]:
     """Return the tree's mass at or below a level, and its density just left of it."""
     node, factor, start, mass_below = tree, tree.factor, ZERO, mpz(0)
-    while fork := node.fork:
-        if level <= fork.level:
-            node = fork.left
+    while branch := node.branch:
+        if level <= branch.level:
+            node = branch.left
         else:
-            mass_below += factor * fork.left.mass
-            node, start = fork.right, fork.level
+            mass_below += factor * branch.left.mass
+            node, start = branch.right, branch.level
         factor *= node.factor
     top, bottom, _ = level.terms
     return mpq(factor * top, bottom) + (mass_below - _times_level(factor, start)), factor
@@ -133,13 +133,13 @@ def at_share(tree: Node, share: Rational) -> tuple[Rational, mpz]:
     top, bottom, _ = share.terms
     # All masses are multiplied by the share's bottom, so that they stay whole.
     node, factor, start, rest = tree, tree.factor * bottom, ZERO, tree.mass * top
-    while fork := node.fork:
-        left_mass = factor * fork.left.mass
+    while branch := node.branch:
+        left_mass = factor * branch.left.mass
         if rest <= left_mass:
-            node = fork.left
+            node = branch.left
         else:
             rest -= left_mass
-            node, start = fork.right, fork.level
+            node, start = branch.right, branch.level
         factor *= node.factor
     return ratio(_times_level(factor, start) + rest, factor, factor), divexact(factor, bottom)
 
@@ -147,9 +147,9 @@ def at_share(tree: Node, share: Rational) -> tuple[Rational, mpz]:
 def leaves(node: Node, factor: mpz = 1, stop: Rational = ONE) -> Iterator[tuple[Rational, mpz]]:
     """Yield the level at which each piece ends, and its density, from left to right."""
     factor = factor * node.factor
-    if fork := node.fork:
-        yield from leaves(fork.left, factor, fork.level)
-        yield from leaves(fork.right, factor, stop)
+    if branch := node.branch:
+        yield from leaves(branch.left, factor, branch.level)
+        yield from leaves(branch.right, factor, stop)
     else:
         yield stop, factor
 

@@ -9,7 +9,7 @@ from pbaexact._exact.rule import Noise
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
-from pbaexact._stats.information import best_share, information
+from pbaexact._stats.rates import Channel
 
 
 def _single(noise: Noise) -> Rational | None:
@@ -22,7 +22,7 @@ def capacity(noise: Noise) -> float:
     if (single := _single(noise)) is not None:
         return rule.capacity(single)
     false_one, false_zero = map(float, rule.as_pair(noise))
-    return information(false_one, 1 - false_zero, best_share(false_one, 1 - false_zero))
+    return Channel(false_one, 1 - false_zero).capacity
 
 
 def breakdown_noise(noise: Noise) -> float:

@@ -1,16 +1,18 @@
 """Everything that our numbers must know about another library, with the reason for each trick.
 
-Nothing here changes another library, and none is imported before the user has imported it.
+Nothing here changes another library. mpmath is imported only once an `mpf` is wanted.
 """
 
 import decimal
+import importlib
 import math
 import re
 import sys
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
-from types import FrameType
+from functools import cache
+from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
@@ -81,6 +83,14 @@ class FloatParts(NamedTuple):
     exponent: int
 
 
+def mpf_parts(value: "mpf") -> FloatParts | None:
+    """Take apart a number that has `_mpf_`, or return None if it is not finite."""
+    negative, mantissa, exponent, bits = value._mpf_
+    if bits < 0:  # This is how mpmath marks an infinity or a NaN.
+        return None
+    return FloatParts(mpz(-mantissa if negative else mantissa), 2, exponent)
+
+
 def float_parts(value: "Decimal | mpf") -> FloatParts | None:
     """Take a `Decimal` or a binary float apart, or return None if it is not finite.
 
@@ -99,10 +109,7 @@ def float_parts(value: "Decimal | mpf") -> FloatParts | None:
         return FloatParts(mpz(int(mantissa)), 2, int(exponent))
     if isinstance(value, mpfr) and not is_finite(value):
         return None
-    negative, mantissa, exponent, bits = value._mpf_
-    if bits < 0:  # This is how mpmath marks an infinity or a NaN.
-        return None
-    return FloatParts(mpz(-mantissa if negative else mantissa), 2, exponent)
+    return mpf_parts(value)
 
 
 def evaluated(value: "mpf", bits: int) -> FloatParts | None:
@@ -124,12 +131,18 @@ def evaluated(value: "mpf", bits: int) -> FloatParts | None:
 # Handing our numbers to them.
 
 
+@cache
+def _mpmath() -> ModuleType:
+    """Import mpmath when it is first needed. An import statement would cost time at each call."""
+    return importlib.import_module("mpmath")
+
+
 def make_mpf(mantissa: mpz, exponent: int, bits: int, rounding: str) -> "mpf":
     """Return mantissa·2^exponent as an `mpf` of `bits` bits, whatever the working precision."""
-    from mpmath import libmp, mp
-
+    mpmath = _mpmath()
     # Under MPMATH_NOGMPY, mpmath 1.4 refuses gmpy2's integers. `MPZ` is the type that it uses.
-    return mp.make_mpf(libmp.from_man_exp(libmp.MPZ(mantissa), exponent, bits, rounding))
+    parts = mpmath.libmp.from_man_exp(mpmath.libmp.MPZ(mantissa), exponent, bits, rounding)
+    return mpmath.mp.make_mpf(parts)
 
 
 def mpf_tuple(top: mpz, bottom: mpz) -> tuple[int, int, int, int]:
@@ -202,12 +215,13 @@ _declining_works: bool | None = None
 
 
 def _is_mpmath(frame: FrameType) -> bool:
-    return bool(frame.f_globals.get("__name__", "").startswith("mpmath."))
+    module: str = frame.f_globals.get("__name__", "")
+    return module.startswith("mpmath.")
 
 
 def _operators_are_exact(exact_type: type[Fraction]) -> bool:
     """Try each of an mpf's operators on a fraction that would round to that mpf."""
-    context = sys.modules["mpmath"].mp.clone()
+    context = _mpmath().mp.clone()
     context.prec = 53
     one, gap = context.mpf(1), 2.0**-100
     above, below = exact_type(2**100 + 1, 2**100), exact_type(2**100 - 1, 2**100)
@@ -227,7 +241,7 @@ def _require_exact_operators(exact_type: type[Fraction]) -> None:
             raise
     if not _declining_works:
         raise RuntimeError(
-            f"mpmath {sys.modules['mpmath'].__version__} would round an exact number before it "
+            f"mpmath {_mpmath().__version__} would round an exact number before it "
             "compares with it, and this release of pbaexact cannot prevent that. Install mpmath "
             "1.3 or 1.4, or make the mpf exact first with pbaexact.to_fraction"
         )
@@ -243,7 +257,7 @@ def interval_precision(caller: FrameType) -> int:
     """Return the precision of `mpmath.iv`, if it is the one that asks for an enclosure."""
     if caller.f_globals.get("__name__") != "mpmath.ctx_iv":
         raise AttributeError("this fraction is an interval only to mpmath.iv")
-    return int(sys.modules["mpmath"].iv.prec)
+    return int(_mpmath().iv.prec)
 
 
 def refuse_reduction(value: Fraction, caller: FrameType) -> None:
@@ -256,7 +270,8 @@ def refuse_reduction(value: Fraction, caller: FrameType) -> None:
 
 def refuse_rounding(value: Fraction, caller: FrameType) -> None:
     """Make an mpf's comparison, sum or difference return NotImplemented."""
-    _require_exact_operators(type(value))
+    if not _declining_works:
+        _require_exact_operators(type(value))
     frame = caller
     while frame.f_code.co_name in _CONVERTERS and frame.f_back:
         frame = frame.f_back
@@ -283,9 +298,7 @@ def packed_mpfs(value: "tuple[object, ...] | mpf") -> object:
 
 def unpacked_mpfs(value: object) -> object:
     if isinstance(value, _PackedMpf):
-        from mpmath import mp
-
-        return mp.make_mpf(value.parts)
+        return _mpmath().mp.make_mpf(value.parts)
     return tuple(map(unpacked_mpfs, value)) if type(value) is tuple else value
 
 

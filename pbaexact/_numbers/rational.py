@@ -54,7 +54,7 @@ def ratio(top: mpz, bottom: mpz, radix: mpz) -> "Rational":
 def scaled(mantissa: mpz, base: int, exponent: int) -> "Rational":
     """Return mantissa·base^exponent."""
     radix = mpz(base)
-    power = radix ** abs(exponent)
+    power = mpz(1) << abs(exponent) if base == 2 else radix ** abs(exponent)
     if exponent >= 0:
         return ratio(times(mantissa, power), mpz(1), mpz(1))
     return ratio(mantissa, power, radix)
@@ -199,47 +199,57 @@ def _comparison(compare: Callable[[Operand, Operand], bool]) -> Operator:
     return method
 
 
-def _mixed(name: str, value: "Rational", other: Operand, *, reflected: bool) -> Operand:
-    """Apply an operator to `value` and a rounded number. The result is of that number's kind."""
-
-    def apply(ours: Operand, theirs: Operand) -> Operand:
-        operate = getattr(operator, name)
-        return operate(theirs, ours) if reflected else operate(ours, theirs)
-
-    top, bottom, _ = value.terms
-    if conversion := interop.converted_like(other, top, bottom):
-        converted, bits = conversion
-        note_conversion(value, bits)
-        return apply(converted, other)
-    if name in ("add", "sub") and interop.is_mpf(other):
-        # Wherever the two could cancel, the result is exact first and rounded once.
-        parts = interop.float_parts(other)
-        if parts is None or abs(parts.exponent) > _far_exponent(value, parts):
-            return apply(other.context.convert(value), other)
-        return other.context.mpf(apply(value, scaled(*parts)))
-    return getattr(Fraction, f"__r{name}__" if reflected else f"__{name}__")(value, other)
+def _rounded_like(value: "Rational", other: "mpf") -> "mpf":
+    """Round to the precision of an mpf's context, without the slow road through `convert`."""
+    rounded = value.to_mpf(*other.context._prec_rounding)
+    return rounded if type(rounded) is type(other) else other.context.make_mpf(rounded._mpf_)
 
 
 def _operators(name: str, combine: Callable[..., Terms]) -> tuple[Operator, Operator]:
+    """Return an operator's method and its reflected method."""
     operate = getattr(operator, name)
     is_sum = name in ("add", "sub")
     # Oracles are full of whole numbers, which leave the bottom as it is.
     keeps_bottom = is_sum or name == "mul"
 
+    def with_mpf(self: "Rational", other: "mpf", apply: Callable[..., Operand]) -> Operand:
+        parts = interop.mpf_parts(other) if is_sum else None
+        if parts is None or abs(parts.exponent) > _far_exponent(self, parts):
+            return apply(_rounded_like(self, other), other)
+        # Wherever the two could cancel, the result is exact first and rounded once.
+        return _rounded_like(apply(self, scaled(*parts)), other)
+
+    def with_rounded(
+        self: "Rational", other: Operand, apply: Callable[..., Operand], inherited: str
+    ) -> Operand:
+        top, bottom, _ = self.terms
+        if conversion := interop.converted_like(other, top, bottom):
+            converted, bits = conversion
+            note_conversion(self, bits)
+            return apply(converted, other)
+        return getattr(Fraction, inherited)(self, other)
+
+    def swapped(ours: Operand, theirs: Operand) -> Operand:
+        return operate(theirs, ours)
+
     def forward(self: "Rational", other: Operand) -> Operand:
         if keeps_bottom and type(other) is int:
             top, bottom, radix = self.terms
             return ratio(operate(top, other * bottom if is_sum else other), bottom, radix)
+        if type(other) is not Rational and interop.is_mpf(other):
+            return with_mpf(self, other, operate)
         if (terms := _terms(other)) is None:
-            return _mixed(name, self, other, reflected=False)
+            return with_rounded(self, other, operate, f"__{name}__")
         return ratio(*combine(*self.terms, *terms))
 
     def reflected(self: "Rational", other: Operand) -> Operand:
         if keeps_bottom and type(other) is int:
             top, bottom, radix = self.terms
             return ratio(operate(other * bottom if is_sum else other, top), bottom, radix)
+        if interop.is_mpf(other):
+            return with_mpf(self, other, swapped)
         if (terms := _terms(other)) is None:
-            return _mixed(name, self, other, reflected=True)
+            return with_rounded(self, other, swapped, f"__r{name}__")
         return ratio(*combine(*terms, *self.terms))
 
     return forward, reflected

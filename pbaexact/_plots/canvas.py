@@ -1,15 +1,16 @@
 """Access to matplotlib, which is optional."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from types import ModuleType
+    from matplotlib.axes import Axes as Axes
+else:
+    # Annotations name this class, and must not need matplotlib.
+    Axes = object
 
-# Of matplotlib, which cannot be imported to name them: two- or three-dimensional axes.
-Axes: TypeAlias = Any
 
-
-def pyplot() -> "ModuleType":
+def pyplot() -> ModuleType:
     try:
         import matplotlib.pyplot
     except ImportError as error:
@@ -23,4 +24,6 @@ def axes(ax: Axes | None = None, **options: object) -> Axes:
     """Return `ax`, or the axes of a new figure."""
     if ax is not None:
         return ax
-    return pyplot().figure(figsize=(7.5, 4.8), layout="constrained").add_subplot(**options)
+    figure = pyplot().figure(figsize=(7.5, 4.8), layout="constrained")
+    new: Axes = figure.add_subplot(**options)
+    return new

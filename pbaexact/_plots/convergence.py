@@ -59,7 +59,7 @@ def draw_errors(
     **style: object,
 ) -> Axes:
     ax = _error_axes(ax)
-    (line,) = ax.plot(steps, mean, **style)
+    (line,) = ax.plot(steps, mean, **style)  # type: ignore[arg-type]
     ax.plot(steps, median, color=line.get_color(), linestyle=":", linewidth=1)
     ax.fill_between(steps, *band, color=line.get_color(), alpha=0.15, linewidth=0)
     ax.legend(title="mean; median dotted; 10–90% shaded", fontsize="small", title_fontsize="small")

@@ -139,6 +139,15 @@ def test_the_summaries_of_a_long_run_are_the_sums_over_its_pieces(root, noise, r
     assert posterior.entropy() == pytest.approx(entropy, abs=1e-9)
 
 
+def test_a_query_that_is_asked_twice_does_not_widen_the_interval():
+    pair = Fraction(1, 5), Fraction(2, 5)
+    for seed in range(40):
+        answers, book = random.Random(seed).choices([0, 1], k=14), Textbook(pair)
+        book.queries(answers)
+        dense = [piece for piece in book.pieces if piece[2] > Fraction(4, 5)]
+        assert pba.Search.replay(answers, noise=pair).interval(0.2) == (dense[0][0], dense[-1][1])
+
+
 def test_the_density_after_one_answer_elsewhere_is_bayes_rule():
     search = pba.Search(noise=("1/10", "1/5"))
     search.tell(True, at="1/4")

@@ -259,3 +259,8 @@ def test_a_trace_that_a_spreadsheet_saved_is_read(text, tmp_path):
     (path := tmp_path / "trace").write_bytes(text.encode())
     trace = read_trace(path)
     assert (trace.settings, trace.queries, trace.answers) == ({"noise": "0.1"}, [0.5, 0.25], [1, 0])
+
+
+def test_a_decimal_comma_in_an_option_is_no_pair(capsys):
+    assert main(["simulate", "--noise", "0,1", "-n", "5"]) == 2
+    assert "use a point for decimals" in capsys.readouterr().err

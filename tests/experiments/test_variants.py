@@ -169,7 +169,7 @@ def test_variants_give_the_same_result_on_one_core_on_processes_and_on_dask():
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with (
-        distributed.LocalCluster(**options, dashboard_address=None) as cluster,
+        distributed.LocalCluster(**options, dashboard_address="127.0.0.1:0") as cluster,
         cluster.get_client() as client,
     ):
         assert errors(client.get_executor()) == expected
