@@ -1,7 +1,7 @@
 """`bisect` with default settings, against what a user of mpmath would write instead.
 
 Without noise that is `mpmath.findroot(solver="bisect")`. With noise it is bisection at the full
-precision, which votes at each midpoint until one answer leads by enough for 95% of runs to be right.
+precision, which votes at each midpoint until one answer leads enough for 95% of runs to be right.
 """
 
 import math
