@@ -13,7 +13,7 @@ def git(*words, folder=".", given=None):
 def isolate(monkeypatch, folder):
     """From the settings of whoever runs the tests."""
     settings = folder / "gitconfig"
-    settings.write_text("[user]\nname = Test\nemail = test@example.org\n")
+    settings.write_text("[user]\nname = Test\nemail = test@example.org\n[core]\nfsync = none\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(folder))
@@ -60,7 +60,37 @@ def build(parents, culprit=None, folder=".", files=lambda k: {}):
                 stream.append(f"M 160000 {text[0]} {path}")
             else:
                 stream += [f"M 100644 inline {path}", "data <<END", str(text), "END"]
-    git("init", "-q", "-b", "main", str(folder))
+    git("init", "-q", "--template=", "-b", "main", str(folder))
     git("fast-import", "--quiet", folder=folder, given="\n".join(stream) + "\n")
     git("reset", "-q", "--hard", f"c{len(parents) - 1}", folder=folder)
     return git("rev-parse", *(f"c{k}" for k in range(len(parents))), folder=folder).split()
+
+
+def merged_branches(count, rng):
+    """A main line into which `count` branches are merged. Returns the parents, and the branches."""
+    parents, main_line, branches = [[]], [0], []
+    for _ in range(count):
+        tip, branch = rng.choice(main_line[-4:]), []
+        for _ in range(rng.randint(2, 8)):
+            parents.append([tip])
+            tip = len(parents) - 1
+            branch.append(tip)
+        parents.append([main_line[-1], tip])
+        main_line.append(len(parents) - 1)
+        branches.append(branch)
+    return parents, branches
+
+
+def descendants(parents, commit):
+    """With the commit itself."""
+    found = {commit}
+    for k, own in enumerate(parents):
+        if found.intersection(own):
+            found.add(k)
+    return found
+
+
+def lucky(file):
+    """Shell code that sets $luck to a number from 0 to 99. `file` holds the seed, if any."""
+    step = "seed=$(((${seed:-1} * 1103515245 + 12345) % 2147483648))"
+    return f'read seed 2>&- <"{file}"; {step}; echo $seed >"{file}"; luck=$((seed / 65536 % 100))'

@@ -22,7 +22,7 @@ def large_tree(files, commits):
         number = k // FILES_IN_A_FOLDER
         folder = Path(f"src/{number // 50}/{number}")
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"module_{k}.py").write_text("pass\n")
+        (folder / f"module_{k}.py").touch()
     git("add", "src")
     shared = f"040000 tree {git('write-tree', '--prefix=src')}\tsrc\n"
     parent = []
@@ -41,7 +41,7 @@ def tree_rows(files):
         large_tree(files, 64)
         log = Path(f"../calls-{files}").resolve()
         test = f"sh -c 'echo $PWD {{}} $(date +%s.%N) >>{log}; touch lock; {TEST}'"
-        timed("git", f"--good c0 --confidence 0.99999 --keep 2 -- {test}")
+        timed("git", f"--good c0 --confidence 0.99999 --keep 1 -- {test}")
         git("status")  # The first one refreshes the index.
         status = seconds(lambda: git("status"), 5)
 

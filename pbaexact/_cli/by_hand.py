@@ -1,12 +1,11 @@
 """`start`, `ask`, `tell`, `undo` and `status`: a search answered by a person or an instrument."""
 
-import math
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import pbaexact
 from pbaexact._cli.command import FAIL, PASS, Answer
@@ -22,7 +21,7 @@ from pbaexact._cli.options import (
 from pbaexact._cli.output import Commands, Exit, Fields, note, printable, show
 from pbaexact._cli.report import result_fields, show_result
 from pbaexact._engine.solver import Solver
-from pbaexact._numbers.parsing import read_count, read_number
+from pbaexact._numbers.parsing import Number, read_count, read_number
 from pbaexact._numbers.wording import shown
 from pbaexact._state.locking import locked
 
@@ -36,6 +35,7 @@ _ANSWERS = {
 _ANSWER_WORDS = "fail, bad, yes or 1; or pass, good, no or 0"
 _PATIENCE = 30  # A command waits this many seconds for another to finish with the file.
 _MOST_AT_ONCE = 100_000
+_GUARD_DIGITS = 6  # A printed query is then off by a millionth of the posterior's width.
 
 
 def add_commands(commands: Commands) -> None:
@@ -104,12 +104,7 @@ def _tell(options: Namespace) -> Exit:
         answer = _read_answer(options.answer, notation)
         if not isinstance(search, Solver):
             at = None if options.at is None else notation.point(options.at, [search.ask()])
-            if isinstance(at, str | tuple):
-                raise ValueError(
-                    f"--at {shown(options.at)} is not the next query, "
-                    f"{notation.text(search.ask())}; this search takes answers only there"
-                )
-            search.tell(answer == FAIL)
+            search.tell(answer == FAIL, at=cast("Number | None", at))
         elif options.at is not None:
             asked = [question.point for question in search.log.unanswered()]
             x = notation.point(options.at, asked)
@@ -181,8 +176,7 @@ def _save_and_show(search: _Saved, options: Namespace) -> Exit:
 def _notation(search: _Saved) -> Notation:
     if isinstance(search, Solver):
         return notation_of(search)
-    bits = search.engine.tracker.headroom + max(0, search.engine.depth())
-    return Notation(max(FLOAT_DIGITS, math.ceil(bits * math.log10(2)) + 6))
+    return Notation(max(FLOAT_DIGITS, search.digits + _GUARD_DIGITS))
 
 
 def _questions(search: _Saved, count: int) -> list[Point]:

@@ -1,6 +1,7 @@
 """The user's command as an oracle: its exit code is an answer, or its last line a number."""
 
 import math
+import os
 import re
 import textwrap
 from argparse import ArgumentParser, Namespace
@@ -9,8 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from pbaexact._changepoint import SKIP
-from pbaexact._changepoint import Skip
+from pbaexact._changepoint import SKIP, Skip
 from pbaexact._cli.notation import Notation
 from pbaexact._cli.options import refuse
 from pbaexact._cli.output import Relay
@@ -87,7 +87,9 @@ class Command:
 
     def call(self, processes: Processes, text: str, place: Place = HERE) -> Call:
         """Run the command with `text` in place of each {}."""
-        words = [word.replace("{}", text) for word in self.words]
+        # An item reaches the command with the bytes that its file has, whatever the locale.
+        argument = os.fsdecode(text.encode(errors="surrogateescape"))
+        words = [word.replace("{}", argument) for word in self.words]
         output = Tail()
         printed = Tail()
         try:

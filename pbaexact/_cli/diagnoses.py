@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # A test that works and fails one time in ten at the start does so this often once in 1,000 runs.
 _WRONG_AT_AN_END = 3
-# A search of the reals asks at whole numbers only by chance, or if the range is narrow.
+# A command that reads reals starts so in about one run of eight, which costs it a call or two.
 _FRACTIONS_ALIKE = 4
 # A command that reads reals answers N and N.0 in one given way with a chance of 1/4 at most. So
 # it is mistaken for a command of whole numbers less than once in (3/4 over 1/4)^6 = 729 times.
@@ -46,11 +46,11 @@ def diagnose_ends(
     notation: Notation,
     advice: Advice,
     failures: dict[Point, Tail],
-    least: int = _WRONG_AT_AN_END,
+    one_is_enough: bool = False,
 ) -> Diagnosis | None:
     """Say what is wrong if an end of the range has given only the other end's answer.
 
-    It takes `least` such answers. `failures` has the output of a failing call at each point.
+    `failures` has the output of a failing call at each point.
     """
     if search.measure:
         return None
@@ -61,6 +61,7 @@ def diagnose_ends(
     any_before = any(count[before] for count in counts.values())
     any_after = any(count[after] for count in counts.values())
 
+    least = 1 if one_is_enough else _WRONG_AT_AN_END
     starts, ends = _ends(search)
     for x in counts:
         if x in starts and counts[x][after] >= least and counts[x][before] == 0:

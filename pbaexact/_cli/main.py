@@ -1,6 +1,7 @@
 """Reads the command line, and turns what goes wrong into a message and an exit status."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -9,7 +10,7 @@ from contextlib import suppress
 from importlib import import_module
 
 import pbaexact
-from pbaexact._cli.output import Exit, as_options, note
+from pbaexact._cli.output import Exit, note
 from pbaexact._cli.processes import Stopped, handling_signals
 from pbaexact._numbers.wording import command_line_wording
 
@@ -29,12 +30,17 @@ _OPTIONS = {
     "measure": "--measure",
     "method": "--method",
     "min_step": "--min-step",
+    "n": "-n",
     "noise": "--noise",
     "prior": "--prior",
+    "replicates": "--replicates",
+    "root": "--root",
     "rtol": "--rtol",
     "setup_cost": "--setup-cost",
     "smoothness": "--smoothness",
     "target": "--target",
+    "tol": "--tol",
+    "true_noise": "--true-noise",
     "xtol": "--xtol",
 }
 # Only the module of the command that is given is loaded, which saves most of the start-up time.
@@ -51,6 +57,9 @@ _RUNNERS = ("run", "git")  # What follows their -- is the user's command.
 def main(arguments: Sequence[str] | None = None) -> int:
     """Carry out a command line, by default the process's own, and return the exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A result must not be lost because the locale lacks one of its letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with handling_signals(_interrupt), command_line_wording(_OPTIONS):
             options = _parse(words)
@@ -67,9 +76,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
         return _fail(error, f"error: {cause or error}", Exit.BAD_INPUT)
     except pbaexact.PrecisionExhausted as error:
-        return _fail(error, as_options(str(error)), Exit.NO_SUCCESS)
+        return _fail(error, str(error), Exit.NO_SUCCESS)
     except (ValueError, TypeError, ImportError, RuntimeError) as error:
-        return _fail(error, f"error: {as_options(str(error))}", Exit.BAD_INPUT)
+        return _fail(error, f"error: {error}", Exit.BAD_INPUT)
 
 
 def _interrupt() -> None:

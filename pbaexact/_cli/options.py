@@ -19,8 +19,8 @@ CandidateSearch: TypeAlias = "IntegerSearch | GraphSearch[str]"
 # The values are the user's texts, which the solvers check.
 Keywords: TypeAlias = dict[str, Any]
 
-# With these calls, a chance of 1/2 is estimated to about 0.025.
-_CALLS_FOR_A_CHANCE = 400
+# With these calls, a chance of 1/2 is estimated to about 0.035.
+_CALLS_FOR_A_CHANCE = 200
 # A search for a chance of failing has this label, since its solver sees only numbers.
 _PASS_OR_FAIL = {"answers": "pass or fail"}
 

@@ -18,27 +18,6 @@ _LONGEST_LINE = 1 << 20  # No more bytes wait for a line's end, so that memory s
 # the stand-ins for bytes that are not UTF-8.
 _UNPRINTABLE = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _writing = threading.Lock()
-# The solvers' messages name Python's arguments.
-_AS_OPTIONS = {
-    r"(give|try) increasing=True": "leave out --decreasing",
-    r"`?increasing=False`?": "--decreasing",
-    r"\b([Tt]he) oracle\b": r"\1 test",
-    r"turn True": "begin to fail",
-    r"turn False": "begin to pass",
-    r"share of true answers": "failure rate",
-    r"Compute with Fraction .* bisect,": "Make it compute with more digits,",
-    r"`?\bfind_root\b(?![-.])`?": "--value",
-    r"\bbudget=": "--maxfev ",
-    r"\b(the|larger) budget\b": r"\1 --maxfev",
-    r"pair of bounds": "--box",
-    r"use fit_hyperplane": "give --flat",
-    r"use fit_boundary": "leave out --flat",
-    r"is true above": "fails above",
-    r"`(noise|xtol|rtol|maxfev|confidence|backend|prior)`": r"--\1",
-    r"(?<![\w/.-])(xtol|rtol|maxfev)(?![\w=/-]|\.\w)": r"--\1",
-    r"(?<![\w/])(at|lo|hi|noise|[xr]tol|maxfev|confidence|backend|prior|target|method)=": r"--\1 ",
-    r"\bsmoothness=": "--smoothness ",
-}
 
 
 class Exit(IntEnum):
@@ -60,12 +39,6 @@ def note(text: str) -> None:
     lines = map(printable, text.split("\n"))
     with _writing:
         print(*lines, sep="\n", file=sys.stderr, flush=True)
-
-
-def as_options(message: str) -> str:
-    for argument, option in _AS_OPTIONS.items():
-        message = re.sub(argument, option, message)
-    return message
 
 
 def show(fields: Mapping[str, object] | Sequence[object], as_json: bool) -> None:

@@ -7,7 +7,7 @@ from pbaexact._cli.command import FAIL, PASS, Answer
 from pbaexact._cli.diagnoses import change_is_only_at_a_whole_number
 from pbaexact._cli.notation import Notation, Point
 from pbaexact._cli.options import AnySolver, searches_candidates
-from pbaexact._cli.output import Exit, Fields, as_options, show
+from pbaexact._cli.output import Exit, Fields, show
 from pbaexact._engine.result import Result, Status
 from pbaexact._numbers.formatting import digits
 
@@ -37,7 +37,7 @@ def result_fields(solver: AnySolver, notation: Notation, as_json: bool) -> Field
     verdict: Fields = {
         "success": result.success,
         "status": result.status,
-        "message": as_options(result.message),
+        "message": result.message,
         "nfev": result.nfev,
     }
     if searching:

@@ -99,14 +99,15 @@ class Runner:
         """Return the result's fields. A verdict of no success also says what looks broken."""
         fields = result_fields(self.solver, self.notation, as_json)
         search = searches_candidates(self.solver)
-        if search and fields["status"] == Status.AT_BOUND:
-            # The search has settled that the ends are wrong, however few answers it took.
-            found = diagnose_ends(search, self.notation, self.advice, self.failures, least=1)
-            if found:
-                note(found.with_output())
-                fields["message"] = f"{fields['message']}. {found.message}"
-            elif search.measure:
-                fields["message"] = f"{fields['message']}. {self.advice.if_all_alike}"
+        if search is None or fields["success"]:
+            return fields
+        # At that status the search has settled that an end is wrong, however few calls it took.
+        settled = fields["status"] == Status.AT_BOUND
+        if found := diagnose_ends(search, self.notation, self.advice, self.failures, settled):
+            note(found.with_output())
+            fields["message"] = f"{fields['message']}. {found.message}"
+        elif settled and search.measure:
+            fields["message"] = f"{fields['message']}. {self.advice.if_all_alike}"
         return fields
 
     def _diagnose_once(self) -> None:

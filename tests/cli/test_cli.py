@@ -8,7 +8,6 @@ import pty
 import re
 import signal
 import subprocess
-import sys
 import termios
 from fractions import Fraction
 from pathlib import Path
@@ -17,6 +16,7 @@ import pytest
 
 import pbaexact as pba
 from pbaexact._cli.main import main
+from problems.repositories import lucky
 from tests.cli.commands import PATIENCE, PROGRAM, is_running, lines, started, wait_until
 
 INTEGERS = "run --lo 0 --hi 60 --integers --noise 0"
@@ -63,7 +63,7 @@ def test_study_writes_a_table_and_a_picture(cli):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("simulate --noise 0,1 -n 10", "no commas"),
+        ("run --lo 0 --hi 1 --noise 0,1 -- true {}", "no commas"),
         ("simulate --noise 0.1 -n 1e13", "limit"),
         ("study --noise 0.1 -n 10 --csv missing/e.csv", "does not exist"),
         ("run --lo 0 --hi 9 --integers -- true", "no {}"),
@@ -77,6 +77,9 @@ def test_study_writes_a_table_and_a_picture(cli):
         ("run --lo 0 --hi 1 --timeout 1 --on-timeout skip -- true {}", "cannot be skipped"),
         ("run --lo 0 --hi 9 --measure --timeout 1 --on-timeout pass -- true {}", "no number"),
         ("run --lo 0 --hi 1 --value -- echo {}", "needs --maxfev"),
+        ("run --lo 0 --hi 9 --target 200 -- echo {}", "add --value"),
+        ("run --lo 0 --hi 9 --target 0.5 --noise 0.1 -- true {}", "does not apply to --target"),
+        ("run --lo 0 --hi 9 --integers --min-step 0.1 -- true {}", "without --measure"),
         ("run --items missing.txt -- true {}", "missing.txt"),
         ("ask missing.json", "missing.json"),
         ("git --good v1 -- true", "not a git repository"),
@@ -106,15 +109,6 @@ def test_a_reversed_test_is_told_which_option_cures_it(cli):
     status, found, _ = cli("run --lo 0 --hi 60 --integers", f"! {STEP}")
     assert (status, "--decreasing" in found["message"]) == (1, True)
     assert cli(f"{INTEGERS} --decreasing", f"! {STEP}").found["x"] == 37
-
-
-def test_a_command_for_whole_numbers_is_pointed_to_integers(cli):
-    for _ in range(2):  # the second run resumes a finished one
-        status, found, log = cli("run --lo 1 --hi 99 --xtol 1 --state s", STEP)
-        assert (status, found, "add --integers" in log) == (3, None, True)
-    assert "add --integers" in cli("run --lo 1 --hi 99 --noise 0 --xtol 0.01", STEP).log
-    assert "add --integers" in cli("run --lo 1 --hi 99 --maxfev 8", STEP).log
-    assert "--integers" not in cli("run --lo 1 --hi 99 --xtol 0.01", command=awk("exit x > 37")).log
 
 
 def test_a_graph_is_searched_with_its_nodes_as_text(cli):
@@ -256,9 +250,9 @@ def test_answers_are_not_applied_to_another_list(cli):
 
 
 def test_a_real_reaches_the_command_with_enough_digits(cli):
-    code = "import sys, decimal; sys.exit(decimal.Decimal(sys.argv[1]) >= decimal.Decimal(-1) / 3)"
-    command = [sys.executable, "-S", "-c", code, "{}"]
-    status, found, _ = cli("run --lo -1e0 --hi 0 --noise 0 --xtol 1e-24", command=command)
+    # Between -1 and 0, decimals compare as their texts do, in reverse.
+    below_the_root = f'[ "$1" = -1 ] || [ "$1" != 0 -a "$1" \\> -0.{"3" * 60} ]'
+    status, found, _ = cli("run --lo -1e0 --hi 0 --noise 0 --xtol 1e-24", below_the_root)
     low, high = map(Fraction, found["interval"])
     assert status == 0
     assert low < Fraction(-1, 3) < high < low + Fraction(3, 10**24)
@@ -346,3 +340,63 @@ def test_a_terminal_gets_no_escape_from_an_item(cli):
     asked = cli("ask t -n 3", as_json=False).found
     assert (text + log + asked).replace("\n", "").isprintable()
     assert cli(["tell", "t", "fail", "--at", text.split()[1]]).status == 0
+
+
+def test_an_item_that_the_locale_lacks_is_tested_and_reported(cli, monkeypatch):
+    for name, value in ("LC_ALL", "C"), ("PYTHONCOERCECLOCALE", "0"), ("PYTHONUTF8", "0"):
+        monkeypatch.setenv(name, value)
+    Path("items").write_text("a\né\n", "utf-8")
+    test = """[ "$1" != "$(printf '\\303\\251')" ]"""
+    with started("run --items items --noise 0", test) as process:
+        assert process.communicate()[0].split()[:2] == ["item", r"\xe9"]
+
+
+def test_an_item_that_looks_like_an_argument_keeps_its_name(cli):
+    Path("items").write_text("noise=0\ntarget=arm64\nxtol\n")
+    found = cli("run --items items --noise 0", '[ "$1" = noise=0 ]').found
+    assert "target=arm64" in found["message"]
+
+
+# It fails never at 650, half the time at 800 and always at 950, by the digits of the golden ratio.
+LOAD = """n=$(cat calls 2>&-); echo $((n += 1)) >calls
+    [ $((n * 61803 % 100000 * 300 / 100000 + 650)) -ge "${1#load-}" ]"""
+
+
+def test_target_finds_where_the_chance_of_failing_reaches_it(cli):
+    status, found, _ = cli("run --lo 1 --hi 5000 --integers --target 0.5 --state s", LOAD)
+    low, high = found["interval"]
+    assert (status, 650 < low <= 800 <= high < 950) == (0, True)
+    assert abs(found["x"] - 800) < 3 * found["stderr"] < 100
+    assert "approximate" in cli("status s", as_json=False).found
+    cli("undo s")
+    assert cli("tell s fail").status == 0
+    assert (
+        "another search"
+        in cli(
+            "run --lo 1 --hi 5000 --integers --value --target 0.5 --maxfev 9 --state s", "echo 1"
+        ).log
+    )
+
+
+def test_target_searches_items(cli):
+    Path("items").write_text("".join(f"load-{load}\n" for load in range(500, 1100, 50)))
+    found = cli("run --items items --target 0.6 --maxfev 150", LOAD).found
+    assert found["item"] in ("load-800", "load-850", "load-900")
+
+
+def test_a_box_may_fail_below_its_boundary(cli):
+    line = "run --box 0 1 --box 0 1 --flat --noise 0.01 --maxfev 300 --decreasing"
+    status, found, _ = cli(line, command=awk('split(ARGV[1], p, ","); exit p[2] < 0.25'))
+    assert (status, found["intercept"]) == (0, pytest.approx(0.25, abs=0.02))
+
+
+def test_quiet_shows_the_output_only_of_a_call_that_stops_the_run(cli):
+    assert "chatter" not in cli(f"{INTEGERS} -q", f"echo chatter; echo chatter >&2; {STEP}").log
+    assert "  | chatter" in cli(f"{INTEGERS} -q", "echo chatter; exit 127").log
+
+
+def test_min_step_sets_what_no_change_rules_out(cli):
+    level = f"{lucky('seed')}; echo $((96 + luck % 9))"
+    found = cli("run --lo 0 --hi 3 --measure --min-step 0.5 --state s", level).found
+    assert (found["status"], pba.load("s").log.goal["min_step"]) == ("at_bound", 0.5)
+    assert cli("ask s --min-step 0.001").status == 0

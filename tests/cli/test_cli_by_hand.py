@@ -127,9 +127,11 @@ def test_a_plain_search_of_the_first_release_goes_on_by_hand(cli):
     shutil.copy(OLD / "search-by-hand.json", "s")
     cli("undo s")
     assert cli("undo s").found == {"answers": 1, "next": "0.3125"}
-    assert cli("tell s no --at 0.5").status == 2
+    assert cli("tell s no --at 2").status == 2
     assert cli("status s --confidence 0.5").found["interval"] == ["0", "0.5"]
     assert cli("tell s no --at 0.3125").found["answers"] == 2
+    assert cli("tell s yes --at 0.9").found["answers"] == 3
+    assert list(pba.load("s").queries) == [Fraction(1, 2), Fraction(5, 16), Fraction(9, 10)]
 
 
 def test_a_run_over_items_of_the_first_release_resumes(cli):

@@ -4,12 +4,13 @@ import os
 import random
 import signal
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 import pbaexact as pba
-from problems.repositories import branching, build, git, line
+from problems.repositories import branching, build, git, line, lucky
 from tests.cli.commands import PATIENCE, SURE, TEST, everything, lines, script, started, wait_until
 
 
@@ -29,8 +30,7 @@ def test_a_test_that_never_lies_gives_the_commit_that_git_bisect_gives(seed, cli
 
 def test_a_flaky_failure_is_found_and_told_in_the_users_terms(cli):
     commits = build(branching(40, random.Random(1)), 23)
-    flaky = """echo >>"$OUT/calls"; luck=$(git hash-object "$OUT/calls" | cksum | cut -d' ' -f1)
-        [ ! -e bug ] || [ $((luck % 100)) -ge 50 ]"""
+    flaky = f"{lucky('$OUT/seed')}; [ ! -e bug ] || [ $luck -ge 50 ]"
     status, text, log = cli("git --good c0 --confidence 0.9999", flaky, as_json=False)
     assert status == 0
     assert text.split()[:5] == ["commit", commits[23], "subject", "change", "23"]
@@ -40,7 +40,7 @@ def test_a_flaky_failure_is_found_and_told_in_the_users_terms(cli):
 
 def test_a_slowdown_is_found_with_both_levels(cli):
     commits = build(line(30), 11)
-    timed = """echo >>"$OUT/calls"; luck=$(git hash-object "$OUT/calls" | cksum | cut -d' ' -f1)
+    timed = f"""{lucky("$OUT/seed")}
         [ -e bug ] && echo 12.$((luck % 10)) || echo 10.$((luck % 10))"""
     _, found, _ = cli("git --good c0 --measure --confidence 0.9999", timed)
     assert (found["x"], found["subject"]) == (commits[11], "change 11")
@@ -289,3 +289,82 @@ def test_trees_go_at_a_signal_or_else_at_the_next_run(ending, cli):
     Path("../go").touch()
     assert cli(SURE, test).found["x"] == commits[3]
     assert everything() == before
+
+
+def test_the_report_has_what_a_bug_tracker_needs(cli):
+    commits = build(FORKED, 4)
+    test = f'echo "testing $1"; echo $1 >>"$OUT/calls"; {TEST}'
+    _, found, log = cli(f"{SURE} --bad c7 -q", test)
+    here, before = (lines("../calls").count(commits[k]) for k in (4, 1))
+    assert found["evidence"] == f"failed {here} of {here} here, 0 of {before} at its parent"
+    assert found["counts"] == [
+        {"commit": commits[4], "calls": here, "failed": here},
+        {"commit": commits[1], "calls": before, "failed": 0},
+    ]
+    assert (found["author"], found["merge"]) == ("Test <test@example.org>", commits[6])
+    assert datetime.fromisoformat(found["date"]).timestamp() == 10**9 + 4
+    assert lines(found["output"]) == [f"testing {commits[4]}"]
+    assert "testing" not in log
+    text = cli(f"{SURE} --bad c7", test, as_json=False).found
+    labels = [row.split()[0] for row in text.splitlines()]
+    assert labels[:7] == ["commit", "subject", "author", "date", "merge", "evidence", "output"]
+    assert f"{commits[6][:10]} (change 6)" in text
+
+
+def test_a_terminal_gets_no_escape_from_a_commit(cli):
+    build(line(1))
+    Path("bug").touch()
+    git("add", "bug")
+    git("commit", "-qm", "a\x1b[2J\rb", "--author", "c\x1b]0;d\x07 <e@example.org>")
+    _, text, log = cli(SURE, TEST, as_json=False)
+    assert r"a\x1b[2J\rb" in text
+    assert (text + log).replace("\n", "").isprintable()
+
+
+def test_first_parent_names_the_merge_and_tests_no_branch(cli):
+    commits = build(FORKED, 4)
+    found = cli(f"{SURE} --bad c7 --first-parent", f'cat number >>"$OUT/seen"; {TEST}').found
+    assert (found["x"], found["merge"]) == (commits[6], None)
+    assert {"4", "5"}.isdisjoint(lines("../seen"))
+
+
+def test_paths_narrow_the_search_and_never_move_the_blame(cli):
+    def files(k):
+        return {"src/a": k // 40, "src/b": (k + 20) // 40, "docs/c": k}
+
+    commits = build(line(128), 60, files=files)
+    os.chdir("src")
+    paths = f"--path a --path {os.path.abspath('b')}"
+    test = "test ! -e ../bug"
+    _, found, log = cli(f"{SURE} {paths}", test)
+    assert (found["x"], found["success"], ": 6\n" in log) == (commits[60], True, True)
+    assert found["nfev"] < cli(SURE, test).found["nfev"]
+    found = cli(f"{SURE} --path a", test).found
+    assert not found["success"] or found["x"] == commits[60]
+    assert "no commit between" in cli(f"{SURE} --path a --path typo", test).log
+
+
+def test_a_commit_that_times_out_is_slower_than_any_other(cli):
+    commits = build(line(3), 2)
+    test = f"[ -e bug ] && exec sleep 600; {lucky('$OUT/seed')}; echo 1.$luck"
+    found = cli(
+        "git --good c0 --measure --confidence 0.8 --timeout 0.3 --on-timeout fail", test
+    ).found
+    assert (found["x"], found["success"]) == (commits[2], True)
+    assert found["counts"][0]["median"] is None
+
+
+def test_a_branch_that_was_repaired_before_its_merge_is_not_blamed(cli):
+    # The branch 1 - 2 - 3 - 4 - 5 is broken from 2 to 4 and merged at 7. The lasting bug is 8.
+    parents = [[], [0], [1], [2], [3], [4], [0], [6, 5], [7]]
+    commits = build(parents, 8, files=lambda k: {"bug": ""} if 2 <= k <= 4 else {})
+    assert cli("git --good c0", TEST).found["x"] == commits[8]
+
+
+def test_a_fix_is_found_though_a_branch_from_before_the_bug_is_merged(cli):
+    # The bug comes at 1 and is fixed at 8. The branch 3 - 4 - 5 - 6 never had it.
+    parents = [[], [0], [1], [0], [3], [4], [5], [2, 6], [7], [8]]
+    commits = build(parents, files=lambda k: {"bug": ""} if k in (1, 2, 7) else {})
+    found = cli("git --good c1 --decreasing", f"echo at $1; {TEST}").found
+    assert (found["x"], found["success"]) == (commits[8], True)
+    assert lines(found["output"]) == [f"at {commits[7]}"]

@@ -207,6 +207,7 @@ def test_a_tree_has_the_users_tags_settings_filters_and_replacements(cli):
     )
     script(".git/tools/up", "tr a-z A-Z")
     git("config", "--global", f"includeIf.gitdir:{os.getcwd()}/.path", os.path.abspath("../more"))
+    Path(".git/info").mkdir()
     Path(".git/info/attributes").write_text("text filter=loud\n")
     git("replace", git("rev-parse", "HEAD:old"), git("hash-object", "-w", "--stdin", given="new\n"))
     test = f"""git config 'odd.a "b".\\c.key' >"$OUT/value"

@@ -149,8 +149,7 @@ def scratch(repository: Repository, processes: Processes) -> Iterator[Scratch]:
             (folder / ".git").write_text("This file ends git's search for a repository.\n")
             yield Scratch(folder, repository, processes)
         finally:
-            with suppress(OSError):  # A container may have left files of another account.
-                remove(folder)
+            _remove_scratch(folder)
 
 
 def _remove_abandoned() -> None:
@@ -161,7 +160,14 @@ def _remove_abandoned() -> None:
             # A run writes its .git file only once it holds the lock.
             if ours and (folder / ".git").is_file() and (folder / _LOCK).is_file():
                 with FileLock(folder / _LOCK, timeout=0):
-                    remove(folder)
+                    _remove_scratch(folder)
+
+
+def _remove_scratch(folder: Path) -> None:
+    # The files that mark it as ours go last, so that the next run can finish the job.
+    for path in [*filter(Path.is_dir, folder.glob("*")), folder]:
+        with suppress(OSError):  # A container may have left files of another account.
+            remove(path)
 
 
 class Clone:

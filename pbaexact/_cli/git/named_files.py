@@ -18,6 +18,7 @@ from pbaexact._cli.output import note
 
 # It matches a quoted or a bare word of a script, and the > before it if there is one.
 _SHELL_WORD = re.compile(r"""(>\s*)?(?:'([^']*)'|"([^"]*)"|([^\s;&|<>()='":]+))""")
+_LARGEST_READ = 1 << 24  # A file of more bytes is known by its size and time, to start quickly.
 
 
 def mirrored(path: Path, root: Path) -> Path:
@@ -87,9 +88,12 @@ class NamedFiles:
         """Return a hash that changes when one of the user's files that the commands read does."""
         total = hashlib.sha256()
         for path in self._inputs.values():
-            if os.access(path, os.R_OK):
-                with self._copies.get(path, path).open("rb") as file:
-                    total.update(hashlib.file_digest(file, "sha256").digest())
+            status = path.stat()
+            if status.st_size <= _LARGEST_READ and os.access(path, os.R_OK):
+                content = self._copies.get(path, path).read_bytes()
+            else:
+                content = f"{status.st_size} {status.st_mtime_ns}".encode()
+            total.update(hashlib.sha256(content).digest())
         return total.hexdigest()
 
     def before_setup(self, root: Path) -> None:

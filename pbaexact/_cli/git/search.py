@@ -3,24 +3,23 @@
 import hashlib
 import json
 import shlex
-import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
 
 import pbaexact
-from pbaexact._cli.command import EXIT_CODES, FAIL, read_command
+from pbaexact._cli.command import EXIT_CODES, read_command
 from pbaexact._cli.diagnoses import Advice
 from pbaexact._cli.git.checkout import Clones
 from pbaexact._cli.git.clone import Clone, Scratch, scratch
+from pbaexact._cli.git.culprit import CulpritReport
 from pbaexact._cli.git.history import History
 from pbaexact._cli.git.named_files import NamedFiles
 from pbaexact._cli.git.repository import Repository
 from pbaexact._cli.git.trees import Trees
-from pbaexact._cli.notation import notation_of, short_hash
+from pbaexact._cli.notation import notation_of
 from pbaexact._cli.options import add_answer_options, add_goal_options, candidate_keywords, given
-from pbaexact._cli.output import Commands, Exit, Fields, note
+from pbaexact._cli.output import Commands, Exit, note
 from pbaexact._cli.processes import supervised
 from pbaexact._cli.report import show_result
 from pbaexact._cli.runner import Runner, add_runner_options, read_jobs
@@ -108,9 +107,13 @@ def _search(options: Namespace, repository: Repository, folder: Scratch) -> Exit
             _delete(state)
         raise
 
-    fields = _with_culprit(
-        runner.result_fields(options.json), runner, search, history, options.json
-    )
+    fields = runner.result_fields(options.json)
+    report = CulpritReport(search, history, runner.failures)
+    if options.json:
+        fields |= report.for_json()
+    elif fields["success"]:
+        del fields["x"]
+        fields = report.for_people() | fields
     status = show_result(fields, options.json)
     if own and search.result().status is not Status.BUDGET_EXHAUSTED:
         own.delete_all()
@@ -174,70 +177,3 @@ class _OwnState:
 def _delete(state: Path) -> None:
     for path in state, lock_path(state):
         path.unlink(missing_ok=True)
-
-
-def _with_culprit(
-    fields: Fields,
-    runner: Runner,
-    search: "pbaexact.GraphSearch[str]",
-    history: History,
-    as_json: bool,
-) -> Fields:
-    """Add what a bug report needs to a result's fields."""
-    commit = search.result().x
-    if not (fields["success"] or as_json):
-        return fields
-    report: Fields = dict(history.describe(commit)._asdict())
-    merges = search.merges(commit) if hasattr(search, "merges") else []
-    parents = list(search.parents[commit])
-    report["merge"] = merges[-1] if merges else None
-    report["evidence"] = _evidence(search, commit, parents)
-    report["output"] = (
-        _save_a_failure(runner, [commit] if search.increasing else parents)
-        if fields["success"]
-        else None
-    )
-    if as_json:
-        report["counts"] = [_counts(search, one) for one in (commit, *parents)]
-        return fields | report
-    if merges:
-        report["merge"] = history.title(merges[-1])
-    known = {name: value for name, value in report.items() if value is not None}
-    return {"commit": fields.pop("x")} | known | fields
-
-
-def _counts(search: "pbaexact.GraphSearch[str]", commit: str) -> Fields:
-    """Return the number of answers at a commit, and how many failed or else their median."""
-    answers = [answer for x, answer in search.answers if x == commit]
-    numbers = [answer for answer in answers if isinstance(answer, int | float)]
-    counts: Fields = {"commit": commit, "calls": len(numbers)}
-    if search.measure:
-        counts["median"] = median(numbers) if numbers else None
-    else:
-        counts["failed"] = numbers.count(FAIL)
-    return counts
-
-
-def _evidence(search: "pbaexact.GraphSearch[str]", commit: str, parents: Sequence[str]) -> str:
-    places = {commit: "here"}
-    for parent in parents:
-        places[parent] = "at its parent" if len(parents) == 1 else f"at parent {short_hash(parent)}"
-    parts = []
-    for one, place in places.items():
-        counts = _counts(search, one)
-        figure = counts["median"] if search.measure else counts["failed"]
-        text = f"{figure:.6g}" if isinstance(figure, int | float) else "none"
-        parts.append(f"{text} of {counts['calls']} {place}")
-    return ("median " if search.measure else "failed ") + ", ".join(parts)
-
-
-def _save_a_failure(runner: Runner, commits: Sequence[str]) -> str | None:
-    """Write the output of a failing call at one of the commits to a file, and return its path."""
-    for commit in commits:
-        output = runner.failures.get(commit)
-        if output is not None:
-            prefix = f"pbaexact-{short_hash(commit)}-"
-            with tempfile.NamedTemporaryFile(prefix=prefix, suffix=".log", delete=False) as file:
-                file.write(output.data)
-            return file.name
-    return None

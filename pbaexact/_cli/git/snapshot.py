@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 _CLOCK_POLL_SECONDS = 0.001  # No common file system's clock ticks faster.
+_MOST_CLOCK_POLLS = 5000  # The slowest, FAT's, ticks every two seconds.
 
 
 class _Entry(NamedTuple):
@@ -189,7 +190,9 @@ class Snapshot:
         beside = os.path.dirname(self._root)
         os.utime(beside)
         start = os.stat(beside).st_ctime_ns
-        os.utime(beside)
-        while os.stat(beside).st_ctime_ns == start:
-            time.sleep(_CLOCK_POLL_SECONDS)
+        for _ in range(_MOST_CLOCK_POLLS):
             os.utime(beside)
+            if os.stat(beside).st_ctime_ns != start:
+                return
+            time.sleep(_CLOCK_POLL_SECONDS)
+        raise OSError(f"{beside} does not record when files change; set TMPDIR to another disk")
