@@ -359,8 +359,8 @@ def fit_boundary(
         The most calls.
     smoothness
         The boundary's Hölder exponent, about its number of derivatives, above 0 and at most 30.
-        The polynomials have degree ⌊smoothness⌋, unless the answers show a lower one to be clearly
-        better. By default the answers decide.
+        The polynomials have degree ⌊smoothness⌋, or a lower one if that predicts the lines better.
+        By default the answers decide.
     bounds
         A pair (lo, hi) for each axis. The default is the unit cube.
     increasing

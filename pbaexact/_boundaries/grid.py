@@ -37,7 +37,7 @@ _TARGET_STEP = 1.5
 # The lines get this much more precise than the grid before it is refined. With less, their own
 # errors would pass for roughness.
 _LINES_AHEAD = 3
-# A grid is refined only if each new line can get so many nats. With 3, kinks err a quarter more.
+# A grid is refined only if each new line can get so many nats. With 3, kinks err 29% more.
 _NATS_IF_MEASURED = 2
 # Where the grid's error is only a guess, the forecasts may be far better than their scales say, and
 # a short search would spoil them. With 2, a boundary that is flat along some axes errs 60% more.
@@ -68,7 +68,8 @@ _RESIDUAL_OVER_ERROR = 5
 # Higher differences than this magnify the lines' errors until they hide a cusp.
 _CUSP_ORDER = 4
 
-# A line with no root to find ends more than k spreads from the edge about once in 3·k times.
+# A line is pressed against the floor or the ceiling if it is within both of these distances. One
+# with no root to find ends more than k spreads from the edge about once in 3·k times.
 _EDGE_SPREADS = 32
 _EDGE_GAP = 1 / 16
 # Within this many spreads of its estimate, a line has been drawn toward its own wrong answers.
@@ -211,9 +212,9 @@ class GridLocator:
         needs = self._needs(grid)
         most = min(calls, max(workers, 2, calls // _LAST_ROUNDS))
         free = ~grid.busy
-        (lines,) = (free & (needs > needs.sum() / (2 * len(needs)))).nonzero()
+        lines: Indices = (free & (needs > needs.sum() / (2 * len(needs)))).nonzero()[0]
         if len(lines) < workers:
-            (lines,) = (free & (needs > 0)).nonzero()
+            lines = (free & (needs > 0)).nonzero()[0]
             most = min(most, workers)
         if len(lines) > most:
             lines = np.sort(lines[np.argpartition(needs[lines], -most)[-most:]])
@@ -230,6 +231,7 @@ class GridLocator:
             self.review(grid, calls)
 
     def review(self, grid: LineGrid, calls: int) -> None:
+        """Set the lines' weights and the next target, and `refinement` if one is due."""
         self.refinement = None
         fits = self._axis_fits(grid)
         self._weigh_lines(grid, fits)

@@ -63,7 +63,7 @@ _NOISE_TOLERANCE = 0.01
 # An oracle that computes in floats is taken to be right to this relative error.
 _FLOAT_SLACK = "1e-13"
 # A unit coordinate is a float, so this precision holds all of it.
-UNIT_COORDINATE_BITS = 64
+_UNIT_COORDINATE_BITS = 64
 
 
 @dataclass(slots=True)
@@ -211,7 +211,7 @@ class FitStrategy(Strategy[BoxPoint, int, PlanT, Questions[BoxPoint]], Generic[P
 class BoundaryStrategy(FitStrategy[plans.GridPlan]):
     """Searches and refines a grid of lines, probes the box's edges, and checks the interpolant."""
 
-    bits = UNIT_COORDINATE_BITS
+    bits = _UNIT_COORDINATE_BITS
 
     def __init__(
         self, box: Box, noise: Rational, risk: float, increasing: bool, smoothness: float | None
@@ -282,7 +282,7 @@ class BoundaryStrategy(FitStrategy[plans.GridPlan]):
         above = np.array(sides)
         heights = interpolant(bases) + np.where(above == 1, error, -error)
         probed = np.ones(spots, bool)
-        outside = self.lines_outside()
+        outside = self._find_lines_outside()
         if len(outside):
             # The claim is then about the boundary cut to the box, and holds beyond the box's edge.
             probed = np.where(above == 1, heights < 1, heights > 0)
@@ -374,8 +374,11 @@ class BoundaryStrategy(FitStrategy[plans.GridPlan]):
 
     def lines_outside(self) -> Indices:
         """Return the lines on which the boundary leaves the box or touches its floor."""
-        if self.claim is not None and self.finished():
+        if self.claim is not None:
             return self.claim.outside.astype(np.intp)
+        return self._find_lines_outside()
+
+    def _find_lines_outside(self) -> Indices:
         if self.grid is not None and self._edges is not None and self._edges.refuted:
             return self.locator.lines_at_edge(self.grid)
         return np.empty(0, np.intp)
