@@ -1,9 +1,11 @@
 """The errors, widths and coverage of `find_root`, on seeded problems with a known root."""
 
+import math
 from functools import partial
 
 import numpy as np
 
+from benchmarks.harness import Row, at_least, at_most
 from problems import roots
 
 SEED = 7_000_000  # The constants were chosen on smaller seeds.
@@ -91,3 +93,57 @@ def figures():
             "gain when times vary tenfold": roots.gain_of_eight_workers(10, 10, **goal),
         }
         yield f"8 workers, {name}", gains
+
+
+def _standard_error_rows():
+    for calls, runs in (40, 60), (200, 40), (1000, 40):
+        scores = []
+        for kind in roots.SIMULATIONS.values():
+            for case in map(kind, seeds(runs)):
+                result = case.solve(maxfev=calls)
+                scores.append(abs(result.x - case.root) / result.stderr)
+        within = 100 * np.mean(np.array(scores) <= 2)
+        yield at_least(f"simulations, {calls:,} calls: within two stderr", within, 90, "%")
+        yield at_least("the same: median error over stderr", np.median(scores), 0.4)
+
+
+def _hard_kinds_rows():
+    for calls, limit in (200, 10), (1000, 2):
+        for name, kind in ("one function", roots.LOUD_END), ("generated", roots.loud_end):
+            # The noise at the root is 0.2, and the slope is 1.
+            far = roots.errors(kind, seeds(100), maxfev=calls) > 10 * 0.2 / math.sqrt(calls)
+            work = f"noise that grows towards an end, {name}, {calls:,} calls: over 10 × Cramér–Rao"
+            yield at_most(work, 100 * far.mean(), limit, "%")
+    for name, kind in ("100", roots.crossing_rates), ("1 to 25", roots.faint_crossing_rates):
+        found = [
+            np.mean(
+                [
+                    abs(math.log(case.solve(maxfev=1000, prior=prior).x / case.root)) < 0.3
+                    for case in map(kind, seeds(48))
+                ]
+            )
+            for prior in (None, "log")
+        ]
+        work = f"rates from {name} trials that cross and fade: found, by default / on a log scale"
+        yield Row(work, "{:.0%} / {:.0%}".format(*found))
+
+
+def _efficiency_rows():
+    errors, widths = [], []
+    for name, constant in roots.CRAMER_RAO.items():
+        limit = constant / math.sqrt(1000)
+        cases = list(map(roots.SMOOTH[name], seeds(150)))
+        results = [case.solve(maxfev=1000) for case in cases]
+        misses = [result.x - case.root for case, result in zip(cases, results, strict=True)]
+        errors.append(math.sqrt(np.mean(np.square(misses))) / limit)
+        widths.append(np.median([np.ptp(result.interval) for result in results]) / (3.92 * limit))
+    yield at_most(
+        "smooth kinds, 1,000 calls: RMS error over Cramér–Rao, at worst", max(errors), 1.25
+    )
+    yield Row("the same: median width over Wald's, at worst", f"{max(widths):.2f}")
+
+
+def rows():
+    yield from _standard_error_rows()
+    yield from _hard_kinds_rows()
+    yield from _efficiency_rows()

@@ -1,8 +1,18 @@
-"""Other ways to find a root of a rising, noisy f on [0, 1] in a given number of calls."""
+"""`find_root` against other libraries, on noisy functions and on SciPy's own test problems."""
 
+import math
 from unittest.mock import patch
 
 import numpy as np
+from scipy import optimize
+from scipy.optimize._tstutils import get_tests
+
+import pbaexact as pba
+from benchmarks.harness import Row, at_most
+from problems import roots
+
+SEEDS = range(7_000_000, 7_000_040)
+CALLS = 1000
 
 
 class _Spent(Exception):
@@ -58,3 +68,67 @@ def robbins_monro(f, calls):
         x = min(max(x - f(x) * t ** (-2 / 3), 0.0), 1.0)
         total += x
     return total / calls
+
+
+def _own(method):
+    return lambda f, calls: pba.find_root(f, 0, 1, maxfev=calls, method=method).x
+
+
+SOLVERS = {
+    "find_root": _own("auto"),
+    "power-one": _own("power-one"),
+    "batched": _own("batched"),
+    "spatial": _own("spatial"),
+    "noisyopt": noisyopt_bisect,
+    "pba-waeber2013": waeber,
+    "Robbins–Monro": robbins_monro,
+}
+KINDS = roots.SMOOTH | roots.ROUGH
+
+
+def _noisy_rows():
+    yield Row(f"RMS error in {CALLS:,} calls, over {len(SEEDS)} runs", " / ".join(SOLVERS))
+    for name, kind in KINDS.items():
+        errors = []
+        for solve in SOLVERS.values():
+            misses = [solve(case.f, CALLS) - case.root for case in map(kind, SEEDS)]
+            errors.append(math.sqrt(np.mean(np.square(misses))))
+        yield Row(name, " / ".join(f"{error:.2g}" for error in errors))
+    for calls in 60, 200:
+        ratio = roots.against_staircase(calls, range(SEEDS.start, SEEDS.start + 400))
+        yield at_most(f"two choices, {calls} trials: median error over a staircase's", ratio, 1.2)
+
+
+def scipy_rows():
+    """A problem passes as in SciPy's tests: x is within the tolerance of the root, or f(x) is 0."""
+    problems = [*get_tests("original"), *get_tests("aps"), *get_tests("chandrupatla")]
+    for xtol in 1e-3, 1e-10:
+        passed, poles, calls, brent_calls = 0, 0, [], []
+        for problem in problems:
+
+            def f(x, problem=problem):
+                return problem["f"](np.float64(x), *problem.get("args", ()))
+
+            result = pba.find_root(f, *problem["bracket"], xtol=xtol, maxfev=500)
+            if abs(result.x - problem["root"]) <= xtol * 1.001 or f(result.x) == 0:
+                passed += int(result.success)
+                poles += int("pole" in result.message)
+            calls.append(result.nfev)
+            _, brent = optimize.brentq(
+                f, *problem["bracket"], xtol=xtol, maxiter=500, full_output=True
+            )
+            brent_calls.append(brent.function_calls)
+        yield Row(
+            f"SciPy's problems, xtol={xtol:g}: solved, and located as a pole",
+            f"{passed} and {poles}",
+            f"{len(problems)} in all",
+            passed + poles == len(problems),
+        )
+        yield Row(
+            "the same: mean calls / Brent's", f"{np.mean(calls):.1f} / {np.mean(brent_calls):.1f}"
+        )
+
+
+def rows():
+    yield from scipy_rows()
+    yield from _noisy_rows()

@@ -20,8 +20,19 @@ def _lines(xs):
     return xs + _RNG.normal(size=len(xs))
 
 
+_SCALING = {
+    "a sigmoid in Laplace noise": lambda x: np.tanh(x - 2) + _RNG.laplace(),
+    "a jump in Cauchy noise": lambda x: np.sign(x - 2) + _RNG.standard_cauchy(),
+    "no noise": lambda x: x**3 - 2,
+}
+
+
+def _solving(value, calls):
+    return lambda: pba.find_root(value, -3, 8, maxfev=calls)
+
+
 def _overhead(calls):
-    searches = 100_000 // calls
+    searches = 30_000 // calls
 
     def bare():
         for _ in range(searches * calls):
@@ -36,9 +47,12 @@ def _overhead(calls):
 
 
 def rows(scale=1):
-    """No target here depends on the machine's speed `T`. A `scale` below 1 makes a quick trial."""
+    """A `scale` below 1 makes a quick trial."""
     yield from map(_overhead, (1000, 10_000))
-    values, calls = int(scale * 10**7), int(scale * 4 * 10**6)
+    for name, value in _SCALING.items():
+        ratio = time_ratio(_solving(value, 100_000), _solving(value, 10_000), 3)
+        yield at_most(f"{name}: 100,000 calls / 10,000", ratio, 12)
+    values, calls = int(scale * 10**7), int(scale * 10**6)
 
     def in_arrays():
         pba.find_root(_lines, -1, 1, maxfev=values, vectorized=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pbaexact._numbers.arrays import Floats
-from pbaexact._roots.domain import Domain, Goal, Pair
+from pbaexact._roots.domain import Domain, Goal
 from pbaexact._roots.fit import Fit
 from pbaexact._roots.interval import BET_LIMIT, ConfidenceSequence
 from pbaexact._roots.outliers import OUTLIER
@@ -54,6 +54,8 @@ _PLATEAU = 0.45
 _TAIL = 0.3
 # A window's end this many times further out than the flank leaves f unknown between the two.
 _WIDE_GAP = 8
+# Allowances of this many times the flanks' height call for a second pair of points, further in.
+_WIDE_ALLOWANCES = 4
 # Within this first share of the budget, no bet is placed where the sign is in doubt.
 _EARLY_SHARE = 1 / 8
 # A far end gets at most this share of the calls, which costs the estimate 2.5%.
@@ -300,10 +302,10 @@ class Design:
             signal = min(-fit.noise.means.min(), fit.noise.means.max())
             is_straight = height <= max(_STRAIGHT_NOISE * fit.sigma, _STRAIGHT_SIGNAL * signal)
             if is_straight:
-                left, right = self._flanks(means, middle, height)
-                places = [min(low, left), max(high, right)]
+                left, right, *inner = self._flanks(means, middle, height)
+                places = [min(low, left), max(high, right), *inner]
             overdue = is_straight and self._samples.calls > _CLOSING_SHARE * budget
-            places += self._further_out(middle, places, overdue)
+            places += self._further_out(middle, places[:2], overdue)
         points = list(map(fit.x, places))
         points[:2] = self._kept_apart(points[0], fit.x(middle), points[1])
         points += self._exploring_points()
@@ -331,7 +333,7 @@ class Design:
         left, right = map(fit.x, fit.posterior.quantiles([0.05, 0.95]))
         return [0.0 if left < x < right else bet for x, bet in zip(xs, bets, strict=True)]
 
-    def _flanks(self, means: Floats, middle: float, height: float) -> Pair:
+    def _flanks(self, means: Floats, middle: float, height: float) -> list[float]:
         """Return the places where the fitted `means` are ∓`height`, after the allowances."""
         posterior = self._fit.posterior
         floor, ceiling = posterior.extremes()
@@ -340,9 +342,14 @@ class Design:
         left, right = np.interp(heights, means[rise], posterior.edges[rise]).tolist()
         # The allowances may reach beyond the window, so f is taken to be straight there.
         left_allowance, right_allowance = self._fit.allowances()
-        left += (left - middle) * left_allowance / (height or 1)
-        right += (right - middle) * right_allowance / (height or 1)
-        return left, right
+        flanks = [
+            left + (left - middle) * left_allowance / (height or 1),
+            right + (right - middle) * right_allowance / (height or 1),
+        ]
+        if left_allowance + right_allowance > _WIDE_ALLOWANCES * height:
+            # Values so far out say little of the root or of the tails. Cauchy noise needs both.
+            flanks += [left, right]
+        return flanks
 
     def _further_out(self, middle: float, flanks: list[float], overdue: bool) -> list[float]:
         """Return places towards the window's ends: across a wide gap, or on an unconfirmed side.

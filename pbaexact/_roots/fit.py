@@ -102,8 +102,8 @@ class Fit:
         outermost = _unfaded_sites(noise.signs)
         self.first = self.split - below if below else outermost[0]
         self.last = self.split + above - 1 if above else outermost[1]
-        self.left = noise.xs.item(self.first)
-        self.right = noise.xs.item(self.last)
+        self.left: float = noise.xs.item(self.first)
+        self.right: float = noise.xs.item(self.last)
         self.hits_target = self.sharp and not self._is_noisy and not noise.signs[self.last]
 
         self._axis = domain.axis.over(self.left, self.right)

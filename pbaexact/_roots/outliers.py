@@ -16,9 +16,13 @@ OUTLIER = 3.0
 # A ratio of values is cut off here, so that its fourth power is still a float.
 _LARGEST_RATIO = 1e60
 
-# The mean of log(size/threshold) is 1 for a tail like 1/x, which has no mean, and 2/3 for x^−1.5,
-# which has one. It takes this many outliers for the two to lie two standard errors apart.
-_CAUCHY_LOG_EXCESS = 0.8
+# Hill's estimate of a tail is the mean of log(size/threshold). Each ratio is cut off at 10, so that
+# a few spikes cannot move it. A tail like 1/x then gives 0.9, and one like x^−1.5, which has a mean,
+# gives this mean and standard deviation.
+_HILL_CUTOFF = math.log(10)
+_HILL_MEAN = 0.645
+_HILL_DEVIATION = 0.59
+# Fewer outliers than this cannot tell a law from a handful of spikes.
 _CAUCHY_LEAST_COUNT = 30
 # The test of fit looks at this many of the largest on each side, where the law holds best.
 _CAUCHY_TESTED = 100
@@ -98,7 +102,9 @@ class Outliers:
         count = len(self.values)
         if count < _CAUCHY_LEAST_COUNT:
             return False
-        if sum(logs.sum() for logs in self.log_excesses) < _CAUCHY_LOG_EXCESS * count:
+        hill_sum = np.minimum(np.concatenate(self.log_excesses), _HILL_CUTOFF).sum()
+        # The tails must be heavier than x^−1.5 by three standard errors, and must fit 1/x.
+        if hill_sum <= _HILL_MEAN * count + 3 * _HILL_DEVIATION * math.sqrt(count):
             return False
         return all(_berk_jones(logs, count / 2) < _BERK_JONES_LIMIT for logs in self.log_excesses)
 
