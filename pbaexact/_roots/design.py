@@ -185,8 +185,9 @@ class Design:
         if math.isfinite((domain.lo, domain.hi)[index]):
             return domain.ends[index]
         outermost, opposite = self._samples.sites[index], self._samples.sites[-1 - index]
-        # f may overflow on a side where it only grows, so that side waits for the other one.
-        if domain.lo == -domain.hi and abs(outermost.mean) > 10 * abs(opposite.mean):
+        # If both ends are infinite, a side that is far further from the target waits for the other.
+        is_endless_both_ways = math.isinf(domain.lo) and math.isinf(domain.hi)
+        if is_endless_both_ways and abs(outermost.mean) > 10 * abs(opposite.mean):
             return outermost.x
         step = max(1, abs(axis.length(axis.start[index], outermost.x)) / 2)
         return axis.inverse(axis.forward(outermost.x) + side * step)
@@ -269,9 +270,8 @@ class Design:
         past = next(i for i in range(self._fit.last, len(sites)) if sites[i].mean)
         left, right = sites[past - 1].x, sites[past].x
         x = self._domain.nearest(axis.between(left, right, 0.5))
-        is_wide = (
-            axis.length(left, right) > axis.length(sites[0].x, sites[-1].x) / 2**_PLATEAU_CHECKS
-        )
+        whole = axis.length(sites[0].x, sites[-1].x)
+        is_wide = axis.length(left, right) > whole / 2**_PLATEAU_CHECKS
         return [x] if is_wide and left < x < right else []
 
     def _confirm_bracket(self) -> Round:
@@ -342,6 +342,9 @@ class Design:
         left, right = np.interp(heights, means[rise], posterior.edges[rise]).tolist()
         # The allowances may reach beyond the window, so f is taken to be straight there.
         left_allowance, right_allowance = self._fit.allowances()
+        rising_means = self._fit.direction * self._fit.noise.means
+        if left_allowance > -rising_means.min() or right_allowance > rising_means.max():
+            return [left, right]  # f never gets that far, so no bet there would win.
         flanks = [
             left + (left - middle) * left_allowance / (height or 1),
             right + (right - middle) * right_allowance / (height or 1),
@@ -359,10 +362,12 @@ class Design:
         places = []
         for side, flank in zip((-1, 1), flanks, strict=True):
             ratio = (side - middle) / ((flank - middle) or 1)
-            if ratio > _WIDE_GAP or (ratio > 1 and overdue and self._deficit(side)):
-                if ratio > _WIDE_GAP and self._deficit(side):
-                    ratio = _WIDE_GAP
-                places.append(middle + (side - middle) / math.sqrt(ratio))
+            if ratio > _WIDE_GAP:
+                # An unconfirmed side needs a point near the end, where a bet is sure to win.
+                ratio = _WIDE_GAP if self._deficit(side) else ratio
+            elif not (ratio > 1 and overdue and self._deficit(side)):
+                continue
+            places.append(middle + (side - middle) / math.sqrt(ratio))
         return places
 
     def _exploring_points(self) -> list[float]:
@@ -453,6 +458,5 @@ class Design:
         mean = means.item(site)
         # Half the usual m² lets a clear value win the whole limit, even if it falls a little short.
         bet = fit.bet(sign * mean, mean**2 / 2 + fit.sigma**2)
-        return _ClosingBet(
-            math.ceil(deficit / gains.item(site)), noise.xs[outwards].item(site), bet
-        )
+        needed = math.ceil(deficit / gains.item(site))
+        return _ClosingBet(needed, noise.xs[outwards].item(site), bet)

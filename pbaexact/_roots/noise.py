@@ -78,6 +78,8 @@ def _typical_size(sizes: Floats, weights: Floats) -> float:
 
 def _nearly_cancel(outliers: Outliers, risk: float) -> bool:
     """Return whether there are outliers on both sides, with no clear effect on the mean."""
+    if outliers.follow_cauchy_law:
+        return True
     lighter, heavier = sorted(float(logs.sum()) for logs in outliers.log_excesses)
     if heavier >= _LOPSIDED * lighter:
         return False

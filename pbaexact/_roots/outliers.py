@@ -17,8 +17,8 @@ OUTLIER = 3.0
 _LARGEST_RATIO = 1e60
 
 # Hill's estimate of a tail is the mean of log(size/threshold). Each ratio is cut off at 10, so that
-# a few spikes cannot move it. A tail like 1/x then gives 0.9, and one like x^−1.5, which has a mean,
-# gives this mean and standard deviation.
+# a few spikes cannot move it. A tail like 1/x then gives 0.9. One like x^−1.5, which has a mean,
+# gives these two figures.
 _HILL_CUTOFF = math.log(10)
 _HILL_MEAN = 0.645
 _HILL_DEVIATION = 0.59

@@ -228,16 +228,28 @@ NOISES = {
 }
 
 
-def misses(f, runs, **options):
-    intervals = (pba.find_root(f, 0, 1, **options).interval for _ in range(runs))
-    return sum(not left <= 0.6 <= right for left, right in intervals)
+def is_rare(happens):
+    """Return whether `happens(run)` may have a chance of 5% or less.
+
+    At 5%, this returns False less than once in a million. At 30%, it does so five times in six. It
+    stops early if the first runs are all clean.
+    """
+    count = sum(map(happens, range(17)))
+    return count == 0 or count + sum(map(happens, range(17, 57))) <= 13
 
 
-# With a true rate of 5%, 60 runs give over 14 misses less than once in a million.
+def is_rarely_missed(f, **options):
+    def misses(run):
+        left, right = pba.find_root(f, 0, 1, **options).interval
+        return not left <= 0.6 <= right
+
+    return is_rare(misses)
+
+
 @pytest.mark.parametrize("noise", NOISES)
 def test_a_root_at_the_edge_of_a_plateau_is_covered(noise):
     rng = Random(0)
-    assert misses(lambda x: max(x - 0.6, 0) + NOISES[noise](rng), 60, maxfev=400) <= 14
+    assert is_rarely_missed(lambda x: max(x - 0.6, 0) + NOISES[noise](rng), maxfev=400)
 
 
 @pytest.mark.parametrize(
@@ -251,15 +263,30 @@ def test_a_root_at_the_edge_of_a_plateau_is_covered(noise):
     ],
 )
 def test_outliers_on_both_sides_do_not_hide_a_lopsided_mean(noise, calls):
-    # Trimming them for nothing misses in 29% to 100% of runs.
-    cases = map(LOPSIDED[noise], range(60))
-    assert sum(not case.is_covered_by(case.solve(maxfev=calls)) for case in cases) <= 14
+    # Clipping them for nothing misses in 29% to 100% of runs.
+    def misses(seed):
+        case = LOPSIDED[noise](seed)
+        return not case.is_covered_by(case.solve(maxfev=calls))
+
+    assert is_rare(misses)
+
+
+@pytest.mark.parametrize("seed", [1069, 1072, 1081, 1143, 1182])
+def test_a_few_spikes_on_a_heavy_tail_do_not_pass_for_cauchy_noise(seed):
+    # These runs see two spikes, and miss the root if a mere fit to the law is enough.
+    case = LOPSIDED["t(1.5), spikes in 0.5%"](seed)
+    assert case.is_covered_by(case.solve(maxfev=1000))
+
+
+def test_cauchy_noise_is_clipped_even_if_all_the_sites_lie_on_one_side():
+    values = 0.2 + stats.cauchy.ppf((np.arange(50_000) + 0.5) / 50_000)
+    assert Noise(samples_of(values), 0.05).clipped
 
 
 def test_cauchy_noise_gives_an_interval_that_shrinks_although_its_outliers_grow():
     rng = Random(0)
     f = lambda x: x - 0.6 + NOISES["cauchy"](rng)  # noqa: E731
-    results = [pba.find_root(f, 0, 1, maxfev=10_000) for _ in range(20)]
+    results = [pba.find_root(f, 0, 1, maxfev=10_000) for _ in range(40)]
     # The plain mean of any number of these values has an interquartile range of 0.2.
     assert np.median([np.ptp(result.interval) for result in results]) < 0.12
 
@@ -281,16 +308,14 @@ def test_workers_whose_low_values_return_sooner_still_cover_the_root():
 
 def test_a_declared_range_covers_spikes_that_are_never_seen():
     rng = Random(0)
-    assert misses(lambda x: x - 0.6 + spike(rng), 60, maxfev=100, y_range=(-6, 1)) <= 14
+    assert is_rarely_missed(lambda x: x - 0.6 + spike(rng), maxfev=100, y_range=(-6, 1))
 
 
 @pytest.mark.parametrize("method", ["auto", "power-one", "batched", "spatial"])
 def test_pure_noise_is_seldom_a_success(method):
     rng = Random(0)
-    runs = (
-        pba.find_root(lambda x: rng.gauss(), 0, 1, maxfev=100, method=method) for _ in range(60)
-    )
-    assert sum(result.success for result in runs) <= 14
+    options = {"maxfev": 100, "method": method}
+    assert is_rare(lambda run: pba.find_root(lambda x: rng.gauss(), 0, 1, **options).success)
 
 
 def test_outcomes_that_agree_by_luck_are_not_taken_for_no_noise():
@@ -299,4 +324,4 @@ def test_outcomes_that_agree_by_luck_are_not_taken_for_no_noise():
     def steep(x):
         return rng.random() < 0.8 + 1000 * (x - 0.6)
 
-    assert misses(steep, 60, maxfev=100, target=0.8) <= 14
+    assert is_rarely_missed(steep, maxfev=100, target=0.8)
