@@ -54,6 +54,9 @@ def result_fields(solver: AnySolver, notation: Notation, as_json: bool) -> Field
         estimate |= _sides(result)
     elif result.status is Status.AT_BOUND and not searching:
         estimate = {}
+    elif result.status is Status.UNCONFIRMED and solver.KIND == "integers" and not searching:
+        # The change is gradual or hidden by skips, so no one candidate leads in earnest.
+        estimate = {"interval": [notation.name(end) for end in result.interval]}
     elif leading := _leading(solver, notation, _LEADERS_IN_RESULT):
         estimate = {"leaders": leading}
     else:

@@ -101,8 +101,9 @@ def test_any_ordinary_exit_code_is_a_failure(code, cli, tmp_path):
 
 
 def test_skips_that_hide_the_change_give_the_range_they_leave(cli):
-    _, found, _ = cli(INTEGERS, '[ "$1" -lt 30 ] && exit 0; [ "$1" -lt 33 ] && exit 125; exit 1')
+    _, found, _ = cli(f"{INTEGERS} --state s", '[ "$1" -lt 30 ] && exit 0; [ "$1" -lt 33 ] && exit 125; exit 1')
     assert found["interval"] == [30, 33]
+    assert cli("status s", as_json=False).found.split()[:4] == ["interval", "30", "to", "33"]
 
 
 def test_a_reversed_test_is_told_which_option_cures_it(cli):
