@@ -7,6 +7,8 @@ from fractions import Fraction
 from itertools import permutations
 from typing import NamedTuple
 
+import numpy as np
+
 
 class Case(NamedTuple):
     """A predicate that, in exact arithmetic, turns true at `root` between `lo` and `hi`."""
@@ -116,6 +118,26 @@ def determinant(seed):
         return _determinant(shifted)
 
     return _around(characteristic, Fraction(rng.randint(1, size)), 1, rng)
+
+
+def numpy_determinant(seed):
+    """Return such an eigenvalue where LAPACK computes the determinant, in floats alone."""
+    rng = random.Random(f"n{seed}")
+    size = rng.randint(4, 8)
+    matrix = np.diag(np.arange(1.0, size + 1))
+    for _ in range(rng.randint(8, 25)):
+        i, j = rng.sample(range(size), 2)
+        multiple = rng.randint(-3, 3)
+        matrix[i] += multiple * matrix[j]
+        matrix[:, j] -= multiple * matrix[:, i]
+    root = rng.randint(1, size)
+
+    def predicate(x):
+        return (-1) ** root * np.linalg.det(matrix - x * np.eye(size)) >= 0
+
+    return Case(
+        predicate, root - rng.uniform(0.2, 0.6), root + rng.uniform(0.2, 0.6), Fraction(root)
+    )
 
 
 ILL_CONDITIONED = {

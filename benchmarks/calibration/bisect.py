@@ -8,7 +8,7 @@ from statistics import fmean
 import mpmath
 
 import pbaexact as pba
-from problems.bisect import ILL_CONDITIONED, Case, lying, seeded_from_x, sharp
+from problems.bisect import ILL_CONDITIONED, Case, lying, numpy_determinant, seeded_from_x, sharp
 
 
 def holds(result, root):
@@ -97,6 +97,7 @@ def problems():
     for kind, make_case in ILL_CONDITIONED.items():
         yield f"{kind}, no lies, learned", solved(make_case, (0, 0), 30)
         yield f"{kind}, noise 0.1, given", solved(make_case, usual, 30, noise=0.1)
+    yield "determinants by NumPy, no lies, learned", solved(numpy_determinant, (0, 0), 60)
 
 
 def figures():

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any, Self, overload
 
 from pbaexact._bisect.domain import Domain, read_domain
+from pbaexact._bisect.endings import Ending
 from pbaexact._bisect.goal import read_goal
 from pbaexact._bisect.locators import DyadicLocator, PaperLocator
 from pbaexact._bisect.messages import status_and_message
 from pbaexact._bisect.posterior import SteeringPosterior
 from pbaexact._bisect.precision import AskTellPrecision, Auto
-from pbaexact._bisect.strategy import BisectStrategy, Ending, Role
+from pbaexact._bisect.strategy import BisectStrategy, Role
 from pbaexact._engine import driver
 from pbaexact._engine.pool import Workers
 from pbaexact._engine.result import Result

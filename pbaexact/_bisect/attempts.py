@@ -185,7 +185,7 @@ class Attempts:
         self.is_out_of_float_range = False
         self.failures: list[Attempt] = []
         self._ends = ends
-        self._noise = noise
+        self.noise = noise
         self._purse = betting.Purse()
 
     def begin(self, terms: Terms, steps: int, seed: str) -> Attempt:
@@ -193,10 +193,10 @@ class Attempts:
         if terms.bracket.lo < self._ends.lo or terms.bracket.hi > self._ends.hi:
             raise ValueError("a bracket is outside the range")
         stake = self._purse.withdraw(terms.share) if terms.kind is AttemptKind.CLAIM else 1.0
-        if self._noise is None or terms.kind is AttemptKind.SCREEN:
+        if self.noise is None or terms.kind is AttemptKind.SCREEN:
             self.all.append(Trial(terms, self._ends, steps, stake, seed))
         else:
-            self.all.append(SideTests(terms, self._ends, steps, stake, self._noise))
+            self.all.append(SideTests(terms, self._ends, steps, stake, self.noise))
         return self.all[-1]
 
     def review(self, tolerance: Tolerance, risk: Rational, steps: int) -> None:
@@ -242,6 +242,13 @@ class Attempts:
             self.open = len(self.all) - 1
             return
         self.claim = claim
+
+    def failed_checks(self) -> int:
+        return sum(attempt.kind is AttemptKind.CHECK for attempt in self.failures)
+
+    def has_failed_after(self, steps: int) -> bool:
+        """Return whether an attempt has failed since the last of so many steps was asked."""
+        return bool(self.failures) and self.failures[-1].steps == steps
 
     def last_passed(self, risk: Rational) -> Interval:
         """Return the last bracket that passed a claim or a check, or else the whole range."""

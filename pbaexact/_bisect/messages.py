@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable
 
+from pbaexact._bisect.endings import Ending
 from pbaexact._bisect.rounding import FLOAT32_BITS, FLOAT_BITS, short_number
-from pbaexact._bisect.strategy import BisectStrategy, Ending
+from pbaexact._bisect.strategy import BisectStrategy
 from pbaexact._engine.result import Status
 from pbaexact._numbers.formatting import brief
 from pbaexact._numbers.wording import advice_to_reverse, argument, either, option, setting
@@ -154,7 +155,7 @@ def _causes(run: BisectStrategy) -> str:
     )
     if _gets_floats(run):
         sentences.append(_floats_may_err())
-    elif run.failed_checks():
+    elif run.attempts.failed_checks():
         sentences.append("It may also lose its digits to cancellation")
     return ". ".join(sentences)
 

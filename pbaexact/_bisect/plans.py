@@ -2,7 +2,8 @@
 
 ("step",) asks at the paper's query. ("step", offset, exponent) asks at a binary fraction, which
 `StepCoder` spells. ("open", ...) begins a test on the `Terms` that follow, and ends with the side
-to ask first. ("test", attempt, side, position) asks another question of that test.
+to ask first. ("test", attempt, side, position) asks another question of that test. A step ends a
+test that is still undecided.
 """
 
 from enum import StrEnum

@@ -4,23 +4,23 @@ A locator narrows in on the root until a bracket within the tolerance is likely 
 bracket is then claimed, and tested on fresh answers. If it fails, the search goes on. A long search
 is also checked now and then, at a higher working precision.
 
-Only `propose` and the rules for giving up use the constants below. What they decide is in the
+The constants below decide only what is proposed next, and what is proposed is then in the
 plans, so no change to them can alter the points or the success of a saved search.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import IntEnum
 from functools import partial
 
-from pbaexact._bisect import plans
 from pbaexact._bisect.attempts import Attempt, Attempts, between_stretches
 from pbaexact._bisect.domain import Domain
 from pbaexact._bisect.dyadic import Dyadic, magnitude, power_of_two
+from pbaexact._bisect.endings import Ending, ending_without_precision, tested_ending
 from pbaexact._bisect.goal import UNKNOWN_CAPACITY, goal_for
 from pbaexact._bisect.locators import DyadicLocator, PaperLocator
-from pbaexact._bisect.plans import OPEN, STEP, TEST, AttemptKind, Plan, StepCoder, Terms
+from pbaexact._bisect.plans import OPEN, STEP, TEST, AttemptKind, Plan, StepCoder, Terms, read_plan
 from pbaexact._bisect.precision import Auto, PrecisionGuard
 from pbaexact._bisect.rounding import (
     Reading,
@@ -40,7 +40,7 @@ from pbaexact._state.document import Document
 from pbaexact._state.encoding import Noted
 from pbaexact._stats import betting
 from pbaexact._stats.axes import Interval
-from pbaexact._stats.rates import Channel, noisier_than_declared
+from pbaexact._stats.rates import Channel
 
 # A test's questions come from this share of the bracket at each end.
 _STRETCH_SHARE = 1 / 16
@@ -79,25 +79,6 @@ _CHECK_FLOOR = 1e-4
 _FIRST_CHECK_NATS = 140
 _CHECK_INTERVAL_NATS = 1000
 _CHECK_INTERVAL_SHARE = 0.1
-
-_MOST_FAILURES = 8
-# By then the oracle has had 16 times the digits of its argument.
-_MOST_DOUBLINGS = 4
-
-
-class Ending(Enum):
-    """Why a run has stopped. `messages` has the status and the words of each."""
-
-    CONFIRMED = auto()
-    ORACLE_ROUNDS = auto()
-    OUT_OF_FLOAT_RANGE = auto()
-    BELOW_RANGE = auto()
-    ABOVE_RANGE = auto()
-    NO_CHANGE = auto()
-    THRESHOLD_MOVES = auto()
-    UNCONFIRMED = auto()
-    NO_PRECISION = auto()
-    NO_BUDGET = auto()
 
 
 class Role(IntEnum):
@@ -223,7 +204,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
     def _claim(self) -> Plan | None:
         """Return a claim of the tolerance around the median, if that is likely enough to pass."""
         attempts, locator = self.attempts, self.locator
-        if attempts.failures and attempts.failures[-1].steps == self._steps_asked:
+        if attempts.has_failed_after(self._steps_asked):
             return None
         x = locator.median()
         radius = self.goal.tolerance.at(x)
@@ -312,7 +293,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
     def _count_steps_asked(self, count: int) -> None:
         self._steps_asked += count
         if self.attempts.open is not None:
-            # Only a search of release 0.2 leaves a test undecided. It meant a failure by that.
+            # By the rules of the log, a step ends an undecided test, and a check then fails.
             if self.attempts.all[self.attempts.open].kind is AttemptKind.CHECK:
                 self._after_failed_check()
             self._review()
@@ -401,7 +382,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         before = attempt.verdict(self.risk)
         attempt.count(side, int(answer), self.risk)
         passed = attempt.verdict(self.risk)
-        if passed is None or passed is False is before:
+        if passed is None:
             return
         self._review()
         if before is not None:
@@ -466,53 +447,16 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
             return Ending.NO_BUDGET
         if not self._is_out_of_precision() or self._claim():
             return Ending.NO_BUDGET
-        if attempts.failures and attempts.failures[-1].steps == self._steps_asked:
-            return _beyond_range(attempts.failures[-1]) or Ending.UNCONFIRMED
-        return Ending.NO_PRECISION
+        return ending_without_precision(attempts, self._steps_asked)
 
     def _review(self) -> None:
-        attempts = self.attempts
-        attempts.review(self.goal.tolerance, self.risk, self._steps_asked)
-        if attempts.claim:
-            self._tested_ending = self._ending_of_claim(attempts.claim)
-        elif attempts.failures and attempts.failures[-1] is attempts.all[-1]:
-            self._tested_ending = self._ending_of_failures(attempts.failures)
-        else:
-            self._tested_ending = None
-
-    def _ending_of_claim(self, claim: Attempt) -> Ending:
-        rounding = self.attempts.rounding
-        if self.attempts.is_out_of_float_range:
-            return Ending.OUT_OF_FLOAT_RANGE
-        # A rounding may be harmless, as when a run is resumed with a wider tolerance.
-        if rounding and rounding.error > self.goal.tolerance.at(claim.bracket.at(0.5)):
-            return Ending.ORACLE_ROUNDS
-        return Ending.CONFIRMED
-
-    def _ending_of_failures(self, failures: list[Attempt]) -> Ending | None:
-        last = failures[-1]
-        beyond = _beyond_range(last)
-        # A right check fails as seldom as two right claims in a row do.
-        is_repeated = len(failures) > 1 and _beyond_range(failures[-2]) is beyond
-        if beyond and (is_repeated or last.kind is AttemptKind.CHECK):
-            return beyond
-        failed_checks = self.failed_checks()
-        if len(failures) < _MOST_FAILURES and failed_checks <= _MOST_DOUBLINGS:
-            return None
-        if failed_checks and isinstance(self.noise, Rational):
-            counts = [side for attempt in self.attempts.all for side in attempt.counts]
-            rarer, total = sum(map(min, counts)), sum(map(sum, counts))
-            if not noisier_than_declared(rarer, total, float(self.noise)):
-                return Ending.THRESHOLD_MOVES
-        return Ending.UNCONFIRMED
-
-    def failed_checks(self) -> int:
-        return sum(attempt.kind is AttemptKind.CHECK for attempt in self.attempts.failures)
+        self.attempts.review(self.goal.tolerance, self.risk, self._steps_asked)
+        self._tested_ending = tested_ending(self.attempts, self.goal.tolerance)
 
     # Reading
 
     def read_plan(self, saved: Saved) -> Plan:
-        return plans.read_plan(saved, paper=isinstance(self._locator, PaperLocator))
+        return read_plan(saved, paper=isinstance(self._locator, PaperLocator))
 
     def read_point(self, value: object) -> BackendNumber:
         x = read_number(value, "at")  # type: ignore[arg-type]
@@ -555,11 +499,3 @@ def _worth(at_once: int) -> float:
 def _stretch(bracket: Interval) -> Rational:
     stretch: Rational = bracket.width * Rational(_STRETCH_SHARE)
     return stretch
-
-
-def _beyond_range(failure: Attempt) -> Ending | None:
-    """Return the ending that an attempt suggests, if it failed at an end of the range."""
-    side = failure.failed_at_bound()
-    if side is None:
-        return None
-    return Ending.ABOVE_RANGE if side else Ending.BELOW_RANGE

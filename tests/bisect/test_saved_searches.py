@@ -4,17 +4,18 @@ import numbers
 import sys
 from pathlib import Path
 
+import mpmath
 import pytest
 
 import pbaexact as pba
-from pbaexact._bisect import density, locators, strategy
+from pbaexact._bisect import density, endings, locators, strategy
 from tests.helpers import THIRD, threshold
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("**/bisect-*.json"))
 FILES = [path for path in FIXTURES if path.parent.name != "expected"]
 TUNING = [
     (module, name, value)
-    for module in (density, locators, strategy)
+    for module in (density, endings, locators, strategy)
     for name, value in vars(module).items()
     if name.startswith("_") and name.isupper() and isinstance(value, numbers.Real)
 ]
@@ -43,9 +44,7 @@ def test_the_tuning_that_is_changed_is_found():
 
 
 def lossy(x):
-    """Return a threshold that moves with the precision, until that is doubled."""
-    import mpmath
-
+    """Turn true at a place that moves with the precision, until that is doubled."""
     return x >= mpmath.sin(x)
 
 
