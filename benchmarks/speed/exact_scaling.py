@@ -12,7 +12,7 @@ import pbaexact as pba
 from benchmarks.harness import Row, seconds
 from benchmarks.speed.core import drive, third
 
-ROOT = Fraction(5, 7)
+ROOT = pba.to_fraction("5/7")
 HISTOGRAM = ([-3, 0, 0.5, 8], [1, 7, 2])
 
 

@@ -233,19 +233,19 @@ def _forward_chain(weights: AnswerWeights, answers_by_side: Sequence[tuple[int, 
 
 @lru_cache(maxsize=4)
 def cdf_chain(weights: AnswerWeights) -> Chain:
-    """Takes F_0(x) to F_n(x). Its symbols are the answers; its product's slope is the density."""
+    """Return the chain from F_0(x) to F_n(x). Its symbols are the answers."""
     return _forward_chain(weights, [(0, 0), (1, 1)])
 
 
 @lru_cache(maxsize=4)
 def root_chain(weights: AnswerWeights) -> Chain:
-    """Takes F_0(root) to F_n(root). Its symbols say which answers would be wrong."""
+    """Return the chain from F_0(root) to F_n(root). Its symbols say which answers are wrong."""
     return _forward_chain(weights, ANSWERS_BY_SIDE)
 
 
 @lru_cache(maxsize=4)
 def quantile_chain(weights: AnswerWeights) -> Chain:
-    """Takes a level to its quantile. Its symbols are the answers, last first. It contracts."""
+    """Return the chain from F_n(x) back to F_0(x). Its symbols are the answers, last first."""
     steps = []
     for answer in (0, 1):
         (left, unit), (right, _) = side_factors(weights, answer)

@@ -44,10 +44,7 @@ class Prior(ABC):
     corners: Sequence[Rational] = ()  # The density jumps at these levels.
     thin_points: Sequence[Rational] = ()  # The density is least at these points inside the range.
     flat = False  # The density is constant between corners.
-
-    @property
-    def uniform(self) -> bool:
-        return self.flat and not self.corners
+    uniform = False  # The density is constant on the whole range.
 
     @abstractmethod
     def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
@@ -96,6 +93,7 @@ class Histogram(Prior):
         sums = list(accumulate(weights, initial=ZERO))
         self._levels = [partial / sums[-1] for partial in sums]
         self.corners = self._levels[1:-1]
+        self.uniform = not self.corners
         bins = list(pairwise(edges))
         # A bin's stretch is its length over its mass.
         self._stretches = [

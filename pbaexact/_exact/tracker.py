@@ -375,9 +375,9 @@ class MedianTracker(Tracker[WalkState]):
     def mass_within(self, state: WalkState, side: int, log_distance: float) -> float:
         """Return the mass left (0) or right (1) of a walked state's median, up to a distance.
 
-        The distance is in levels, and given as its logarithm.
+        `log_distance` is ln of that distance in levels times 2^depth.
         """
-        distance = math.exp(min(_LARGEST_LOG, log_distance + state.depth() * math.log(2)))
+        distance = math.exp(min(_LARGEST_LOG, log_distance))
         # An answer of 1 thins the density right of its query, and an answer of 0 that left of it.
         if_zero, if_one = self._odds
         stretches = (1 / if_zero, if_one) if side else (if_zero, 1 / if_one)
@@ -385,11 +385,12 @@ class MedianTracker(Tracker[WalkState]):
 
     def mass_outside(self, left: Rational, median: Rational, right: Rational) -> float:
         prior, state = self.scale.prior, self.walked(len(self.answers))
+        log_zoom = state.depth() * math.log(2)
         outside = 0.0
         if left != prior.lo:
-            outside += 0.5 - self.mass_within(state, 0, prior.log_mass(left, median))
+            outside += 0.5 - self.mass_within(state, 0, prior.log_mass(left, median) + log_zoom)
         if right != prior.hi:
-            outside += 0.5 - self.mass_within(state, 1, prior.log_mass(median, right))
+            outside += 0.5 - self.mass_within(state, 1, prior.log_mass(median, right) + log_zoom)
         return outside
 
     # All the pieces, from the order of the queries.

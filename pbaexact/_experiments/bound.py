@@ -105,17 +105,17 @@ def error_bound(
 
 
 def squared_closed_rate(noise: mpq, true_noise: mpq) -> mpq:
-    """The square of Theorem A's rate, which is rational. `pbaexact verify A4` proves it."""
+    """Return the square of Theorem A's rate, a rational. `pbaexact verify A4` proves it."""
     return true_noise**2 * noise * (1 - 2 * noise) ** 10 / 576**2
 
 
 def closed_rate_above(noise: mpq, true_noise: mpq, margin: mpq) -> mpq:
-    """Theorem B's rate, `margin` below the threshold. `pbaexact verify Q4` proves it."""
+    """Return Theorem B's rate, `margin` below the threshold. `pbaexact verify Q4` proves it."""
     return true_noise * (1 - 2 * noise) * margin**4 / 2048
 
 
 def _threshold(flips: Flips) -> mpq:
-    """p*, so finely that its distance from the true noise is right to 100 bits.
+    """Return p*, so finely that its distance from the true noise is right to 100 bits.
 
     p* is irrational for a rational noise above 0, so that distance is never 0.
     """
@@ -162,7 +162,7 @@ def _certified_bound(flips: Flips) -> ErrorBound | None:
 
 
 def _prefactor(certificate: Certificate) -> float:
-    """2^b·(πs/sin πs)·max W/(min W below 1/2): Markov's inequality, integrated over δ."""
+    """Return 2^b·(πs/sin πs)·max W/(min W below 1/2), from Markov's inequality integrated in δ."""
     weights, (s, b) = certificate.weights, map(mpq, certificate.exponents)
     spread = mpq(weights.max()) / mpq(weights[: len(weights) // 2].min())
 
@@ -174,7 +174,7 @@ def _prefactor(certificate: Certificate) -> float:
 
 
 def _rounded(value: Callable[[], mpfr | mpq], *, upwards: bool) -> float:
-    """A float on the safe side of a positive number that a few MPFR operations compute.
+    """Return a float on the safe side of a positive number that a few MPFR operations compute.
 
     At 200 bits their error is far below the step to the next float.
     """

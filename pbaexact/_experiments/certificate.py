@@ -20,9 +20,9 @@ from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 
-# (cells, rounds). The first grid picks the exponents, and each grid starts the next one.
+# Each entry is (cells, rounds). The first grid picks the exponents, and each starts the next.
 _SCHEDULE = ((2**13, 600), (2**13, 4000), (2**15, 1000), (2**17, 200))
-_SMALLEST_WEIGHT = 1e-3  # the prefactor grows with the spread of the weights
+_SMALLEST_WEIGHT = 1e-3  # The prefactor grows with the spread of the weights.
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Certificate:
 
 
 def tail_growth(mass: Enclosure, answer: int, noise: Enclosure) -> Enclosure:
-    """What an answer multiplies 1 − u by, when u = `mass` is at most 1/2."""
+    """Return what an answer multiplies 1 − u by, when u = `mass` is at most 1/2."""
     after: Enclosure = rule.updated_cdf(mass, answer, noise, left_of_query=True)
     return (1 - after) / (1 - mass)
 
@@ -59,7 +59,7 @@ def tail_growth(mass: Enclosure, answer: int, noise: Enclosure) -> Enclosure:
 def extreme_ratios(
     low: Enclosure, high: Enclosure, answer: int, noise: Enclosure
 ) -> tuple[Enclosure, Enclosure, Enclosure]:
-    """M'/M at the extremes of a cell low ≤ u ≤ high ≤ 1/2.
+    """Return M'/M at the extremes of a cell low ≤ u ≤ high ≤ 1/2.
 
     They are: no mass above δ, no mass between θ and δ, and the query at δ.
     """
@@ -74,7 +74,7 @@ def extreme_ratios(
 def gains_below_half(
     low: Enclosure, high: Enclosure, answer: int, noise: Enclosure, exponents: Exponents
 ) -> list[Enclosure]:
-    """Three values of V'/V, weights aside. On the cell, no state has a mean above all three.
+    """Return three values of V'/V, weights aside. No state of the cell has a mean above all.
 
     The mean is convex in the state while the query is below δ, so the ends bound it. Beyond δ
     it is concave, so both ends of a tangent do.
@@ -88,7 +88,7 @@ def gains_below_half(
 
 
 def gain_above_half(answer: int, noise: Enclosure, exponents: Exponents) -> Enclosure:
-    """V'/V, weights aside, when the query is below the root: M stays as it is."""
+    """Return V'/V, weights aside, when the query is below the root: M stays as it is."""
     tail: Enclosure = rule.factors(answer, noise)[1]
     return 1 / tail**exponents.tail
 
@@ -104,7 +104,7 @@ class _Move(NamedTuple):
 
 
 def _cells_met(start: Enclosure, end: Enclosure, cells: int) -> Indices:
-    """A column for each interval, of the closed cells that meet it. `cells` is a power of 2."""
+    """Return for each interval a column of the closed cells that meet it. `cells` is some 2^k."""
     first = np.maximum(np.ceil(start.low * cells) - 1, 0).astype(np.intp)
     last = np.minimum(np.floor(end.high * cells), cells - 1).astype(np.intp)
     offsets = np.arange((last - first).max() + 1)[:, None]
@@ -151,7 +151,7 @@ class _MeanWeight:
 def _improved(
     start: Floats, flips: Flips, exponents: Exponents, cells: int, rounds: int
 ) -> Certificate:
-    """Power iteration, damped so that cycles of cells settle. Any positive W would be sound."""
+    """Improve W by power iteration, damped so that cycles settle. Any positive W is sound."""
     step = _MeanWeight(flips, exponents, cells)
     weights = np.repeat(start, cells // len(start))
     for _ in range(rounds):
@@ -161,13 +161,13 @@ def _improved(
 
 
 def _chernoff_exponent(noise: Rational, flip: Rational) -> float:
-    """The s at which (1 − flip)·(2q)⁻ˢ + flip·(2p)⁻ˢ is least."""
+    """Return the s at which (1 − flip)·(2q)⁻ˢ + flip·(2p)⁻ˢ is least."""
     gain, loss = map(log_abs, rule.factors(1, noise))
     return (log_abs((1 - flip) / flip) + log_abs(gain / loss)) / (gain - loss)
 
 
 def _short(exponent: float) -> Fraction:
-    """The first eight binary digits: an enclosure takes a square root for each place."""
+    """Round to eight binary digits, since an enclosure takes a square root for each place."""
     digits, place = math.frexp(exponent)
     return round(digits * 2**8) * Fraction(2) ** (place - 8)
 
@@ -187,7 +187,7 @@ def _candidates(flips: Flips) -> list[Exponents]:
 
 @lru_cache(maxsize=32)
 def find_certificate(flips: Flips) -> Certificate:
-    """The best certificate of the search. Raises `ArithmeticError` where floats are too coarse."""
+    """Return the best certificate found. Raise `ArithmeticError` where floats are too coarse."""
     trials = (_improved(np.ones(1), flips, one, *_SCHEDULE[0]) for one in _candidates(flips))
     best = min(trials, key=lambda trial: trial.contraction)
     for grid in _SCHEDULE[1:]:

@@ -9,7 +9,7 @@ import numpy as np
 from pbaexact._exact.answers import read_answers
 from pbaexact._exact.engine import Engine, GivenNoise, read_engine
 from pbaexact._exact.priors import Prior, PriorLike, read_prior
-from pbaexact._exact.tracker import MedianTracker, Scale, State
+from pbaexact._exact.tracker import MedianTracker, Scale
 from pbaexact._numbers import interop
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import (
@@ -83,7 +83,7 @@ class Comparison(Record):
 
 
 def _backends_queries(engine: Engine, answers: bytes) -> Iterator[BackendNumber]:
-    """Where a fixed precision runs out, its last estimate stands."""
+    """Yield the engine's queries. Where a fixed precision runs out, its last estimate stands."""
     try:
         for answer in answers:
             yield engine.ask()
@@ -121,9 +121,9 @@ class _Reference:
         usable = [backend for backend in (EXACT, GROWING, FLOAT) if not prior.refusal(backend)]
         self._scale = Scale(prior, usable[0])
 
-    def median(self, state: State) -> Rational:
-        arithmetic = self._scale.backend.arithmetic(state.depth() + self._prior.headroom)
-        return to_fraction(self._scale.point(arithmetic.number(state.level()), arithmetic))
+    def median(self, level: Rational, depth: float) -> Rational:
+        arithmetic = self._scale.backend.arithmetic(depth + self._prior.headroom)
+        return to_fraction(self._scale.point(arithmetic.number(level), arithmetic))
 
     def log_prior_density(self, x: Rational) -> float:
         if self._prior.uniform:
@@ -211,18 +211,20 @@ def compare(
         if index > len(bits):
             raise _miscount(f"more than {index:,}", len(bits))
         state = reference.tracker.walked(index)
-        median = reference.median(state)
+        depth = state.depth()
+        median = reference.median(state.level(), depth)
         point = read_exactly(interop.midpoint(query), "query")
         is_above, log_error = (True, math.inf) if point is None else log_difference(point, median)
         log_errors.append(log_error)
-        log_widths.append((1 - state.depth()) * math.log(2) - reference.log_prior_density(median))
+        log_widths.append((1 - depth) * math.log(2) - reference.log_prior_density(median))
         if diverged_at is not None or log_error == -math.inf:
             continue
         if point is None or not allowed:
             diverged_at = index
             continue
         log_levels = reference.log_levels_between(point, median, log_error)
-        missed = reference.tracker.mass_within(state, 1 if is_above else 0, log_levels)
+        side = 1 if is_above else 0
+        missed = reference.tracker.mass_within(state, side, log_levels + depth * math.log(2))
         if missed > allowed * (1 + _ROUNDING):
             diverged_at = index
     if len(log_errors) < len(bits):

@@ -44,7 +44,7 @@ class Enclosure:
         return enclose(other) / self
 
     def __pow__(self, exponent: Fraction) -> "Enclosure":
-        """A product of repeated square roots, one for each binary digit of the exponent."""
+        """Multiply repeated square roots, one for each binary digit of the exponent."""
         if not 0 < exponent < 1 or exponent.denominator.bit_count() != 1:
             raise ValueError(f"the exponent {exponent} is not a binary fraction between 0 and 1")
         self._require_positive()

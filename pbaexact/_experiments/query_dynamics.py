@@ -31,7 +31,7 @@ _MOST_DRAWN = 2000
 
 
 class _Orbits:
-    """F_i at the root and at delta, as numerators over one denominator."""
+    """Gives F_i at the root and at delta, as numerators over one denominator."""
 
     def __init__(
         self, weights: AnswerWeights, levels: Sequence[Rational], paths: list[bytes]

@@ -162,7 +162,7 @@ class Experiment:
         return self._stepped(model.blank(), root, oracle, self.steps)
 
     def _stepped(self, engine: Engine, root: Rational, oracle: Oracle, steps: Indices) -> Floats:
-        """Where a fixed precision runs out, the last estimate stands."""
+        """Return ln of the errors. Where a fixed precision runs out, the last estimate stands."""
         policy = self.policy.function if self.policy else None
         log_distance = _log_distance_from(root, engine)
         errors = np.empty(len(steps))

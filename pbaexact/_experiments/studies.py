@@ -89,7 +89,7 @@ class Study(Record):
 
     @cached_property
     def mean(self) -> Floats:
-        """log10 of the mean error. Rare runs rule the true mean: see `estimate_error`."""
+        """This is log10 of the mean error. Rare runs rule the true mean: see `estimate_error`."""
         return rates.log10_mean(self.log10_error)
 
     @cached_property

@@ -47,7 +47,7 @@ def is_arb(value: object) -> bool:
 
 
 def is_inexact_ball(value: "mpf") -> bool:
-    return is_arb(value) and not value.is_exact()
+    return is_arb(value) and value.is_finite() and not value.is_exact()
 
 
 def midpoint(value: "mpf") -> "mpf":

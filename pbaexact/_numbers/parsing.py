@@ -93,7 +93,7 @@ def read_number(value: Number, name: str) -> Rational:
     if type(value) is Rational:
         return value
     if interop.is_mpf(value):
-        return _read_binary(value, name)
+        return _read_binary(value, name, interop.mpf_parts(value))
     if isinstance(value, bool | np.bool_):
         raise TypeError(f"{argument(name, value)} is a boolean, not a number")
     if isinstance(value, float):
@@ -107,18 +107,20 @@ def read_number(value: Number, name: str) -> Rational:
         bottom = mpz(int(fraction.denominator))
         return ratio(mpz(int(fraction.numerator)), bottom, bottom)
     if interop.is_binary_float(value) and not interop.is_sympy_expression(value):
-        return _read_binary(value, name)
+        if interop.is_inexact_ball(value):
+            raise ValueError(
+                f"{argument(name, value)} is a ball and not one number; give its .mid()"
+            )
+        return _read_binary(value, name, interop.float_parts(value))
     raise TypeError(
         f"{argument(name, value)} is not a number that can be read exactly; "
         "give an int, float, Fraction, Decimal, mpf or text such as '1/3'"
     )
 
 
-def _read_binary(value: Number, name: str) -> Rational:
-    if (parts := interop.float_parts(value)) is None:
+def _read_binary(value: Number, name: str, parts: interop.FloatParts | None) -> Rational:
+    if parts is None:
         raise _not_finite(value, name)
-    if interop.is_inexact_ball(value):
-        raise ValueError(f"{argument(name, value)} is a ball and not one number; give its .mid()")
     if abs(parts.exponent + parts.mantissa.bit_length()) > 4 * MAX_DIGITS:
         raise ValueError(f"{option(name)} is past the limit of {MAX_DIGITS:,} digits")
     return scaled(*parts)
@@ -199,11 +201,11 @@ def read_exactly(value: Number, name: str) -> Rational | None:
             return None
         top, bottom = value.as_integer_ratio()
         return ratio(mpz(top), mpz(bottom), _TWO)
-    if interop.is_binary_float(value) and interop.float_parts(value) is None:
-        return None
     try:
         return read_rational(value, name)
     except ValueError:
+        if interop.is_binary_float(value) and interop.float_parts(value) is None:
+            return None
         if str(value).strip().lstrip("+-").lower() in ("nan", "inf", "infinity"):
             return None
         raise
