@@ -15,7 +15,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: {warn_missing_types: false}
-            filters: ["!^_", "!^(accepts_questions|encoded_fields|from_arguments|upgraded|engine|of)$"]
+            filters: ["!^_", "!^(snapshots|from_arguments|from_decoded|read_goal|engine|of)$"]
             inherited_members: true
             show_bases: false
             show_root_heading: true
@@ -40,6 +40,10 @@ nav:
       - studies.md
       - paper.md
       - own-claims.md
+  - Worked examples:
+      - constant.md
+      - lemma.md
+      - regression-test.md
   - benchmarks.md
   - reference.md
   - Methods:

@@ -1,4 +1,4 @@
-"""Runs the Python examples of a Markdown page in order: python tests/examples.py README.md"""
+"""Runs the Python examples of a Markdown page in order: python -P tests/examples.py README.md"""
 
 import re
 import sys

@@ -11,14 +11,14 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from pbaexact._engine.events import (
-    ASK as ASK,
+    ASK,
     CALLS,
-    GOAL as GOAL,
-    TELL as TELL,
+    GOAL,
+    TELL,
     TELL_ANY,
     UNREQUESTED,
     WITHDRAW,
-    Event as Event,
+    Event,
     folded,
     unfolded,
 )
@@ -313,16 +313,6 @@ class EventLog(Generic[StrategyT]):
         event = UNREQUESTED, state.strategy.saved_point(x), answer
         if not state.may_withdraw():
             self._append(event)
-            return
-        if type(state.strategy).withdraw is Strategy.withdraw:  # TRANSITION
-            before = self.events
-            if before[-1][0] == ASK:
-                self._replace(before[:-1])
-            try:
-                self._append(event)
-            except Exception:
-                self._replace(before)
-                raise
             return
         self._append((WITHDRAW,))
         try:

@@ -12,7 +12,7 @@ from pbaexact._engine.log import EventLog, Slot, StrategyT
 from pbaexact._engine.strategy import AnswerT, PointT
 from pbaexact._migrations import upgraded
 from pbaexact._numbers.parsing import Number, read_count
-from pbaexact._numbers.wording import argument, option, shown
+from pbaexact._numbers.wording import argument, either, option, shown
 from pbaexact._state.document import (
     VERSION,
     Document,
@@ -176,9 +176,13 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
         ours = plain({**self.problem.saved(), **self.labels})
         for name in {**ours, **theirs}:
             if name not in self.STEERING and theirs.get(name) != ours.get(name):
+                difference = either(
+                    f"it has {argument(name, theirs.get(name))}, not {shown(ours.get(name))}",
+                    f"it was started with another {option(name)}",
+                )
                 raise ValueError(
-                    f"{path} is from another search: it has {argument(name, theirs.get(name))}, "
-                    f"not {shown(ours.get(name))}. Give the same arguments, or another file"
+                    f"{path} is from another search: {difference}. Give the same arguments, or "
+                    "another file"
                 )
         log = EventLog(self.problem.new_strategy, [])
         with blamed_on(path):

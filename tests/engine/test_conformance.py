@@ -160,6 +160,20 @@ def test_on_workers_the_result_is_right_and_each_answer_is_a_real_call(case, wor
     assert result.nfev == calls.stat().st_size
 
 
+def test_an_answer_elsewhere_does_not_replay_the_log(case):
+    search = case.new()
+    for _ in range(5):
+        x, answer = step(search, case)
+    strategy = search.log.strategy
+    for _ in range(3):
+        search.ask()
+        search.tell(answer, at=x)
+    assert search.log.strategy is strategy
+    assert search.nfev == 8
+    copied = type(search).from_document(search.to_document())
+    assert finished(copied, case) == finished(search, case)
+
+
 def test_a_goal_keeps_what_is_left_out_and_refuses_what_cannot_change(case):
     search = case.new()
     before = dict(search.log.goal)
