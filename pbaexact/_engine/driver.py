@@ -133,11 +133,12 @@ class _Driver:
                 if questions.precision != precision.bits:
                     precision.set(questions.precision)
                 call = partial(questions.watcher, oracle) if questions.watcher else oracle
-                stop = gap.start + int(min(len(gap), room, _LONGEST_SLICE))
+                if len(gap) > 1:
+                    gap = gap[: int(min(room, _LONGEST_SLICE))]
                 answers: list[object] = []
                 deadline = perf_counter() + self._slice_seconds
                 try:
-                    for x in questions.listed(gap.start, stop):
+                    for x in questions.listed(gap.start, gap.stop):
                         answers.append(read_answer(call(x), x))
                         if perf_counter() >= deadline:
                             break

@@ -56,15 +56,21 @@ class OpenBatch:
         return sum(map(len, self.gaps))
 
     def add(self, offset: int, answers: Replies) -> None:
-        index = bisect_right(self.gaps, offset, key=attrgetter("start")) - 1
         stop = offset + len(answers)
-        if index < 0 or not offset < stop <= self.gaps[index].stop:
+        # Most batches are answered all at once.
+        if not self.parts and offset == 0 and stop == self.gaps[0].stop:
+            self.gaps = []
+        else:
+            self._close_gap(offset, stop)
+        self.parts[offset] = answers
+
+    def _close_gap(self, start: int, stop: int) -> None:
+        index = bisect_right(self.gaps, start, key=attrgetter("start")) - 1
+        if index < 0 or not start < stop <= self.gaps[index].stop:
             raise ValueError("its log answers a question that is not open")
         gap = self.gaps[index]
-        self.gaps[index : index + 1] = filter(
-            None, (range(gap.start, offset), range(stop, gap.stop))
-        )
-        self.parts[offset] = answers
+        rests = range(gap.start, start), range(stop, gap.stop)
+        self.gaps[index : index + 1] = [rest for rest in rests if rest]
 
     def answers(self) -> Replies:
         """Return the answers of a complete batch, in the order of asking."""
@@ -112,7 +118,7 @@ class _State(Generic[StrategyT]):
                 raise ValueError("its log withdraws a question that must be answered")
             self.strategy.withdraw(self.open.pop().questions)
         else:
-            (answer,) = self._rising(event[2:])
+            answer = event[2] if self.strategy.increasing else self.strategy.flip(event[2])
             self.strategy.add_unrequested(self.strategy.read_point(event[1]), answer)
             self.calls += 1
 
@@ -135,8 +141,10 @@ class _State(Generic[StrategyT]):
         self.batches += 1
 
     def _tell(self, number: int, offset: int, answers: Replies, ambiguous: bool) -> None:
-        strategy, waiting, batch = self.strategy, self.open, self.batch(number)
-        answers = self._rising(answers)
+        strategy, waiting = self.strategy, self.open
+        batch = waiting[number - waiting[0].number]
+        if not strategy.increasing:
+            answers = self._flipped(answers)
         batch.add(offset, answers)
         strategy.update_posterior(batch.questions, offset, answers)
         self.calls += len(answers)
@@ -150,10 +158,7 @@ class _State(Generic[StrategyT]):
             batch = waiting.popleft()
             strategy.update_test(batch.questions, batch.answers())
 
-    def _rising(self, answers: Replies) -> Replies:
-        """Return the answers that an increasing oracle would have given."""
-        if self.strategy.increasing:
-            return answers
+    def _flipped(self, answers: Replies) -> Replies:
         if isinstance(answers, np.ndarray):
             flipped: Array = self.strategy.flip(answers)
             return flipped
