@@ -33,7 +33,7 @@ _TRIES_AT_AN_END = 4
 _LOG_ZERO = -1e200
 
 _PRIOR = prior_to_locate(default_prior())
-_PRIOR_FOR_ANOTHER = prior_for_another_change(default_prior())
+_PRIOR_FOR_ANOTHER = prior_for_another_change(default_prior(), odds=0.5)
 _THRESHOLD = np.array([0.5])
 _NO_CORRELATION = np.zeros(1)
 

@@ -16,7 +16,7 @@ from pbaexact._numbers.arrays import Floats
 from pbaexact._stats.rates import entropy
 
 # From this chance of no change on, the search sets out to rule out faint changes.
-_CHANCE_TO_RULE_OUT = 0.7
+_CHANCE_TO_RULE_OUT = 0.5
 # Another change counts as absent below the first chance, and as found above the second.
 _ANOTHER_IS_ABSENT = 0.05
 _ANOTHER_IS_FOUND = 0.9
@@ -107,14 +107,8 @@ class Locator:
 
     @cached_property
     def novelty(self) -> Floats:
-        """What one more answer at each site is worth, beside one at a new site.
-
-        With correlation c, n answers at one site are worth n/(1 + (n − 1)c) independent ones.
-        """
-        counts = self.tally.answers_by_site()
-        c = self.guide.correlation
-        gains: Floats = (1 - c) / ((1 + (counts - 1) * c) * (1 + counts * c))
-        return gains
+        """What one more answer at each site is worth, beside one at a new site."""
+        return self.guide.novelty(self.tally.answers_by_site())
 
     def best_query(self, utility: Utility, setup_cost: float) -> int:
         tally, space = self.tally, self.tally.space

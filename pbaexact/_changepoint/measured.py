@@ -31,7 +31,8 @@ _LEAST_BAND_WIDTH = 0.1
 # There are many components to fit, so their grid of rates is half as fine as the default.
 _RATES = default_prior(grid_steps=16)
 _PRIOR = prior_to_locate(_RATES)
-_PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES)
+# A second step shows in the values that are there already, so a look for one seldom pays.
+_PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES, odds=0.05)
 # These correlations stand for no scatter between builds, a scatter of about the noise, and one
 # that is several times the noise. Most benchmarks have little.
 _CORRELATIONS = np.array([0, 0.25, 0.75])
@@ -74,7 +75,9 @@ def drift(sites: Indices, values: Floats) -> Floats:
     unit = abs(values[is_used]).max()  # In this unit no square overflows.
     table = np.column_stack([shapes[is_used], values[is_used] / unit])
     members = groups == np.arange(len(used_sites))[:, None]
-    medians = np.array([np.median(table[member, -1]) for member in members])
+    sizes = np.bincount(groups)
+    by_site = table[np.lexsort((table[:, -1], groups)), -1]
+    medians = by_site[sizes.cumsum() - sizes + (sizes - 1) // 2]
     residuals = table[:, -1] - medians[groups]
     for _ in range(3):
         if not residuals.any():

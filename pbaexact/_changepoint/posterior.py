@@ -22,8 +22,6 @@ RISE, FALL = 0, 1
 # People search when they have seen a change, and mostly know its direction. So these are the prior
 # odds of each surprise: no change, a fall, and a rise where the user's prior rules it out.
 _ODDS_OF_SURPRISE = 0.05
-# Beside a change that was found, no further large one is this much likelier than one.
-_ODDS_AGAINST_ANOTHER = 2
 # A forecast is never certain, so that one surprise does not ruin a true claim.
 _LEAST_FORECAST = 1e-3
 
@@ -49,10 +47,10 @@ def prior_to_locate(rise: RatePrior) -> ChangePrior:
     return _change_prior(rise.rates, rise.pairs, _ODDS_OF_SURPRISE * _flat_rates(rise.pairs))
 
 
-def prior_for_another_change(rise: RatePrior) -> ChangePrior:
+def prior_for_another_change(rise: RatePrior, odds: float) -> ChangePrior:
     """Return a prior that favours large rises, since a small second one is costly to rule out."""
     large = rise.pairs * (rise.rates - rise.rates[:, None])
-    flat = _ODDS_AGAINST_ANOTHER * _flat_rates(rise.pairs)
+    flat = _flat_rates(rise.pairs) / odds
     return _change_prior(rise.rates, large / large.sum(), flat)
 
 
@@ -195,16 +193,19 @@ class Posterior:
         """The rate if nothing changes, at the thresholds that show a rise best."""
         return float(self._components_given_rise @ self._fit.flat_rate)
 
-    @property
-    def correlation(self) -> float:
-        """The mean correlation between two answers at one site, if the leader is wrong.
+    def novelty(self, counts: Floats) -> Floats:
+        """Return what one more answer is worth at sites with so many, beside one at a new site.
 
-        That case decides whether more answers at the same sites can settle the doubt.
+        With correlation c, n answers at one site are worth n/(1 + (n − 1)c) independent ones. The
+        mean is over the cases in which the leader is wrong, since those are left to rule out.
         """
         rivals = self.masses[RISE].copy()
         rivals[self.space.cell_of(self.leader)] *= 1 - self.space.share(self.leader)
         chances = self._components[:, RISE] @ rivals + self.flat * _normalised(self._fit.log_flat)
-        return float(chances @ self._fit.correlations / (chances.sum() + 1e-300))
+        chances += 1e-300
+        c, n = self._fit.correlations, counts[:, None]
+        gains: Floats = (1 - c) / ((1 + (n - 1) * c) * (1 + n * c)) @ (chances / chances.sum())
+        return gains
 
     @cached_property
     def channel(self) -> Channel:

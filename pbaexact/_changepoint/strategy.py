@@ -34,7 +34,7 @@ _LEAD_TO_BET = 0.6
 _MOST_STAKE = 0.999
 # Where an answer tells little, a query is repeated until it is worth this many nats. So the time
 # of a call does not grow in a long run. One plan adds at most this share to the answers.
-_NATS_PER_PLAN = 0.02
+_NATS_PER_PLAN = 0.1
 _MOST_GROWTH_PER_PLAN = 1 / 32
 # This share of the calls may look for other changes: after a success, and in a long run.
 _SHARE_OF_LOOKS = 1 / 3
@@ -200,7 +200,8 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         is_late = self._share_of_allowance(goal, whole_rise.capacity) >= 1
         space = self.tally.space
         exhausted = [space.sites[index] for index in np.flatnonzero(locator.novelty < _EXHAUSTED)]
-        is_stuck = sum(map(guide.probability, exhausted)) > 1 / 2
+        is_in_doubt = guide.sceptics_lead < goal.confidence
+        is_stuck = is_in_doubt and sum(map(guide.probability, exhausted)) > 1 / 2
         if (is_late or is_stuck) and (earlier or later):
             first = earlier.leader if earlier else best.first
             last = later.leader if later else best.last
@@ -300,12 +301,11 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         if not is_long or locator.is_ruling_out or self._turn() > _SHARE_OF_LOOKS:
             return None
         sides = locator.sides(locator.posterior.leader)
-        posteriors = [side.beyond for side in sides]
+        posteriors = [side.beyond for side in sides if side.is_in_doubt or side.outermost]
         posteriors += [side.outermost for side in sides if side.outermost]
-        chosen = posteriors[int(self._turn() / _SHARE_OF_LOOKS * len(posteriors))]
-        if not chosen.masses[RISE].any():
+        if not posteriors:
             return None
-        return self._most_telling(chosen)
+        return self._most_telling(posteriors[int(self._turn() / _SHARE_OF_LOOKS * len(posteriors))])
 
     def _bet(self, size: int) -> Bet | None:
         """Return a bet on the leader against the parent that it has beaten least, if it is time."""
