@@ -112,6 +112,9 @@ class BinaryEvidence:
         start = min(angle, math.pi / 2 - gap)
         return math.sin(start) ** 2, math.sin(start + gap) ** 2
 
+    def sceptical(self, posterior: Posterior) -> Posterior:
+        return posterior
+
     def end_needs_answer(self, end: int) -> bool:
         # Whoever gives the rates has already seen the test work on both sides.
         if self._given is not None or len(self._tally.values) >= 2 * _TRIES_AT_AN_END:

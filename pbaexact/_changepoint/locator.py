@@ -15,8 +15,6 @@ from pbaexact._changepoint.tally import Tally
 from pbaexact._numbers.arrays import Floats
 from pbaexact._stats.rates import entropy
 
-# From this chance of no change on, the search sets out to rule out faint changes.
-_CHANCE_TO_RULE_OUT = 0.5
 # Another change counts as absent below the first chance, and as found above the second.
 _ANOTHER_IS_ABSENT = 0.05
 _ANOTHER_IS_FOUND = 0.9
@@ -88,20 +86,24 @@ class Sides(NamedTuple):
 class Locator:
     """The search's beliefs, which are valid until the tally changes.
 
-    The `guide` is the `posterior`, until that sees no change. Then it is a warier one, which must
-    rule out faint changes too.
+    The `guide` steers the search. It is the `posterior`, with two exceptions. Once no change is
+    likelier than not, it looks for faint changes, and `no_change` is the chance that is left. Once
+    one candidate is likelier than not, it is sceptical of that candidate.
     """
 
     def __init__(self, tally: Tally, evidence: Evidence) -> None:
         self.tally = tally
         self.evidence = evidence
         self.posterior = self.guide = evidence.posterior()
-        self.is_ruling_out = self.posterior.no_visible_change >= _CHANCE_TO_RULE_OUT
-        if self.is_ruling_out:
+        is_ruling_out = self.posterior.no_visible_change > 1 / 2
+        if is_ruling_out:
             # A change at the very start looks like none, so its prior weight must not count.
             cells = np.ones(len(tally.space.log_weights), bool)
             cells[0] = not tally.space.first_cell_is_flat
             self.guide = Posterior(tally.space, evidence.fit_faintest(), cells)
+        self.no_change = self.guide.flat if is_ruling_out else 0.0
+        if self.guide.lead > 1 / 2:
+            self.guide = evidence.sceptical(self.guide)
         self.skipped_region = find_skipped_region(tally, self.guide)
         self._sides: dict[int, Sides] = {}
 

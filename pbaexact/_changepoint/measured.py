@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pbaexact._changepoint.posterior import (
+    ODDS_OF_SURPRISE,
     ChangePrior,
     Fit,
     Posterior,
@@ -35,7 +36,7 @@ _PRIOR = prior_to_locate(_RATES)
 _PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES, odds=0.05)
 # These correlations stand for no scatter between builds, a scatter of about the noise, and one
 # that is several times the noise. Most benchmarks have little.
-_CORRELATIONS = np.array([0, 0.25, 0.75])
+_CORRELATIONS = np.array([0, 0.25, 0.85])
 _CORRELATION_CHANCES = np.array([0.7, 0.2, 0.1])
 # Whatever `min_step` is, "no change" rules out that this share of the runs turns slow. It is a
 # stated limit.
@@ -246,6 +247,12 @@ class MeasuredEvidence:
             prior = prior_to_rule_out(rate_to_angle(rate), min(gap, math.pi / 4))
             fits.append(self._fit(np.array([threshold]), np.ones(1), prior, self._all_sites))
         return Fit(*map(np.concatenate, zip(*fits, strict=True)))
+
+    def sceptical(self, posterior: Posterior) -> Posterior:
+        # Mere scatter, of each size, becomes as likely beforehand as a change. By Ville's
+        # inequality it is then seldom taken for one, however rare the other priors think it.
+        chances = _CORRELATION_CHANCES[_CORRELATIONS.searchsorted(posterior.fit.correlations)]
+        return posterior.with_more_flat(-np.log(ODDS_OF_SURPRISE * chances))
 
     def end_needs_answer(self, end: int) -> bool:
         return len(self._tally.values_at[end]) < _TRIES_AT_AN_END

@@ -21,7 +21,7 @@ RISE, FALL = 0, 1
 
 # People search when they have seen a change, and mostly know its direction. So these are the prior
 # odds of each surprise: no change, a fall, and a rise where the user's prior rules it out.
-_ODDS_OF_SURPRISE = 0.05
+ODDS_OF_SURPRISE = 0.05
 # A forecast is never certain, so that one surprise does not ruin a true claim.
 _LEAST_FORECAST = 1e-3
 
@@ -34,7 +34,7 @@ class ChangePrior(NamedTuple):
 
 
 def _change_prior(rates: Floats, rise: Floats, flat: Floats) -> ChangePrior:
-    return ChangePrior(RatePrior(rates, np.array([rise, _ODDS_OF_SURPRISE * rise.T])), flat)
+    return ChangePrior(RatePrior(rates, np.array([rise, ODDS_OF_SURPRISE * rise.T])), flat)
 
 
 def _flat_rates(pairs: Floats) -> Floats:
@@ -44,7 +44,7 @@ def _flat_rates(pairs: Floats) -> Floats:
 
 
 def prior_to_locate(rise: RatePrior) -> ChangePrior:
-    return _change_prior(rise.rates, rise.pairs, _ODDS_OF_SURPRISE * _flat_rates(rise.pairs))
+    return _change_prior(rise.rates, rise.pairs, ODDS_OF_SURPRISE * _flat_rates(rise.pairs))
 
 
 def prior_for_another_change(rise: RatePrior, odds: float) -> ChangePrior:
@@ -109,7 +109,7 @@ class Posterior:
 
     def __init__(self, space: Space, fit: Fit, cells: Flags | None = None) -> None:
         self.space = space
-        self._fit = fit
+        self.fit = fit
         self._cells = cells
         log_priors = space.log_weights - space.log_total
         if cells is not None:
@@ -142,11 +142,6 @@ class Posterior:
         return float(self.masses[RISE].sum()) * self.probability(self.leader)
 
     @property
-    def sceptics_lead(self) -> float:
-        """The `lead` for one who thought no change at least as likely as a change."""
-        return self.lead / (1 - self.flat + self.flat / _ODDS_OF_SURPRISE)
-
-    @property
     def no_rise(self) -> float:
         """The chance of a fall or of no change."""
         return self.flat + float(self.masses[FALL].sum())
@@ -156,8 +151,8 @@ class Posterior:
         cells = self.space.ruled_out()
         if not cells.any():
             return np.zeros(len(cells))
-        logs = np.logaddexp.reduce(self._fit.log_change[:, RISE], axis=0)
-        logs = np.where(cells, logs + math.log(_ODDS_OF_SURPRISE / cells.sum()), -np.inf)
+        logs = np.logaddexp.reduce(self.fit.log_change[:, RISE], axis=0)
+        logs = np.where(cells, logs + math.log(ODDS_OF_SURPRISE / cells.sum()), -np.inf)
         return _normalised(np.r_[logs, self.log_evidence])[:-1]
 
     def visible(self, direction: int) -> Floats:
@@ -175,12 +170,12 @@ class Posterior:
     @cached_property
     def _components(self) -> Floats:
         """The components' chances, given each direction and cell."""
-        return _normalised(self._fit.log_change, axis=0)
+        return _normalised(self.fit.log_change, axis=0)
 
     @cached_property
     def rates(self) -> Floats:
         """The mean rates before the change and after it, given each direction and cell."""
-        rates: Floats = (self._components * [self._fit.before, self._fit.after]).sum(axis=1)
+        rates: Floats = (self._components * [self.fit.before, self.fit.after]).sum(axis=1)
         return rates
 
     @cached_property
@@ -191,7 +186,7 @@ class Posterior:
     @property
     def flat_rate(self) -> float:
         """The rate if nothing changes, at the thresholds that show a rise best."""
-        return float(self._components_given_rise @ self._fit.flat_rate)
+        return float(self._components_given_rise @ self.fit.flat_rate)
 
     def novelty(self, counts: Floats) -> Floats:
         """Return what one more answer is worth at sites with so many, beside one at a new site.
@@ -201,9 +196,9 @@ class Posterior:
         """
         rivals = self.masses[RISE].copy()
         rivals[self.space.cell_of(self.leader)] *= 1 - self.space.share(self.leader)
-        chances = self._components[:, RISE] @ rivals + self.flat * _normalised(self._fit.log_flat)
+        chances = self._components[:, RISE] @ rivals + self.flat * _normalised(self.fit.log_flat)
         chances += 1e-300
-        c, n = self._fit.correlations, counts[:, None]
+        c, n = self.fit.correlations, counts[:, None]
         gains: Floats = (1 - c) / ((1 + (n - 1) * c) * (1 + n * c)) @ (chances / chances.sum())
         return gains
 
@@ -216,17 +211,22 @@ class Posterior:
 
     def at_a_threshold(self, level: float) -> "Posterior":
         """Return the posterior under the threshold at this quantile of their chances."""
-        thresholds = self._fit.thresholds
+        thresholds = self.fit.thresholds
         drawn = thresholds[self._components_given_rise.cumsum().searchsorted(level)]
         if (thresholds == drawn).all():
             return self
-        fit = Fit(*(field[thresholds == drawn] for field in self._fit))
+        fit = Fit(*(field[thresholds == drawn] for field in self.fit))
+        return Posterior(self.space, fit, self._cells)
+
+    def with_more_flat(self, log_factors: Floats) -> "Posterior":
+        """Return the posterior under a prior with so much more of no change, by component."""
+        fit = self.fit._replace(log_flat=self.fit.log_flat + log_factors)
         return Posterior(self.space, fit, self._cells)
 
     def best_threshold(self, candidate: int) -> float:
         """Return the threshold that shows a rise at the candidate best."""
         component = self._components[:, RISE, self.space.cell_of(candidate)].argmax()
-        return float(self._fit.thresholds[component])
+        return float(self.fit.thresholds[component])
 
     def forecast(self) -> Forecast:
         """Return the forecast for the leader's trial.
@@ -234,10 +234,10 @@ class Posterior:
         Under a fair toss, its factor is the mean of the factors that the components would have.
         """
         place = slice(None), RISE, self.space.cell_of(self.leader)
-        rates = np.array([self._fit.before[place], self._fit.after[place]])
+        rates = np.array([self.fit.before[place], self.fit.after[place]])
         rates = rates.clip(_LEAST_FORECAST, 1 - _LEAST_FORECAST)
-        edges = np.unique(self._fit.thresholds)
-        is_high = np.r_[edges, np.inf][:, None] > self._fit.thresholds
+        edges = np.unique(self.fit.thresholds)
+        is_high = np.r_[edges, np.inf][:, None] > self.fit.thresholds
         chances = np.where(is_high, rates[:, None], 1 - rates[:, None])
         if_parent, if_leader = chances / chances.sum(axis=0) @ self._components[place]
         # Short numbers keep the state file small.
@@ -256,6 +256,9 @@ class Evidence(Protocol):
 
     def fit_faintest(self) -> Fit:
         """Weigh no change against the faintest changes that "no change" must rule out."""
+
+    def sceptical(self, posterior: Posterior) -> Posterior:
+        """Return the posterior by which to judge whether a likely leader stands out."""
 
     def end_needs_answer(self, end: int) -> bool:
         """Return whether to ask this end of the range before anything else."""

@@ -159,7 +159,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             return Conclusion(Ending.CONFIRMED, x, x, x)
         locator, tally, space = self.locator, self.tally, self.tally.space
         x = locator.posterior.leader
-        if locator.is_ruling_out and locator.guide.flat >= 1 - _RISK_OF_MISSING * goal.risk:
+        if locator.no_change >= 1 - _RISK_OF_MISSING * goal.risk:
             first, last = space.ends
             if space.within_reach(first) != first:
                 first = min(tally.tried)
@@ -200,7 +200,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         is_late = self._share_of_allowance(goal, whole_rise.capacity) >= 1
         space = self.tally.space
         exhausted = [space.sites[index] for index in np.flatnonzero(locator.novelty < _EXHAUSTED)]
-        is_in_doubt = guide.sceptics_lead < goal.confidence
+        is_in_doubt = guide.lead < goal.confidence
         is_stuck = is_in_doubt and sum(map(guide.probability, exhausted)) > 1 / 2
         if (is_late or is_stuck) and (earlier or later):
             first = earlier.leader if earlier else best.first
@@ -298,7 +298,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         """Now and then, return a query that shows whether the oracle is on a slope, and where."""
         locator = self.locator
         is_long = self._share_of_allowance(self.goal) > 1 / 2
-        if not is_long or locator.is_ruling_out or self._turn() > _SHARE_OF_LOOKS:
+        if not is_long or locator.no_change > 0 or self._turn() > _SHARE_OF_LOOKS:
             return None
         sides = locator.sides(locator.posterior.leader)
         posteriors = [side.beyond for side in sides if side.is_in_doubt or side.outermost]
@@ -324,11 +324,11 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         )
         stake = min(lead, _MOST_STAKE)
         bet = Bet(leader, parent, guide.channel.best_share, guide.forecast(), stake)
-        if self.measure and guide.sceptics_lead < self.goal.confidence:
+        if self.measure and lead < self.goal.confidence:
             # Any two builds may differ a little, and then pass a trial. Only the posterior knows
             # whether this step stands out, so the wealth must not get ahead of it.
             log_gain = (self._unsettled_tosses + size) * math.log(bet.largest_factor())
-            if wealth * (1 - guide.sceptics_lead) > math.exp(-log_gain):
+            if wealth * (1 - lead) > math.exp(-log_gain):
                 return None
         return bet
 
