@@ -17,11 +17,11 @@ from pbaexact.verification.steps import identity, prose
 NOTATION = (
     "The search assumes the noise p, with q = 1 − p and d = 1 − 2p. Answers really flip with the "
     "chance r. The root θ is the paper's θ*, and δ > θ. Before an answer, a1, a2 and a3 are the "
-    "posterior masses of I_1 = [0, θ], I_2 = (θ, δ) and I_3 = [δ, 1]. The paper writes them "
-    "a_{i−1}^(j) in Section 2.3, and q1, q2 and q3 in Case 2 and Lemma 1. M is a3/a2, as in its "
-    "Eq. 7. A prime marks the value after the answer, so M'/M is its M_i/M_{i−1}. In Case 1, 2 "
-    "or 3 of Proposition 1 the query lies in I_1, I_2 or I_3. Exact examples have p = 1/10 unless "
-    "they say otherwise."
+    "posterior masses of I_1 = [0, θ], I_2 = (θ, δ) and I_3 = [δ, 1]. They are the three masses "
+    "of the paper's Section 2.3 at round i − 1, which it calls q1, q2 and q3 in Case 2 and Lemma "
+    "1. M is a3/a2, as in its Eq. 7. A prime marks the value after the answer, so M'/M is its "
+    "M_i/M_{i−1}. In Case 1, 2 or 3 of Proposition 1 the query lies in I_1, I_2 or I_3. Exact "
+    "examples have p = 1/10 unless they say otherwise."
 )
 claim_with_notation = partial(claim, notation=NOTATION)
 claim_about_success = partial(

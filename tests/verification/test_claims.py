@@ -219,7 +219,7 @@ def test_a_laxer_certificate_breaks_the_verification(monkeypatch, owner, name, w
     monkeypatch.setattr(bound, "_certified_bound", bound._certified_bound.__wrapped__)
     if owner is not None:
         monkeypatch.setattr(owner, name, wrong)
-    assert has_a_failed_step("CHECK") == (owner is not None)
+    assert has_a_failed_step("CERT2") == (owner is not None)
 
 
 def refund_the_winnings(self, take=betting.PairedTrial.take_back_stake):

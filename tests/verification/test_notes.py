@@ -68,6 +68,13 @@ def compiles(document, folder):
     return True
 
 
+def test_a_number_may_have_more_digits_than_python_writes():
+    steps = [inequality("", abs(p) * 10**5000 < 1, Range(p, 0, 1)), exact("", 3**10000, ">", 1)]
+    found = verify(claim("X", "", "")(lambda: iter(steps)))
+    assert [step.failed for step in steps] == [True, False]
+    assert all("0" * 5000 in text for text in (found.as_json(), found.as_latex()))
+
+
 def test_a_tiny_logarithm_is_printed_with_its_true_digits():
     value = 10**20 * sp.log(1 + sp.Rational(1, 10**20))
     found = verify(claim("X", "", "")(lambda: iter([exact("it is {left}", value, "<", 2)])))

@@ -1,5 +1,7 @@
 """The provers, on statements whose truth is known from elsewhere."""
 
+import flint
+import mpmath
 import pytest
 import sympy as sp
 from sympy import E, Max, Min, Rational, exp, log, oo, pi, sqrt
@@ -135,6 +137,7 @@ def whole(domain):
         (1 / (7 * x - 3) ** 2 > 0, OPEN, "undefined on part of its domain"),
         (exp(1 / (7 * x - 3) ** 2) > 1, OPEN, "it divides by 0"),
         (sp.Or(x > -1, log(x - 2) < 0), OPEN, "it is undefined at"),
+        (y > 0, [Range(x, -1, 1), Range(y, sqrt(x), 2)], "the end of a range, is undefined"),
         (sp.Implies(x > 2, x < 0), OPEN, "no point was found that meets the assumptions"),
         (log(1 + x) >= sp.Piecewise((1, abs(x - 0.45) < 0.04), (0, True)), OPEN, "beyond the"),
         (sp.floor(x) <= y, OPEN, "floor(x) is beyond the provers"),
@@ -201,6 +204,8 @@ def test_two_numbers_are_compared_rigorously(left, relation, right, outcome):
         (sqrt(x**2), x, [], FALSE),
         (x**y * x, x ** (y + 1), POSITIVE, TRUE),
         (sp.sin(x) ** 2, 1 - sp.cos(x) ** 2, [], TRUE),
+        (sp.binomial(k, 2), k * (k - 1) / 2, [Range(k, 2)], TRUE),
+        (sp.factorial(k), k * sp.factorial(k - 1), [Range(k, 2)], TRUE),
         (x + log(1 + TINY), x, [], FALSE),
         (Max(x, TINY), x, OPEN, FALSE),
     ],
@@ -214,6 +219,12 @@ def test_a_refuted_identity_names_a_point_where_both_sides_are_defined():
     assert identity("", log(-1 - x), x, Range(x, -3, 3)).reason.startswith(
         "the sides differ at x = -"
     )
+
+
+def test_the_precision_of_the_users_own_libraries_is_left_alone():
+    before = (flint.ctx.prec, mpmath.mp.prec, mpmath.iv.prec)
+    assert not inequality("", exp(x) >= 1 + x).failed
+    assert (flint.ctx.prec, mpmath.mp.prec, mpmath.iv.prec) == before
 
 
 def test_true_twins_and_false_counterexamples_fail():

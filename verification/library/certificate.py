@@ -165,7 +165,7 @@ def independent_contraction(
 
 
 @claim_with_notation(
-    "CHECK",
+    "CERT2",
     "error_bound",
     "at p = 1/10, the constants that error_bound returns follow from a certificate that passes the "
     "check on every cell",

@@ -6,9 +6,11 @@ from functools import lru_cache
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from pbaexact.verification.provers.certificates import certify
+from pbaexact.verification.provers.polynomials import as_fmpq
 from pbaexact.verification.statements import (
     Abbreviation,
     Domain,
@@ -64,6 +66,12 @@ class _Plain(StrPrinter):  # type: ignore[misc]
         # A star in a name must not be taken for a product.
         return str(symbol.name).replace("*", "\0")
 
+    def _print_Rational(self, number: Expr) -> str:
+        # FLINT writes the digits, since Python refuses to write more than 4,300.
+        return str(as_fmpq(number))
+
+    _print_Integer = _print_Rational
+
     def _print_Pi(self, _: Expr) -> str:
         return "π"
 
@@ -97,6 +105,18 @@ class _Typeset(LatexPrinter):  # type: ignore[misc]
 
     def _as_ordered_terms(self, total: Expr, order: str | None = None) -> list[Expr]:
         return _positive_first(total)
+
+    def _print_Rational(self, number: Expr) -> str:
+        size = abs(as_fmpq(number))
+        digits = str(size.p) if size.q == 1 else rf"\frac{{{size.p}}}{{{size.q}}}"
+        return f"- {digits}" if number.p < 0 else digits
+
+    def _print_Add(self, total: Expr, order: str | None = None) -> str:
+        # A certificate keeps a sum within a sum, whose signs SymPy would turn round.
+        if not any(term.is_Add for term in total.args):
+            return str(super()._print_Add(total, order))
+        bracketed = (self.parenthesize(term, PRECEDENCE["Add"]) for term in total.args)
+        return " + ".join(bracketed)
 
     def _print_Symbol(self, symbol: Expr, style: str = "plain") -> str:
         return self._safe_name(symbol.name, super()._print_Symbol(symbol))

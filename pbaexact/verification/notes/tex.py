@@ -49,8 +49,8 @@ _SCRIPTS = (
 )
 # In a claim with a notation, a letter by itself is a variable, and a1, p0 and q2 have indices.
 _VARIABLES = (
-    r"(?<=\b[apq])(?P<number>\d)\b|(?<![A-Za-z'])(?<![A-Z]\d)"
-    r"(?P<variable>(?:a(?=\d|_)|[b-z]|[B-HJ-Z](?!\d))(?![A-Za-z])(?:'(?!s\b))?)"
+    r"(?<=\b[apq])(?P<number>\d)\b|(?<=[\dα-ω])(?P<primes>'+)(?!s\b)|(?<![A-Za-z'])(?<![A-Z]\d)"
+    r"(?P<variable>(?:a(?=\d|_)|I(?=_)|[b-z]|[B-HJ-Z](?!\d))(?![A-Za-z])(?:'(?!s\b))?)"
 )
 _PIECES = {
     False: re.compile(f"{_FORMULA}|{_SCRIPTS}|.", re.DOTALL),
@@ -121,7 +121,7 @@ def escaped(text: str, *, variables: bool = False) -> str:
         if match.lastgroup == "formula":
             formula = mathematics(inner)
             return literal(match[0]) if formula is None else f"${formula}$"
-        if match.lastgroup == "variable":
+        if match.lastgroup in ("variable", "primes"):
             return rf"\ensuremath{{{inner}}}"
         script = "super" if match.lastgroup in ("raised", "power", "short") else "sub"
         inner = escaped(unicodedata.normalize("NFKC", inner), variables=variables)

@@ -25,7 +25,7 @@ _CONCLUSIONS = {
 }
 # These are in characters. A longer number is given in decimals alone.
 _SHORT_NUMBER = 7
-_LONGEST_NUMBER = 40
+_LONGEST_NUMBER = 32
 _LONGEST_CERTIFICATE = 250
 
 

@@ -81,12 +81,12 @@ _FUNCTIONS: dict[str, Callable[..., _Interval]] = {
     "Exp1": lambda: +_iv.e,
     "AccumulationBounds": lambda low, high: _iv.mpf([low.a, high.b]),
 }
-_CONNECTIVES: dict[str, Callable[..., bool]] = {
-    "And": lambda *parts: all(parts),
-    "Or": lambda *parts: any(parts),
-    "Not": lambda part: not part,
-    "Implies": lambda premise, conclusion: conclusion or not premise,
-    "Equivalent": lambda *parts: len(set(parts)) == 1,
+_CONNECTIVES: dict[str, Callable[[tuple[bool, ...]], bool]] = {
+    "And": all,
+    "Or": any,
+    "Not": lambda parts: not parts[0],
+    "Implies": lambda parts: parts[1] or not parts[0],
+    "Equivalent": lambda parts: len(set(parts)) == 1,
 }
 
 
@@ -107,7 +107,7 @@ def _truths(statement: "Expr", known: dict["Expr", _Interval]) -> set[bool]:
         for part in statement.args:
             truths = _truths(part, known)
             combinations = [(*old, truth) for old in combinations for truth in truths]
-        return {_CONNECTIVES[type(statement).__name__](*parts) for parts in combinations}
+        return {_CONNECTIVES[type(statement).__name__](parts) for parts in combinations}
     try:
         difference = _value(statement.lhs, known) - _value(statement.rhs, known)
     except _UnclearError:

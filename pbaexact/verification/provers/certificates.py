@@ -29,6 +29,9 @@ class Bounds:
     includes_high: bool = False
 
 
+_ANYWHERE = Bounds(None, None)
+
+
 @dataclass(frozen=True)
 class Certificate:
     """A function is `sign` times `form`, which is visibly not negative, or positive if `strict`."""
@@ -87,7 +90,7 @@ class _Certifier:
 
     def _expansion(self, polynomial: Ratio, index: int, degree: int) -> dict[int, Ratio] | None:
         """Return each c_k. With an infinite end, the terms are c_k·(distance from the other)^k."""
-        x, bounds = Ratio.generator(index), self._bounds.get(index, Bounds(None, None))
+        x, bounds = Ratio.generator(index), self._bounds.get(index, _ANYWHERE)
         low, high = bounds.low, bounds.high
         if low is not None and high is not None:
             width = self.of_ratio(high - low)
@@ -103,6 +106,14 @@ class _Certifier:
         else:
             return None
         return {k: part / moved.denominator for k, part in moved.coefficients(index).items()}
+
+    def _is_plain(self, polynomial: Ratio) -> bool:
+        """Return whether a reader sees the sign with no expansion, as that of 1 − x or x + y."""
+        lows = [self._bounds.get(index, _ANYWHERE).low for index in polynomial.generators]
+        if len(lows) == 1 and max(polynomial.coefficients(polynomial.generators[0])) == 1:
+            return True
+        has_one_sign = len({coefficient > 0 for _, coefficient in polynomial.terms}) == 1
+        return has_one_sign and all(low is not None and low.is_zero for low in lows)
 
     def _of_polynomial(self, polynomial: Ratio) -> Certificate | None:
         index = polynomial.generators[-1]
@@ -125,7 +136,11 @@ class _Certifier:
         ends += [degree if len(distances) == 2 else 0] if bounds.includes_high else []
         positive = {k for k, part in parts.items() if part.strict}
 
+        sign = next(iter(parts.values())).sign
+
         def form(names: Sequence[Expr]) -> Expr:
+            if self._is_plain(polynomial):
+                return (polynomial * sign).as_formula(names)
             bases = [_formula(distance, names) for distance in distances]
             terms = []
             for k, part in parts.items():
@@ -133,7 +148,6 @@ class _Certifier:
                 terms.append(_product([part.form(names), *powers]))
             return sp.Add(*terms, evaluate=False)
 
-        sign = next(iter(parts.values())).sign
         return Certificate(sign, bool(positive) and positive.issuperset(ends), form)
 
 

@@ -1,6 +1,7 @@
 """Looks for a point of a domain at which a statement is certainly false, or undefined."""
 
 import random
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -8,10 +9,11 @@ from functools import lru_cache
 from itertools import islice, product
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb, ctx, fmpz
 
 from pbaexact.verification.provers import regions
 from pbaexact.verification.provers.enclosures import BITS, Evaluation
+from pbaexact.verification.provers.polynomials import as_fmpq
 from pbaexact.verification.statements import (
     Domain,
     Expr,
@@ -124,12 +126,13 @@ def described(point: Point) -> str:
 
 def _short(value: Expr) -> str:
     """Write a number that is very near an integer, or very large, with a power of ten."""
-    if value.is_Rational:
-        whole = round(Fraction(value.p, value.q))
-        for rest, opening in ((value - whole, f"{whole} + "), (whole - value, f"{whole} − ")):
-            if rest.p == 1 and rest.q > 10**6 and str(rest.q).rstrip("0") == "1":
-                return f"{opening}10^−{len(str(rest.q)) - 1}".removeprefix("0 + ")
-    return str(value)
+    if not value.is_Rational:
+        return str(value)
+    number, whole = as_fmpq(value), fmpz(round(Fraction(value.p, value.q)))
+    for rest, opening in ((number - whole, f"{whole} + "), (whole - number, f"{whole} − ")):
+        if rest.p == 1 and rest.q > 10**6 and str(rest.q).rstrip("0") == "1":
+            return f"{opening}10^−{len(str(rest.q)) - 1}".removeprefix("0 + ")
+    return re.sub(r"^(-?[1-9]\d*?)(0{7,})$", lambda m: f"{m[1]}·10^{len(m[2])}", str(number))
 
 
 def _is_false(statement: Expr, point: Point, *, with_ties: bool) -> bool:

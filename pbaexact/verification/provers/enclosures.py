@@ -29,7 +29,7 @@ _FUNCTIONS: dict[type, Callable[..., arb]] = {
     sp.tan: arb.tan,
     sp.gamma: arb.gamma,
     sp.factorial: arb.fac,
-    sp.binomial: arb.bin,
+    sp.binomial: lambda n, k: n.fac() * (k + 1).rgamma() * (n - k + 1).rgamma(),
 }
 # The signs of left − right at which each comparison is true.
 SIGNS_THAT_SATISFY = {

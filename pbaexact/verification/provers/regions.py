@@ -235,7 +235,9 @@ class _Search:
             except UndecidedError:
                 if len(_alternatives(statement, truth)) == 1:
                     raise
-        for relation in sorted(statement.atoms(sp.core.relational.Relational), key=str):
+        for relation in sorted(
+            statement.atoms(sp.core.relational.Relational), key=sp.default_sort_key
+        ):
             differences.append(convert(relation.lhs) - convert(relation.rhs))
         raise _BranchError(differences)
 

@@ -6,9 +6,10 @@ from functools import reduce
 
 import sympy as sp
 import z3
+from flint import fmpq
 
 from pbaexact.verification.provers.boxes import Box
-from pbaexact.verification.provers.polynomials import MOST_DEGREE, Ratio
+from pbaexact.verification.provers.polynomials import MOST_DEGREE, Ratio, as_fmpq, as_rational
 from pbaexact.verification.provers.tower import Kind, Tower
 from pbaexact.verification.statements import (
     CHOICES,
@@ -89,7 +90,8 @@ class _Translation:
         if term.is_Symbol:
             return z3.FreshReal("x", self.context)
         if term.is_Rational:
-            return z3.RealVal(str(term), self.context)
+            # FLINT writes the digits, since Python refuses to write more than 4,300.
+            return z3.RealVal(str(as_fmpq(term)), self.context)
         if term.is_Pow:
             return self._power(term.base, term.exp)
         return _OPERATORS[term.func](*map(self, term.args))
@@ -130,7 +132,7 @@ class _Translation:
 def _number(value: z3.ExprRef) -> Expr:
     """Return a fraction, or a short interval around an irrational number."""
     if z3.is_rational_value(value):
-        return sp.Rational(value.as_string())
+        return as_rational(fmpq(value.as_string()))
     near, error = sp.Rational(value.approx(_DIGITS).as_string()), sp.Rational(1, 10**_DIGITS)
     return sp.AccumBounds(near - error, near + error)
 
@@ -145,9 +147,12 @@ def failing_point(statement: Expr, domain: Domain) -> Point | None:
     """Return a point of the domain where an algebraic statement is false, or else None."""
     translate = _Translation()
     goal = translate(statement)
+    for part in domain:
+        for end in part.finite_ends():
+            translate(end)
     for duty in list(translate.duties):
         if translate.solution(domain, z3.Not(duty)) is not None:
-            raise UndefinedError("the statement is undefined on part of its domain")
+            raise UndefinedError("it, or the end of a range, is undefined on part of its domain")
     return translate.solution(domain, z3.Not(goal))
 
 
