@@ -38,6 +38,11 @@ _PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES, odds=0.05)
 # that is several times the noise. Most benchmarks have little.
 _CORRELATIONS = np.array([0, 0.25, 0.85])
 _CORRELATION_CHANCES = np.array([0.7, 0.2, 0.1])
+# A step is clear if it is this many times the upper quartile of the builds' deviations from their
+# side's level. Normal scatter, cut in two, gives about 2.5. The search first looks for builds that
+# contradict the step, for this many answers.
+_CLEAR_STEP = 6
+_ANSWERS_TO_FIND_SCATTER = 20
 # Whatever `min_step` is, "no change" rules out that this share of the runs turns slow. It is a
 # stated limit.
 SLOW_SHARE = 1 / 5
@@ -54,6 +59,14 @@ _LOG_ODDS_OF_DRIFT = math.log(20)
 _OUTLIER = 5
 
 _LARGEST = float(np.finfo(float).max)
+
+
+def _site_medians(sites: Indices, values: Floats) -> Floats:
+    """Return the lower median at each site that has values, in the order of the sites."""
+    _, sizes = np.unique(sites, return_counts=True)
+    by_site = values[np.lexsort((values, sites))]
+    medians: Floats = by_site[sizes.cumsum() - sizes + (sizes - 1) // 2]
+    return medians
 
 
 def drift(sites: Indices, values: Floats) -> Floats:
@@ -76,10 +89,7 @@ def drift(sites: Indices, values: Floats) -> Floats:
     unit = abs(values[is_used]).max()  # In this unit no square overflows.
     table = np.column_stack([shapes[is_used], values[is_used] / unit])
     members = groups == np.arange(len(used_sites))[:, None]
-    sizes = np.bincount(groups)
-    by_site = table[np.lexsort((table[:, -1], groups)), -1]
-    medians = by_site[sizes.cumsum() - sizes + (sizes - 1) // 2]
-    residuals = table[:, -1] - medians[groups]
+    residuals = table[:, -1] - _site_medians(groups, table[:, -1])[groups]
     for _ in range(3):
         if not residuals.any():
             return no_drift
@@ -249,10 +259,27 @@ class MeasuredEvidence:
         return Fit(*map(np.concatenate, zip(*fits, strict=True)))
 
     def sceptical(self, posterior: Posterior) -> Posterior:
+        if len(self._values) >= _ANSWERS_TO_FIND_SCATTER and self._dwarfs_scatter(posterior.leader):
+            return posterior
         # Mere scatter, of each size, becomes as likely beforehand as a change. By Ville's
         # inequality it is then seldom taken for one, however rare the other priors think it.
         chances = _CORRELATION_CHANCES[_CORRELATIONS.searchsorted(posterior.fit.correlations)]
         return posterior.with_more_flat(-np.log(ODDS_OF_SURPRISE * chances))
+
+    def _dwarfs_scatter(self, candidate: int) -> bool:
+        """Return whether the step at the candidate is far larger than the builds' differences.
+
+        Ranks cannot show that of a step with few builds on one side, such as at the last build.
+        """
+        after = self._tally.sites_after(candidate)
+        answered = self._tally.answers_by_site() > 0
+        medians = _site_medians(self._sites, self._values.clip(-_LARGEST / 4, _LARGEST / 4))
+        sides = [medians[sites[answered]] for sites in (~after, after)]
+        if not all(map(len, sides)):
+            return False
+        low, high = (float(np.median(side)) for side in sides)
+        deviations = abs(np.r_[sides[0] - low, sides[1] - high])
+        return (high - low) / _CLEAR_STEP > -_quantile(-deviations, 1 / 4)
 
     def end_needs_answer(self, end: int) -> bool:
         return len(self._tally.values_at[end]) < _TRIES_AT_AN_END

@@ -188,16 +188,24 @@ class Posterior:
         """The rate if nothing changes, at the thresholds that show a rise best."""
         return float(self._components_given_rise @ self.fit.flat_rate)
 
+    @property
+    def scatter(self) -> float:
+        """The chance that each site has a rate of its own, given a rise."""
+        return float(self._components_given_rise[self.fit.correlations > 0].sum())
+
     def novelty(self, counts: Floats) -> Floats:
         """Return what one more answer is worth at sites with so many, beside one at a new site.
 
         With correlation c, n answers at one site are worth n/(1 + (n − 1)c) independent ones. The
-        mean is over the cases in which the leader is wrong, since those are left to rule out.
+        mean is over the cases that are left to rule out: any rise while no change is the likelier,
+        and else those in which the leader is wrong.
         """
-        rivals = self.masses[RISE].copy()
-        rivals[self.space.cell_of(self.leader)] *= 1 - self.space.share(self.leader)
-        chances = self._components[:, RISE] @ rivals + self.flat * _normalised(self.fit.log_flat)
-        chances += 1e-300
+        chances = self._components_given_rise
+        if self.flat < 1 / 2:
+            rivals = self.masses[RISE].copy()
+            rivals[self.space.cell_of(self.leader)] *= 1 - self.space.share(self.leader)
+            flats = self.flat * _normalised(self.fit.log_flat)
+            chances = self._components[:, RISE] @ rivals + flats + 1e-300
         c, n = self.fit.correlations, counts[:, None]
         gains: Floats = (1 - c) / ((1 + (n - 1) * c) * (1 + n * c)) @ (chances / chances.sum())
         return gains

@@ -12,8 +12,6 @@ from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Generic, NamedTuple
 
-import numpy as np
-
 from pbaexact._changepoint.binary import BinaryEvidence
 from pbaexact._changepoint.candidates import Candidates
 from pbaexact._changepoint.locator import Information, Locator, NearQuantile
@@ -42,8 +40,6 @@ _SHARE_OF_LOOKS = 1 / 3
 _BUDGET_MARGIN = 20
 _MOST_ANSWERS = 1_000_000
 _MOST_SKIPS = 5_000
-# A site is exhausted once a further answer there is worth this share of one at a new site.
-_EXHAUSTED = 0.05
 # These are shares of the risk. To contradict the user's direction or prior wrongly is a worse
 # mistake than to miss a faint change, and is cheaper to avoid.
 _RISK_OF_MISSING = 1 / 4
@@ -125,6 +121,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self._unsettled_tosses = 0
         self._partly_answered_plans = 0
         self._is_retrying = False
+        self._has_just_asked = False
         # Tosses depend on the answers too, or all runs of one problem would share them.
         self._digest = 0
 
@@ -132,6 +129,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self.goal = Goal(**goal)
         self.budget = math.inf if self.goal.maxfev is None else self.goal.maxfev
         self.expected_calls = self.goal.maxfev
+        self._has_just_asked = False
         self._forget_beliefs()
 
     @cached_property
@@ -198,10 +196,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         earlier, later = (side.outermost for side in locator.sides(best.x))
         whole_rise = Channel((earlier or guide).channel.before, (later or guide).channel.after)
         is_late = self._share_of_allowance(goal, whole_rise.capacity) >= 1
-        space = self.tally.space
-        exhausted = [space.sites[index] for index in np.flatnonzero(locator.novelty < _EXHAUSTED)]
-        is_in_doubt = guide.lead < goal.confidence
-        is_stuck = is_in_doubt and sum(map(guide.probability, exhausted)) > 1 / 2
+        is_stuck = locator.posterior.scatter >= goal.confidence > guide.lead
         if (is_late or is_stuck) and (earlier or later):
             first = earlier.leader if earlier else best.first
             last = later.leader if later else best.last
@@ -247,8 +242,11 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         return conclusion is not None and self._last_look(conclusion) is None
 
     def finished(self) -> bool:
-        # Where a batch is cut depends on the clock, so a verdict waits for the batch's end.
-        return not self._partly_answered_plans and self.is_over(self.goal)
+        # Where a batch is cut depends on the clock, so a verdict waits for the batch's end. And
+        # to ask a question never ends a search, although a new site can shift the posterior.
+        if self._partly_answered_plans or self._has_just_asked:
+            return False
+        return self.is_over(self.goal)
 
     # What to ask next.
 
@@ -364,6 +362,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
                 self._forget_beliefs()
         self._asked[plan.kind] += len(plan.candidates)
         self._outstanding.update(plan.candidates)
+        self._has_just_asked = True
         points = list(map(self.candidates.point, plan.candidates))
         return PlannedQuestions(points, plan, binding=plan.kind in (PlanKind.TRIAL, PlanKind.RETRY))
 
@@ -377,6 +376,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
     def _add(self, candidate: int, answer: Outcome) -> None:
         self.history.append((candidate, answer))
         self.tally.add(candidate, answer)
+        self._has_just_asked = False
         self._digest = zlib.crc32(f"{candidate} {answer}".encode(), self._digest)
         self._forget_beliefs()
 

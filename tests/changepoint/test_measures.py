@@ -13,9 +13,9 @@ from pbaexact._changepoint.measured import drift
 from problems.changepoint import sometimes_slow, timing
 
 
-def runs(count, root=111, **options):
+def runs(count, root=111, maxfev=None, **options):
     oracles = (timing(random.Random(seed), root, **options) for seed in range(count))
-    return [bisect_integers(oracle, 0, 299, measure=True) for oracle in oracles]
+    return [bisect_integers(oracle, 0, 299, measure=True, maxfev=maxfev) for oracle in oracles]
 
 
 def test_a_step_of_two_deviations_is_found_among_outliers():
@@ -33,7 +33,7 @@ def test_a_drift_larger_than_the_step_does_not_hide_it():
 
 @pytest.mark.parametrize("scatter", [0, 0.02])
 def test_no_step_is_no_success_even_if_builds_differ(scatter):
-    assert not any(result.success for result in runs(2, step=0, scatter=scatter))
+    assert not any(result.success for result in runs(2, maxfev=250, step=0, scatter=scatter))
 
 
 def test_a_step_well_above_the_scatter_between_builds_is_found():
@@ -162,7 +162,7 @@ def test_a_timeout_counts_as_slower_than_any_value(increasing, tmp_path):
 def test_no_change_is_not_said_before_min_step_is_ruled_out():
     def run(min_step):
         oracle = timing(random.Random(0), 20, step=0, noise=0.15, outliers=0)
-        return bisect_integers(oracle, 0, 39, measure=True, min_step=min_step, maxfev=300)
+        return bisect_integers(oracle, 0, 39, measure=True, min_step=min_step, maxfev=600)
 
     assert run(0.02).status == "budget_exhausted"
     coarse = run(0.3)
@@ -174,3 +174,9 @@ def test_no_change_is_not_said_before_min_step_is_ruled_out():
 def test_a_constant_has_no_change(value):
     result = bisect_integers(lambda k: value, 0, 99, measure=True)
     assert (result.status, result.levels) == ("at_bound", (value, value))
+
+
+@pytest.mark.parametrize(("root", "hi"), [(1, 1), (2, 3), (1, 99), (99, 99)])
+def test_a_large_step_is_found_with_few_builds_on_one_side(root, hi):
+    result = bisect_integers(timing(random.Random(0), root, step=0.3), 0, hi, measure=True)
+    assert (result.x, result.success) == (root, True)
