@@ -24,6 +24,7 @@ _OPTIONS = {
     "find_root": "--value",
     "fit_hyperplane": "--flat",
     "hi": "--hi",
+    "increasing": "--decreasing",
     "integer": "--integers",
     "lo": "--lo",
     "maxfev": "--maxfev",

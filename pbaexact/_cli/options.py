@@ -19,8 +19,10 @@ CandidateSearch: TypeAlias = "IntegerSearch | GraphSearch[str]"
 # The values are the user's texts, which the solvers check.
 Keywords: TypeAlias = dict[str, Any]
 
-# With these calls, a chance of 1/2 is estimated to about 0.035.
-_CALLS_FOR_A_CHANCE = 200
+# By default, a search for a chance P makes this many calls over P(1 - P), so that the rarer answer
+# is seen 50 to 100 times. For the most extreme chances, the user must choose the calls.
+_RARER_ANSWERS = 50
+_MOST_CALLS_BY_DEFAULT = 10_000
 # A search for a chance of failing has this label, since its solver sees only numbers.
 _PASS_OR_FAIL = {"answers": "pass or fail"}
 
@@ -176,12 +178,18 @@ def _value_search(options: Namespace) -> AnySolver:
 
 
 def _chance_search(options: Namespace) -> AnySolver:
-    if not 0 < read_number(options.target, "--target") < 1:
+    chance = read_number(options.target, "--target")
+    if not 0 < chance < 1:
         raise ValueError(
             f"--target {shown(options.target)} is not a chance of failing, between 0 and 1. For a "
             "number that the command prints, add --value"
         )
-    search = _root_search(options, {"y_range": (0, 1), "maxfev": _CALLS_FOR_A_CHANCE})
+    calls = round(_RARER_ANSWERS / (chance * (1 - chance)))
+    if options.maxfev is None and calls > _MOST_CALLS_BY_DEFAULT:
+        raise ValueError(
+            f"--target {options.target} takes about {shown(calls)} calls; give --maxfev"
+        )
+    search = _root_search(options, {"y_range": (0, 1), "maxfev": calls})
     search.labels.update(_PASS_OR_FAIL)
     return search
 

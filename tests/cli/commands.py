@@ -11,7 +11,8 @@ import psutil
 
 PROGRAM = [sys.executable, "-m", "pbaexact"]
 PATIENCE = 60  # seconds; only a test that fails waits so long
-SURE = "git --good c0 --noise 0"
+# A test that never lies gives the right commit at any confidence, and a low one saves calls.
+SURE = "git --good c0 --noise 0 --confidence 0.7"
 TEST = "test ! -e bug"
 
 

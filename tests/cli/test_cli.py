@@ -80,6 +80,7 @@ def test_study_writes_a_table_and_a_picture(cli):
         ("run --lo 0 --hi 9 --target 200 -- echo {}", "add --value"),
         ("run --lo 0 --hi 9 --target 0.5 --noise 0.1 -- true {}", "does not apply to --target"),
         ("run --lo 0 --hi 9 --integers --min-step 0.1 -- true {}", "without --measure"),
+        ("run --lo 0 --hi 9 --target 1e-6 -- true {}", "50000050 calls; give --maxfev"),
         ("run --items missing.txt -- true {}", "missing.txt"),
         ("ask missing.json", "missing.json"),
         ("git --good v1 -- true", "not a git repository"),
@@ -101,7 +102,9 @@ def test_any_ordinary_exit_code_is_a_failure(code, cli, tmp_path):
 
 
 def test_skips_that_hide_the_change_give_the_range_they_leave(cli):
-    _, found, _ = cli(f"{INTEGERS} --state s", '[ "$1" -lt 30 ] && exit 0; [ "$1" -lt 33 ] && exit 125; exit 1')
+    _, found, _ = cli(
+        f"{INTEGERS} --state s", '[ "$1" -lt 30 ] && exit 0; [ "$1" -lt 33 ] && exit 125; exit 1'
+    )
     assert found["interval"] == [30, 33]
     assert cli("status s", as_json=False).found.split()[:4] == ["interval", "30", "to", "33"]
 
@@ -398,6 +401,6 @@ def test_quiet_shows_the_output_only_of_a_call_that_stops_the_run(cli):
 
 def test_min_step_sets_what_no_change_rules_out(cli):
     level = f"{lucky('seed')}; echo $((96 + luck % 9))"
-    found = cli("run --lo 0 --hi 3 --measure --min-step 0.5 --state s", level).found
+    found = cli("run --lo 0 --hi 1 --measure --min-step 0.5 --state s", level).found
     assert (found["status"], pba.load("s").log.goal["min_step"]) == ("at_bound", 0.5)
     assert cli("ask s --min-step 0.001").status == 0

@@ -19,8 +19,11 @@ OLD = Path(__file__).parents[1] / "fixtures" / "v1"
 def answer_all(cli, answer, at_once=1):
     while points := cli(f"ask s -n {at_once}").found["next"]:
         for x in reversed(points):
-            status, _, log = cli(f"tell s {answer(x)} --at {x}")
-            assert (status, log) == (0, "")
+            while x is not None:
+                status, found, log = cli(f"tell s {answer(x)} --at {x}")
+                assert (status, log) == (0, "")
+                # With one question at a time, `tell` has printed the next.
+                x = found.get("next") if at_once == 1 else None
     return cli("status s").found
 
 

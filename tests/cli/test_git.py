@@ -5,7 +5,9 @@ import random
 import signal
 from collections import Counter
 from datetime import datetime
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,21 +30,30 @@ def test_a_test_that_never_lies_gives_the_commit_that_git_bisect_gives(seed, cli
     assert found["x"] == git("rev-parse", "refs/bisect/bad") == commits[culprit]
 
 
+@pytest.fixture
+def _steady_clock(monkeypatch):
+    """The time of a checkout steers the search, so a seeded run needs this to repeat."""
+    clock = SimpleNamespace(monotonic=count().__next__)
+    monkeypatch.setattr("pbaexact._cli.git.trees.time", clock)
+
+
+@pytest.mark.usefixtures("_steady_clock")
 def test_a_flaky_failure_is_found_and_told_in_the_users_terms(cli):
     commits = build(branching(40, random.Random(1)), 23)
     flaky = f"{lucky('$OUT/seed')}; [ ! -e bug ] || [ $luck -ge 50 ]"
-    status, text, log = cli("git --good c0 --confidence 0.9999", flaky, as_json=False)
+    status, text, log = cli("git --good c0 --confidence 0.99", flaky, as_json=False)
     assert status == 0
     assert text.split()[:5] == ["commit", commits[23], "subject", "change", "23"]
     assert "fails 0% of the time before" in text
     assert f"Leading: {commits[23][:10]} (" in log
 
 
+@pytest.mark.usefixtures("_steady_clock")
 def test_a_slowdown_is_found_with_both_levels(cli):
     commits = build(line(30), 11)
     timed = f"""{lucky("$OUT/seed")}
         [ -e bug ] && echo 12.$((luck % 10)) || echo 10.$((luck % 10))"""
-    _, found, _ = cli("git --good c0 --measure --confidence 0.9999", timed)
+    _, found, _ = cli("git --good c0 --measure --confidence 0.99", timed)
     assert (found["x"], found["subject"]) == (commits[11], "change 11")
     assert found["levels"] == pytest.approx([10.45, 12.45], abs=0.46)
 
@@ -147,7 +158,7 @@ FORKED = [[], [0], [1], [2], [1], [4], [3, 5], [6], [], [8], [7, 9], [2]]
 def test_good_commits_may_be_several_anywhere_and_in_any_syntax(good, culprit, untested, cli):
     commits = build(FORKED, culprit)
     git("tag", "-a", "-m", "release", "v2", "c10")
-    words = ["git", "--noise", "0", "--bad", "v2", "--good", *good]
+    words = ["git", "--noise", "0", "--confidence", "0.7", "--bad", "v2", "--good", *good]
     assert cli(words, f'cat number >>"$OUT/seen"; {TEST}').found["x"] == commits[culprit]
     assert untested.isdisjoint(map(int, lines("../seen")))
 
@@ -344,6 +355,7 @@ def test_paths_narrow_the_search_and_never_move_the_blame(cli):
     assert "no commit between" in cli(f"{SURE} --path a --path typo", test).log
 
 
+@pytest.mark.usefixtures("_steady_clock")
 def test_a_commit_that_times_out_is_slower_than_any_other(cli):
     commits = build(line(3), 2)
     test = f"[ -e bug ] && exec sleep 600; {lucky('$OUT/seed')}; echo 1.$luck"

@@ -30,6 +30,7 @@ def search_changes_nothing(cli, commits, test=TEST, *options):
     status, found, log = cli([*SURE.split(), "--keep", "1", *options], test)
     assert status == 0, log
     assert found["x"] == commits[2]
+    assert found["nfev"] >= 3  # The one tree has been restored and reused.
     assert everything("..") == before
 
 

@@ -40,7 +40,7 @@ def test_each_call_at_a_commit_meets_the_same_files(jobs, cli):
         echo 9 >number; echo >>out/made; chmod 700 out/locked; rm -r out/locked out/pipe src/a
         mv src/deep moved; touch gone lock ../beside; mkdir -p new/locked; chmod 500 new
         git add -A; git commit -qm mess; exit $answer"""
-    search(cli, commits, test, "-j", jobs, "--setup", setup)
+    search(cli, commits, test, "-j", jobs, "--setup", setup, "--confidence", "0.95")
     seen = defaultdict(list)
     for entry in lines("../seen"):
         commit, description = entry.split(maxsplit=1)
@@ -79,13 +79,13 @@ def test_git_sees_a_clean_and_whole_tree_with_jobs_and_from_a_sparse_checkout(se
     commits = build(line(4), 2, files=lambda k: {"a/file": "a", "b/file": "b"})
     git("sparse-checkout", "set", "--sparse-index", "a")
     test = f"git diff-index --quiet HEAD && [ -e b/file ] || exit 127; echo >>a/file; {TEST}"
-    search(cli, commits, test, "-j", "2", "--setup", setup)
+    search(cli, commits, test, "-j", "2", "--setup", setup, "--confidence", "0.95")
 
 
 def test_a_build_that_holds_its_own_path_is_never_copied_to_another_tree(cli):
     commits = build(line(4), 2)
     test = f'[ "$(cat out)" = "$PWD" ] || exit 127; sleep 0.02; {TEST}'
-    search(cli, commits, test, "-j", "3", "--setup", "pwd >out")
+    search(cli, commits, test, "-j", "3", "--setup", "pwd >out", "--confidence", "0.95")
 
 
 def test_a_tree_that_cannot_be_restored_is_built_again(cli):
@@ -93,7 +93,15 @@ def test_a_tree_that_cannot_be_restored_is_built_again(cli):
     setup = (
         """perl -MSocket -e 'socket(S, AF_UNIX, SOCK_STREAM, 0); bind(S, pack_sockaddr_un("s"))'"""
     )
-    search(cli, commits, f"[ -S s ] || exit 127; rm s; {TEST}", "--setup", setup)
+    search(
+        cli,
+        commits,
+        f"[ -S s ] || exit 127; rm s; {TEST}",
+        "--setup",
+        setup,
+        "--confidence",
+        "0.95",
+    )
 
 
 def test_a_script_reaches_a_tree_that_the_setup_made_read_only(cli):

@@ -128,6 +128,9 @@ def test_the_errors_of_a_saved_search_name_options(cli, capfd):
         "tell s fail --at 10",
         "ask s --maxfev -1",
         "run --lo 0 --hi 8 --integers --state s -- true {}",
+        "run --lo 0 --hi 9 --integers --decreasing --state s -- true {}",
+        "run --lo 0 --hi 9 --integers --noise 0.1 --state s -- true {}",
+        "run --lo 0 --hi 9 --measure --state s -- true {}",
         "run --lo 0 --hi 9 --state s -- true {}",
         "start t --graph graph",
     ]:
