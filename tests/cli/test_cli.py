@@ -401,6 +401,6 @@ def test_quiet_shows_the_output_only_of_a_call_that_stops_the_run(cli):
 
 def test_min_step_sets_what_no_change_rules_out(cli):
     level = f"{lucky('seed')}; echo $((96 + luck % 9))"
-    found = cli("run --lo 0 --hi 1 --measure --min-step 0.5 --state s", level).found
+    found = cli("run --lo 0 --hi 9 --measure --min-step 0.5 --state s", level).found
     assert (found["status"], pba.load("s").log.goal["min_step"]) == ("at_bound", 0.5)
     assert cli("ask s --min-step 0.001").status == 0
