@@ -6,7 +6,7 @@ from functools import partial
 
 import pbaexact as pba
 from benchmarks.harness import Row, at_least, at_most, seconds, time_ratio
-from benchmarks.speed.core import THIRD, peak_megabytes, stepping
+from benchmarks.speed.search import THIRD, peak_megabytes, stepping
 from problems.textbook import Textbook
 
 LONG = 100_000

@@ -10,7 +10,7 @@ from functools import cache, partial
 
 import pbaexact as pba
 from benchmarks.harness import Row, seconds
-from benchmarks.speed.core import drive, third
+from benchmarks.speed.search import drive, third
 
 ROOT = pba.to_fraction("5/7")
 HISTOGRAM = ([-3, 0, 0.5, 8], [1, 7, 2])

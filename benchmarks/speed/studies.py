@@ -9,7 +9,7 @@ import numpy as np
 
 import pbaexact as pba
 from benchmarks.harness import Row, at_least, at_most, seconds, textbook_seconds, time_ratio
-from benchmarks.speed.core import stepping
+from benchmarks.speed.search import stepping
 
 
 def four_curves(workers):

@@ -1,10 +1,8 @@
-"""Search, simulate and bisect, against the textbook algorithm and pba-waeber2013."""
+"""`Search` and `simulate`, against the textbook algorithm and pba-waeber2013."""
 
-import math
 import subprocess
 import sys
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -41,7 +39,7 @@ def fresh_python(code):
 
 def peak_megabytes(work):
     report = "next(int(l.split()[1]) for l in open('/proc/self/status') if 'VmHWM' in l) / 1024"
-    return fresh_python(f"from benchmarks.speed.core import *; {work}; print({report})")
+    return fresh_python(f"from benchmarks.speed.search import *; {work}; print({report})")
 
 
 def float_speedup():
@@ -136,22 +134,6 @@ def rows():
 
     yield from floor_rows()
 
-    runs = [pba.bisect(third(0.1, rng=seed), noise=0.1, xtol="1e-30") for seed in range(2000)]
-    needed = math.log(0.5e30) / (math.log(2) + 0.1 * math.log(0.1) + 0.9 * math.log(0.9))
-    calls = np.mean([run.nfev for run in runs])
-    yield at_most(
-        f"`bisect` to 1e-30: {calls:.0f} calls, over capacity's", calls / needed, 1.2, "×"
-    )
-    right = np.mean([run.success and run.interval[0] <= THIRD <= run.interval[1] for run in runs])
-    yield Row("… runs that succeed and are right", f"{right:.2%}", "≥ 99%", right >= 0.99)
-    steps = pba.bisect(third(0.1), noise=0.1, xtol="1e-10000").nit
-    whole = partial(pba.bisect, noise=0.1, xtol="1e-10000")
-    yield at_most(
-        "`bisect` to 1e-10000, over its bare steps",
-        time_ratio(lambda: whole(third(0.1)), stepping(0.1, steps), 3),
-        2,
-        "×",
-    )
     timed_import = (
         "import time; t = time.perf_counter; s = t(); from pbaexact import bisect; print(t() - s)"
     )
