@@ -79,7 +79,7 @@ def by_z3(statement, domain):
             return e if term == sp.E else z3.RealVal(str(term))
         return functions[term.func](*map(translated, term.args))
 
-    solver.add(*(translated(condition) for part in domain for condition in part.conditions()))
+    solver.add(*(translated(condition) for part in domain for condition in part.conditions))
     solver.add(z3.Not(translated(statement)))
     return solver.check() == z3.unsat
 

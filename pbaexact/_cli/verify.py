@@ -21,7 +21,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _verify(options: Namespace) -> Exit:
-    if options.json + options.latex + options.markdown > 1:
+    if [options.json, options.latex, options.markdown].count(True) > 1:
         raise ValueError("give only one of --json, --latex and --markdown")
     try:
         from pbaexact.verification import verify
@@ -32,7 +32,8 @@ def _verify(options: Namespace) -> Exit:
 
     report = verify(*options.claims)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # the formulas fit no legacy code page
+        # The formulas fit no legacy code page.
+        sys.stdout.reconfigure(encoding="utf-8")
     if options.json:
         print(report.as_json())
     elif options.latex:

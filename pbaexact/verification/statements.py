@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import sympy as sp
@@ -206,8 +207,9 @@ class Range:
         ends = zip((self.low, self.high), self.brackets, strict=True)
         return [end for end, bracket in ends if bracket in "[]"]
 
+    @cached_property
     def conditions(self) -> list[Expr]:
-        """Return the inequalities that say that the symbol is in the range."""
+        """The inequalities that say that the symbol is in the range."""
         above = sp.Ge if self.brackets[0] == "[" else sp.Gt
         below = sp.Le if self.brackets[1] == "]" else sp.Lt
         return [

@@ -55,7 +55,7 @@ def _step(kind: Kind, text: str, statement: Expr, domain: Domain, decision: Deci
 
 
 def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range] = ()) -> Step:
-    """A step that passes only if left − right simplifies to zero.
+    """Return a step that passes only if left − right simplifies to zero.
 
     The sides are then equal wherever both are defined.
 
@@ -86,7 +86,7 @@ def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range]
 
 
 def inequality(text: str, statement: Expr, domain: Range | Iterable[Range] = ()) -> Step:
-    """A step that passes only if a statement is defined and true on its whole domain.
+    """Return a step that passes only if a statement is defined and true on its whole domain.
 
     Parameters
     ----------
@@ -127,7 +127,7 @@ def inequality(text: str, statement: Expr, domain: Range | Iterable[Range] = ())
 
 
 def exact(text: str, left: Expr, relation: str, right: Expr) -> Step:
-    """A step that passes only if two exact numbers compare as stated.
+    """Return a step that passes only if two exact numbers compare as stated.
 
     Parameters
     ----------
@@ -153,7 +153,7 @@ def exact(text: str, left: Expr, relation: str, right: Expr) -> Step:
 
 
 def counterexample(text: str, left: Expr, relation: str, right: Expr) -> Step:
-    """A step that passes only if an instance of the claim is false.
+    """Return a step that passes only if an instance of the claim is false.
 
     Parameters
     ----------
@@ -175,7 +175,7 @@ def counterexample(text: str, left: Expr, relation: str, right: Expr) -> Step:
 
 
 def twin(step: Step) -> Step:
-    """A control, which passes only if a slightly wrong statement is refuted.
+    """Return a control, which passes only if a slightly wrong statement is refuted.
 
     It shows that the check can fail. Failing to prove the statement is not enough.
 
@@ -204,7 +204,7 @@ def twin(step: Step) -> Step:
 
 
 def cites(text: str, *ids: str) -> Step:
-    """A use of other claims, which fails if any of them does.
+    """Return a use of other claims, which fails if any of them does.
 
     Parameters
     ----------
@@ -226,7 +226,7 @@ def cites(text: str, *ids: str) -> Step:
 
 
 def prose(text: str) -> Step:
-    """A step that no machine checks. It is marked so, and is never evidence for a verdict.
+    """Return a step that no machine checks. It is marked so, and is never evidence for a verdict.
 
     Parameters
     ----------

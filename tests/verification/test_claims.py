@@ -198,6 +198,11 @@ def without_wrong_answers(self, weights):
     return np.concatenate([self._keep * right.reach(weights).max(0) for right, _ in self._halves])
 
 
+def without_quieter_oracles(self, weights, right=certificate._MeanWeight.__call__):
+    self._at_most = False
+    return right(self, weights)
+
+
 def with_the_least_weight(self, weights):
     return self.gains * weights.take(self.targets).min(axis=0)
 
@@ -207,6 +212,7 @@ def with_the_least_weight(self, weights):
     [
         (certificate._MeanWeight, "__call__", without_wrong_answers),
         (certificate._Move, "reach", with_the_least_weight),
+        (certificate._MeanWeight, "__call__", without_quieter_oracles),
         (bound, "_prefactor", lambda found: 1.5),
         (None, "", None),
     ],

@@ -47,7 +47,7 @@ from pbaexact.verification.statements import Expr
 star, margin, gamma, x = sp.symbols("p* Δ γ x", real=True)
 _EXPONENT = margin / (2 * LOG_ODDS)
 # The noise p has dropped out of the inequalities on this domain.
-_BELOW = (Range(r, 0, HALF), Range(margin, 0, HALF - r))
+_BELOW = (Range(margin, 0, HALF), Range(r, 0, HALF - margin))
 _GAIN = margin**2 / 4
 
 g = gamma * d / 4

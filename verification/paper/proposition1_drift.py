@@ -163,7 +163,9 @@ def case_2_mean() -> Steps:
     )
     yield inequality("the denominator is below 1, since q2 is", q2 < 1, BETWEEN[1:])
     bound = 1 - (1 - 2 * p) ** 2 * epsilon**2
-    yield inequality("that gives the bound on the mean", mean <= bound, (NOISE, *balanced))
+    yield inequality(
+        "so the fraction in line 4 is at least (1 − 2p)²ε²", mean <= bound, (NOISE, *balanced)
+    )
     yield from jensen()
     yield inequality(
         "at x = (1 − 2p)²ε², this gives the bound on E ln(M'/M)",

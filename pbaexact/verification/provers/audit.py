@@ -6,7 +6,8 @@ It uses neither Arb, nor z3, nor SymPy's arithmetic. It objects only when it is 
 
 import math
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import mpmath
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 _Interval: TypeAlias = mpmath.ctx_iv.ivmpf
 
 _iv = mpmath.ctx_iv.MPIntervalContext()
+# This is above the provers' first precision, so that what they see can be seen here too.
 _iv.prec = 320
+# Each proof is checked at this many points.
 _POINTS = 10
 # mpmath's exponential takes time and memory that grow with its argument.
 _LARGEST_EXPONENT = 10**6
@@ -90,10 +93,15 @@ _CONNECTIVES: dict[str, Callable[[tuple[bool, ...]], bool]] = {
 }
 
 
+@lru_cache(maxsize=1024)
+def _fraction(top: int, bottom: int) -> _Interval:
+    return _iv.mpf(top) / bottom
+
+
 def _value(formula: "Expr", known: dict["Expr", _Interval]) -> _Interval:
     if formula not in known:
         if formula.is_Rational:
-            known[formula] = _iv.mpf(formula.p) / formula.q
+            known[formula] = _fraction(formula.p, formula.q)
         else:
             arguments = [_value(part, known) for part in formula.args]
             known[formula] = _FUNCTIONS[type(formula).__name__](*arguments)
@@ -150,8 +158,10 @@ def _is_inside(part: "Range", known: dict["Expr", _Interval]) -> bool:
     return True
 
 
-def _points(domain: Sequence["Range"]) -> Iterator[dict["Expr", _Interval]]:
+@lru_cache(maxsize=256)
+def _points(domain: tuple["Range", ...]) -> list[dict["Expr", _Interval]]:
     rng = random.Random(len(domain))
+    points = []
     for _ in range(_POINTS if domain else 1):
         known: dict[Expr, _Interval] = {}
         try:
@@ -161,12 +171,13 @@ def _points(domain: Sequence["Range"]) -> Iterator[dict["Expr", _Interval]]:
                     raise _UnclearError
         except _UnclearError:
             continue
-        yield known
+        points.append(known)
+    return points
 
 
 def objects_to_proof(statement: "Expr", domain: Sequence["Range"]) -> bool:
     """Return whether the statement is certainly false at one of this file's points."""
-    return any(_truths(statement, known) == {False} for known in _points(domain))
+    return any(_truths(statement, dict(point)) == {False} for point in _points(tuple(domain)))
 
 
 def objects_to_counterexample(
@@ -180,6 +191,6 @@ def objects_to_counterexample(
     for part in domain:
         if part.symbol.is_integer and not point[part.symbol].is_Integer:
             return True
-        if any(_truths(condition, known) == {False} for condition in part.conditions()):
+        if any(_truths(condition, known) == {False} for condition in part.conditions):
             return True
     return _truths(statement, known) == {True}

@@ -53,7 +53,7 @@ def _coordinate(part: Range, value: Expr, earlier: Point) -> Expr | None:
         else:
             exact = sp.Rational(int(number.p), int(number.q))
         at = Evaluation({**earlier, part.symbol: exact})
-        conditions = part.conditions()
+        conditions = part.conditions
         if not part.symbol.is_integer:
             # A closed end is in the range, although no enclosure could show that.
             conditions = [c for c in conditions if c.rhs != value or c.func in (sp.Lt, sp.Gt)]
@@ -93,23 +93,30 @@ def _choices(domain: Domain) -> list[list[Expr]]:
     ]
 
 
+@lru_cache(maxsize=256)
+def _picks(counts: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """Return, for each sample, which of its choices each symbol takes."""
+    if len(counts) == 1:
+        return [(index,) for index in range(counts[0])]
+    rng = random.Random(0)
+    # The product of two draws favours the simple values at the front of each list.
+    picks = {
+        tuple(int(count * rng.random() * rng.random() ** 0.5) for count in counts)
+        for _ in range(max(1, _SAMPLES_FOR_EACH_SYMBOL * len(counts) ** 2))
+    }
+    return sorted(picks, key=lambda indices: (sum(indices), indices))
+
+
+@lru_cache(maxsize=10_000)
+def _sample(domain: Domain, pick: tuple[int, ...]) -> Point | None:
+    with ctx.workprec(BITS):
+        return _point(domain, [values[i] for values, i in zip(_choices(domain), pick, strict=True)])
+
+
 def sample_points(domain: Domain) -> Iterator[Point]:
     """Yield the same exact points of the domain at every call, the simplest first."""
-    choices = _choices(domain)
-    rng = random.Random(0)
-    picks: list[tuple[int, ...]]
-    if len(domain) == 1:
-        picks = [(index,) for index in range(len(choices[0]))]
-    else:
-        count = max(1, _SAMPLES_FOR_EACH_SYMBOL * len(domain) ** 2)
-        # The product of two draws favours the simple values at the front of each list.
-        picks = [
-            tuple(int(len(values) * rng.random() * rng.random() ** 0.5) for values in choices)
-            for _ in range(count)
-        ]
-    for pick in sorted(set(picks), key=lambda indices: (sum(indices), indices)):
-        with ctx.workprec(BITS):
-            point = _point(domain, [values[i] for values, i in zip(choices, pick, strict=True)])
+    for pick in _picks(tuple(map(len, _choices(domain)))):
+        point = _sample(domain, pick)
         if point is not None:
             yield point
 

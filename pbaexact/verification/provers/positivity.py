@@ -34,12 +34,14 @@ from pbaexact.verification.statements import UndecidedError
 # The names of the methods that a proof used.
 Proof: TypeAlias = frozenset[str]
 
+# One branch of a proof takes at most this many derivatives, and halves its box at most this often.
 MOST_DERIVATIVES = 6
 _MOST_HALVINGS = 12
 # A search ends after this many goals, so that its outcome does not depend on the machine's speed.
 _MOST_GOALS = 1500
 # The sign of a denominator, or of the argument of a logarithm, gets this many derivatives.
 _DERIVATIVES_FOR_A_SIGN = 2
+# A guessed zero is worth a split if the enclosure there is this narrow, and holds 0.
 _NEARLY_ZERO = 2.0**-100
 
 

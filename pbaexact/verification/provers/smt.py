@@ -115,7 +115,7 @@ class _Translation:
 
     def solution(self, domain: Domain, *conditions: z3.BoolRef) -> Point | None:
         """Return a point of the domain that meets the conditions, or None if there is none."""
-        inside = [self(condition) for part in domain for condition in part.conditions()]
+        inside = [self(condition) for part in domain for condition in part.conditions]
         unknowns = {part.symbol: self(part.symbol) for part in domain}
         solver = z3.Solver(ctx=self.context) if self._has_integers else _solver(self.context)
         solver.set(timeout=_TIMEOUT_MS)
