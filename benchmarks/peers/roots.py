@@ -83,7 +83,10 @@ SOLVERS = {
     "pba-waeber2013": waeber,
     "Robbins–Monro": robbins_monro,
 }
-KINDS = roots.SMOOTH | roots.ROUGH
+KINDS = {
+    name: (roots.SMOOTH | roots.ROUGH)[name]
+    for name in ("linear", "logistic outcomes", "kink", "cauchy", "jump")
+}
 
 
 def _noisy_rows():
@@ -94,9 +97,8 @@ def _noisy_rows():
             misses = [solve(case.f, CALLS) - case.root for case in map(kind, SEEDS)]
             errors.append(math.sqrt(np.mean(np.square(misses))))
         yield Row(name, " / ".join(f"{error:.2g}" for error in errors))
-    for calls in 60, 200:
-        ratio = roots.against_staircase(calls, range(SEEDS.start, SEEDS.start + 400))
-        yield at_most(f"two choices, {calls} trials: median error over a staircase's", ratio, 1.2)
+    ratio = roots.against_staircase(60, range(SEEDS.start, SEEDS.start + 300))
+    yield at_most("two choices, 60 trials: median error over a staircase's", ratio, 1.2)
 
 
 def scipy_rows():

@@ -90,7 +90,26 @@ class Samples:
 
     def outliers(self, scale: float) -> Outliers:
         found = [np.empty((3, 0)), *chain.from_iterable(self._outliers.values())]
+        if self.noisy:
+            found += self._lone_outliers(scale)
         return Outliers(np.concatenate(found, axis=1), self.calls, scale)
+
+    def _lone_outliers(self, scale: float) -> list[Floats]:
+        """Return the outliers at sites with too few values for a median, by their neighbours."""
+        found = []
+        for place, site in enumerate(self.sites):
+            if site.calls > 2 or site.size <= OUTLIER * scale:
+                continue
+            values = self._first_values[site.x].tolist()
+            value = max(values, key=abs)
+            values.remove(value)
+            neighbours = self.sites[max(place - 1, 0) : place] + self.sites[place + 1 : place + 2]
+            # One other size is no evidence, since f may simply grow towards an end.
+            others = [*map(abs, values), *(neighbour.size for neighbour in neighbours)]
+            threshold = OUTLIER * max(scale, *others)
+            if len(others) > 1 and abs(value) > threshold:
+                found.append(np.array([[value], [threshold], [max(others)]]))
+        return found
 
     def add(self, x: float, values: Floats, scale: float) -> None:
         """Take in values from x. `scale` is the size of value that was usual when it was asked."""

@@ -176,6 +176,15 @@ def test_a_spike_from_early_in_the_run_is_still_allowed_for_at_its_end():
     assert search.interval() == (0, 1)
 
 
+@pytest.mark.parametrize(("x", "values"), [(0.5, [-500]), (0.5, [1, -500]), (0.0, [-500, 1])])
+def test_a_spike_counts_at_a_site_with_one_or_two_values(x, values):
+    search = pba.RootSearch(0, 1, maxfev=2000, increasing=True)
+    play(search, RootPlan([0.2, 0.8], [0, 0.3], 200, scale=1), [-1, -0.5, -1, 1.5] * 50)
+    assert search.interval() == (0, 0.8)
+    play(search, RootPlan([x], [0], len(values), scale=1), values)
+    assert search.interval() == (0, 1)
+
+
 def test_loud_noise_far_from_the_root_is_no_spike():
     search = pba.RootSearch(0, 1, maxfev=2000, increasing=True)
     play(search, RootPlan([1.0], [0], 31, scale=1), [*[-150, 150] * 15, -500])
