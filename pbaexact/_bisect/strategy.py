@@ -48,6 +48,8 @@ _STRETCH_SHARE = 1 / 16
 # A bracket is claimed once no more of the posterior than this lies outside its stretches. That
 # halves with each failure, without which an oracle that cancels fails a fifth of its short runs.
 _CLAIM_MASS_OUTSIDE = 0.1
+# A faint oracle's answers change little, so that mass is looked at only once in this many nats.
+_NATS_BETWEEN_LOOKS = 0.05
 # A claim is staked with this share of the purse. A real oracle's answers oppose a wrong side test,
 # so that spends far less risk than it may, whereas a wrong trial spends nearly all.
 _SIDE_TESTS_SHARE = 0.75
@@ -130,6 +132,8 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         self._coder = StepCoder()
         # These steps of a saved search wait until the locator is needed.
         self._unheard: list[tuple[StepCoder, Sequence[Saved], bytes]] = []
+        # These answers wait until their test is decided.
+        self._test_answers: list[tuple[Rational, int]] = []
         self._steps_asked = 0
         self._outstanding = 0
         self._tested_ending: Ending | None = None
@@ -198,7 +202,9 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         # A posterior over four times the tolerance has most of its mass outside any claim.
         is_narrow = log2_width <= self.goal.tolerance.log2_at(log2_size) + 2
         if is_narrow and self._nats >= self._next_claim:
-            return self._claim() or step
+            steps_apart = math.ceil(_NATS_BETWEEN_LOOKS / locator.channel.capacity)
+            if self._steps_asked % steps_apart == 0:
+                return self._claim() or step
         return step
 
     def _claim(self) -> Plan | None:
@@ -341,10 +347,16 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
             return
         self.roles.append(Role.TEST)
         # The locator starts afresh after a check, and so has no use for its answers.
-        if attempt.kind is not AttemptKind.CHECK and isinstance(locator, DyadicLocator):
-            if self._unheard:
-                self._hear_saved_steps()
-            locator.add_answer(to_fraction(questions.points[0]), answer, attempt.log2_width)
+        if attempt.kind is not AttemptKind.CHECK:
+            self._test_answers.append((to_fraction(questions.points[0]), answer))
+
+    def _hear_test_answers(self, attempt: Attempt) -> None:
+        """Pass them on from left to right. As they come, each would cross the whole bracket."""
+        locator = self.locator if self._test_answers else None
+        if isinstance(locator, DyadicLocator):
+            for x, answer in sorted(self._test_answers):
+                locator.add_answer(x, answer, attempt.log2_width)
+        self._test_answers = []
 
     def add_unrequested(self, x: BackendNumber, answer: int) -> None:
         self.locator.add_answer(to_fraction(x), answer)
@@ -384,6 +396,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         passed = attempt.verdict(self.risk)
         if passed is None:
             return
+        self._hear_test_answers(attempt)
         self._review()
         if before is not None:
             return
