@@ -36,6 +36,9 @@ _LEARNING_BITS = 44
 _LOG_ODDS_TO_ASK_NEAR_THE_ENDS = math.log(3)
 _LOG_ODDS_TO_ASK_AT_THE_ENDS = math.log(300)
 _LOG_ODDS_OF_NO_CHANGE = math.log(3000)
+# The ends are also asked while one side of the root has less than this share of the answers. Else
+# that side's rate stays unknown, and a root far nearer an end than the prior expects costs double.
+_LEAST_SHARE_ON_A_SIDE = 1 / 8
 # "Just inside" is at least this share of the range, since less would only make long queries.
 _LEAST_MARGIN = Rational(1, 2**200)
 # An oracle may overflow far out, so an infinite end is approached by a number of bins that grows by
@@ -211,12 +214,16 @@ class DyadicLocator:
         self.add_step(rounded_up(x, int(log2_length) - _ROUNDING_BITS), answer)
 
     def _fit_rates(self) -> None:
-        learned = rates.learn(*self.density.counts(), self.density.log_priors())
+        below, above = self.density.counts()
+        learned = rates.learn(below, above, self.density.log_priors())
         self.density.set_log_masses(learned.log_masses)
         self.channel = learned.channel
         self._next_fit = self._answers * _REFIT_GROWTH
         log_odds = learned.log_odds_of_no_change
-        self._asks_near_the_ends = log_odds > _LOG_ODDS_TO_ASK_NEAR_THE_ENDS
+        index = self.density.median_index()
+        on_rarer_side = min(below[index].sum(), above[index].sum())
+        is_one_sided = on_rarer_side + 1 < _LEAST_SHARE_ON_A_SIDE * self._answers
+        self._asks_near_the_ends = is_one_sided or log_odds > _LOG_ODDS_TO_ASK_NEAR_THE_ENDS
         self._asks_at_the_ends |= log_odds > _LOG_ODDS_TO_ASK_AT_THE_ENDS
         has_seen_the_ends = self._approach == _APPROACH_LIMIT
         self.sees_no_change = has_seen_the_ends and log_odds > _LOG_ODDS_OF_NO_CHANGE
