@@ -28,6 +28,9 @@ _REFIT_GROWTH = 1.08
 # They are held fixed once this many bits are resolved. From there on an oracle may lose its digits
 # to cancellation, and the fit would take its rounding errors for noise.
 _LEARNING_BITS = 44
+# Later they are counted from the answers. The rates in use count as this many more on each side, so
+# that a side with few answers is not taken to be free of errors.
+_WEIGHT_OF_RATES_IN_USE = 10
 
 # A root very near an end looks like no root at all. So at the first of these odds against a root,
 # the search asks just inside the ends. It asks at the ends themselves only at the second, since
@@ -254,9 +257,9 @@ class DyadicLocator:
             return self.channel
         index = self.density.median_index()
         below, above = (counts[index] for counts in self.density.counts())
-        # The rates in use count as one more answer on each side.
-        before = (below[1] + self.channel.before) / (below.sum() + 1)
-        after = (above[1] + self.channel.after) / (above.sum() + 1)
+        weight = _WEIGHT_OF_RATES_IN_USE
+        before = (below[1] + weight * self.channel.before) / (below.sum() + weight)
+        after = (above[1] + weight * self.channel.after) / (above.sum() + weight)
         return Channel(float(before), float(after))
 
     def median(self) -> Rational:

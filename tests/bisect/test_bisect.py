@@ -328,6 +328,12 @@ def test_the_exact_backend_asks_the_papers_queries():
         book.tell(answer)
 
 
+def test_a_root_far_nearer_an_end_than_the_prior_expects_costs_under_twice_the_capacity():
+    root = Fraction(1, 10**40)
+    calls = [pba.bisect(threshold(root, 0.1, seed), xtol="1e-50").nfev for seed in range(5)]
+    assert np.median(calls) < 2 * 50 * math.log(10) / CAPACITY
+
+
 def test_a_search_that_is_done_has_no_more_questions():
     search = pba.bisect(lambda x: x >= 0.3, noise=0, xtol=0.1).search
     with pytest.raises(RuntimeError, match="set_goal"):
