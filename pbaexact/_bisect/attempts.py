@@ -86,6 +86,10 @@ class Attempt(ABC):
         if self.failed_side is None and self._is_ruined(side, self._own_risk(risk)):
             self.failed_side = side
 
+    def locates_the_root(self) -> bool:
+        """Return whether the verdict says where the root is."""
+        return self.kind in (AttemptKind.CLAIM, AttemptKind.CHECK)
+
     def _own_risk(self, risk: Rational) -> Rational | float:
         return risk if self.kind is AttemptKind.CLAIM else self.terms.share
 
@@ -149,10 +153,13 @@ class Trial(Attempt):
         # The answers are part of the seed, so that runs on one problem do not share their tosses.
         return int(betting.toss(f"{self._seed} {self.counts}", sum(self.asked), 0.5))
 
-    def failed_at_bound(self) -> int | None:
-        # A wide check reaches an end because little is known, which says nothing about that end.
+    def locates_the_root(self) -> bool:
+        # A wide check passes wherever the rate slopes, and reaches an end because little is known.
         is_wide = self.bracket.width * 2**CHANCE_BITS > self._ends.width
-        if self.kind is AttemptKind.CHECK and is_wide:
+        return self.kind is AttemptKind.CLAIM or (self.kind is AttemptKind.CHECK and not is_wide)
+
+    def failed_at_bound(self) -> int | None:
+        if not self.locates_the_root():
             return None
         return next((side for side in (0, 1) if self.bracket[side] == self._ends[side]), None)
 
@@ -253,6 +260,6 @@ class Attempts:
     def last_passed(self, risk: Rational) -> Interval:
         """Return the last bracket that passed a claim or a check, or else the whole range."""
         for attempt in reversed(self.all):
-            if attempt.kind in (AttemptKind.CLAIM, AttemptKind.CHECK) and attempt.verdict(risk):
+            if attempt.locates_the_root() and attempt.verdict(risk):
                 return attempt.bracket
         return self._ends

@@ -59,6 +59,7 @@ class PaperLocator:
     """The paper's algorithm: one query at a time, at the median. It ignores a test's answers."""
 
     sees_no_change = False
+    is_learning = False
 
     def __init__(self, blank: Engine, channel: Channel) -> None:
         self.engine = blank.blank()
@@ -121,6 +122,7 @@ class DyadicLocator:
     def __init__(self, domain: Domain, given: Channel | None, *, may_learn: bool) -> None:
         self._domain = domain
         self._may_learn = may_learn
+        self.has_dropped_rates = False
         self.checked_bracket = domain.ends
         self._checked: tuple[Bins, Channel | None] = domain.bins, given
         self._just_inside = domain.bins.edges[0], domain.bins.edges[-1]
@@ -137,7 +139,6 @@ class DyadicLocator:
         bins, channel = self._checked
         self.density = Density(bins.edges, bins.log_masses)
         self.is_learning = channel is None
-        self.has_dropped_rates = False
         self.sees_no_change = False
         self._answers = 0
         self._next_fit = 0.0
@@ -230,13 +231,13 @@ class DyadicLocator:
         self._asks_at_the_ends |= log_odds > _LOG_ODDS_TO_ASK_AT_THE_ENDS
         has_seen_the_ends = self._approach == _APPROACH_LIMIT
         self.sees_no_change = has_seen_the_ends and log_odds > _LOG_ODDS_OF_NO_CHANGE
-        if not (self._asks_near_the_ends or self.has_dropped_rates):
-            median = self.density.quantile(0.5)
-            log2_size = max(self._log2_size, median.mantissa.bit_length() + median.exponent)
-            self.is_learning = log2_size - self.density.log2_width < _LEARNING_BITS
+        median = self.density.quantile(0.5)
+        log2_size = max(self._log2_size, median.mantissa.bit_length() + median.exponent)
+        resolved_bits = log2_size - self.density.log2_width
+        self.is_learning = self._asks_near_the_ends or resolved_bits < _LEARNING_BITS
 
     def doubt_rates(self) -> bool:
-        """Begin to learn the rates if the answers speak against those in use, and say if so."""
+        """Learn the rates anew if the answers speak against those in use, and say if so."""
         if self.is_learning or not self._may_learn:
             return False
         below, above = self.density.counts()
@@ -245,11 +246,12 @@ class DyadicLocator:
         log_masses = log_priors + below @ np.log([1 - channel.before, channel.before])
         log_masses += above @ np.log([1 - channel.after, channel.after])
         learned = rates.learn(below, above, log_priors)
-        if rates.drops_given_rates(np.logaddexp.reduce(log_masses), learned.log_evidence):
-            self.is_learning = self.has_dropped_rates = True
-            self._answers = int(below[0].sum() + above[0].sum())
-            self._fit_rates()
-        return self.is_learning
+        if not rates.drops_given_rates(np.logaddexp.reduce(log_masses), learned.log_evidence):
+            return False
+        self.has_dropped_rates = True
+        self._answers = int(below[0].sum() + above[0].sum())
+        self._fit_rates()
+        return True
 
     def forecast(self) -> Channel:
         """Return the best estimate of the rates from here on."""

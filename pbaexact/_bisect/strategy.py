@@ -72,7 +72,7 @@ _SCREEN_RISK = 0.2
 
 # A check or a probe can only take a success away, and passes at this risk. It has much to lose by
 # failing, so its floor, and the posterior's mass outside a check, are small.
-_CHECK_RISK = 1e-2
+_CHECK_RISK = 1e-3
 _CHECK_FLOOR = 1e-4
 # The first check comes at about 60 digits, as far as the guard bits may see a run, and the next
 # ones each time that the digits have doubled. In a long run they are at most this many nats apart,
@@ -142,7 +142,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         self._failed_claims = 0
         self._nats = 0.0
         self._next_claim = 0.0
-        self._next_check: float = _FIRST_CHECK_NATS
+        self._must_check = False
         self._check_interval: float = _FIRST_CHECK_NATS
 
     @property
@@ -188,7 +188,8 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
             return None
         if not self.guard.backend.unbounded and self._is_out_of_precision():
             return self._claim()
-        if self._nats >= self._next_check:
+        # A check fixes the rates, so a routine one waits until they are known.
+        if self._must_check or (self._nats >= self._check_interval and not locator.is_learning):
             return self._check()
         if isinstance(locator, PaperLocator):
             step: Plan = (STEP,)
@@ -426,7 +427,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         self._steps_at_check = self._steps_asked
         self._failed_claims = 0
         self._nats = self._next_claim = 0.0
-        self._next_check = self._check_interval
+        self._must_check = False
 
     def _after_failed_claim(self, *, in_floats: bool) -> None:
         locator = self.locator
@@ -435,11 +436,13 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         self._failed_claims += 1
         # One claim in ten fails by design, but seldom two in a row.
         if self._failed_claims == 2 and not in_floats and self.guard.backend.unbounded:
-            self._next_check = 0.0
-        elif isinstance(locator, DyadicLocator) and locator.doubt_rates() and self._given:
-            # The default budget rested on the rates that have now been dropped.
-            ratio = self._given.capacity / UNKNOWN_CAPACITY
-            self._extend_default_budget(self.goal.budget * max(0.0, ratio - 1))
+            self._must_check = True
+        elif isinstance(locator, DyadicLocator):
+            uses_given_rates = not locator.has_dropped_rates
+            if locator.doubt_rates() and self._given and uses_given_rates:
+                # The default budget rested on the rates that have now been dropped.
+                ratio = self._given.capacity / UNKNOWN_CAPACITY
+                self._extend_default_budget(self.goal.budget * max(0.0, ratio - 1))
 
     # Which ending holds
 
