@@ -159,7 +159,7 @@ class Trial(Attempt):
         return self.kind is AttemptKind.CLAIM or (self.kind is AttemptKind.CHECK and not is_wide)
 
     def failed_at_bound(self) -> int | None:
-        if not self.locates_the_root():
+        if self.kind is AttemptKind.CHECK and not self.locates_the_root():
             return None
         return next((side for side in (0, 1) if self.bracket[side] == self._ends[side]), None)
 

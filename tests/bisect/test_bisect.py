@@ -330,7 +330,7 @@ def test_the_exact_backend_asks_the_papers_queries():
 
 def test_a_root_far_nearer_an_end_than_the_prior_expects_costs_under_twice_the_capacity():
     root = Fraction(1, 10**40)
-    calls = [pba.bisect(threshold(root, 0.1, seed), xtol="1e-50").nfev for seed in range(5)]
+    calls = [pba.bisect(threshold(root, 0.1, seed), xtol="1e-50").nfev for seed in range(11)]
     assert np.median(calls) < 2 * 50 * math.log(10) / CAPACITY
 
 
