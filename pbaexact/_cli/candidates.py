@@ -6,8 +6,8 @@ import sys
 from pbaexact._numbers.wording import shown
 
 MAX_CHARACTERS = 200_000_000
-_COMMENT = re.compile(r"#+(\s|$)")  # so that #1234 is an item
-# Colour codes and other ways to write a graph, which would be read as further nodes.
+_COMMENT = re.compile(r"#+(\s|$)")  # A comment needs the space, so that #1234 is an item.
+# Colour codes and other ways to write a graph would be read as further nodes.
 _NOT_A_NODE = re.compile(r"[,;\"\x1b]|:$|->|<-|^#+$")
 
 
@@ -16,8 +16,9 @@ def _name(path: str) -> str:
 
 
 def _lines(path: str) -> list[str]:
-    """Those that are not blank or a comment, trimmed. The path - is standard input."""
-    piped, name = path == "-", _name(path)
+    """Return the trimmed lines that are not blank or a comment. The path - is standard input."""
+    piped = path == "-"
+    name = _name(path)
     try:
         source = sys.stdin.fileno() if piped else path
         with open(source, encoding="utf-8-sig", closefd=not piped) as file:
@@ -33,7 +34,8 @@ def _lines(path: str) -> list[str]:
 
 
 def read_items(path: str) -> list[str]:
-    if len(items := _lines(path)) < 2:
+    items = _lines(path)
+    if len(items) < 2:
         raise ValueError(
             f"{_name(path)} has {len(items)} items; give two or more, one on each line"
         )
@@ -41,13 +43,14 @@ def read_items(path: str) -> list[str]:
 
 
 def read_graph(path: str) -> dict[str, list[str]]:
-    """Each line has a node and then its parents, as `git rev-list --parents` prints them."""
+    """Read a node and then its parents from each line, as `git rev-list --parents` prints them."""
     layout = "give a node and then its parents on each line, with only spaces between them"
     parents: dict[str, list[str]] = {}
     for line in _lines(path):
-        node, *own = words = line.split()
+        words = line.split()
         if any(map(_NOT_A_NODE.search, words)):
             raise ValueError(f"{_name(path)} has the line {shown(line)}; {layout}")
+        node, *own = words
         parents.setdefault(node, []).extend(own)
     if not any(parents.values()):
         raise ValueError(f"{_name(path)} has no node with a parent; {layout}")

@@ -1,10 +1,11 @@
 """A test that does not test what the user meant is pointed out in the first calls."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
-import pbaexact as pba
 from problems.repositories import build, line
 from tests.cli.commands import TEST, lines
 
@@ -80,8 +81,9 @@ def test_status_shows_no_success_for_a_run_that_stopped_for_want_of_integers(cli
     assert cli("run --lo 1 --hi 99 --xtol 1 --state s", STEP).status == 3
 
 
-def test_a_saved_change_at_one_whole_number_alone_is_no_success(cli):
-    result = pba.bisect(lambda x: x >= 9, 1, 9, noise=0, xtol=0.01, checkpoint="s")
+def test_nor_is_such_a_run_a_success_if_version_0_2_let_it_finish(cli):
+    shutil.copy(Path(__file__).with_name("stopped-for-integers.json"), "s")
     found = cli("status s").found
-    assert found["success"] is False
-    assert ("add --integers" in found["message"]) == result.success
+    assert (found["success"], "add --integers" in found["message"]) == (False, True)
+    status, _, log = cli("run --lo 1 --hi 99 --xtol 1 --state s", STEP)
+    assert (status, "add --integers" in log) == (3, True)

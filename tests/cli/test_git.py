@@ -182,6 +182,7 @@ def test_a_fix_is_found_with_decreasing(cli):
         ("--good c3 --bad c1", "no commit lies between"),
         ("--good c0 --measure --noise 0.1", "--noise does not apply"),
         ("--good c0 -j 0", "--jobs"),
+        ("--good c0 --path ../x", "--path '../x' is outside the repository"),
     ],
 )
 def test_bad_input_is_refused_and_leaves_nothing(words, cause, cli):

@@ -1,6 +1,8 @@
 """Asks the private clone about commits: which ones to search, and what to call them."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from pbaexact._cli.git.clone import Clone
@@ -58,10 +60,18 @@ class History:
         self, paths: Sequence[str], good: Sequence[str], bad: str, first_parent: bool
     ) -> set[str]:
         """Return the suspects that change one of the paths, as `git bisect` picks them."""
-        for path in paths:
-            if not self._list(good, bad, first_parent, ["-1"], [path]):
+        pathspecs = [self._pathspec(path) for path in paths]
+        for path, pathspec in zip(paths, pathspecs, strict=True):
+            if not self._list(good, bad, first_parent, ["-1"], [pathspec]):
                 raise ValueError(f"no commit between --good and --bad changes --path {shown(path)}")
-        return set(self._list(good, bad, first_parent, [], paths))
+        return set(self._list(good, bad, first_parent, [], pathspecs))
+
+    def _pathspec(self, path: str) -> str:
+        """Return a pathspec that means in our clone what `path` does in the user's checkout."""
+        place = Path(os.path.realpath(path) if os.path.isabs(path) else os.path.abspath(path))
+        if not place.is_relative_to(self._repository.top):
+            raise ValueError(f"--path {shown(path)} is outside the repository")
+        return os.path.relpath(place) if os.path.isabs(path) else path
 
     def _list(
         self,
@@ -73,9 +83,6 @@ class History:
     ) -> list[str]:
         if first_parent:
             options = [*options, "--first-parent"]
-        # An absolute path into the user's checkout means the same place in ours.
-        top = f"{self._repository.top}/"
-        paths = [f":/{path.removeprefix(top)}" if path.startswith(top) else path for path in paths]
         words = ["rev-list", *options, bad, "--not", *good, "--", *paths]
         return self._clone.git(*words, within=self._repository.prefix).splitlines()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shlex
 from argparse import Namespace
 from collections.abc import Sequence
@@ -93,9 +94,8 @@ def _search(options: Namespace, repository: Repository, folder: Scratch) -> Exit
     state = own.path if own else Path(options.state)
     if state.exists():
         note(f"Resuming from {state}. To start afresh, delete that file")
-    runner = Runner(
-        search, notation, _ADVICE, state, "the same command line resumes" if own else None
-    )
+    how_to_resume = "the same command line resumes" if own else None
+    runner = Runner(search, notation, _ADVICE, state, how_to_resume)
     try:
         runner.run(
             lambda commit: trees.test(str(commit)),
@@ -127,9 +127,9 @@ def _new_search(
     parents = history.parents(good, bad, options.first_parent)
     if options.path:
         # The other commits stay in the graph, so that a culprit is compared with its own parents.
-        likely = history.changing(options.path, good, bad, options.first_parent)
-        keywords["prior"] = {one: 1 if one in likely else 0 for one in parents if parents[one]}
-        note(f"Commits that change {', '.join(options.path)}: {len(likely):,}")
+        suspects = history.changing(options.path, good, bad, options.first_parent)
+        keywords["prior"] = {one: 1 if one in suspects else 0 for one in parents if parents[one]}
+        note(f"Commits that change {', '.join(options.path)}: {len(suspects):,}")
     return pbaexact.GraphSearch(parents, **keywords)
 
 
@@ -159,9 +159,7 @@ class _OwnState:
         digest = hashlib.sha256(json.dumps(line).encode()).hexdigest()
         stem = f"pbaexact-{digest[:_DIGEST_LENGTH]}"
         self.path = repository.path / f"{stem}-{files.digest()[:_DIGEST_LENGTH]}.json"
-        self._earlier = sorted(
-            repository.path.glob(f"{stem}*.json"), key=lambda one: one.stat().st_mtime
-        )
+        self._earlier = sorted(repository.path.glob(f"{stem}*.json"), key=os.path.getmtime)
         if self._earlier and not self.path.exists():
             changed = " or ".join(files.input_names()) or "The test"
             note(
