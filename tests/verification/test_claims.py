@@ -317,6 +317,7 @@ def test_a_derivation_that_raises_fails_along_with_those_that_cite_it():
 
 def test_the_notes_say_what_their_counterexamples_show(report):
     notes = " ".join(str(report).split())
+    assert "where p* = ln(2 − 2·p)/ln((1 − p)/p)" in notes
     assert "So E M_n ≥ 3/50 for every n ≥ 1" in notes
     assert not re.search(r"1/9 < 1/9|==|\{left\}|\{right\}|\*\*", notes)
 

@@ -1,8 +1,8 @@
 """Theorem B: the mean error falls exponentially when flips have a chance r from p to below p*.
 
 The plan is Theorem A's, with the small exponent s = Δ/(2L), where Δ = p* − r and L = ln(q/p).
-Each power that it needs is exp(x) for an x that is a polynomial in r and p*, and exp(x) is at
-most 1 + x + x². So p* is a symbol here, and each inequality is checked for all p and r at once.
+Each power that it needs is the exponential of a polynomial in r and p*. So p* is a symbol here, and
+each inequality is checked for all p and r at once.
 """
 
 import sympy as sp
@@ -15,6 +15,7 @@ from pbaexact.verification import (
     exact,
     identity,
     inequality,
+    named,
     prose,
     twin,
 )
@@ -42,7 +43,6 @@ from pbaexact.verification.model import (
     theta,
     y,
 )
-from pbaexact.verification.statements import Expr
 
 star, margin, gamma, x = sp.symbols("p* Δ γ x", real=True)
 _EXPONENT = margin / (2 * LOG_ODDS)
@@ -56,27 +56,6 @@ c = kappa * gamma / 2
 _CONSTANTS = (NOISE, Range(r, 0, HALF), Range(gamma, 0, sp.Rational(1, 16)))
 
 
-def _above_exp(exponent: Expr) -> Expr:
-    return 1 + exponent + exponent**2
-
-
-def _mean_power(name: str, ratios: Pair, logs: Pair) -> Steps:
-    """Show that the mean of the ratios' s-th powers, with these logarithms, is at most 1 − γ."""
-    for answer, ratio, log in zip(Pair._fields, ratios, logs, strict=True):
-        yield identity(
-            f"take the logarithm of {name} after a {answer} answer",
-            _EXPONENT * sp.log(ratio),
-            log.subs(star, THRESHOLD),
-            (NOISE,),
-        )
-    logs = logs.at({star: r + margin})
-    small = sp.And(*(abs(log) <= 1 for log in logs))
-    yield inequality("with p* = r + Δ, both logarithms lie in [−1, 1]", small, _BELOW)
-    mean = Pair(*map(_above_exp, logs)).mean(r)
-    yield inequality(f"so the mean of {name} is at most 1 − γ", mean <= 1 - _GAIN, _BELOW)
-    yield twin(inequality("with 4γ for γ", mean <= 1 - 4 * _GAIN, _BELOW))
-
-
 @claim_with_notation(
     "Q1",
     "Theorem B",
@@ -88,12 +67,17 @@ def exponent() -> Steps:
     yield inequality(
         "Δ ≤ p* − p, so s ≤ 1/8", (THRESHOLD - p) / (2 * LOG_ODDS) <= sp.Rational(1, 8), NOISE
     )
-    lemma = sp.exp(x) <= _above_exp(x)
-    yield inequality("exp(x) ≤ 1 + x + x² on [−1, 1]", lemma, Range(x, -1, 1, "[]"))
-    inverse = Pair(*(1 / growth for growth in CASE_1.tail_growth()))
-    logs = Pair(-margin * star / 2, margin * (1 - star) / 2)
-    yield from _mean_power("the factor (2q or 2p) to the power −s", inverse, logs)
-    yield twin(inequality("exp(x) ≤ 1 + x + x² on [−1, 2]", lemma, (Range(x, -1, 2, "[]"),)))
+    powers = Pair(sp.exp(-margin * star / 2), sp.exp(margin * (1 - star) / 2))
+    for answer, factor, power in zip(Pair._fields, CASE_1.tail_growth(), powers, strict=True):
+        yield identity(
+            f"a {answer} answer's factor, to the power −s, depends on Δ and p* alone",
+            factor**-_EXPONENT,
+            power.subs(star, named("p*", THRESHOLD)),
+            NOISE,
+        )
+    mean, domain = powers.mean(star - margin), (Range(star, 0, HALF), Range(margin, 0, star))
+    yield inequality("with r = p* − Δ, their mean is at most 1 − γ", mean <= 1 - _GAIN, domain)
+    yield twin(inequality("with 2γ for γ", mean <= 1 - 2 * _GAIN, domain))
 
 
 @claim_with_notation(

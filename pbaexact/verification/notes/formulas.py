@@ -56,6 +56,9 @@ def _positive_first(total: Expr) -> list[Expr]:
 
 
 class _Plain(StrPrinter):  # type: ignore[misc]
+    # This keeps an abbreviation from printing itself.
+    printmethod = ""
+
     def _as_ordered_terms(self, total: Expr, order: str | None = None) -> list[Expr]:
         return _positive_first(total)
 
@@ -65,6 +68,8 @@ class _Plain(StrPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: Expr) -> str:
         # A star in a name must not be taken for a product.
         return str(symbol.name).replace("*", "\0")
+
+    _print_Abbreviation = _print_Symbol
 
     def _print_Rational(self, number: Expr) -> str:
         # FLINT writes the digits, since Python refuses to write more than 4,300.
