@@ -263,7 +263,13 @@ class Bisection(Solver[BackendNumber, int, BisectStrategy]):
 
         The interval of `result()` does not.
         """
-        return self._likelihood_interval(self.posterior, 1 - read_confidence(confidence))
+        risk = 1 - read_confidence(confidence)
+        try:
+            posterior = self.posterior
+        except ValueError:
+            # The exact engine refuses too many answers off its medians, and impossible ones.
+            posterior = self._locators_posterior()
+        return self._likelihood_interval(posterior, risk)
 
     def _likelihood_interval(
         self, posterior: Posterior, risk: Rational

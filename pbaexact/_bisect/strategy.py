@@ -249,7 +249,8 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
 
     def _check(self) -> Plan:
         x = self.locator.median()
-        radius = power_of_two(int(self.locator.log2_width()))
+        # The oracle's numbers need not resolve anything finer than the tolerance.
+        radius = max(power_of_two(int(self.locator.log2_width())), self.goal.tolerance.at(x))
         while self._mass_outside(bracket := self.domain.bracket(x, radius)) > _CHECK_FLOOR:
             radius *= 16
         stretch = _stretch(bracket)

@@ -65,6 +65,15 @@ def test_the_papers_search_goes_on_to_a_success_after_an_earlier_result(backend)
     assert abs(search.result().x - 1 / 3) < 1e-6
 
 
+def test_answers_that_a_pair_rules_out_have_no_exact_posterior_but_still_an_interval():
+    search = pba.Bisection(noise=(0, 0), backend="exact")
+    search.tell(True, at=0.25)
+    search.tell(False, at=0.75)
+    with pytest.raises(ValueError, match="noise"):
+        _ = search.posterior
+    assert search.interval() == (0, 1)
+
+
 def test_the_steering_posterior_is_bayes_rule_at_the_points_told():
     search = pba.Bisection(0, 2, noise=0.2)
     search.tell(True, at=0.5)

@@ -25,9 +25,17 @@ def blames_floats(result):
 def test_a_root_of_wilkinsons_polynomial_is_not_confirmed_in_floats(noise):
     result = pba.bisect(lambda x: wilkinson(x) <= 0, 14.5, 15.4, noise=noise)
     assert (result.success, blames_floats(result)) == (False, True)
+    assert result.interval[0] < 15 < result.interval[1]
     cured = pba.bisect(lambda x: wilkinson(x) <= 0, 14.5, 15.4, noise=noise, backend="exact")
     assert cured.success
     assert abs(cured.x - 15) < 1e-12
+
+
+def test_a_failure_in_floats_reports_no_interval_that_is_finer_than_they_resolve():
+    for seed in range(4):
+        case = ILL_CONDITIONED["expanded polynomials"](seed)
+        result = pba.bisect(case.predicate, case.lo, case.hi)
+        assert result.success or result.interval[0] <= case.root <= result.interval[1]
 
 
 @pytest.mark.parametrize("options", [{"maxfev": 250}, {"noise": 0.1}], ids=str)
