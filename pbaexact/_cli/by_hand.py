@@ -23,7 +23,7 @@ from pbaexact._cli.report import result_fields, show_result
 from pbaexact._engine.solver import Solver
 from pbaexact._numbers.parsing import Number, read_count, read_number
 from pbaexact._numbers.wording import shown
-from pbaexact._state.locking import locked
+from pbaexact._state.checkpoint import locked
 
 # A plain `Search` has one query at a time, and never confirms or ends.
 _Saved: TypeAlias = "AnySolver | pbaexact.Search"

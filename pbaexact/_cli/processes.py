@@ -136,14 +136,14 @@ class Processes:
 
     def _stop(self, session: int | None, pipes: "_Pipes") -> None:
         # The import is here because most runs never need psutil, which is slow to load.
-        from pbaexact._engine.families import stop_family
+        from pbaexact._engine.process_tree import stop_process_tree
 
         def keep_waiting() -> bool:
             with suppress(OSError):  # Whoever reads our own output may have left.
                 pipes.read()
             return not self._kill_at_once
 
-        stop_family(session, keep_waiting)
+        stop_process_tree(session, keep_waiting)
         with suppress(OSError):
             pipes.drain()
 

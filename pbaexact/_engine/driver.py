@@ -46,9 +46,9 @@ def run(
     vectorized: bool = False,
     checkpoint: FilePath | None = None,
     progress: bool = False,
-    heard: Callable[[PointT, Any], object] | None = None,
+    on_answer: Callable[[PointT, Any], object] | None = None,
 ) -> None:
-    """Answer the solver's questions until it is done. `heard` sees each answer once it is recorded.
+    """Answer the solver's questions until it is done. `on_answer` sees each recorded answer.
 
     Any exception, Ctrl-C included, leaves with the solver as its attribute `search`, and with
     `checkpoint`: the path if that file has every answer, and else None. It does not wait for calls
@@ -76,14 +76,14 @@ def run(
             if file:
                 file.changed()
             advance(len(answers))
-            if heard:
+            if on_answer:
                 points = batch.questions.listed(offset, offset + len(answers))
                 for x, answer in zip(points, answers, strict=True):
-                    heard(x, answer)
+                    on_answer(x, answer)
 
-        record = record_and_report if file or progress or heard else log.record
+        record = record_and_report if file or progress or on_answer else log.record
         # Whoever watches the answers must not wait for the rest of a slice.
-        driver = _Driver(log, record, 0 if heard else _SLICE_SECONDS, vectorized)
+        driver = _Driver(log, record, 0 if on_answer else _SLICE_SECONDS, vectorized)
         try:
             if pool:
                 driver.call_on_workers(pool)

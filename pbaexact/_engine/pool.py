@@ -166,10 +166,10 @@ def _prepare_worker(stop: "Connection[Any, Any]") -> None:
         return True
 
     def leave(*_: object) -> None:
-        from pbaexact._engine.families import stop_family
+        from pbaexact._engine.process_tree import stop_process_tree
 
         if leaving.acquire(blocking=False):
-            stop_family(None, wait)
+            stop_process_tree(None, wait)
             os._exit(1)
 
     def leave_when_told() -> None:

@@ -1,19 +1,47 @@
-"""Keeps a running search on disk."""
+"""Keeps a running search on disk, and keeps other runs and commands from writing its file."""
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from pbaexact._state.document import Document, FilePath, write_document
-from pbaexact._state.locking import locked
 
 # At least this many seconds pass between saves.
 _PERIOD = 0.25
 # The run goes on for this many times the length of a save, so a large file costs a tenth at most.
 _RUN_PER_SAVE = 10
+
+
+def lock_path(state: Path) -> Path:
+    return state.with_name(f".{state.name}.lock")
+
+
+@contextmanager
+def locked(
+    path: FilePath, patience: float = 0, waiting: Callable[[], object] | None = None
+) -> Iterator[None]:
+    """Hold a state file's lock. If another has it, call `waiting` and wait `patience` seconds."""
+    from filelock import FileLock, Timeout
+
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {path}: the folder {target.parent} does not exist")
+    # Any account that may write the state must be able to open its lock.
+    lock = FileLock(lock_path(target), mode=0o666)
+    for timeout in (0, patience):
+        try:
+            held = lock.acquire(timeout=timeout)
+            break
+        except Timeout:
+            if waiting and timeout < patience:
+                waiting()
+    else:
+        raise OSError(f"{path} is in use by another pbaexact run or command; nothing was changed")
+    with held:
+        yield
 
 
 class Checkpoint:

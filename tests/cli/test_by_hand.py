@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import pbaexact as pba
-from pbaexact._state.locking import locked
+from pbaexact._state.checkpoint import locked
 from tests.cli.commands import PATIENCE, started
 
 OLD = Path(__file__).parents[1] / "fixtures" / "v1"

@@ -107,7 +107,7 @@ def test_orphans_and_children_in_other_sessions_are_stopped():
 
 
 def test_a_clean_up_trap_runs_to_its_end_and_is_heard(monkeypatch, capfd):
-    monkeypatch.setattr("pbaexact._engine.families.GRACE", PATIENCE)
+    monkeypatch.setattr("pbaexact._engine.process_tree.GRACE", PATIENCE)
     script = """trap 'sleep 0.2 && head -c 200000 /dev/zero && echo cleaned; exit' TERM
         sh -c 'touch ready; exec sleep 600' & wait"""
     stopped_when_ready(script, Path("ready").exists)
@@ -115,7 +115,7 @@ def test_a_clean_up_trap_runs_to_its_end_and_is_heard(monkeypatch, capfd):
 
 
 def test_what_ignores_the_request_is_killed(monkeypatch):
-    monkeypatch.setattr("pbaexact._engine.families.GRACE", 0.1)
+    monkeypatch.setattr("pbaexact._engine.process_tree.GRACE", 0.1)
     stopped_when_ready("trap '' TERM; sleep 600 & echo $! >pid; wait", lambda: lines("pid"))
     wait_until(lambda: not is_running(*lines("pid")))
 

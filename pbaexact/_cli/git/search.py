@@ -26,7 +26,7 @@ from pbaexact._cli.report import show_result
 from pbaexact._cli.runner import Runner, add_runner_options, read_jobs
 from pbaexact._engine.result import Status
 from pbaexact._numbers.parsing import read_count
-from pbaexact._state.locking import lock_path
+from pbaexact._state.checkpoint import lock_path
 
 _KEPT_BUILDS = 16  # A search seldom goes back to a commit that it left longer ago.
 _KEPT_CHECKOUTS = 4  # With nothing built, a lost tree costs only a checkout.
