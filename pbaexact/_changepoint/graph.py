@@ -11,9 +11,11 @@ from pbaexact._numbers.arrays import Flags, Floats, Indices
 # Exact sums over every node's ancestors take quadratic time. So queries are chosen by sums over a
 # sample of the posterior, with one node for each bit of a word. Probabilities stay exact.
 _SAMPLE_SIZE = 64
-# A branch is searched once its merge is this likely to have brought the change in. Sooner, a
-# breakage that was repaired before its merge is taken for the change too often.
-_CHANCE_TO_OPEN_A_BRANCH = 0.9
+# The search goes into a branch, and down it, only when the change is this likely to be there.
+# Otherwise a breakage that was repaired before its merge is taken for the change too often.
+_CHANCE_TO_GO_DOWN = 0.9
+# Its stride grows by one node for so many, so that a long branch takes logarithmic time.
+_DEPTH_PER_STRIDE = 5
 _NO_NODE = -1
 
 
@@ -27,6 +29,7 @@ class _Branches:
     def __init__(self, parents: list[tuple[int, ...]]) -> None:
         count = len(parents)
         merged_by = [_NO_NODE] * count
+        depths = [0] * count  # These count the steps down from the tip of a node's branch.
         reached_from: dict[int, int] = {}
         stack = [(node, _NO_NODE) for node in range(count)]
         while stack:
@@ -34,8 +37,11 @@ class _Branches:
             if node in reached_from:
                 continue
             reached_from[node] = child
-            if child != _NO_NODE:
-                merged_by[node] = merged_by[child] if parents[child][0] == node else child
+            if child != _NO_NODE and parents[child][0] == node:
+                merged_by[node] = merged_by[child]
+                depths[node] = depths[child] + 1
+            else:
+                merged_by[node] = child
             stack += [(parent, node) for parent in reversed(parents[node])]
         sizes = [1] * count
         brought_in = [0] * count
@@ -47,15 +53,22 @@ class _Branches:
         self.merged_by = np.array(merged_by)
         self.tips = list(reached_from.values()).count(_NO_NODE)
         self._walk = np.array(list(reached_from))
-        self._stops = np.argsort(self._walk) + sizes
-        self._starts = self._stops - brought_in
+        self._positions = np.argsort(self._walk)
+        self._stops = self._positions + sizes
+        self._branch_starts = self._stops - brought_in
+        self._is_branch_tip = np.array(depths) == 0
+        strides = 1 + np.array(depths) // _DEPTH_PER_STRIDE
+        self._one_stride_up = self._walk[self._positions - strides]
 
     def are_open(self, chances: Floats) -> Flags:
-        """Return which nodes are on a main line, or came in by the merge that is to blame."""
+        """Return which nodes may be asked: those of a main line, and some of a blamed branch."""
         running = np.r_[0, chances[self._walk].cumsum()]
-        blame = chances + running[self._stops] - running[self._starts]
-        is_blamed = blame >= _CHANCE_TO_OPEN_A_BRANCH * running[-1]
-        is_open: Flags = (self.merged_by == _NO_NODE) | is_blamed[self.merged_by]
+        in_merge = chances + running[self._stops] - running[self._branch_starts]
+        at_or_below = running[self._stops] - running[self._positions]
+        blame = np.where(
+            self._is_branch_tip, in_merge[self.merged_by], at_or_below[self._one_stride_up]
+        )
+        is_open: Flags = (self.merged_by == _NO_NODE) | (blame >= _CHANCE_TO_GO_DOWN * running[-1])
         return is_open
 
 

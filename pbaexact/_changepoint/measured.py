@@ -159,8 +159,9 @@ class MeasuredEvidence:
         self._drift_now = float(course[-1]) if len(course) else 0.0
         finite = self._values[np.isfinite(self._values)]
         self._centre = _quantile(finite) if len(finite) else 0.0
-        self._deviations = abs(finite - self._centre)
-        self._thresholds, self._weights = self._choose_thresholds()
+        with np.errstate(over="ignore"):  # Values may lie further apart than the largest float.
+            self._deviations = np.minimum(abs(finite - self._centre), _LARGEST)
+            self._thresholds, self._weights = self._choose_thresholds()
 
     def _scale(self) -> float:
         """Return the spread of the values, or the difference between the ends if that is larger.
@@ -181,8 +182,7 @@ class MeasuredEvidence:
         """
         values = np.sort(self._values)
         scale = self._scale()
-        with np.errstate(over="ignore"):
-            angles = np.arctan((values - self._centre) / scale)
+        angles = np.arctan((values - self._centre) / scale)
         gaps = np.diff(angles)
         if not gaps.any():
             return np.array([self._centre]), np.ones(1)

@@ -122,6 +122,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self._partly_answered_plans = 0
         self._is_retrying = False
         self._has_just_asked = False
+        self._last_kind = PlanKind.LOCATE
         # Tosses depend on the answers too, or all runs of one problem would share them.
         self._digest = 0
 
@@ -265,7 +266,10 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         size = self._repeats()
         if (query := self._look_in_a_long_run()) is not None:
             return Plan(PlanKind.LOOK, (query,) * size)
-        if bet := self._bet(size):
+        # If every other call skips, tosses and retries could take turns for ever, and no first
+        # try would get an answer. Another question now and then breaks that rhythm.
+        pauses = self._last_kind is PlanKind.RETRY and self._turn() < _SHARE_OF_LOOKS
+        if not pauses and (bet := self._bet(size)):
             numbers = range(self._asked.total(), self._asked.total() + size)
             tosses = [toss(str(self._digest), number, bet.leader_share) for number in numbers]
             queries = tuple(bet.leader if heads else bet.parent for heads in tosses)
@@ -363,6 +367,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self._asked[plan.kind] += len(plan.candidates)
         self._outstanding.update(plan.candidates)
         self._has_just_asked = True
+        self._last_kind = plan.kind
         points = list(map(self.candidates.point, plan.candidates))
         return PlannedQuestions(points, plan, binding=plan.kind in (PlanKind.TRIAL, PlanKind.RETRY))
 

@@ -67,12 +67,16 @@ def test_a_history_with_merges_costs_about_what_a_line_does():
 
 def test_workers_and_a_set_up_cost_work_on_graphs():
     parents = generated_history(500)
-    culprit, oracle = flaky_bug(parents, 3)
-    search = GraphSearch(parents)
-    assert run_on_clock(search, oracle, 8) < 25
-    thrifty = bisect_graph(oracle, parents, setup_cost=20)
-    assert search.result().x == thrifty.x == culprit
-    assert len(dict(thrifty.search.answers)) <= 14
+    rounds, setups = [], []
+    for run in range(5):
+        culprit, oracle = flaky_bug(parents, run)
+        search = GraphSearch(parents)
+        rounds.append(run_on_clock(search, oracle, 8))
+        thrifty = bisect_graph(oracle, parents, setup_cost=20)
+        assert search.result().x == thrifty.x == culprit
+        setups.append(len(dict(thrifty.search.answers)))
+    assert fmean(rounds) < 25
+    assert fmean(setups) <= 14
 
 
 def test_a_measurement_steps_on_a_graph():
@@ -246,3 +250,19 @@ def test_nodes_with_equal_reprs_keep_their_own_answers(tmp_path):
     )
     assert (result.x, list(result.search.answers[:6])) == (builds[3], told)
     assert len(dict(pba.load(tmp_path / "state.json").answers[:6])) == 6
+
+
+@pytest.mark.parametrize("pattern", ["01101", "1101", "011011", "1110011", "0111101"])
+def test_the_lasting_bug_is_named_in_a_branch_that_broke_before(pattern):
+    parents = {node: [node - 1] for node in range(len(pattern))}
+    parents["merge"] = [-1, len(pattern) - 1]
+    broken = {"merge", *(node for node, answer in enumerate(pattern) if answer == "1")}
+    result = bisect_graph(broken.__contains__, parents)
+    assert (result.x, result.success) == (pattern.rindex("0") + 1, True)
+
+
+def test_a_long_branch_is_not_walked():
+    parents = {node: [node - 1] for node in range(2000)} | {2000: [-1, 1999]}
+    result = bisect_graph(lambda node: node >= 123, parents)
+    assert (result.x, result.success) == (123, True)
+    assert result.nfev < 70

@@ -1,5 +1,6 @@
 """Whole runs of `bisect_integers`."""
 
+import itertools
 import math
 import random
 from collections import Counter
@@ -412,3 +413,9 @@ def test_the_range_of_a_gradual_verdict_is_the_rise():
         first, last = result.interval
         assert "gradually" in result.message
         assert 500 < first < 750 < 800 < last < 1100
+
+
+def test_an_honest_oracle_that_skips_every_other_call_is_confirmed():
+    skips = itertools.cycle([False, True])
+    result = bisect_integers(lambda k: SKIP if next(skips) else k >= 40, 0, 99, maxfev=200)
+    assert (result.x, result.success) == (40, True)
