@@ -36,6 +36,8 @@ _NATS_PER_PLAN = 0.1
 _MOST_GROWTH_PER_PLAN = 1 / 32
 # This share of the calls may look for other changes: after a success, and in a long run.
 _SHARE_OF_LOOKS = 1 / 3
+# This share of the retries is followed by a question that is no toss.
+_SHARE_OF_PAUSES = 1 / 3
 # With no `maxfev`, a run may take this many times the answers that its change should need.
 _BUDGET_MARGIN = 20
 _MOST_ANSWERS = 1_000_000
@@ -268,7 +270,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             return Plan(PlanKind.LOOK, (query,) * size)
         # If every other call skips, tosses and retries could take turns for ever, and no first
         # try would get an answer. Another question now and then breaks that rhythm.
-        pauses = self._last_kind is PlanKind.RETRY and self._turn() < _SHARE_OF_LOOKS
+        pauses = self._last_kind is PlanKind.RETRY and self._turn() < _SHARE_OF_PAUSES
         if not pauses and (bet := self._bet(size)):
             numbers = range(self._asked.total(), self._asked.total() + size)
             tosses = [toss(str(self._digest), number, bet.leader_share) for number in numbers]
@@ -276,9 +278,12 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             return Plan(PlanKind.TRIAL, queries, bet)
         return Plan(PlanKind.LOCATE, (self._locating_query(outstanding + count),) * size)
 
-    def _turn(self) -> float:
-        """Return a number in (0, 1). Those of successive questions are spread evenly."""
-        return (self._asked.total() + 0.5) * GOLDEN % 1
+    def _turn(self, step: float = GOLDEN) -> float:
+        """Return a number in (0, 1). Those of successive questions are spread evenly.
+
+        Another irrational `step` gives numbers that are unrelated to these.
+        """
+        return (self._asked.total() + 0.5) * step % 1
 
     def _end_to_check(self) -> int | None:
         """Return an end of the range to ask first, so that a broken set-up shows at once."""
@@ -348,7 +353,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
 
     def _most_telling(self, posterior: Posterior) -> int:
         # An answer is high or low only beside a threshold, so one is drawn: Thompson sampling.
-        information = Information(posterior.at_a_threshold(self._turn()))
+        information = Information(posterior.at_a_threshold(self._turn(math.sqrt(2))))
         return self.locator.best_query(information, self.goal.setup_cost)
 
     # What the log replays. None of it consults the locator.

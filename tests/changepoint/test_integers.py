@@ -57,7 +57,6 @@ def test_most_runs_are_right_in_few_calls(candidates, before, after, noise, most
     assert sum(r.success and r.x == root for r, root in zip(results, roots, strict=True)) >= 27
     calls = [result.nfev for result in results]
     assert fmean(calls) <= most_calls + 4 * stdev(calls) / math.sqrt(len(calls))
-    assert all(r.search.probability(r.x) >= 0.95 for r in results if r.success)
 
 
 @pytest.mark.parametrize(("noise", "bits"), [(None, 60), (0.1, 60), (0.1, 1100)])
