@@ -331,10 +331,12 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         )
         stake = min(lead, _MOST_STAKE)
         bet = Bet(leader, parent, guide.channel.best_share, guide.forecast(), stake)
-        if self.measure and lead < self.goal.confidence:
-            # Any two builds may differ a little, and then pass a trial. Only the posterior knows
-            # whether this step stands out, so the wealth must not get ahead of it.
-            log_gain = (self._unsettled_tosses + size) * math.log(bet.largest_factor())
+        if lead < self.goal.confidence:
+            # Any two neighbours may differ a little, on a slope or by a build's own speed, and then
+            # pass a trial. Only the posterior knows whether this step stands out, so the wealth
+            # must not get ahead of it. For measurements, that holds of the bets in flight too.
+            tosses = size + self._unsettled_tosses if self.measure else size
+            log_gain = tosses * math.log(bet.largest_factor())
             if wealth * (1 - lead) > math.exp(-log_gain):
                 return None
         return bet

@@ -145,9 +145,9 @@ def test_a_bug_in_one_run_of_a_hundred_is_found():
 
 def test_a_gradual_rise_ends_with_a_range():
     rng = random.Random(0)
-    results = [bisect_integers(lambda k: rng.random() < (k - 30) / 60, 0, 127) for _ in range(4)]
+    results = [bisect_integers(lambda k: rng.random() < (k - 30) / 60, 0, 127) for _ in range(8)]
     ranges = [result for result in results if result.status == "unconfirmed"]
-    assert len(ranges) >= 3
+    assert len(ranges) >= 6
     for result in ranges:
         assert result.interval[0] < 55 < 65 < result.interval[1]
         assert "find_root" in result.message
@@ -407,11 +407,10 @@ def test_a_test_that_older_candidates_cannot_run_is_not_just_called_reversed():
 
 def test_the_range_of_a_gradual_verdict_is_the_rise():
     rng = random.Random(0)
-    for _ in range(3):
-        result = bisect_integers(lambda k: rng.random() < (k - 650) / 250, 1, 5000)
-        first, last = result.interval
-        assert "gradually" in result.message
-        assert 500 < first < 750 < 800 < last < 1100
+    results = [bisect_integers(lambda k: rng.random() < (k - 650) / 250, 1, 5000) for _ in range(4)]
+    ranges = [result.interval for result in results if "gradually" in result.message]
+    assert len(ranges) >= 3
+    assert all(600 < first < 750 < 800 < last < 950 for first, last in ranges)
 
 
 def test_an_honest_oracle_that_skips_every_other_call_is_confirmed():
