@@ -20,7 +20,7 @@ FUNCTIONS = {
     "−J₀(x)": (lambda x: -mpmath.besselj(0, x), 2, 3),
 }
 # These are the least speed-ups that are aimed at, by noise and digits. The others have no target.
-TARGETS = {(0, 300): 0, (0, 1000): 1, (0, 3000): 2, (NOISE, 300): 0, (NOISE, 1000): 3}
+TARGETS = {(0, 300): 0, (0, 1000): 1, (NOISE, 300): 0, (NOISE, 1000): 3, (0, 3000): 2}
 
 
 def oracle_of(function, noise):

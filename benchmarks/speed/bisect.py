@@ -105,7 +105,8 @@ def long_run_rows(digits):
 def rows():
     yield from long_run_rows(10_000)
     yield at_most("… memory for each call", bytes_per_call(10_000), 300, " bytes")
-    yield from long_run_rows(100_000)
     for text, predicate, ends, digits, own_number, target in ORACLES:
         ratio = over_the_floor(predicate, ends, digits, own_number)
         yield at_most(f"`{text}`, {digits:,} digits, over its floor", ratio, target, "×")
+    # This takes minutes, and so comes last.
+    yield from long_run_rows(100_000)
