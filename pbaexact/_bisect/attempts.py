@@ -18,6 +18,7 @@ from pbaexact._bisect.rounding import (
     CHANCE_BITS,
     Reading,
     Rounding,
+    absorption,
     leaves_float_range,
     suspected_rounding,
 )
@@ -54,6 +55,7 @@ class Attempt(ABC):
         self.counts = [[0, 0], [0, 0]]
         self.readings: list[list[Reading] | None] = [None, None]
         self.failed_side: int | None = None
+        self.in_floats = False
         self._ends = ends
         # Points are binary fractions with this exponent, which every long backend holds exactly.
         self._exponent = magnitude(terms.stretch or terms.bracket.width) - POSITION_BITS - 1
@@ -237,10 +239,14 @@ class Attempts:
             return
         left, right = (readings or [] for readings in claim.readings)
         suspect = suspected_rounding(claim.bracket, left, right)
+        if suspect is None and claim.in_floats and claim.terms.stretch:
+            suspect = absorption(claim.bracket)
         probe = self.all[-1]
-        if suspect is None:
-            self.is_out_of_float_range = leaves_float_range(left, right)
-        elif probe is claim and not suspect.is_beyond_chance(claim.bracket):
+        self.is_out_of_float_range = leaves_float_range(left, right)
+        if suspect is None or self.is_out_of_float_range:
+            self.claim = claim
+            return
+        if probe is claim and not suspect.is_beyond_chance(claim.bracket):
             self.to_probe = suspect
             return
         elif probe is claim or probe.verdict(risk):

@@ -26,7 +26,7 @@ from pbaexact._numbers.decimals import leading_exponent
 from pbaexact._numbers.formatting import floored
 from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.parsing import read_answer, read_count
-from pbaexact._numbers.rational import Rational, conversions
+from pbaexact._numbers.rational import ZERO, Rational, conversions
 from pbaexact._state.encoding import Noted
 from pbaexact._stats.axes import Interval
 
@@ -48,6 +48,9 @@ _LOG_OF_ZERO = -1e9
 _FLOAT_DIGITS = 16
 # A multiprecision function may carry this many bits beyond those that it gets right.
 _INNER_GUARD_BITS = 20
+# A probe in floats must resolve this many bits beyond a suspect number, or roots would pass it
+# by chance more often than once in 2,000 runs.
+_PROBED_BITS = 13
 # The tenth power of a float leaves the range of floats only beyond this size or its reciprocal.
 _ORDINARY_SIZE = 1e30
 
@@ -71,6 +74,8 @@ class Rounding(NamedTuple):
     bits: int
     spacing: Rational
     where: Rational
+    # The oracle's numbers tell no shorter length apart.
+    resolution: Rational = ZERO
 
     @property
     def error(self) -> Rational:
@@ -81,7 +86,7 @@ class Rounding(NamedTuple):
     @property
     def probe_radius(self) -> Rational:
         """The radius of a bracket about `where` that is too narrow to hold a root by chance."""
-        radius: Rational = self.spacing / 2 ** (CHANCE_BITS + 2)
+        radius: Rational = max(self.spacing / 2 ** (CHANCE_BITS + 2), self.resolution)
         return radius
 
     def is_beyond_chance(self, bracket: Interval) -> bool:
@@ -282,6 +287,26 @@ def short_number(bracket: Interval) -> Rounding | None:
         return None
     # It may be a halfway point, of a grid twice as coarse.
     return Rounding(bits, 2 * last_place, shortest.exact())
+
+
+def absorption(bracket: Interval) -> Rounding | None:
+    """Return the grid to which a sum may round a float x, by the shortest number in a bracket.
+
+    In `x + 10**6`, the sum changes only where x passes certain binary fractions of 34 places. Such
+    a number is left out if it may be the oracle's own constant: a float32, or one that was typed.
+    """
+    shortest = _shortest_binary(bracket)
+    bits = shortest.mantissa.bit_length()
+    where = shortest.exact()
+    last_place = power_of_two(shortest.exponent)
+    # Each binary place takes one decimal place to write out.
+    digits = leading_exponent(*where.terms[:2]) + 1 - min(0, shortest.exponent) if bits else 0
+    if bits <= FLOAT32_BITS or digits <= _FLOAT_DIGITS or bits > FLOAT_BITS - _PROBED_BITS:
+        return None
+    # Nearly every bracket holds a number this fine, and such a grid errs by about the tolerance.
+    if last_place < 2 * bracket.width:
+        return None
+    return Rounding(bits, 2 * last_place, where, Rational(2 * math.ulp(float(where))))
 
 
 def _short_binary(bracket: Interval) -> Rounding | None:

@@ -183,7 +183,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         if attempts.to_probe:
             bracket = self.domain.bracket(attempts.to_probe.where, attempts.to_probe.probe_radius)
             stretch = _stretch(bracket)
-            return self._opening(AttemptKind.PROBE, bracket, stretch, _CHECK_RISK, _CHECK_FLOOR)
+            return self._opening(AttemptKind.PROBE, bracket, stretch, _CHECK_RISK, _CLAIM_FLOOR)
         if self._outstanding and isinstance(locator, PaperLocator):
             return None
         if not self.guard.backend.unbounded and self._is_out_of_precision():
@@ -393,6 +393,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         answer, side = answers[0], questions.side
         if isinstance(answer, Noted) and attempt.readings[side] is None:
             attempt.readings[side] = [one for one in answer.note if isinstance(one, Reading)]
+        attempt.in_floats = isinstance(questions.points[0], float)
         before = attempt.verdict(self.risk)
         attempt.count(side, int(answer), self.risk)
         passed = attempt.verdict(self.risk)
@@ -407,7 +408,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         elif attempt.kind is AttemptKind.CHECK:
             self._after_failed_check()
         elif attempt.kind is not AttemptKind.PROBE and not passed:
-            self._after_failed_claim(in_floats=isinstance(questions.points[0], float))
+            self._after_failed_claim(in_floats=attempt.in_floats)
 
     def _after_passed_check(self, check: Attempt) -> None:
         self._locator.pass_check(check.bracket, Channel(check.terms.before, check.terms.after))

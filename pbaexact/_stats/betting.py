@@ -25,7 +25,7 @@ Chance = TypeVar("Chance", float, Fraction)
 
 # This is more than floats can add to a sum of logarithms by rounding.
 _ROUNDING = 1e-9
-# A trial throws away any wealth above e to this power, which is safe, since floats would overflow.
+# Floats overflow soon after e to this power, so a trial keeps any further factor as a logarithm.
 _LOG_MOST_WEALTH = 700
 
 
@@ -108,7 +108,8 @@ class PairedTrial:
     def __init__(self, rivals: Iterable[int], stake: float = 0.0) -> None:
         self.stake = stake
         self.wealths = dict.fromkeys(rivals, stake)
-        self._peaks = dict.fromkeys(self.wealths, 0.0)
+        self._log_surpluses = dict.fromkeys(self.wealths, 0.0)
+        self._log_peaks = dict.fromkeys(self.wealths, -math.inf)
 
     def add_stake(self, amount: float) -> None:
         self.stake += amount
@@ -123,12 +124,13 @@ class PairedTrial:
 
     def update(self, rival: int, log_factor: float) -> None:
         """Settle bets against one rival, given the logarithm of their `trial_factor`s' product."""
-        log_wealth = min(log_abs(self.wealths[rival]) + log_factor, _LOG_MOST_WEALTH)
-        self.wealths[rival] = math.exp(log_wealth)
-        self._peaks[rival] = max(self._peaks[rival], self.wealths[rival])
+        log_wealth = log_abs(self.wealths[rival]) + self._log_surpluses[rival] + log_factor
+        self.wealths[rival] = math.exp(min(log_wealth, _LOG_MOST_WEALTH))
+        self._log_surpluses[rival] = max(0.0, log_wealth - _LOG_MOST_WEALTH)
+        self._log_peaks[rival] = max(self._log_peaks[rival], log_wealth)
 
     def confirms(self, risk: float | Fraction) -> bool:
-        return log_abs(min(self._peaks.values())) >= log_threshold(risk)
+        return min(self._log_peaks.values()) >= log_threshold(risk)
 
 
 def mean_log_factors(bet: float, values: Floats, limit: float) -> Floats:

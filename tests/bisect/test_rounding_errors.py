@@ -101,3 +101,24 @@ def test_an_oracle_that_repeats_its_lies_is_as_safe_as_any(repeats, noise):
         oracle = lambda x, coin=coin: x >= 0.999 or coin(x)  # noqa: E731
         wrong += is_wrong(pba.bisect(oracle, noise=noise, xtol=1e-3, maxfev=150), 0.999)
     assert wrong <= 2
+
+
+@pytest.mark.parametrize("noise", [None, 0.1])
+@pytest.mark.parametrize("large", [10**5, 10**6, 10**7])
+def test_the_grid_of_a_sum_with_a_far_larger_number_is_no_root(large, noise):
+    root = Fraction(3, 10)
+    result = pba.bisect(lambda x: (x + large) - large >= root, noise=noise)
+    assert result.status == "precision_exhausted"
+    assert result.interval[0] <= root <= result.interval[1]
+    assert "backend='exact'" in result.message
+
+
+@pytest.mark.parametrize("root", [1_700_000_000.5, 1_000_000_007, 0.30000001192092896])
+def test_a_short_binary_root_that_people_could_have_given_is_found(root):
+    result = pba.bisect(lambda x: x >= root, 0, 2 * math.ceil(root) + 1)
+    assert result.success
+    assert result.interval[0] <= root <= result.interval[1]
+
+
+def test_a_trial_passes_at_a_risk_that_no_float_holds():
+    assert pba.bisect(lambda x: 3 * x >= 1, confidence=1 - Fraction(1, 10**400)).success
