@@ -6,7 +6,7 @@ and `find_root` a noisy real-valued function. `Search` is the algorithm itself, 
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The public names are listed in __init__.pyi. Each loads its module when it is first used.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -49,8 +49,8 @@ def _oracle_rounds(run: BisectStrategy) -> str:
     kind = {FLOAT_BITS: "a float", FLOAT32_BITS: "a float32"}.get(bits, f"about {bits} bits")
     if run.attempts.rounding.resolution:
         return (
-            f"the {_oracle()}'s answer changes exactly at a binary number of {bits} bits, as when x "
-            f"is added to a far larger float. {_floats_may_err()}"
+            f"the {_oracle()}'s answer changes exactly at a binary number of {bits} bits, as when "
+            f"x is added to a far larger float. {_floats_may_err()}"
         )
     cure = either(
         "Compute with Fraction or mpmath in the oracle, and leave the precision to bisect",

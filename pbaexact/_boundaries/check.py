@@ -4,8 +4,6 @@ A probe is a side test at one point. A spot is a probe at a uniform base point, 
 above or below the fit, as a fair coin decides. Suppose that the fit misses by more on a share s of
 the base. Each spot's claim is then false with chance at least s/2, and a false one passes with
 chance at most its risk β. So m spots all pass with chance at most (1 − (1 − β)·s/2)^m.
-
-The guarantee rests on `spot_pass_chance`, `unproved_share` and `proved_percent`.
 """
 
 import math
@@ -20,7 +18,7 @@ from pbaexact._exact import rule
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
-from pbaexact._stats.betting import Chance, SideTest, log_threshold, side_factor
+from pbaexact._stats.betting import SideTest, log_threshold, side_factor, spot_pass_chance
 
 # Many weak tests prove more than a few strong ones. Up to a noise of 1/6, one answer passes this.
 SPOT_RISK = 0.6
@@ -32,21 +30,6 @@ _MOST_UNPROVED, _LEAST_UNPROVED = 0.55, 0.01
 _DEVIATIONS = 4
 # A check is asked in about this many batches, so that a refutation comes before all is spent.
 _BATCHES = 8
-
-
-def spot_pass_chance(wrong_share: Chance, spot_risk: Chance) -> Chance:
-    """Bound the chance that one spot passes, if the claim is false on this share of the base."""
-    return 1 - (1 - spot_risk) * wrong_share / 2
-
-
-def unproved_share(spots: int, spot_risk: float, risk: float) -> float:
-    """Return the wrong share at which so many spots all pass with a chance of at most `risk`."""
-    return min(1.0, -2 * math.expm1(math.log(risk) / spots) / (1 - spot_risk))
-
-
-def proved_percent(spots: int, spot_risk: float, risk: float) -> int:
-    """Return the share of the base that a success names, in percent and rounded down."""
-    return math.floor(100 * (1 - unproved_share(spots, spot_risk, risk)))
 
 
 def random_spots(count: int, axes: int, fit: bytes, calls: int) -> tuple[Floats, list[int]]:

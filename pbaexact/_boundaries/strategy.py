@@ -38,6 +38,7 @@ from pbaexact._numbers.formatting import exact_text
 from pbaexact._numbers.parsing import read_answer, read_count, read_number
 from pbaexact._numbers.rational import Rational
 from pbaexact._state.document import Document
+from pbaexact._stats import betting
 from pbaexact._stats.betting import Purse
 from pbaexact._stats.rates import noisier_than_declared
 
@@ -419,7 +420,7 @@ class BoundaryStrategy(FitStrategy[plans.GridPlan]):
             return messages.boundary_refuted(error, point), math.inf
         if claim.error >= 1:
             return messages.error_exceeds_box(), math.inf
-        percent = check.proved_percent(claim.spots, claim.spot_risk, self.check_risk)
+        percent = betting.proved_percent(claim.spots, claim.spot_risk, self.check_risk)
         ending = messages.boundary_confirmed(claim.values.size, error, claim.spots, percent)
         return ending, claim.error
 
@@ -620,7 +621,7 @@ class HyperplaneStrategy(FitStrategy[plans.PlanePlan]):
         probes = claim.probes
         if probes.passed:
             spots = len(plan.above)
-            percent = check.proved_percent(spots, plan.spot_risk, self.check_risk)
+            percent = betting.proved_percent(spots, plan.spot_risk, self.check_risk)
             return messages.hyperplane_confirmed(claim.fit.error, spots, percent)
         if not self._anchors_inside:
             return messages.too_few_anchors(self.increasing)

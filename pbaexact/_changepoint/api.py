@@ -90,6 +90,8 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         The function that names a candidate in messages; `str` by default. It is not saved.
     """
 
+    # A loop until `finished(confidence)` may have to go on past the search's own goal.
+    ASKS_WHEN_DONE = True
     name: Callable[[PointT], str] = str
     problem: ChangeProblem[PointT]
 

@@ -9,13 +9,14 @@ one counts the answers to retries, and the other counts first tries alone.
 import math
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
 from pbaexact._changepoint.tally import SKIP, Outcome
-from pbaexact._stats.betting import Chance, PairedTrial, Purse, trial_factor
+from pbaexact._stats import betting
+from pbaexact._stats.betting import PairedTrial, Purse
 
 # After this many skips, a toss is settled as if it had met the worst answer. Saved searches are
 # replayed by this number, so it belongs to the state format.
@@ -58,14 +59,9 @@ class Bet(NamedTuple):
 
     def largest_factor(self) -> float:
         odds = self.forecast.odds
-        at_leader = trial_factor(self.leader_share, True, max(odds), 1.0)
-        at_parent = trial_factor(self.leader_share, False, min(odds), 1.0)
+        at_leader = betting.trial_factor(self.leader_share, True, max(odds), 1.0)
+        at_parent = betting.trial_factor(self.leader_share, False, min(odds), 1.0)
         return max(at_leader, at_parent)
-
-
-def settled_factor(leader_share: Chance, asked_leader: bool, odds: Iterable[Chance]) -> Chance:
-    """Return the least factor of a toss, given the odds of each answer that it could have met."""
-    return min(trial_factor(leader_share, asked_leader, one, one / one) for one in odds)
 
 
 @dataclass
@@ -88,7 +84,7 @@ class _Round:
                 self.skipped.append(candidate)
                 continue
             odds = bet.forecast.odds if answer is SKIP else [bet.forecast.odds_of(answer)]
-            factor = settled_factor(bet.leader_share, candidate == bet.leader, odds)
+            factor = betting.settled_factor(bet.leader_share, candidate == bet.leader, odds)
             self.log_factor += math.log(factor)
         if self.tries == 1 or bet.retry_is_first_try:
             self.log_factor_of_first_tries = self.log_factor

@@ -71,7 +71,7 @@ class Runner:
                 self.failures.setdefault(x, output)
             return answer
 
-        def on_answer(x: Point, answer: Answer) -> None:
+        def report_answer(x: Point, answer: Answer) -> None:
             note(progress_line(self.solver, self.notation, x, answer))
             self._diagnose_once()
             on_answer(x, answer)
@@ -86,7 +86,7 @@ class Runner:
                     workers=threads if processes.jobs > 1 else 1,
                     checkpoint=self.state,
                     progress=many_calls and sys.stderr.isatty(),
-                    on_answer=None if many_calls else on_answer,
+                    on_answer=None if many_calls else report_answer,
                 )
             except BaseException as error:
                 processes.close()

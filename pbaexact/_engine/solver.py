@@ -45,6 +45,8 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
     KIND: ClassVar[str]
     # These fields of the problem only steer the search, so they may differ when it resumes.
     STEERING: ClassVar[frozenset[str]] = frozenset()
+    # Whether `ask()` goes on after the search is done, for a caller with a stopping rule.
+    ASKS_WHEN_DONE: ClassVar[bool] = False
     # It checks the arguments that a resumed run may change, and returns them as JSON.
     read_goal: Callable[..., Document]
 
@@ -109,7 +111,8 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
         Raises
         ------
         RuntimeError
-            If the search is `done`. `ask(n)` then gives an empty list.
+            If the search is `done`, except on integers and graphs. `ask(n)` then gives an empty
+            list.
         """
         if n is None:
             point: PointT = self._next().point
@@ -122,7 +125,7 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
         return [slot.point for slot in islice(log.unanswered(), wanted)]
 
     def _next(self) -> Slot:
-        if self.done:
+        if not self.ASKS_WHEN_DONE and self.done:
             raise RuntimeError("the search is done; read result(), or set_goal() to go on")
         slot = next(self.log.unanswered(), None)
         if slot is None:

@@ -17,20 +17,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._numbers.arrays import Flags, Floats, Indices
-from pbaexact._roots.domain import MAX_CALLS, Domain, Pair
+from pbaexact._numbers.arrays import Flags, Floats
+from pbaexact._roots.domain import Domain, Pair
 from pbaexact._roots.outliers import ratios
 from pbaexact._roots.samples import Samples, Site, columns
 from pbaexact._stats import betting
 
 # One value wins or loses at most this share of the wealth.
 BET_LIMIT = 0.9
-# Bad early bets must not ruin a run. So this share of the wealth is held back, and an equal part of
-# it starts at each power of two of the calls. Five sure bets still confirm at 95%.
-RESERVE = 0.05
-FIRST_STAKE = 1 - RESERVE
-RESTARTS = MAX_CALLS.bit_length()
-RESTART_STAKE = RESERVE / RESTARTS
 # The wealth is checked at most this often while the calls double, which bounds the work.
 _LOOKS_PER_DOUBLING = 32
 # Ten widths from a simple pole, f is a tenth of its size at the interval. Near a root it is larger.
@@ -79,39 +73,6 @@ def settle(plan: RootPlan, x: float, bet: float, values: Floats, latest: int) ->
         factors = betting.mean_log_factors(bet, values, limit)
     path = factors.cumsum()
     return Wager(x, bet, cap, len(values), latest, path.item(-1), path.item(path.argmax()))
-
-
-def unfavourable_gains(
-    bets: Floats, gains: Floats, looks: Indices, sites: Indices, site_count: int
-) -> Floats:
-    """Return what each candidate's unfavourable bets gained, by direction, look and cell.
-
-    Bet i belongs to `looks[i]`, and was at site number `sites[i]`. Direction 0 is rising and 1 is
-    falling. A root in cell j lies between sites j − 1 and j, so the outer cells mean no root.
-    """
-    look_count = looks.item(-1) + 1
-    cell_count = site_count + 1
-    # Moving the root rightwards past a site takes on its positive bets and drops its negative ones.
-    steps = np.bincount(
-        looks * cell_count + sites + 1, np.sign(bets) * gains, look_count * cell_count
-    )
-    steps[::cell_count] = np.bincount(looks, np.where(bets < 0, gains, 0))
-    rising = steps.reshape(look_count, cell_count).cumsum(axis=1)
-    all_bets = rising[:, :1] + rising[:, -1:]
-    return np.array([rising, all_bets - rising])
-
-
-def log_wealth_before_looks(gains: Floats, restarts: Flags) -> Floats:
-    """Return each candidate's log wealth before each look, from the gains of `unfavourable_gains`.
-
-    One stake starts before the first look, and another before each look that `restarts`. The result
-    is the largest of their wealths, which is at most their sum.
-    """
-    totals = gains.cumsum(axis=1) - gains
-    at_restarts = np.where(restarts[:, None], totals, math.inf)
-    best_restart = math.log(RESTART_STAKE) - np.minimum.accumulate(at_restarts, axis=1)
-    wealth: Floats = totals + np.maximum(math.log(FIRST_STAKE), best_restart)
-    return wealth
 
 
 class Evidence(NamedTuple):
@@ -222,7 +183,7 @@ class ConfidenceSequence:
         ends = self._domain.ends
         threshold = betting.log_threshold(self.risk)
         if not self.wagers:
-            deficit = threshold - math.log(FIRST_STAKE)
+            deficit = threshold - math.log(betting.FIRST_STAKE)
             return Evidence(ends, ends, above=True, below=True, deficits=(deficit, deficit))
         xs, bets, caps, calls, latest, gains, peaks = columns(self.wagers)
         charges = self._charges(bets, caps, calls)
@@ -238,11 +199,13 @@ class ConfidenceSequence:
         site_xs = np.array(sorted({*ends, *xs.tolist()}))
         places = looks, np.asarray(site_xs.searchsorted(xs)), len(site_xs)
 
-        gained = unfavourable_gains(bets, gains, *places)
-        before = log_wealth_before_looks(gained, restarts)
+        gained = betting.unfavourable_gains(bets, gains, *places)
+        before = betting.log_wealth_before_looks(gained, restarts)
         current = before[:, -1] + gained[:, -1]
         # The last wager of each look is checked after each of its values.
-        at_peaks = before + unfavourable_gains(bets, np.where(ends_look, peaks, gains), *places)
+        at_peaks = before + betting.unfavourable_gains(
+            bets, np.where(ends_look, peaks, gains), *places
+        )
         alive = at_peaks.max(axis=1) < threshold
         if not alive.any():
             # That is bad luck or a false assumption, and more values will tell which.

@@ -5,8 +5,8 @@ most 1 if the claim is false, so the wealth is an e-process. All claims of a run
 one purse of 1. By Ville's inequality, the chance that any false claim ever reaches a wealth of
 1/risk is therefore at most `risk`.
 
-There are three bets: a side test, a paired trial and a bet on a mean. Their factors use plain
-arithmetic, so that the proofs can run them on symbols.
+There are three bets: a side test, a paired trial and a bet on a mean. Each is followed here by what
+adds up many of them. Their factors use plain arithmetic, so that proofs can run them on symbols.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from typing import TypeVar
 import numpy as np
 
 from pbaexact._exact import rule
-from pbaexact._numbers.arrays import Floats
+from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._numbers.logarithms import log_abs
 
 Chance = TypeVar("Chance", float, Fraction)
@@ -27,6 +27,13 @@ Chance = TypeVar("Chance", float, Fraction)
 _ROUNDING = 1e-9
 # Floats overflow soon after e to this power, so a trial keeps any further factor as a logarithm.
 _LOG_MOST_WEALTH = 700
+# Bad early bets on a mean must not ruin a run. So this share of the purse is held back, and an
+# equal part of it starts at each power of two of the calls, up to 2^23. Five sure bets still
+# confirm at 95%.
+RESERVE = 0.05
+FIRST_STAKE = 1 - RESERVE
+RESTARTS = 24
+RESTART_STAKE = RESERVE / RESTARTS
 
 
 def log_threshold(risk: float | Fraction) -> float:
@@ -80,6 +87,25 @@ class SideTest:
         return self.wealth.confirms(risk)
 
 
+def spot_pass_chance(wrong_share: Chance, spot_risk: Chance) -> Chance:
+    """Bound the chance that one spot passes, if the claim is false on this share of the base.
+
+    A spot is a side test at a uniform base point, above or below a fit as a fair coin decides. Its
+    own claim is false with half that chance or more, and then passes with at most `spot_risk`.
+    """
+    return 1 - (1 - spot_risk) * wrong_share / 2
+
+
+def unproved_share(spots: int, spot_risk: float, risk: float) -> float:
+    """Return the wrong share at which so many spots all pass with a chance of at most `risk`."""
+    return min(1.0, -2 * math.expm1(math.log(risk) / spots) / (1 - spot_risk))
+
+
+def proved_percent(spots: int, spot_risk: float, risk: float) -> int:
+    """Return the share of the base that a success names, in percent and rounded down."""
+    return math.floor(100 * (1 - unproved_share(spots, spot_risk, risk)))
+
+
 def trial_factor(
     leader_share: Chance, asked_leader: bool, if_leader: Chance, if_parent: Chance
 ) -> Chance:
@@ -91,6 +117,11 @@ def trial_factor(
     """
     mixture = leader_share * if_leader + (1 - leader_share) * if_parent
     return (if_leader if asked_leader else if_parent) / mixture
+
+
+def settled_factor(leader_share: Chance, asked_leader: bool, odds: Iterable[Chance]) -> Chance:
+    """Return the least factor of a toss, given the odds of each answer that it could have met."""
+    return min(trial_factor(leader_share, asked_leader, one, one / one) for one in odds)
 
 
 def toss(seed: str, number: int, chance: float) -> bool:
@@ -142,6 +173,39 @@ def mean_log_factors(bet: float, values: Floats, limit: float) -> Floats:
     with np.errstate(over="ignore"):  # An infinite gain or loss is clipped like any other.
         log_factors: Floats = np.log1p(np.clip(bet * values, -limit, limit))
     return log_factors
+
+
+def unfavourable_gains(
+    bets: Floats, gains: Floats, looks: Indices, sites: Indices, site_count: int
+) -> Floats:
+    """Return what each candidate's unfavourable bets gained, by direction, look and cell.
+
+    Bet i belongs to `looks[i]`, and was at site number `sites[i]`. Direction 0 is rising and 1 is
+    falling. A root in cell j lies between sites j − 1 and j, so the outer cells mean no root.
+    """
+    look_count = looks.item(-1) + 1
+    cell_count = site_count + 1
+    # Moving the root rightwards past a site takes on its positive bets and drops its negative ones.
+    steps = np.bincount(
+        looks * cell_count + sites + 1, np.sign(bets) * gains, look_count * cell_count
+    )
+    steps[::cell_count] = np.bincount(looks, np.where(bets < 0, gains, 0))
+    rising = steps.reshape(look_count, cell_count).cumsum(axis=1)
+    all_bets = rising[:, :1] + rising[:, -1:]
+    return np.array([rising, all_bets - rising])
+
+
+def log_wealth_before_looks(gains: Floats, restarts: Flags) -> Floats:
+    """Return each candidate's log wealth before each look, from the gains of `unfavourable_gains`.
+
+    One stake starts before the first look, and another before each look that `restarts`. The result
+    is the largest of their wealths, which is at most their sum.
+    """
+    totals = gains.cumsum(axis=1) - gains
+    at_restarts = np.where(restarts[:, None], totals, math.inf)
+    best_restart = math.log(RESTART_STAKE) - np.minimum.accumulate(at_restarts, axis=1)
+    wealth: Floats = totals + np.maximum(math.log(FIRST_STAKE), best_restart)
+    return wealth
 
 
 class Purse:

@@ -184,8 +184,13 @@ def test_a_goal_keeps_what_is_left_out_and_refuses_what_cannot_change(case):
         search.set_goal(noise=0.2)
 
 
-def test_a_search_that_is_done_has_no_more_questions(case):
+def test_a_search_that_is_done_asks_on_only_towards_a_stricter_goal(case):
     finished(search := case.new(), case)
+    if hasattr(search, "finished"):
+        while not search.finished(confidence=0.99999):
+            step(search, case)
+        assert search.result(0.99999).success
+        return
     with pytest.raises(RuntimeError, match="the search is done"):
         search.ask()
 

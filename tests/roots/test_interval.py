@@ -10,8 +10,7 @@ import pytest
 from scipy import stats
 
 import pbaexact as pba
-from pbaexact._roots import interval
-from pbaexact._roots.interval import RootPlan, unfavourable_gains
+from pbaexact._roots.interval import RootPlan
 from pbaexact._roots.noise import Noise
 from pbaexact._roots.published import SignTest
 from pbaexact._roots.samples import Samples
@@ -27,14 +26,14 @@ def play(search, plan, values):
 
 
 def test_all_the_stakes_add_up_to_one():
-    assert pytest.approx(1) == interval.FIRST_STAKE + interval.RESTARTS * interval.RESTART_STAKE
-    assert 2**interval.RESTARTS > 10_000_000  # A stake starts at each power of two of the calls.
+    assert pytest.approx(1) == betting.FIRST_STAKE + betting.RESTARTS * betting.RESTART_STAKE
+    assert 2**betting.RESTARTS > 10_000_000  # A stake starts at each power of two of the calls.
 
 
 def test_wealth_is_the_product_of_the_bets_that_the_candidate_calls_unfavourable():
     rng = np.random.default_rng(0)
     bets, gains, slots = rng.normal(size=30), rng.normal(size=30), rng.integers(5, size=30)
-    wealth = unfavourable_gains(bets, gains, np.arange(30) // 10, slots, 5).cumsum(axis=1)
+    wealth = betting.unfavourable_gains(bets, gains, np.arange(30) // 10, slots, 5).cumsum(axis=1)
     for falling, period, place in np.ndindex(2, 3, 6):
         expected = sum(
             gains[i]

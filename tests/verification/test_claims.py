@@ -14,7 +14,6 @@ from pbaexact._changepoint import trials
 from pbaexact._cli.main import main
 from pbaexact._exact import rule
 from pbaexact._experiments import bound, certificate
-from pbaexact._roots import interval
 from pbaexact._stats import betting
 from pbaexact.verification import (
     Report,
@@ -162,16 +161,16 @@ def test_a_bisect_that_does_not_share_its_risk_breaks_the_verification(monkeypat
     assert has_a_failed_step("G3")
 
 
-def wealth_from_e_to_the_fifth(gains, restarts, right=interval.log_wealth_before_looks):
+def wealth_from_e_to_the_fifth(gains, restarts, right=betting.log_wealth_before_looks):
     return right(gains, restarts) + 5
 
 
 @pytest.mark.parametrize(
     ("owner", "name", "wrong"),
     [
-        (interval, "log_wealth_before_looks", wealth_from_e_to_the_fifth),
-        (interval, "FIRST_STAKE", math.exp(5)),
-        (interval, "RESTART_STAKE", 0.05),
+        (betting, "log_wealth_before_looks", wealth_from_e_to_the_fifth),
+        (betting, "FIRST_STAKE", math.exp(5)),
+        (betting, "RESTART_STAKE", 0.05),
         (betting, "log_threshold", lambda risk: -math.log(2 * risk)),
         (betting, "mean_log_factors", lambda b, y, c: np.log1p(np.clip(b * y, -c, None))),
     ],
@@ -184,8 +183,8 @@ def test_a_laxer_wealth_in_find_root_breaks_the_verification(monkeypatch, owner,
 @pytest.mark.parametrize(
     ("owner", "name", "wrong"),
     [
-        (spots, "spot_pass_chance", lambda share, risk: 1 - (1 - risk) * share),
-        (spots, "proved_percent", lambda *terms, right=spots.proved_percent: right(*terms) + 5),
+        (betting, "spot_pass_chance", lambda share, risk: 1 - (1 - risk) * share),
+        (betting, "proved_percent", lambda *terms, right=betting.proved_percent: right(*terms) + 5),
         (spots, "SideTest", lambda stake, *terms: betting.SideTest(1.5 * stake, *terms)),
     ],
 )
@@ -251,7 +250,7 @@ def stake_for_free(self, share):
         (betting, "log_threshold", lambda risk: -math.log(2 * risk)),
         (betting.PairedTrial, "take_back_stake", refund_the_winnings),
         (betting.Purse, "withdraw", stake_for_free),
-        (trials, "settled_factor", settle_at_the_best_answer),
+        (betting, "settled_factor", settle_at_the_best_answer),
         (trials._Round, "add", count_retries_as_first_tries),
     ],
 )

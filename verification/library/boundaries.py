@@ -62,7 +62,7 @@ def spot_check() -> Steps:
             ">=",
             1 / sp.Rational(risk),
         )
-    passes = check.spot_pass_chance(share, beta)
+    passes = betting.spot_pass_chance(share, beta)
     yield identity(
         "so a spot passes with at most the chance that the library takes",
         passes,

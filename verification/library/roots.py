@@ -103,8 +103,8 @@ def confidence_sequence() -> Steps:
         sp.Or(m + z < 0, m - z < 0),
         Range(m, -sp.oo, 0),
     )
-    stakes = sp.Rational(interval.FIRST_STAKE) + interval.RESTARTS * sp.Rational(
-        interval.RESTART_STAKE
+    stakes = sp.Rational(betting.FIRST_STAKE) + betting.RESTARTS * sp.Rational(
+        betting.RESTART_STAKE
     )
     yield exact(
         "the wealth of θ is one stake from the start, and one from each doubling of the calls. "
