@@ -127,10 +127,7 @@ def test_a_finished_search_goes_on_to_another_goal():
     assert search.finished(0.9999, maxfev=search.nfev)
     assert not search.finished(0.9999)
     assert not search.result(0.9999).success
-    with pytest.raises(RuntimeError, match="set_goal"):
-        search.ask()
-    search.set_goal(confidence=0.9999)
-    while not search.done:
+    while not search.finished(0.9999):
         search.tell(search.ask() >= 5)
     assert search.result(0.9999).success
     assert IntegerSearch.from_document(search.to_document()).result() == search.result()
