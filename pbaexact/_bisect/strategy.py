@@ -74,6 +74,8 @@ _SCREEN_RISK = 0.2
 # failing, so its floor, and the posterior's mass outside a check, are small.
 _CHECK_RISK = 1e-3
 _CHECK_FLOOR = 1e-4
+# Half of all claims in floats are probed, nearly all in vain, so that probe gives up early.
+_FLOAT_PROBE_FLOOR = 0.1
 # The first check comes at about 60 digits, as far as the guard bits may see a run, and the next
 # ones each time that the digits have doubled. In a long run they are at most this many nats apart,
 # plus this share of those resolved. They then take 1% of the calls, and a saved search need hear
@@ -183,7 +185,8 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         if attempts.to_probe:
             bracket = self.domain.bracket(attempts.to_probe.where, attempts.to_probe.probe_radius)
             stretch = _stretch(bracket)
-            return self._opening(AttemptKind.PROBE, bracket, stretch, _CHECK_RISK, _CLAIM_FLOOR)
+            floor = _FLOAT_PROBE_FLOOR if attempts.to_probe.resolution else _CHECK_FLOOR
+            return self._opening(AttemptKind.PROBE, bracket, stretch, _CHECK_RISK, floor)
         if self._outstanding and isinstance(locator, PaperLocator):
             return None
         if not self.guard.backend.unbounded and self._is_out_of_precision():

@@ -19,7 +19,13 @@ from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.parsing import NoisePair
 from pbaexact._numbers.rational import Rational
-from pbaexact._stats.rates import default_prior, drops_given_rates, log_likelihoods, rate_to_angle
+from pbaexact._stats.rates import (
+    default_prior,
+    drops_given_rates,
+    flaky_test_prior,
+    log_likelihoods,
+    rate_to_angle,
+)
 
 # These are stated limits of "no change". It rules out a rise as strong as that from 0 to 1%, or a
 # third of the rise that given rates promise. A test that fires more often than the highest start
@@ -32,7 +38,7 @@ _TRIES_AT_AN_END = 4
 # This stands for ln 0 in products with counts, where 0 × −inf would be NaN.
 _LOG_ZERO = -1e200
 
-_PRIOR = prior_to_locate(default_prior())
+_PRIOR = prior_to_locate(flaky_test_prior())
 _PRIOR_FOR_ANOTHER = prior_for_another_change(default_prior(), odds=0.5)
 _THRESHOLD = np.array([0.5])
 _NO_CORRELATION = np.zeros(1)

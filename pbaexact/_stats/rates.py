@@ -79,12 +79,11 @@ class RatePrior(NamedTuple):
     pairs: Floats
 
 
-@cache
-def default_prior(grid_steps: int = _GRID_STEPS) -> RatePrior:
-    """Return the prior for a rise in the rate, of which nothing else is known.
+def _kinds_of_oracle(grid_steps: int) -> tuple[Floats, list[Floats]]:
+    """Return a grid of rates, and the weights of its pairs under three kinds of oracle.
 
-    It gives a third each to three kinds of oracle: those with one noise on both sides, those with
-    errors on one side only, and those with any two rates. Within each, weight follows the gap.
+    Those have one noise on both sides, errors on one side only, or any two rates. Within each kind,
+    weight follows the gap.
     """
     steps = np.arange(grid_steps + 1)
     rates = angles_to_rates(steps * np.pi / (2 * grid_steps))
@@ -92,7 +91,26 @@ def default_prior(grid_steps: int = _GRID_STEPS) -> RatePrior:
     gaps = np.where(after - before >= _LEAST_GAP * grid_steps, rates[after] - rates[before], 0)
     symmetric = np.where(before + after == grid_steps, gaps, 0)
     one_sided = np.where((before == 0) | (after == grid_steps), gaps, 0)
-    pairs = np.mean([kind / kind.sum() for kind in (symmetric, one_sided, gaps)], axis=0)
+    return rates, [symmetric, one_sided, gaps]
+
+
+@cache
+def default_prior(grid_steps: int = _GRID_STEPS) -> RatePrior:
+    """Return the prior for a rise of which nothing else is known: a third for each kind."""
+    rates, kinds = _kinds_of_oracle(grid_steps)
+    return RatePrior(rates, np.mean([kind / kind.sum() for kind in kinds], axis=0))
+
+
+@cache
+def flaky_test_prior() -> RatePrior:
+    """Return the prior for a test that may have any two rates, but whose false alarms are few.
+
+    Under the default prior, one that fails a tenth of the time and then half takes 40% more calls.
+    """
+    rates, (symmetric, one_sided, any_two) = _kinds_of_oracle(_GRID_STEPS)
+    few_false_alarms = (1 - rates[:, None]) ** 2
+    kinds = [symmetric, one_sided * few_false_alarms, any_two * few_false_alarms]
+    pairs = np.average([kind / kind.sum() for kind in kinds], axis=0, weights=[1, 2, 6])
     return RatePrior(rates, pairs)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pbaexact import SKIP, IntegerSearch
-from pbaexact._stats.rates import default_prior
+from pbaexact._stats.rates import flaky_test_prior
 
 WEIGHTS = [3, 0, 1, 7, 0, 0, 2, 2, 5, 1, 0, 4]
 
@@ -76,7 +76,7 @@ def test_given_rates_give_the_exact_posterior(prior, noise, increasing):
 def test_learned_rates_give_the_average_over_their_prior(answers):
     from mpmath import mpf
 
-    grid, pairs = default_prior()
+    grid, pairs = flaky_test_prior()
     rates = [mpf(float(rate)) for rate in grid]
 
     def side(part):
