@@ -54,7 +54,7 @@ class Outliers:
     def excess_variance(self) -> float:
         """Return the variance of what clipping at the threshold removes from a value."""
         excesses = np.maximum(np.abs(self.values) - OUTLIER, 0)
-        return float(excesses.dot(excesses)) / self._calls
+        return float(np.square(excesses).sum()) / self._calls
 
     def skew(self) -> float:
         """Return how much further the values have gone up than down."""

@@ -57,7 +57,8 @@ def _moments(values: Floats, largest: float) -> Pair:
     scaled = values / largest
     mean = float(scaled.sum()) / len(scaled)
     deviations = scaled - mean
-    return mean * largest, math.sqrt(deviations.dot(deviations)) * largest
+    # A long `dot` would start BLAS's threads, which take many times as long on a busy machine.
+    return mean * largest, math.sqrt(np.square(deviations).sum()) * largest
 
 
 class Samples:
