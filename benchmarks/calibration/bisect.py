@@ -8,6 +8,7 @@ from statistics import fmean
 import mpmath
 
 import pbaexact as pba
+from benchmarks.harness import at_most
 from problems.bisect import ILL_CONDITIONED, Case, lying, numpy_determinant, seeded_from_x, sharp
 
 
@@ -103,3 +104,17 @@ def problems():
 def figures():
     for name, outcomes in problems():
         yield name, summary(outcomes)
+
+
+def rows():
+    """Count the wrong successes on ill-conditioned oracles, with seeds that no tuning has used."""
+    kinds = {**ILL_CONDITIONED, "determinants by NumPy": numpy_determinant}
+    for kind, make_case in kinds.items():
+        for noise in None, 0.1:
+            wrong = 0
+            for seed in range(11_000, 11_100):
+                case = make_case(seed)
+                oracle = lying(case.predicate, noise or 0, noise or 0, seed)
+                result = pba.bisect(oracle, case.lo, case.hi, noise=noise)
+                wrong += result.success and not holds(result, case.root)
+            yield at_most(f"{kind}, noise={noise}: wrong successes in 100 runs", wrong, 5)

@@ -26,6 +26,8 @@ _LEAST_GAP = 3 / 32
 _LOG_ODDS_TO_DROP_GIVEN = math.log(100)
 # A likelihood counts as at least e to this power of the best, so that products do not underflow.
 _LOG_FLOOR = -300.0
+# A larger product would start BLAS's threads, which take many times as long on a busy machine.
+_PLACES_AT_ONCE = 200
 
 
 def rate_to_angle(rate: float) -> float:
@@ -166,7 +168,9 @@ def learn(counts_before: Floats, counts_after: Floats, log_priors: Floats) -> Le
     prior = default_prior()
     logs_before = log_likelihoods(counts_before, prior.rates)
     logs_after = log_likelihoods(counts_after, prior.rates)
-    fit = fit_rates(logs_before, logs_after, prior)
+    blocks = (slice(i, i + _PLACES_AT_ONCE) for i in range(0, len(logs_before), _PLACES_AT_ONCE))
+    fits = [fit_rates(logs_before[block], logs_after[block], prior) for block in blocks]
+    fit = RateFit(*map(np.concatenate, zip(*fits, strict=True)))
     with np.errstate(under="ignore"):
         log_masses = fit.log_likelihood + log_priors - np.logaddexp.reduce(log_priors)
         log_evidence = float(np.logaddexp.reduce(log_masses))
