@@ -127,10 +127,16 @@ class ConfidenceSequence:
         self._scale = 0.0
         self._estimate: float | None = None
         self._evidence: Evidence | None = None
+        self.risk = math.nan
 
     def set_risk(self, risk: float) -> None:
-        self.risk = risk
-        self._evidence = None
+        if risk != self.risk:
+            self.risk = risk
+            self._evidence = None
+
+    def inherit(self, rising: Pair | None, falling: Pair | None, above: bool, below: bool) -> None:
+        """Take up what an earlier release had not refuted, until the values or the risk change."""
+        self._evidence = Evidence(rising, falling, above, below, self.evidence.deficits)
 
     def add(self, plan: RootPlan, x: float, bet: float, values: Floats) -> None:
         """Take in the values, less the target, from one of a plan's points."""

@@ -75,12 +75,36 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         self._issued = 0
         self._latest_fit: Fit | None = None
         self._finished: bool | None = None
+        # With this goal and so many calls, a file of version 1 had succeeded with any bracket.
+        self._any_width_at: tuple[Goal, int] | None = None
 
     def set_goal(self, goal: Document) -> None:
-        self._goal = Goal(**goal)
+        arguments = dict(goal)
+        evidence = arguments.pop("evidence", None)
+        self._goal = Goal(**arguments)
         self.budget = self.expected_calls = self._goal.maxfev
         self.sequence.set_risk(1 - self._goal.confidence)
         self._latest_fit = self._finished = None
+        if evidence:
+            self._inherit(**evidence)
+
+    def _inherit(
+        self, rising: Saved, falling: Saved, above: bool, below: bool, any_width: bool
+    ) -> None:
+        """Take up the evidence with which a migrated file ends."""
+        spans = []
+        for saved in rising, falling:
+            span = None
+            if saved is not None:
+                left, right = map(self.read_point, saved)
+                span = float(left), float(right)
+            spans.append(span)
+        self.sequence.inherit(spans[0], spans[1], bool(above), bool(below))
+        if any_width:
+            self._any_width_at = self._goal, self._samples.calls
+
+    def _accepts_any_width(self) -> bool:
+        return self._any_width_at == (self._goal, self._samples.calls)
 
     @property
     def _fit(self) -> Fit:
@@ -195,6 +219,8 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
     def _is_pinned_down(self) -> bool:
         """Return whether the root is bracketed as closely as is wanted, or as floats allow."""
         domain, goal, samples = self._domain, self._goal, self._samples
+        if self._accepts_any_width():
+            return self.sequence.declared.bracketed
         if not goal.xtol:
             # Only the whole budget can show that rare noise is absent.
             if not samples.noisy:
@@ -244,7 +270,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         if self.sequence.holds_a_pole():
             return Ending.POLE
         if goal.xtol is None:
-            is_close = narrow or domain.is_within_half(left, right)
+            is_close = narrow or domain.is_within_half(left, right) or self._accepts_any_width()
             return Ending.WITHIN_HALF if is_close else Ending.OVER_HALF
         if not narrow:
             return Ending.XTOL_NOT_REACHED

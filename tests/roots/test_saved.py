@@ -1,6 +1,7 @@
 """What a saved search means does not depend on the locator's tuning."""
 
 import ast
+import copy
 import json
 import math
 from pathlib import Path
@@ -12,8 +13,9 @@ import pbaexact as pba
 from pbaexact._migrations import roots as migration
 from pbaexact._roots import curves, design, fit, noise, published
 
-FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("**/find_root-*.json"))
-FILES = [path for path in FIXTURES if path.parent.name != "expected"]
+FOLDER = Path(__file__).parents[1] / "fixtures"
+EXPECTED = sorted(FOLDER.glob("*/expected/find_root-*.json"))
+FILES = sorted({*FOLDER.glob("**/find_root-*.json")} - {*EXPECTED})
 
 
 def own_constants(module):
@@ -63,7 +65,46 @@ def test_changing_every_constant_of_the_locator_changes_no_saved_search(
 
 
 def test_the_migration_imports_no_solver():
-    assert "_roots" not in Path(migration.__file__).read_text()
+    for path in Path(migration.__file__).parent.glob("roots*.py"):
+        assert "pbaexact._roots" not in path.read_text()
+
+
+@pytest.mark.parametrize("expected", EXPECTED, ids=lambda path: path.parts[-3] + path.stem[9:])
+def test_a_released_file_has_the_status_and_the_very_interval_that_its_release_gave(expected):
+    then = json.loads(expected.read_text())["outcome"]
+    result = pba.load(expected.parents[1] / expected.name).result()
+    assert (result.status, list(result.interval)) == (then["status"], then["interval"])
+
+
+@pytest.mark.parametrize("name", ["v1/find_root-two-outcomes", "v2/find_root-outliers"])
+def test_a_releases_evidence_ends_with_the_values_and_the_confidence_that_it_rests_on(name):
+    # Each of these runs stopped early, and is a few calls short of success by today's rules.
+    search = pba.load(FOLDER / f"{name}.json")
+    saved = search.result()
+    longer, surer, retold, extended = (copy.copy(search) for _ in range(4))
+    longer.set_goal(maxfev=100_000)
+    assert longer.result().success
+    surer.set_goal(confidence=0.9999)
+    retold.tell(retold.undo())
+    extended.tell(0, at=saved.x)
+    assert [each.done for each in (surer, retold, extended)] == [False] * 3
+    extended.undo()
+    assert extended.result() == saved
+
+
+def test_a_wide_success_of_version_1_is_one_only_for_the_goal_that_it_had():
+    search = pba.load(FOLDER / "v1" / "find_root-wide.json")
+    assert search.result().success
+    assert np.ptp(search.interval()) > 0.5
+    search.set_goal(maxfev=search.nfev - 1)
+    assert not search.result().success
+
+
+def test_a_success_of_version_1_that_rests_on_clipped_outliers_is_judged_afresh():
+    # That release reported success in (0.787, 0.806), under t(1.5) noise with rare spikes.
+    result = pba.load(FOLDER / "v1" / "find_root-clipped.json").result()
+    assert not result.success
+    assert result.interval[0] < 0.6932 < result.interval[1]
 
 
 @pytest.mark.parametrize("calls", [40, 2000])
