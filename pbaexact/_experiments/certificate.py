@@ -20,8 +20,21 @@ from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 
-# Each entry is (cells, rounds). The first grid picks the exponents, and each starts the next.
-_SCHEDULE = ((2**13, 600), (2**13, 4000), (2**15, 1000), (2**17, 200))
+
+class Grid(NamedTuple):
+    """A number of cells, which is a power of 2, and the rounds of iteration to spend on them."""
+
+    cells: int
+    rounds: int
+
+
+# Each grid starts from the weights of the one before. The coarse ones also choose the exponents.
+_COARSE_GRIDS = Grid(2**10, 6), Grid(2**13, 12)
+_FINE_GRIDS = Grid(2**15, 10), Grid(2**17, 6)
+_STEPS_PER_ROUND = 16
+_ROUNDS_MIXED = 6  # An extrapolation looks back so far.
+_DAMPING = 1 / 7  # Each step keeps so much of the old weights, so that cycles settle.
+_WIDEST_IMAGE = 4  # An answer at most doubles a cell, which then meets at most so many.
 _SMALLEST_WEIGHT = 1e-3  # The prefactor grows with the spread of the weights.
 
 
@@ -93,22 +106,30 @@ def gain_above_half(answer: int, noise: Enclosure, exponents: Exponents) -> Encl
     return 1 / tail**exponents.tail
 
 
-class _Move(NamedTuple):
-    """What one answer does to a run of cells: upper bounds on its gains, and where it leads."""
+def _window_maxima(weights: Floats) -> Floats:
+    """Return a table whose entry [k, i] is the largest weight of the cells i to i + k."""
+    table = np.zeros((_WIDEST_IMAGE, len(weights)))
+    table[0] = weights
+    for k in range(1, _WIDEST_IMAGE):
+        np.maximum(table[k - 1, :-k], weights[k:], out=table[k, :-k])
+    return table
 
-    gains: Floats
-    targets: Indices
 
-    def reach(self, weights: Floats) -> Floats:
-        return np.asarray(self.gains * weights.take(self.targets).max(axis=0))
+def _windows_met(start: Enclosure, end: Enclosure, cells: int) -> Indices:
+    """Return the flat index in that table of the closed cells that meet each interval.
 
-
-def _cells_met(start: Enclosure, end: Enclosure, cells: int) -> Indices:
-    """Return for each interval a column of the closed cells that meet it. `cells` is some 2^k."""
+    `cells` is a power of 2, so multiplying by it is exact.
+    """
     first = np.maximum(np.ceil(start.low * cells) - 1, 0).astype(np.intp)
     last = np.minimum(np.floor(end.high * cells), cells - 1).astype(np.intp)
-    offsets = np.arange((last - first).max() + 1)[:, None]
-    return np.asarray(np.minimum(first + offsets, last))
+    return np.asarray((last - first) * cells + first)
+
+
+class _Move(NamedTuple):
+    """What one answer does to half of the cells: upper bounds on its gains, and where it leads."""
+
+    gains: Floats
+    windows: Indices
 
 
 def _move(answer: int, noise: Enclosure, exponents: Exponents, cells: int, *, below: bool) -> _Move:
@@ -119,7 +140,7 @@ def _move(answer: int, noise: Enclosure, exponents: Exponents, cells: int, *, be
     else:
         gains = [gain_above_half(answer, noise, exponents)]
     start, end = (rule.updated_cdf(u, answer, noise, left_of_query=below) for u in (low, high))
-    return _Move(np.vstack([gain.high for gain in gains]), _cells_met(start, end, cells))
+    return _Move(np.vstack([gain.high for gain in gains]), _windows_met(start, end, cells))
 
 
 class _MeanWeight:
@@ -135,12 +156,17 @@ class _MeanWeight:
         ]
 
     def __call__(self, weights: Floats) -> Floats:
+        heaviest = _window_maxima(weights)
         bounds = []
         for correct, wrong in self._halves:
-            truthful = correct.reach(weights)
-            mean = self._keep * truthful + self._flip * wrong.reach(weights)
-            # The mean is linear in the chance of a flip, so 0 and the noise cover all between.
-            bounds.append((np.maximum(mean, truthful) if self._at_most else mean).max(axis=0))
+            after_correct = heaviest.take(correct.windows)
+            mean = correct.gains * (self._keep * after_correct)
+            mean += wrong.gains * (self._flip * heaviest.take(wrong.windows))
+            bound = mean.max(axis=0)
+            if self._at_most:
+                # The mean is linear in the chance of a flip, so 0 and the noise cover all between.
+                bound = np.maximum(bound, correct.gains.max(axis=0) * after_correct)
+            bounds.append(bound)
         return np.concatenate(bounds)
 
     def contraction(self, weights: Floats) -> float:
@@ -148,16 +174,41 @@ class _MeanWeight:
         return float((self(weights) / weights).max() * (1 + 2.0**-50))
 
 
-def _improved(
-    start: Floats, flips: Flips, exponents: Exponents, cells: int, rounds: int
-) -> Certificate:
-    """Improve W by power iteration, damped so that cycles settle. Any positive W is sound."""
-    step = _MeanWeight(flips, exponents, cells)
-    weights = np.repeat(start, cells // len(start))
-    for _ in range(rounds):
-        weights += 3 * step(weights)
-        weights = np.maximum(weights / weights.max(), _SMALLEST_WEIGHT)
-    return Certificate(exponents, weights, step.contraction(weights))
+def _normalised(weights: Floats) -> Floats:
+    return np.maximum(weights / weights.max(), _SMALLEST_WEIGHT)
+
+
+def _extrapolated(starts: list[Floats], ends: list[Floats]) -> Floats:
+    """Return the mix of an iteration's `ends` whose change would be least: Anderson's method."""
+    changes = np.subtract(ends, starts)
+    gram = changes @ changes.T
+    # The changes become parallel as they settle, which a ridge keeps from being singular.
+    ridge = 1e-10 * np.trace(gram) * np.eye(len(gram))
+    shares = np.linalg.solve(gram + ridge, np.ones(len(gram)))
+    return np.asarray(shares / shares.sum() @ ends)
+
+
+def improved(start: Floats, flips: Flips, exponents: Exponents, grid: Grid) -> Certificate:
+    """Improve W by power iteration, and extrapolate ln W after each round.
+
+    Any positive W is sound, so nothing here needs outward rounding.
+    """
+    mean_weight = _MeanWeight(flips, exponents, grid.cells)
+    weights = np.repeat(start, grid.cells // len(start))
+    best = Certificate(exponents, weights, mean_weight.contraction(weights))
+    starts, ends = [], []
+    for _ in range(grid.rounds):
+        starts.append(np.log(weights))
+        for _ in range(_STEPS_PER_ROUND):
+            weights = _normalised(_DAMPING * weights + mean_weight(weights))
+        ends.append(np.log(weights))
+        if (contraction := mean_weight.contraction(weights)) < best.contraction:
+            best = Certificate(exponents, weights, contraction)
+        if np.array_equal(starts[-1], ends[-1]):
+            break
+        logs = _extrapolated(starts[-_ROUNDS_MIXED:], ends[-_ROUNDS_MIXED:])
+        weights = _normalised(np.exp(logs - logs.max()))
+    return best
 
 
 def _chernoff_exponent(noise: Rational, flip: Rational) -> float:
@@ -173,13 +224,15 @@ def _short(exponent: float) -> Fraction:
 
 
 def _candidates(flips: Flips) -> list[Exponents]:
-    """b = 1/2 and a somewhat larger s suit the declared noise. They shrink as Chernoff's does.
+    """Return the exponents to choose from, in order of s.
 
-    b shrinks further, to 0.65 of that: W can make up for too large a b only while b is sizeable.
+    b = 1/2 and a somewhat larger s suit the declared noise. Under a larger true noise they shrink
+    as Chernoff's exponent does. b shrinks further, to 0.65 of that, since W can make up for too
+    large a b only while b is sizeable.
     """
     noise, flip = flips.declared, max(flips.true, flips.declared)
     scale = _chernoff_exponent(noise, flip) / _chernoff_exponent(noise, noise)
-    if not 1 / _SCHEDULE[-1][0] < scale <= 1:
+    if not 1 / _FINE_GRIDS[-1].cells < scale <= 1:
         raise ArithmeticError("the finest grid cannot tell the true noise from the threshold")
     tail = _short(scale * (0.65 + 0.35 * scale) / 2)
     return [Exponents(_short(scale * k / 32), tail) for k in range(20, 30)]
@@ -187,9 +240,22 @@ def _candidates(flips: Flips) -> list[Exponents]:
 
 @lru_cache(maxsize=32)
 def find_certificate(flips: Flips) -> Certificate:
-    """Return the best certificate found. Raise `ArithmeticError` where floats are too coarse."""
-    trials = (_improved(np.ones(1), flips, one, *_SCHEDULE[0]) for one in _candidates(flips))
-    best = min(trials, key=lambda trial: trial.contraction)
-    for grid in _SCHEDULE[1:]:
-        best = _improved(best.weights, flips, best.exponents, *grid)
+    """Return the best certificate found. Raise `ArithmeticError` where floats are too coarse.
+
+    The least contraction is log-convex in s, and a finer grid favours a smaller s. So s starts at
+    its largest, and each coarse grid lowers it for as long as that proves a better rate.
+    """
+    candidates = _candidates(flips)
+    weights, exponents = np.ones(1), candidates.pop()
+    for grid in _COARSE_GRIDS:
+        best = improved(weights, flips, exponents, grid)
+        while candidates:
+            trial = improved(best.weights, flips, candidates[-1], grid)
+            if trial.contraction >= min(best.contraction, 1):
+                break
+            best = trial
+            candidates.pop()
+        weights, exponents = best.weights, best.exponents
+    for grid in _FINE_GRIDS:
+        best = improved(best.weights, flips, best.exponents, grid)
     return best

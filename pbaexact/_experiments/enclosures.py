@@ -6,6 +6,7 @@ one float of the computed one.
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -73,4 +74,4 @@ def _widened(low: Floats, high: Floats) -> Enclosure:
 
 
 def _hull(values: list[Floats]) -> Enclosure:
-    return _widened(np.minimum.reduce(values), np.maximum.reduce(values))
+    return _widened(reduce(np.minimum, values), reduce(np.maximum, values))

@@ -193,8 +193,9 @@ def test_a_laxer_check_of_a_boundary_breaks_the_verification(monkeypatch, owner,
     assert has_a_failed_step("G6")
 
 
-def without_wrong_answers(self, weights):
-    return np.concatenate([self._keep * right.reach(weights).max(0) for right, _ in self._halves])
+def without_wrong_answers(self, weights, right=certificate._MeanWeight.__call__):
+    self._flip = 0
+    return right(self, weights)
 
 
 def without_quieter_oracles(self, weights, right=certificate._MeanWeight.__call__):
@@ -202,15 +203,15 @@ def without_quieter_oracles(self, weights, right=certificate._MeanWeight.__call_
     return right(self, weights)
 
 
-def with_the_least_weight(self, weights):
-    return self.gains * weights.take(self.targets).min(axis=0)
+def with_the_least_weight(weights, right=certificate._window_maxima):
+    return -right(-weights)
 
 
 @pytest.mark.parametrize(
     ("owner", "name", "wrong"),
     [
         (certificate._MeanWeight, "__call__", without_wrong_answers),
-        (certificate._Move, "reach", with_the_least_weight),
+        (certificate, "_window_maxima", with_the_least_weight),
         (certificate._MeanWeight, "__call__", without_quieter_oracles),
         (bound, "_prefactor", lambda found: 1.5),
         (None, "", None),
@@ -218,7 +219,8 @@ def with_the_least_weight(self, weights):
 )
 def test_a_laxer_certificate_breaks_the_verification(monkeypatch, owner, name, wrong):
     # A coarse search keeps this quick, and fresh caches keep its results from other tests.
-    monkeypatch.setattr(certificate, "_SCHEDULE", ((2**9, 100),))
+    monkeypatch.setattr(certificate, "_COARSE_GRIDS", [certificate.Grid(2**9, 6)])
+    monkeypatch.setattr(certificate, "_FINE_GRIDS", [certificate.Grid(2**9, 1)])
     for module in (certificate, bound):
         monkeypatch.setattr(module, "find_certificate", UNCACHED_SEARCH)
     monkeypatch.setattr(bound, "_certified_bound", bound._certified_bound.__wrapped__)

@@ -191,9 +191,9 @@ def returned_bounds() -> Steps:
         rate,
     )
 
-    # A second full search would take seconds, and the library's check is the same on any grid.
+    # The library's check is the same on any grid, so a coarse one saves a second full search.
     quieter = certificate.Flips(tenth, tenth, at_most=True)
-    coarse = certificate._improved(np.ones(1), quieter, found.exponents, 2**10, 100)
+    coarse = certificate.improved(np.ones(1), quieter, found.exponents, certificate.Grid(2**10, 6))
     yield exact(
         "for every r ≤ p, on 1,024 cells, the checker finds the contraction {left}, and the "
         "library reports {right}",
