@@ -247,7 +247,8 @@ def replay(batches: Iterable[Batch], ends: Pair, has_y_range: bool, risk: float)
             losing = 0 if batch.bet > 0 else 1
             won = _discounted_path(batch, own, largest_noise[losing], allowances[losing])
             rows.append((batch.x, batch.bet, own.latest, *won))
-    xs, bets, latest, gains, peaks = np.array(rows).T
+    table: Floats = np.array(rows).T
+    xs, bets, latest, gains, peaks = table
 
     site_xs = np.unique(np.append(xs, ends))
     ticks = (_LOOKS_PER_DOUBLING * np.log2(latest)).astype(np.intp)
@@ -257,7 +258,7 @@ def replay(batches: Iterable[Batch], ends: Pair, has_y_range: bool, risk: float)
     places = ends_look.cumsum() - ends_look, np.asarray(site_xs.searchsorted(xs)), len(site_xs)
     gained = betting.unfavourable_gains(bets, gains, *places)
     before = betting.log_wealth_before_looks(gained, restarts)
-    checked = np.asarray(np.where(ends_look, peaks, gains))
+    checked = np.where(ends_look, peaks, gains).astype(float)
     at_peaks = before + betting.unfavourable_gains(bets, checked, *places)
     current = before[:, -1] + gained[:, -1]
     return unrefuted(at_peaks.max(axis=1), current, site_xs, betting.log_threshold(risk))
