@@ -175,7 +175,7 @@ class _MeanWeight:
 
 
 def _normalised(weights: Floats) -> Floats:
-    return np.maximum(weights / weights.max(), _SMALLEST_WEIGHT)
+    return np.asarray(np.maximum(weights / weights.max(), _SMALLEST_WEIGHT))
 
 
 def _extrapolated(starts: list[Floats], ends: list[Floats]) -> Floats:
