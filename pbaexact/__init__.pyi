@@ -19,10 +19,10 @@ from ._exact.posterior import Posterior as Posterior
 from ._exact.search import Search as Search
 from ._experiments.bound import ErrorBound as ErrorBound, error_bound as error_bound
 from ._experiments.comparison import Comparison as Comparison, compare as compare
-from ._experiments.enumeration import expected_error as expected_error
 from ._experiments.mean_error import (
     ErrorEstimate as ErrorEstimate,
     estimate_error as estimate_error,
+    expected_error as expected_error,
 )
 from ._experiments.oracles import noisy as noisy
 from ._experiments.query_dynamics import Dynamics as Dynamics, dynamics as dynamics

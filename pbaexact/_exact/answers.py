@@ -24,14 +24,14 @@ def opposite(bits: bytes) -> bytes:
 class Answers(Sequence[int]):
     """A read-only sequence of 0s and 1s. It equals a list or tuple of the same answers."""
 
-    def __init__(self, growing: bytes | bytearray, count: int, inverted: bool = False) -> None:
+    def __init__(self, buffer: bytes | bytearray, count: int, inverted: bool = False) -> None:
         # This is a view, so that len(search.answers) costs nothing. The buffer only ever grows.
-        self._growing = growing
+        self._buffer = buffer
         self._count = count
         self._inverted = inverted
 
     def __bytes__(self) -> bytes:
-        bits = bytes(self._growing[: self._count])
+        bits = bytes(self._buffer[: self._count])
         return opposite(bits) if self._inverted else bits
 
     def __len__(self) -> int:
@@ -45,7 +45,8 @@ class Answers(Sequence[int]):
         if isinstance(where, slice):
             bits = bytes(self)[where]
             return Answers(bits, len(bits))
-        return self._growing[range(self._count)[where]] ^ self._inverted
+        bit = self._buffer[range(self._count)[where]]
+        return 1 - bit if self._inverted else bit
 
     def __iter__(self) -> Iterator[int]:
         return iter(bytes(self))
@@ -56,7 +57,9 @@ class Answers(Sequence[int]):
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Answers):
             return bytes(self) == bytes(other)
-        return list(self) == list(other) if isinstance(other, list | tuple) else NotImplemented
+        if isinstance(other, list | tuple):
+            return list(self) == list(other)
+        return NotImplemented
 
     def __hash__(self) -> int:
         return hash(tuple(self))
@@ -137,13 +140,15 @@ class PackedAnswers(TypedDict):
 
 
 def packed(bits: bytes) -> PackedAnswers:
-    eights = np.packbits(np.frombuffer(bits, np.uint8)).tobytes()
-    return {"count": len(bits), "base64": base64.b64encode(eights).decode()}
+    content = np.packbits(np.frombuffer(bits, np.uint8)).tobytes()
+    return {"count": len(bits), "base64": base64.b64encode(content).decode()}
 
 
 def unpacked(field: PackedAnswers) -> bytes:
     count = read_count(field["count"], "count")
-    eights = base64.b64decode(field["base64"], validate=True)
-    if len(eights) != (count + 7) // 8:
-        raise ValueError(f"it should hold {count:,} answers, but has {len(eights):,} bytes of them")
-    return np.unpackbits(np.frombuffer(eights, np.uint8), count=count).tobytes()
+    content = base64.b64decode(field["base64"], validate=True)
+    if len(content) != (count + 7) // 8:
+        raise ValueError(
+            f"it should hold {count:,} answers, but has {len(content):,} bytes of them"
+        )
+    return np.unpackbits(np.frombuffer(content, np.uint8), count=count).tobytes()

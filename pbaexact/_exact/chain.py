@@ -12,10 +12,12 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 from gmpy2 import mpz
 
 from pbaexact._exact import rule
 from pbaexact._exact.rule import AnswerWeights
+from pbaexact._numbers.arrays import Flags
 from pbaexact._numbers.logarithms import log_abs, log_quotient
 from pbaexact._numbers.rational import HALF, Rational, ratio
 
@@ -166,7 +168,7 @@ class _PathFinder:
             if len(path) < stop:
                 slope, shift, scale = part
                 low, width, unit = slope * low + shift * unit, slope * width, scale * unit
-        return product or IDENTITY
+        return IDENTITY if product is None else product
 
     def _truncated(self, steps: int, low: mpz, width: mpz, unit: mpz) -> tuple[mpz, mpz, mpz]:
         """Return a wider enclosure with only the bits that so many steps should need."""
@@ -183,6 +185,7 @@ class _PathFinder:
     def _settle_in_floats(self, stop: int, low: mpz, width: mpz, unit: mpz) -> Map:
         if width >= unit:
             return IDENTITY
+        # The enclosure becomes a float u with a bound on its error, by way of 60-bit integers.
         u = int((low << 60) // unit) * 2.0**-60
         error = int((width << 60) // unit) * 1.001 * 2.0**-60 + _FLOAT_ERROR
         path, steps = self.path, self.chain.float_steps
@@ -253,10 +256,21 @@ def quantile_chain(weights: AnswerWeights) -> Chain:
     return Chain(weights, steps, 0.0)
 
 
+def right_pieces(path: Symbols) -> Flags:
+    """Return for each step of a path whether it took the right piece."""
+    is_right: Flags = np.frombuffer(path, np.uint8) % 2 == 1
+    return is_right
+
+
+def _translated(path: Symbols, table: list[int]) -> bytes:
+    """Replace each step of a path by its entry in the table."""
+    return bytes(path).translate(bytes(table).ljust(256))
+
+
 def as_cdf_path(root_path: Symbols) -> bytes:
     """Turn a path of `root_chain` into the path of `cdf_chain` for the same point."""
     table = [2 * answers[side] + side for answers in ANSWERS_BY_SIDE for side in (0, 1)]
-    return bytes(root_path).translate(bytes(table).ljust(256))
+    return _translated(root_path, table)
 
 
 class KnownRun(NamedTuple):
@@ -276,7 +290,9 @@ def _bits_surely_resolved(weights: AnswerWeights, lies: bytes) -> int:
     return max(0, int(log_density / math.log(2)) - _SPARE_BITS)
 
 
-def known_run(weights: AnswerWeights, root: Rational, lies: bytes, progress: Progress) -> KnownRun:
+def known_run(
+    weights: AnswerWeights, root: Rational, lies: bytes, progress: Progress | None = None
+) -> KnownRun:
     """Make a whole run against a known root, for little more than one pass of the chain.
 
     The forward chain gives the answers. Until late in the run no query comes between the root and
@@ -288,13 +304,13 @@ def known_run(weights: AnswerWeights, root: Rational, lies: bytes, progress: Pro
     early = forward.follow(root, lies, progress, within=bits)
     split = len(early.path)
     late = forward.follow(early.value, lies[split:], progress)
-    answer_of_step = bytes(answer for answers in ANSWERS_BY_SIDE for answer in answers)
-    answers = bytes(early.path + late.path).translate(answer_of_step.ljust(256))
+    answer_of_step = [answer for answers in ANSWERS_BY_SIDE for answer in answers]
+    answers = _translated(early.path + late.path, answer_of_step)
     back = backward.follow(HALF, answers[split:][::-1])
     slope, shift, unit = early.product
     log_distance = log_abs(back.value - early.value) - log_quotient(slope, unit)
     if log_distance < -(bits + 1) * math.log(2):  # The extra bit allows for rounding.
-        rest = unit, -shift, slope
+        rest = unit, -shift, slope  # This is the inverse of the early steps' map.
     else:
         rest = backward.follow(back.value, answers[:split][::-1]).product
     return KnownRun(answers, bool(late.ties), composed(back.product, rest))

@@ -1,4 +1,4 @@
-"""The exact engine, for the rest of the package. `Search` is its public face."""
+"""The exact engine, for the rest of the package. `Search` is its public interface."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,6 @@ from typing import Protocol, Self, TypeAlias, TypedDict, cast
 
 from pbaexact._exact import rule
 from pbaexact._exact.answers import Answers, Queries, opposite
-from pbaexact._exact.chain import Progress
 from pbaexact._exact.posterior import EnginePosterior, Posterior
 from pbaexact._exact.priors import Prior, PriorLike, read_prior
 from pbaexact._exact.rule import Noise
@@ -18,6 +17,7 @@ from pbaexact._numbers.backends import Backend, BackendNumber, read_backend
 from pbaexact._numbers.formatting import brief, exact_text
 from pbaexact._numbers.parsing import (
     Number,
+    is_irrational,
     is_pair,
     read_answer,
     read_confidence,
@@ -28,7 +28,7 @@ from pbaexact._numbers.parsing import (
     read_rational,
     to_fraction,
 )
-from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.rational import HALF, Rational
 from pbaexact._numbers.wording import argument, either, setting, shown
 
 AnyTracker: TypeAlias = MedianTracker | TreeTracker
@@ -94,8 +94,8 @@ class Engine:
         self.tracker = tracker
         self.inverted = inverted
         self._unbounded = tracker.backend.unbounded
-        self._query: BackendNumber | None = None
-        self._past: AnyTracker | None = None
+        self._query: BackendNumber | None = None  # This is the median, once it has been asked for.
+        self._past: AnyTracker | None = None  # This finds past queries.
 
     @property
     def prior(self) -> Prior:
@@ -156,7 +156,9 @@ class Engine:
         self, answer: object, at: Number | None = None, noise: GivenNoise | None = None
     ) -> None:
         """Take an answer, by default at the median and with the declared noise."""
-        bit = answer if answer is True or answer is False else read_answer(answer)
+        bit = read_answer(answer)
+        if self.inverted:
+            bit = 1 - bit
         if at is not None or noise is not None:
             given = self.read_circumstances(at, noise)
             if at is not None and self._is_median(at):
@@ -165,13 +167,13 @@ class Engine:
                 self._tell_tree(bit, given)
                 return
         if self._query is None and not self._unbounded:
-            self.ask()
+            self.ask()  # This raises if the precision has run out.
         tracker = self.tracker
         answers = tracker.answers
         if len(answers) >= tracker.limit:
             raise self._too_many(len(answers) + 1, tracker)
         self._query = None
-        answers.append(bit ^ self.inverted)
+        answers.append(bit)
 
     def read_circumstances(self, at: Number | None, noise: GivenNoise | None) -> Circumstances:
         point = None if at is None else read_rational(at, "at")
@@ -180,10 +182,16 @@ class Engine:
                 f"{argument('at', at)} is outside the range "
                 f"{brief(self.prior.lo)} to {brief(self.prior.hi)}"
             )
-        rates = None if noise is None else read_rates(noise, self.backend)
-        if rates is not None and rule.as_pair(rates) == rule.as_pair(self.noise):
-            rates = None
-        return Circumstances(point, rates)
+        return Circumstances(point, None if noise is None else self._read_own_noise(noise))
+
+    def _read_own_noise(self, noise: GivenNoise) -> Noise | None:
+        """Read one answer's noise. Return None if it is the declared one."""
+        # A whole search cannot have a coin's noise, but one answer can. It changes no density.
+        is_one_number = not (is_pair(noise) or is_irrational(noise))
+        if is_one_number and read_number(cast(Number, noise), "noise") == HALF:
+            return HALF
+        rates = read_rates(noise, self.backend)
+        return None if rule.as_pair(rates) == rule.as_pair(self.noise) else rates
 
     def _is_median(self, at: Number) -> bool:
         """Return whether `at` is the query that `ask` gives, which stands for the exact median."""
@@ -198,6 +206,7 @@ class Engine:
         return read_number(at, "at") in (to_fraction(query), read_number(query, "at"))
 
     def _tell_tree(self, bit: int, given: Circumstances) -> None:
+        """Take an answer as the tracker holds it, with its circumstances as the oracle has them."""
         tracker = self.tracker
         count = len(tracker.answers)
         if isinstance(tracker, MedianTracker):
@@ -205,12 +214,12 @@ class Engine:
         if count >= tracker.limit:
             raise self._too_many(count + 1, tracker)
         if given.at is None and not self._unbounded:
-            self.ask()
+            self.ask()  # This raises if the precision has run out.
         self._query = None
-        tracker.append(bit ^ self.inverted, self._mirror(given))
+        tracker.append(bit, self._mirror(given))
         self.tracker = tracker
 
-    def extend(self, bits: bytes, progress: Progress | None = None) -> None:
+    def extend(self, bits: bytes) -> None:
         """Take many answers at the median, a byte each."""
         tracker = self.tracker
         count = len(tracker.answers) + len(bits)
@@ -218,15 +227,17 @@ class Engine:
             raise self._too_many(count, tracker)
         self._query = None
         tracker.answers += opposite(bits) if self.inverted else bits
-        if isinstance(tracker, MedianTracker) and (progress or not self._unbounded):
-            tracker.locate(count, progress)
+        # A fixed precision must report now if it runs out. Otherwise the work can wait.
+        if isinstance(tracker, MedianTracker) and not self._unbounded:
+            tracker.locate(count)
 
     def restore(self, bits: bytes, circumstances: Mapping[int, Circumstances]) -> None:
-        """Take the `answers` and `circumstances` of a twin."""
+        """Take the `answers` and `circumstances` of an engine with the same arguments."""
+        held = opposite(bits) if self.inverted else bits
         done = 0
         for index in sorted(circumstances):
             self.extend(bits[done:index])
-            self._tell_tree(bits[index], circumstances[index])
+            self._tell_tree(held[index], circumstances[index])
             done = index + 1
         self.extend(bits[done:])
 
@@ -253,14 +264,14 @@ class Engine:
         return type(self)(self.tracker, self.inverted)
 
     def truncated(self, count: int) -> Self:
-        """Return a twin with the first `count` answers."""
+        """Return a copy with the first `count` answers."""
         tracker = self.tracker
-        if isinstance(tracker, TreeTracker) and count <= len(tracker.plain.answers):
-            tracker = tracker.plain
+        if isinstance(tracker, TreeTracker) and count <= len(tracker.before.answers):
+            tracker = tracker.before
         return type(self)(tracker.truncated(count), self.inverted)
 
     def blank(self) -> Self:
-        """Return a twin with no answers, at a fraction of the cost of reading the arguments."""
+        """Return a copy with no answers, at a fraction of the cost of reading the arguments."""
         return self.truncated(0)
 
     def depth(self) -> float:
@@ -290,7 +301,7 @@ class Engine:
         }
 
     def arguments(self) -> Arguments:
-        """Return the arguments with which `read_engine` makes a blank twin."""
+        """Return the arguments with which `read_engine` makes a blank copy."""
         return Arguments(
             lo=self.prior.lo,
             hi=self.prior.hi,

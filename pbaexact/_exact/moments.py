@@ -68,21 +68,21 @@ def _joined_variances(inner: VarianceBlock, outer: VarianceBlock) -> VarianceBlo
 
 def _binary_split(blocks: list[Block], join: Callable[[Block, Block], Block]) -> Block:
     while len(blocks) > 1:
-        unpaired = blocks[-1:] if len(blocks) % 2 else []
+        unpaired = [blocks[-1]] if len(blocks) % 2 == 1 else []
         blocks = [*map(join, blocks[::2], blocks[1::2]), *unpaired]
     return blocks[0]
 
 
-class _Facing(NamedTuple):
+class _Factors(NamedTuple):
     """What a query's answer multiplied the density by, on the median's side and on the other."""
 
     inner: mpq
     outer: mpq
 
 
-def _facing(weights: AnswerWeights, side: int, answer: int) -> _Facing:
+def _factors(weights: AnswerWeights, side: int, answer: int) -> _Factors:
     left, right = (mpq(*factor) for factor in side_factors(weights, answer))
-    return _Facing(left, right) if side else _Facing(right, left)
+    return _Factors(left, right) if side else _Factors(right, left)
 
 
 def _both_sides(
@@ -97,9 +97,9 @@ def _both_sides(
     """
 
     def summarise(side: int, batch: list[walk.Link]) -> tuple[Block, Counter[int]]:
-        facings = [_facing(weights, side, answer) for answer in (0, 1)]
+        factors = [_factors(weights, side, answer) for answer in (0, 1)]
         # Beyond a density of 0 there is no mass, so any finite stretch will do.
-        stretches = [inner / outer if outer else mpq(0) for inner, outer in facings]
+        stretches = [inner / outer if outer else mpq(0) for inner, outer in factors]
         blocks = [
             block_of(
                 mpq(mass, whole),
@@ -108,16 +108,16 @@ def _both_sides(
             )
             for mass, whole, index, answer, scale, scale_whole in batch
         ]
-        told = Counter(link[3] for link in batch if link[2] != walk.FENCE)
-        return _binary_split(blocks, join), told
+        answer_counts = Counter(link[3] for link in batch if link[2] != walk.FENCE)
+        return _binary_split(blocks, join), answer_counts
 
     totals, density = [], mpq(1)
     for side, summaries in enumerate(walk.summarised(answers, weights, summarise)):
         nothing = block_of(mpq(0), mpq(1), mpq(1))
         totals.append(_binary_split([block for block, _ in summaries] or [nothing], join))
         for answer in (0, 1):
-            count = sum(told[answer] for _, told in summaries)
-            density *= _facing(weights, side, answer).inner ** count
+            count = sum(answer_counts[answer] for _, answer_counts in summaries)
+            density *= _factors(weights, side, answer).inner ** count
     return totals[0], totals[1], density
 
 
@@ -132,9 +132,11 @@ def mean_minus_median(answers: Symbols, weights: AnswerWeights) -> Rational:
 
 def variance(answers: Symbols, weights: AnswerWeights) -> Rational:
     left, right, density = _both_sides(answers, weights, _variance_block, _joined_variances)
-    # The median's own term has d = 1, g = 0 and a doubled mass of 1.
-    second_moment = sum(1 + 3 * squares + cubes for _, squares, _, _, cubes in (left, right)) / 24
-    offset = (right[1] - left[1]) / 8
+    _, left_squares, _, _, left_cubes = left
+    _, right_squares, _, _, right_cubes = right
+    # On each side, the median's own term has d = 1, g = 0 and a doubled mass of 1.
+    second_moment = (2 + 3 * (left_squares + right_squares) + (left_cubes + right_cubes)) / 24
+    offset = (right_squares - left_squares) / 8
     return _rational((second_moment - offset**2) / density**2)
 
 
@@ -150,7 +152,7 @@ def entropy_change(answers: Symbols, weights: AnswerWeights) -> float:
     terms = []
     for side, batches in enumerate(walk.summarised(answers, weights, log_links)):
         logs = [
-            [log_quotient(*factor.as_integer_ratio()) for factor in _facing(weights, side, answer)]
+            [log_quotient(*factor.as_integer_ratio()) for factor in _factors(weights, side, answer)]
             for answer in (0, 1)
         ]
         log_scale = -math.log(2)  # The walk's masses are doubled.

@@ -312,13 +312,14 @@ class EnginePosterior(Posterior):
     # Answers at the median under a uniform prior can be summed up without their pieces. At a
     # fixed precision the pieces are short numbers, and summing them is faster than exact moments.
 
-    def _plain_tracker(self) -> MedianTracker | None:
+    def _median_tracker(self) -> MedianTracker | None:
+        """Return the tracker, if all answers were at the median and the prior is uniform."""
         tracker = self._tracker
         return tracker if isinstance(tracker, MedianTracker) and self._prior.uniform else None
 
     def _mean(self) -> Rational:
-        tracker = self._plain_tracker()
-        if not (tracker and tracker.backend.unbounded):
+        tracker = self._median_tracker()
+        if tracker is None or not tracker.backend.unbounded:
             return super()._mean()
         median = to_fraction(tracker.locate(self._count).level())
         level = median + moments.mean_minus_median(tracker.answers, tracker.weights)
@@ -326,15 +327,16 @@ class EnginePosterior(Posterior):
         return mean
 
     def _variance(self) -> Rational:
-        tracker = self._plain_tracker()
-        if not (tracker and tracker.backend.unbounded):
+        tracker = self._median_tracker()
+        if tracker is None or not tracker.backend.unbounded:
             return super()._variance()
         of_levels = moments.variance(tracker.answers, tracker.weights)
         variance: Rational = (self._hi - self._lo) ** 2 * of_levels
         return variance
 
     def entropy(self) -> float:
-        if not (tracker := self._plain_tracker()):
+        tracker = self._median_tracker()
+        if tracker is None:
             return super().entropy()
         return log_abs(self._hi - self._lo) + tracker.entropy(self._count)
 

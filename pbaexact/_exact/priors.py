@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import Protocol, TypeAlias, cast, overload
+from typing import NamedTuple, Protocol, TypeAlias, cast, overload
 
 import numpy as np
 
@@ -81,6 +81,13 @@ class Prior(ABC):
         return f"the range {brief(self.lo)} to {brief(self.hi)} does not fit in floats"
 
 
+class FlatStretch(NamedTuple):
+    """A part of one bin of a histogram."""
+
+    log_mass: float
+    log_density: float
+
+
 class Histogram(Prior):
     """It is uniform within each bin. The uniform prior is a single bin."""
 
@@ -95,32 +102,33 @@ class Histogram(Prior):
         self.corners = self._levels[1:-1]
         self.uniform = not self.corners
         bins = list(pairwise(edges))
-        # A bin's stretch is its length over its mass.
-        self._stretches = [
+        # The slope of the quantile function is a bin's length over its mass.
+        self._slopes = [
             (right - left) * (sums[-1] / weight)
             for (left, right), weight in zip(bins, weights, strict=True)
         ]
-        log_stretches = [log_abs(stretch) for stretch in self._stretches]
-        self.log_peak = -min(log_stretches)
-        thinnest = log_stretches.index(max(log_stretches))
+        log_slopes = [log_abs(slope) for slope in self._slopes]
+        self.log_peak = -min(log_slopes)
+        thinnest = log_slopes.index(max(log_slopes))
         self.thin_points = [(edges[thinnest] + edges[thinnest + 1]) / 2]
+        # A point's rounding error is relative to its size, and the slope turns it into a level's.
         losses = (
-            log_abs(max(-left, right)) - log_stretch
-            for (left, right), log_stretch in zip(bins, log_stretches, strict=True)
+            log_abs(max(-left, right)) - log_slope
+            for (left, right), log_slope in zip(bins, log_slopes, strict=True)
         )
         self.headroom = max(0.0, *losses) / math.log(2)
 
     def quantile_function(self, arithmetic: Arithmetic) -> Callable[[Scalar], Scalar]:
         edges = list(map(arithmetic.number, self._edges))
         levels = list(map(arithmetic.number, self._levels[:-1]))
-        stretches = list(map(arithmetic.number, self._stretches))
+        slopes = list(map(arithmetic.number, self._slopes))
         if self.uniform:
-            lo, width = edges[0], stretches[0]
+            lo, width = edges[0], slopes[0]
             return unchanged if (lo, width) == (0, 1) else (lambda u: lo + width * u)
 
         def quantile(u: Scalar) -> Scalar:
             index = bisect.bisect_left(levels, u, 1) - 1
-            return edges[index] + stretches[index] * (u - levels[index])
+            return edges[index] + slopes[index] * (u - levels[index])
 
         return quantile
 
@@ -129,12 +137,21 @@ class Histogram(Prior):
 
     def level(self, x: Rational, arithmetic: Arithmetic | None = None) -> Rational:
         index = self._bin(x)
-        level: Rational = self._levels[index] + (x - self._edges[index]) / self._stretches[index]
+        level: Rational = self._levels[index] + (x - self._edges[index]) / self._slopes[index]
         return level
 
     def density(self, x: Rational, arithmetic: Arithmetic) -> Rational:
-        density: Rational = 1 / self._stretches[self._bin(x)]
+        density: Rational = 1 / self._slopes[self._bin(x)]
         return density
+
+    def flat_stretches_beside(self, x: Rational) -> tuple[FlatStretch, FlatStretch]:
+        """Return the stretches from x to the nearest edge below it, and to the nearest above it."""
+        left = self._bin(x)
+        right = bisect.bisect_right(self._edges, x, 1, len(self._weights)) - 1
+        return (
+            FlatStretch(self.log_mass(self._edges[left], x), -log_abs(self._slopes[left])),
+            FlatStretch(self.log_mass(x, self._edges[right + 1]), -log_abs(self._slopes[right])),
+        )
 
     def log_mass(self, left: Rational, right: Rational) -> float:
         if self.uniform:
@@ -325,8 +342,9 @@ class Distribution(Prior):
         if not abs(self._span) > 1e-300:
             raise ValueError(f"prior gives no probability to the range {brief(lo)} to {brief(hi)}")
         points = self._inverse(self._start + self._span * np.linspace(0.05, 0.95, 19))
-        stiffness = max(np.max(np.abs(points) * distribution.pdf(points)), self._start)
-        self.headroom = math.log2(max(1.0, stiffness / abs(self._span)))
+        # Rounding a point moves its level by |x|·density, and rounding the tail by the tail itself.
+        rounding = max(np.max(np.abs(points) * distribution.pdf(points)), self._start)
+        self.headroom = math.log2(max(1.0, rounding / abs(self._span)))
 
     def _quantile(self, u: float) -> float:
         return float(self._inverse(min(max(self._start + self._span * u, 0.0), 1.0)))

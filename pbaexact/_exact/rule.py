@@ -69,7 +69,7 @@ class Weights(NamedTuple):
 
     @property
     def lead(self) -> mpz:
-        """This is favoured − unit, and also unit − disfavoured."""
+        """The numerator of q − p. It is favoured − unit, and also unit − disfavoured."""
         return self.favoured - self.unit
 
 

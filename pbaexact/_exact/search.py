@@ -92,7 +92,7 @@ class Search:
 
     @classmethod
     def of(cls, engine: Engine) -> Self:
-        """Return the face of an engine that exists already. The two share their answers."""
+        """Return a search on an engine that exists already. The two share their answers."""
         search = object.__new__(cls)
         search.engine = engine
         return search

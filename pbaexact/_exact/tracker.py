@@ -18,7 +18,6 @@ from pbaexact._exact.chain import (
     IDENTITY,
     Map,
     Passage,
-    Progress,
     cdf_chain,
     quantile_chain,
     side_factors,
@@ -26,6 +25,8 @@ from pbaexact._exact.chain import (
 from pbaexact._exact.priors import Prior, unchanged
 from pbaexact._exact.rule import Noise
 from pbaexact._numbers.backends import (
+    EXACT,
+    GROWING,
     Arithmetic,
     Backend,
     BackendNumber,
@@ -41,15 +42,20 @@ _FIRST_FENCE_BITS = 16  # Rebuilt stacks cover all but 2^−16 of the mass, unti
 _ENTROPY_BITS = 53  # Less mass than 2^−53 cannot change a float.
 _LARGEST_LOG = 700  # A float can raise e to this power.
 _BATCH_BITS = 500_000_000  # Past queries of this total length are held at once.
-_NEAR_STEPS = 16  # So few steps of the walk are always cheaper than a pass of the chain.
+# A pass of the chain costs as much as so many steps of the walk, and one more for so many answers.
+_NEAR_STEPS = 16
+_ANSWERS_PER_STEP = 500
+_PASSES_PER_WALK = 20  # Walking through some answers costs about so many passes over them.
+_UNDO_SHARE = 200  # Rebuilt stacks start one answer in so many back, so that many undos share them.
 
 
 class Scale:
-    """Takes levels to points of the user's range, and back."""
+    """Takes levels, which are values of the prior's cdf, to points of the range, and back."""
 
     def __init__(self, prior: Prior, backend: Backend) -> None:
         self.prior = prior
         self.backend = backend
+        # This is the latest precision, with the quantile function at that precision.
         self._latest: tuple[float, Callable[[Scalar], Scalar]] = 0.0, float
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -71,7 +77,9 @@ class Scale:
 
         def within_range(level: Scalar) -> Scalar:
             x = level if quantile is unchanged else quantile(level)
-            return lo if x < lo else hi if x > hi else x
+            if x < lo:
+                return lo
+            return hi if x > hi else x
 
         return within_range
 
@@ -113,11 +121,12 @@ class Tracker(ABC, Generic[StateT]):
         self.noise = noise
         self.weights = rule.answer_weights(noise)
         self.answers = bytearray()
+        # The headroom is the precision that a query needs beyond the bits resolved.
         # A step is about 1 − 2p times the posterior's width, and must still be resolved.
         log_step = min(log_quotient(one.lead, one.unit) for one in self.weights)
         self.headroom = scale.prior.headroom - log_step / math.log(2)
-        # States are kept by the lowest set bit of their count, so that undoing k answers costs
-        # about k·log k steps.
+        # A state is kept under the lowest set bit of its count, which is `count & -count`. So there
+        # are about log n of them, and undoing k answers costs about k·log k steps.
         self._kept: dict[int, StateT] = {}
 
     @abstractmethod
@@ -200,9 +209,17 @@ class Tracker(ABC, Generic[StateT]):
         return arithmetic.bits - self.backend.spare_bits - self.headroom
 
     def out_of_precision(self, count: int) -> PrecisionExhausted:
+        prior = self.scale.prior
+        others = [
+            argument("backend", str(one)) for one in (EXACT, GROWING) if not prior.refusal(one)
+        ]
+        if others:
+            advice = f"{' or '.join(others)} would go on"
+        else:
+            advice = "to go on with another backend, give the prior as a histogram"
         return PrecisionExhausted(
             f"{argument('backend', str(self.backend))} has run out of precision after {count:,} "
-            f"answers; {argument('backend', 'exact')} and {argument('backend', 'mpmath')} go on"
+            f"answers; {advice}"
         )
 
 
@@ -235,9 +252,10 @@ class MedianTracker(Tracker[WalkState]):
         self.limit = MAX_ANSWERS
         if self.backend.unbounded:
             self.limit = min(map(rule.most_exact_answers, self.weights))
-        self._origin = self._latest = self._chained = self._started(0, IDENTITY)
+        self._origin = self._latest = self._started(0, IDENTITY)
+        self._chained = self._origin  # This is the latest state that the chain found.
         self._fence_bits = _FIRST_FENCE_BITS
-        self._chains_in_a_row = 0
+        self._chains_in_a_row = 0  # So many neighbouring states have been asked of the chain.
         # These are q/p for the answers 0 and 1.
         self._odds = [
             math.exp(min(_LARGEST_LOG, -log_quotient(disfavoured, favoured)))
@@ -251,7 +269,7 @@ class MedianTracker(Tracker[WalkState]):
 
     # Finding a state.
 
-    def locate(self, count: int, progress: Progress | None = None) -> WalkState:
+    def locate(self, count: int) -> WalkState:
         if 0 <= count - self._latest.count <= 1:
             return self._step(self._latest, count)
         if self._chained.count == count:
@@ -262,7 +280,7 @@ class MedianTracker(Tracker[WalkState]):
             self._chains_in_a_row = 0
         if self._worth_stepping(self._nearest(count), count) or self._chains_cost_more(count):
             return self.walked(count)
-        self.adopt(count, self._backward(HALF, count, progress).product)
+        self.adopt(count, self._backward(HALF, count).product)
         return self._chained
 
     def adopt(self, count: int, quantile_map: Map) -> None:
@@ -277,16 +295,23 @@ class MedianTracker(Tracker[WalkState]):
             state = self._rebuilt(count)
         return self._step(state, count)
 
+    def states(self) -> Iterator[WalkState]:
+        """Yield every state with its stacks, from that before any answer to the present one."""
+        state = self._origin
+        for count in range(len(self.answers) + 1):
+            state = self._step(state, count)
+            yield state
+
     def _worth_stepping(self, state: WalkState, count: int) -> bool:
-        # A fixed precision has no other way, since it must notice where it runs out. Otherwise a
-        # pass of the chain costs about as much as one step for every 500 answers.
-        return not self.backend.unbounded or count - state.count <= _NEAR_STEPS + count // 500
+        if not self.backend.unbounded:  # A fixed precision must notice where it runs out.
+            return True
+        return count - state.count <= _NEAR_STEPS + count // _ANSWERS_PER_STEP
 
     def _chains_cost_more(self, count: int) -> bool:
         """Return whether single queries from the chain have by now cost as much as stacks would."""
         information = max(rule.information_at_median(self.noise), 1 / count)
         steps_to_rebuild = min(count, self._fence_bits / information)
-        return self._chains_in_a_row > 1 + 20 * steps_to_rebuild / count
+        return self._chains_in_a_row > 1 + _PASSES_PER_WALK * steps_to_rebuild / count
 
     def _started(self, count: int, quantile_map: Map, depth: float = 0.0) -> WalkState:
         """Return a state with no stacks, whose precision is enough for `depth` too."""
@@ -320,9 +345,10 @@ class MedianTracker(Tracker[WalkState]):
         return state
 
     def _old_answers(self, count: int, bits: int) -> tuple[int, Map, float]:
-        """Find the answers whose queries all lie outside the bulk, with 2^−bits in each tail.
+        """Find the first answers, whose queries all lie in the tails of mass 2^−bits.
 
-        On the bulk they are one linear map. Return their number, that map, and the bulk's depth.
+        Between those tails they are one linear map. Return their number, that map, and the bits
+        resolved at the lower tail's end.
         """
         tail = HALF**bits
         low, high = self._backward(tail, count), self._backward(1 - tail, count)
@@ -334,10 +360,9 @@ class MedianTracker(Tracker[WalkState]):
     def _rebuilt(self, count: int, depth: float = 0.0) -> WalkState:
         """Return a state with stacks shortly before `count`, by walking only the recent answers."""
         bits = self._fence_bits
-        # The state is far enough back that a run of undos shares one rebuild.
-        stop = max(0, count - bits - count // 200)
-        start, old_map, bulk_depth = self._old_answers(stop, bits)
-        first = self._started(start, old_map, max(depth, bulk_depth))
+        stop = max(0, count - bits - count // _UNDO_SHARE)
+        start, old_map, tail_depth = self._old_answers(stop, bits)
+        first = self._started(start, old_map, max(depth, tail_depth))
         median, position, stacks = first.median, first.position, first.stacks
         for index in range(start, stop):
             answer = self.answers[index]
@@ -350,8 +375,8 @@ class MedianTracker(Tracker[WalkState]):
 
     # Single values, by the chain.
 
-    def _backward(self, mass: Rational, count: int, progress: Progress | None = None) -> Passage:
-        return quantile_chain(self.weights).follow(mass, self.answers[:count][::-1], progress)
+    def _backward(self, mass: Rational, count: int) -> Passage:
+        return quantile_chain(self.weights).follow(mass, self.answers[:count][::-1])
 
     def quantile(self, mass: Rational, count: int) -> Rational:
         return self._backward(mass, count).value
@@ -385,12 +410,12 @@ class MedianTracker(Tracker[WalkState]):
 
     def mass_outside(self, left: Rational, median: Rational, right: Rational) -> float:
         prior, state = self.scale.prior, self.walked(len(self.answers))
-        log_zoom = state.depth() * math.log(2)
+        log_scale = state.depth() * math.log(2)
         outside = 0.0
         if left != prior.lo:
-            outside += 0.5 - self.mass_within(state, 0, prior.log_mass(left, median) + log_zoom)
+            outside += 0.5 - self.mass_within(state, 0, prior.log_mass(left, median) + log_scale)
         if right != prior.hi:
-            outside += 0.5 - self.mass_within(state, 1, prior.log_mass(median, right) + log_zoom)
+            outside += 0.5 - self.mass_within(state, 1, prior.log_mass(median, right) + log_scale)
         return outside
 
     # All the pieces, from the order of the queries.
@@ -400,7 +425,8 @@ class MedianTracker(Tracker[WalkState]):
         state = self._nearest(count)
         if self._worth_stepping(state, count):
             left, right = map(walk.indices, self._step(state, count).stacks)
-            if walk.FENCE not in left[-1:]:
+            is_complete = not left or left[-1] != walk.FENCE
+            if is_complete:
                 return left[::-1] + right
         return walk.order(self.answers[:count], self.weights)
 
@@ -409,10 +435,10 @@ class MedianTracker(Tracker[WalkState]):
 
         The factors are those of the answer 0 left and right of its query, then of the answer 1.
         """
-        told = np.frombuffer(bytes(self.answers[: len(order)]), np.uint8)[order]
+        answers = np.frombuffer(bytes(self.answers[: len(order)]), np.uint8)[order]
         columns = []
         for answer in (0, 1):
-            passed = np.concatenate([[0], np.cumsum(told == answer)])
+            passed = np.concatenate([[0], np.cumsum(answers == answer)])
             columns += [passed[-1] - passed, passed]
         return np.column_stack(columns)
 
@@ -468,6 +494,7 @@ class MedianTracker(Tracker[WalkState]):
         order = tracker._order(count)
         exponents = self._exponents(order)
         logs = np.array([log_quotient(*factor) for factor in self._factors()])
+        # A piece that has met a factor of 0 is ruled out, and the other pieces never met one.
         possible = ~exponents[:, np.isinf(logs)].any(axis=1)
         logs[np.isinf(logs)] = 0
         margins = exponents @ logs - log_abs(risk)
@@ -483,8 +510,9 @@ class MedianTracker(Tracker[WalkState]):
         first = next(filter(is_dense, candidates))
         last = next(filter(is_dense, reversed(candidates)))
         prior = self.scale.prior
-        left = tracker.query_number(order[first - 1]) if first else self.exported(prior.lo, count)
-        right = (
-            tracker.query_number(order[last]) if last < count else self.exported(prior.hi, count)
-        )
+        left, right = self.exported(prior.lo, count), self.exported(prior.hi, count)
+        if first > 0:
+            left = tracker.query_number(order[first - 1])
+        if last < count:
+            right = tracker.query_number(order[last])
         return left, right

@@ -26,6 +26,9 @@ from pbaexact._numbers.rational import HALF, ONE, ZERO, Rational, ratio
 
 # The number of answers times the length of the total mass may reach this, which takes about 1 GB.
 MAX_TREE_BITS = 4_000_000_000
+# One answer may lengthen the masses by this much. A point such as the exact mean can double in
+# length with each answer, and would take hours to reach the limit above.
+MAX_POINT_BITS = 1_000_000
 
 # Priorities only keep the tree balanced, and no result depends on them.
 _priorities = random.Random(0)
@@ -181,13 +184,13 @@ class TreeTracker(Tracker[TreeState]):
     """Tracks any answers. It computes exactly under every backend, and rounds what it hands out.
 
     `circumstances` has the answers that were not given at the median with the declared noise, in
-    their order. `plain` tracks those before the first of them.
+    their order. `before` tracks the answers up to the first of them.
     """
 
-    def __init__(self, plain: MedianTracker) -> None:
-        super().__init__(plain.scale, plain.noise)
-        self.plain = plain
-        self.answers += plain.answers
+    def __init__(self, before: MedianTracker) -> None:
+        super().__init__(before.scale, before.noise)
+        self.before = before
+        self.answers += before.answers
         self.circumstances: dict[int, Circumstances] = {}
         bits_per_answer = max(one.unit.bit_length() for one in self.weights)
         self.limit = math.isqrt(MAX_TREE_BITS // bits_per_answer)
@@ -229,6 +232,12 @@ class TreeTracker(Tracker[TreeState]):
             mass_below = mpq(state.tree.mass, 2)
         else:
             mass_below, _ = at_level(state.tree, self.scale.level(given.at, state.arithmetic))
+        if (bits := mass_below.denominator.bit_length()) > MAX_POINT_BITS:
+            raise ValueError(
+                f"an answer at this point would lengthen every number by {bits:,} bits, past the "
+                f"limit of {MAX_POINT_BITS:,}; round the point, as with "
+                "pbaexact.digits(x, search.digits + 10)"
+            )
         tree = updated(state.tree, mass_below, answer, weights)
         count = state.count + 1
         if not tree.mass:
@@ -253,13 +262,13 @@ class TreeTracker(Tracker[TreeState]):
 
     def fork(self) -> Self:
         other = super().fork()
-        other.plain = self.plain.fork()
+        other.before = self.before.fork()
         return other
 
     def locate(self, count: int) -> State:
         # Earlier queries stay just as they were handed out, whatever their rounding.
-        if count <= len(self.plain.answers):
-            return self.plain.locate(count)
+        if count <= len(self.before.answers):
+            return self.before.locate(count)
         return self._tree_state(count)
 
     def query_number(self, index: int) -> BackendNumber:

@@ -39,6 +39,7 @@ PlainWeights: TypeAlias = tuple[Scalar, Scalar, Scalar]
 Position: TypeAlias = tuple[Scalar, ...]
 Summary = TypeVar("Summary")
 
+_LN_2 = math.log(2)
 _EMPTY: Stack = (None, 1, 1)
 NO_QUERIES: Stacks = (_EMPTY, _EMPTY)
 # An entry with this index marks the place where a stack stops being complete.
@@ -54,6 +55,7 @@ def advance(
 ) -> tuple[Stacks, list[Crossing]]:
     """Return the stacks after answer number `index`, and the queries that the median crossed."""
     favoured, disfavoured, unit = weights
+    # The median moves to the favoured side, and leaves the new query on the stack behind it.
     behind, scale, whole = stacks[answer]
     if behind is not None:
         scale, whole = scale * disfavoured, whole * unit
@@ -63,16 +65,16 @@ def advance(
     scale, whole = scale * favoured, whole * unit
     ahead, crossings = _EMPTY, []
     while top is not None:
-        mass, mass_whole, asked, told, below, its_scale, its_whole = top
+        mass, mass_whole, its_index, its_answer, below, its_scale, its_whole = top
         mass, mass_whole = mass * scale, mass_whole * whole
         if mass <= mass_whole:
             ahead = top, scale, whole
             break
-        if asked == FENCE:
+        if its_index == FENCE:
             raise FenceCrossed
         excess = mass - mass_whole
-        crossings.append((excess, mass_whole, asked, told))
-        behind = mass_whole - excess, mass_whole, asked, told, behind, 1, 1
+        crossings.append((excess, mass_whole, its_index, its_answer))
+        behind = mass_whole - excess, mass_whole, its_index, its_answer, behind, 1, 1
         top, scale, whole = below, scale * its_scale, whole * its_whole
     if answer:
         return (ahead, (behind, 1, 1)), crossings
@@ -83,8 +85,8 @@ def links(stack: Stack) -> Iterator[Link]:
     """Yield the queries from the median outward, with their factors not yet applied."""
     top, scale, scale_whole = stack
     while top is not None:
-        mass, whole, asked, told, top, next_scale, next_whole = top
-        yield mass, whole, asked, told, scale, scale_whole
+        mass, whole, its_index, its_answer, top, next_scale, next_whole = top
+        yield mass, whole, its_index, its_answer, scale, scale_whole
         scale, scale_whole = next_scale, next_whole
 
 
@@ -100,9 +102,9 @@ def mass_within(stack: Stack, distance: float, stretches: tuple[float, float]) -
     Beyond a query with the answer a, that unit is `stretches[a]` times as long.
     """
     doubled_mass, unit = 0.0, 1.0
-    scale = scale_whole = 1
-    for mass, whole, _, told, its_scale, its_whole in links(stack):
-        scale, scale_whole = scale * its_scale, scale_whole * its_whole
+    top, scale, scale_whole = stack
+    while top is not None:
+        mass, whole, _, its_answer, top, its_scale, its_whole = top
         mass, whole = mass * scale, whole * scale_whole
         next_doubled_mass = float((whole - mass) / whole)
         length = (next_doubled_mass - doubled_mass) * unit
@@ -112,7 +114,8 @@ def mass_within(stack: Stack, distance: float, stretches: tuple[float, float]) -
         doubled_mass = next_doubled_mass
         if doubled_mass > 1 - 1e-9:  # The rest may be a million queries, and holds next to nothing.
             return doubled_mass / 2
-        unit *= stretches[told]
+        unit *= stretches[its_answer]
+        scale, scale_whole = scale * its_scale, scale_whole * its_whole
     return min(1.0, doubled_mass + distance / unit) / 2
 
 
@@ -124,17 +127,18 @@ def split(stack: Stack, bits: int) -> tuple[Stack, Stack, int]:
     near = []
     top, scale, scale_whole = stack
     while top is not None:
-        mass, whole, asked, told, below, its_scale, its_whole = top
+        mass, whole, its_index, its_answer, below, its_scale, its_whole = top
         mass, whole = mass * scale, whole * scale_whole
         if mass * 2 ** (bits - 1) <= whole:
             break
-        near.append((mass, whole, asked, told))
+        near.append((mass, whole, its_index, its_answer))
         top, scale, scale_whole = below, scale * its_scale, scale_whole * its_whole
-    if not near or near[-1][2] != FENCE:
+    is_fenced = bool(near) and near[-1][2] == FENCE
+    if not is_fenced:
         near.append((1, 2 ** (bits - 1), FENCE, 0))
     fenced = _EMPTY
-    for mass, whole, asked, told in reversed(near):
-        fenced = (mass, whole, asked, told, fenced[0], 1, 1), 1, 1
+    for mass, whole, its_index, its_answer in reversed(near):
+        fenced = (mass, whole, its_index, its_answer, fenced[0], 1, 1), 1, 1
     return fenced, (top, scale, scale_whole), len(near)
 
 
@@ -148,7 +152,8 @@ def summarised(
 
     `summarise(side, links)` gets each batch as it moves far out into a tail. The result has each
     side's summaries from the median outward. A batch may end in a link of no mass with the index
-    `FENCE`, whose scale applies to the next batch.
+    `FENCE`, whose scale applies to the next batch. The tails have the mass 2^−bits, and the walk
+    starts again with thinner ones if the median enters them.
     """
     summaries: tuple[list[Summary], list[Summary]] = [], []
 
@@ -226,14 +231,15 @@ class Median(Protocol):
 class ExactMedian:
     """Its position is (x, stride, bottom): the median is x/bottom, and stride is lead·h·bottom.
 
-    The stride is the lead times every answer's unit, and the bottom is twice a product of one
-    weight from each answer. A step multiplies and divides them by short numbers only.
+    The stride is the weights' `lead` times every answer's unit, and the bottom is twice a product
+    of one weight from each answer. A step multiplies and divides them by short numbers only.
     """
 
     def __init__(self, arithmetic: Arithmetic, weights: AnswerWeights) -> None:
         self.arithmetic = arithmetic
         self.weights: list[PlainWeights] = [(*one,) for one in weights]
         self._lead = weights[0].lead
+        self._log2_lead = math.log2(int(self._lead))
         self._radix = rule.radix(weights)
 
     def start(self, quantile_map: Map) -> Position:
@@ -248,21 +254,22 @@ class ExactMedian:
             x *= favoured
             return x - stride if answer else x + stride, stride * unit, bottom * favoured
 
-        # Scaled by `under`, every h_k/h_0 is a whole number, which `over` holds in turn.
+        # Each h_k/h_0 in turn is the fraction over/under. One `under` serves them all.
         under = 1
-        for _, _, _, told in crossings:
-            under *= weights[told][0 if told == answer else 1]
+        for _, _, _, its_answer in crossings:
+            its_favoured, its_disfavoured, _ = weights[its_answer]
+            under *= its_favoured if its_answer == answer else its_disfavoured
         over, terms = under, [(index, under, unit)]
-        for excess, whole, asked, told in crossings:
-            its_favoured, its_disfavoured, _ = weights[told]
+        for excess, whole, its_index, its_answer in crossings:
+            its_favoured, its_disfavoured, _ = weights[its_answer]
             # The two weights differ by twice the lead, and the stride brings the lead.
-            if told == answer:
+            if its_answer == answer:
                 part = over // its_favoured
-                terms.append((asked, -2 * part * excess, whole))
+                terms.append((its_index, -2 * part * excess, whole))
                 over = part * its_disfavoured
             else:
                 part = over // its_disfavoured
-                terms.append((asked, 2 * part * excess, whole))
+                terms.append((its_index, 2 * part * excess, whole))
                 over = part * its_favoured
         # An excess is over the product of all units since its query. So the sum goes from the
         # youngest to the oldest, and pads as little as possible.
@@ -290,7 +297,7 @@ class ExactMedian:
 
     def depth(self, at: Position) -> float:
         _, stride, bottom = at
-        return log_quotient(bottom, stride) / math.log(2) + math.log2(int(self._lead))
+        return log_quotient(bottom, stride) / _LN_2 + self._log2_lead
 
     def exhausted(self, at: Position) -> bool:
         return False
@@ -321,9 +328,11 @@ class RoundedMedian:
         h /= favoured
         travel = h * self._leads[answer]
         h *= unit
-        for excess, whole, _, told in crossings:
-            favoured, disfavoured, _ = self.weights[told]
-            beyond = h * disfavoured / favoured if told == answer else h * favoured / disfavoured
+        for excess, whole, _, its_answer in crossings:
+            favoured, disfavoured, _ = self.weights[its_answer]
+            beyond = (
+                h * disfavoured / favoured if its_answer == answer else h * favoured / disfavoured
+            )
             travel += (beyond - h) * excess / whole
             h = beyond
         return x - travel if answer else x + travel, h

@@ -11,7 +11,8 @@ from gmpy2 import mpfr, mpq
 
 from pbaexact._exact import rule
 from pbaexact._experiments.certificate import Certificate, Flips, find_certificate
-from pbaexact._numbers.parsing import Number, read_flag, read_noise
+from pbaexact._experiments.oracles import read_single_noises
+from pbaexact._numbers.parsing import Number, read_flag
 from pbaexact._numbers.wording import argument
 
 CLOSED_PREFACTOR = 1.2  # Theorems A and B both have this prefactor.
@@ -84,8 +85,7 @@ def error_bound(
     >>> round(error_bound(0.1, true_noise=0.2).rate, 3)
     0.012
     """
-    declared = read_noise(noise)
-    true = declared if true_noise is None else read_noise(true_noise, "true_noise", coin=True)
+    declared, true = read_single_noises(noise, true_noise, "error_bound")
     flips = Flips(declared, true, read_flag(at_most, "at_most"))
     if declared == true == 0:
         # Classical bisection: the root is within half of an interval of length 2⁻ⁿ.
@@ -97,9 +97,11 @@ def error_bound(
             f"a search with {argument('noise', noise)} survives: it does not converge to the root. "
             "Declare a noise nearer the true one"
         )
-    # The bound for every quieter oracle covers this one too, and is often the better.
-    covering = [flips, Flips(declared, declared, at_most=True)] if true < declared else [flips]
-    if certified := [bound for bound in map(_certified_bound, covering) if bound]:
+    bounds = [_certified_bound(flips)]
+    if true < declared:
+        # The bound for every quieter oracle covers this one too, and is often the better.
+        bounds.append(_certified_bound(Flips(declared, declared, at_most=True)))
+    if certified := [bound for bound in bounds if bound is not None]:
         return max(certified, key=lambda bound: bound.rate)
     return _closed_form(flips, threshold - mpq(true))
 
@@ -126,7 +128,8 @@ def _threshold(flips: Flips) -> mpq:
     while True:
         with gmpy2.context(precision=bits):
             threshold = mpq(gmpy2.log1p(favoured - 1) / gmpy2.log1p(favoured / disfavoured - 1))
-        if abs(threshold - mpq(flips.true)) * 2 ** (bits - 110) > threshold:
+        rounding_error = threshold / 2 ** (bits - 10)
+        if abs(threshold - mpq(flips.true)) > rounding_error * 2**100:
             return threshold
         bits *= 2
 
@@ -163,7 +166,8 @@ def _certified_bound(flips: Flips) -> ErrorBound | None:
 
 def _prefactor(certificate: Certificate) -> float:
     """Return 2^b·(πs/sin πs)·max W/(min W below 1/2), from Markov's inequality integrated in δ."""
-    weights, (s, b) = certificate.weights, map(mpq, certificate.exponents)
+    weights = certificate.weights
+    s, b = map(mpq, certificate.exponents)
     spread = mpq(weights.max()) / mpq(weights[: len(weights) // 2].min())
 
     def value() -> mpfr:

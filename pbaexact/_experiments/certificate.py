@@ -16,8 +16,8 @@ import numpy as np
 
 from pbaexact._exact import rule
 from pbaexact._experiments.enclosures import Enclosure, enclose
+from pbaexact._experiments.rates import chernoff_exponent
 from pbaexact._numbers.arrays import Floats, Indices
-from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 
 
@@ -211,12 +211,6 @@ def improved(start: Floats, flips: Flips, exponents: Exponents, grid: Grid) -> C
     return best
 
 
-def _chernoff_exponent(noise: Rational, flip: Rational) -> float:
-    """Return the s at which (1 − flip)·(2q)⁻ˢ + flip·(2p)⁻ˢ is least."""
-    gain, loss = map(log_abs, rule.factors(1, noise))
-    return (log_abs((1 - flip) / flip) + log_abs(gain / loss)) / (gain - loss)
-
-
 def _short(exponent: float) -> Fraction:
     """Round to eight binary digits, since an enclosure takes a square root for each place."""
     digits, place = math.frexp(exponent)
@@ -231,7 +225,7 @@ def _candidates(flips: Flips) -> list[Exponents]:
     large a b only while b is sizeable.
     """
     noise, flip = flips.declared, max(flips.true, flips.declared)
-    scale = _chernoff_exponent(noise, flip) / _chernoff_exponent(noise, noise)
+    scale = chernoff_exponent(noise, flip) / chernoff_exponent(noise, noise)
     if not 1 / _FINE_GRIDS[-1].cells < scale <= 1:
         raise ArithmeticError("the finest grid cannot tell the true noise from the threshold")
     tail = _short(scale * (0.65 + 0.35 * scale) / 2)

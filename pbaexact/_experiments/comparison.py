@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
 from pbaexact._exact.answers import read_answers
 from pbaexact._exact.engine import Engine, GivenNoise, read_engine
 from pbaexact._exact.priors import Prior, PriorLike, read_prior
-from pbaexact._exact.tracker import MedianTracker, Scale
+from pbaexact._exact.tracker import MedianTracker, Scale, WalkState
 from pbaexact._numbers import interop
 from pbaexact._numbers.arrays import Floats
 from pbaexact._numbers.backends import (
@@ -36,6 +37,7 @@ from pbaexact._numbers.wording import argument, shown
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_comparison
 
+_LN_2 = math.log(2)
 _LEAST_TOL = Rational(1, 10**300)  # The masses are floats.
 _ROUNDING = 1e-9  # A mass may be off by this share, so a miss of exactly `tol` is no divergence.
 
@@ -116,26 +118,66 @@ class _Reference:
         levels = read_engine(0, 1, noise)
         levels.extend(answers)
         assert isinstance(levels.tracker, MedianTracker)
-        self.tracker = levels.tracker
+        self._tracker = levels.tracker
         self._prior = prior
         usable = [backend for backend in (EXACT, GROWING, FLOAT) if not prior.refusal(backend)]
         self._scale = Scale(prior, usable[0])
+        self._arithmetic = usable[0].arithmetic(0)
 
-    def median(self, level: Rational, depth: float) -> Rational:
-        arithmetic = self._scale.backend.arithmetic(depth + self._prior.headroom)
-        return to_fraction(self._scale.point(arithmetic.number(level), arithmetic))
+    def medians(self) -> Iterator[tuple[WalkState, Rational, float]]:
+        """Yield each state in turn, with its median and ln of its density over the prior's."""
+        backend, point = self._scale.backend, self._scale.point
+        is_exact = backend == EXACT
+        for state in self._tracker.states():
+            depth = state.depth()
+            if is_exact:
+                median = point(state.level(), self._arithmetic)
+            else:
+                arithmetic = backend.arithmetic(depth + self._prior.headroom)
+                median = to_fraction(point(arithmetic.number(state.level()), arithmetic))
+            yield state, median, (depth - 1) * _LN_2
 
     def log_prior_density(self, x: Rational) -> float:
         if self._prior.uniform:
             return self._prior.log_peak
-        return log_abs(self._prior.density(x, self._scale.backend.arithmetic(0)))
+        return log_abs(self._prior.density(x, self._arithmetic))
 
-    def log_levels_between(self, query: Rational, median: Rational, log_distance: float) -> float:
+    def log_prior_mass(self, query: Rational, median: Rational, log_distance: float) -> float:
+        """Return ln of the prior's mass between a query, which may be anywhere, and the median."""
         prior = self._prior
         if prior.uniform:
             return log_distance + prior.log_peak
         inside = min(max(query, prior.lo), prior.hi)
         return prior.log_mass(min(inside, median), max(inside, median))
+
+    def comparison(self, queries: Iterable[Number], tol: float) -> Comparison:
+        """Measure as many queries as there are, up to one more than the answers."""
+        log_errors: list[float] = []
+        log_widths = []
+        diverged_at = None
+        most_mass = tol * (1 + _ROUNDING)
+        for (state, median, log_gain), query in zip(self.medians(), queries, strict=False):
+            point = read_exactly(interop.midpoint(query), "query")
+            if point is None:
+                is_above, log_error = True, math.inf
+            else:
+                is_above, log_error = log_difference(point, median)
+            log_errors.append(log_error)
+            log_widths.append(-log_gain - self.log_prior_density(median))
+            if diverged_at is not None or log_error == -math.inf:
+                continue
+            if point is None or tol == 0:
+                diverged_at = state.count
+                continue
+            log_distance = self.log_prior_mass(point, median, log_error) + log_gain + _LN_2
+            if self._tracker.mass_within(state, 1 if is_above else 0, log_distance) > most_mass:
+                diverged_at = state.count
+        return Comparison(
+            diverged_at=diverged_at,
+            tol=tol,
+            log10_error=np.array(log_errors) / math.log(10),
+            log10_width=np.array(log_widths) / math.log(10),
+        )
 
 
 def compare(
@@ -189,49 +231,27 @@ def compare(
     >>> print(pba.compare("mpmath", answers, noise=0.1).diverged_at)
     None
     """
-    bits, allowed = read_answers(answers), _read_tol(tol)
-    if not bits:
+    given = read_answers(answers)
+    count = len(given)
+    allowed = _read_tol(tol)
+    if count == 0:
         raise ValueError("there are no answers, so there is nothing to compare")
     # An answer resolves at most one bit.
-    lo, hi = (read_real(end, "range", len(bits)) if is_irrational(end) else end for end in (lo, hi))
-    belief = read_prior(prior, *read_range(lo, hi))
+    lo, hi = (read_real(end, "range", count) if is_irrational(end) else end for end in (lo, hi))
+    prior = read_prior(prior, *read_range(lo, hi))
     if isinstance(queries, str | Backend):
-        queries = _backends_queries(read_engine(lo, hi, noise, queries, belief), bits)
+        queries = _backends_queries(read_engine(lo, hi, noise, queries, prior), given)
     elif not isinstance(queries, Iterable):
         raise TypeError(
             f"queries={shown(queries)} must be a sequence of numbers, such as search.queries, "
             "or a backend, such as 'float'"
         )
-    elif isinstance(queries, Sized) and len(queries) - len(bits) not in (0, 1):
-        raise _miscount(f"{len(queries):,}", len(bits))
-    reference = _Reference(belief, noise, bits)
-    log_errors, log_widths = [], []
-    diverged_at = None
-    for index, query in enumerate(queries):
-        if index > len(bits):
-            raise _miscount(f"more than {index:,}", len(bits))
-        state = reference.tracker.walked(index)
-        depth = state.depth()
-        median = reference.median(state.level(), depth)
-        point = read_exactly(interop.midpoint(query), "query")
-        is_above, log_error = (True, math.inf) if point is None else log_difference(point, median)
-        log_errors.append(log_error)
-        log_widths.append((1 - depth) * math.log(2) - reference.log_prior_density(median))
-        if diverged_at is not None or log_error == -math.inf:
-            continue
-        if point is None or not allowed:
-            diverged_at = index
-            continue
-        log_levels = reference.log_levels_between(point, median, log_error)
-        side = 1 if is_above else 0
-        missed = reference.tracker.mass_within(state, side, log_levels + depth * math.log(2))
-        if missed > allowed * (1 + _ROUNDING):
-            diverged_at = index
-    if len(log_errors) < len(bits):
-        raise _miscount(f"{len(log_errors):,}", len(bits))
-    return Comparison(
-        diverged_at=diverged_at,
-        tol=allowed,
-        log10_error=np.array(log_errors) / math.log(10),
-        log10_width=np.array(log_widths) / math.log(10),
-    )
+    elif isinstance(queries, Sized) and len(queries) not in (count, count + 1):
+        raise _miscount(f"{len(queries):,}", count)
+    remaining = iter(queries)
+    result = _Reference(prior, noise, given).comparison(remaining, allowed)
+    if len(result.log10_error) < count:
+        raise _miscount(f"{len(result.log10_error):,}", count)
+    if list(islice(remaining, 1)):
+        raise _miscount(f"more than {count + 1:,}", count)
+    return result

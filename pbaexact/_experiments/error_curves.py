@@ -27,10 +27,13 @@ _NEAR_TIE = 1e-7  # Floats know too few digits of a mass between root and query 
 
 
 def _log_tails(path: bytes, last_tail: float, log_factors: Sequence[float]) -> list[float]:
-    """Return ln of the lesser mass beside the root, last step first. Backward, errors die out."""
+    """Return ln of the lesser of the masses left and right of the root, last step first.
+
+    The recursion runs backward, since rounding errors then shrink.
+    """
     tails, tail, later = [last_tail], last_tail, path[-1]
     for step in path[-2::-1]:
-        if (step ^ later) & 1:  # The root changed sides, and so did the lesser mass.
+        if step % 2 != later % 2:  # The root changed sides, and so did the lesser mass.
             tail = math.log1p(-math.exp(tail))
         tail -= log_factors[step]
         tails.append(tail)
@@ -52,6 +55,7 @@ def _earlier_and_nearer(earlier: Indices, log_x: Floats) -> Indices:
     """Return for each query the latest earlier one on its side that has a smaller X."""
     nearer = earlier.copy()
     active = np.flatnonzero(nearer != _NONE)
+    # This is pointer jumping: a query whose candidate is not nearer takes that one's candidate.
     while len(active):
         active = active[log_x[nearer[active]] >= log_x[active]]
         nearer[active] = nearer[nearer[active]]
@@ -90,18 +94,26 @@ def log_errors(
     log_factors = [log_quotient(*f) for answer in (0, 1) for f in side_factors(weights, answer)]
     path, log_x = _paths_and_log_masses(runs, weights, log_factors)
     at_root = np.take(log_factors, path)
-    # Counting each factor keeps rounding errors from adding up along the run.
+    # X is the mass over the density at the root. Counting how often each factor was applied keeps
+    # rounding errors from adding up along the run.
     for log_factor in sorted(set(log_factors)):
         log_x[:, 1:] -= log_factor * np.cumsum(at_root[:, :-1] == log_factor, axis=1)
     log_x = log_x.ravel()
-    log_stretch = (at_root - np.take(log_factors, path ^ 1)).ravel()
-    below = path & 1 == 1
+    on_other_side = np.take(log_factors, path ^ 1)
+    log_stretch = (at_root - on_other_side).ravel()
+    below = path % 2 == 1
 
+    wanted = (np.arange(len(runs))[:, None] * path.shape[1] + steps).ravel()
+    distances = _log_distances(wanted, log_x, log_stretch, below)
+    return distances.reshape(len(runs), -1), below[:, steps]
+
+
+def _log_distances(wanted: Indices, log_x: Floats, log_stretch: Floats, below: Flags) -> Floats:
+    """Return ln D for the wanted queries, given ln X and ln r. Indices run through all the runs."""
     earlier = _earlier_on_same_side(below)
     nearer = _earlier_and_nearer(earlier, log_x)
-    wanted = (np.arange(len(runs))[:, None] * path.shape[1] + steps).ravel()
     result = log_x[wanted]
-    # Each wanted distance goes back through the queries that may lie within it.
+    # Each active distance goes back through the queries that may lie within it. `at` is the next.
     active, at, distance = np.arange(len(wanted)), nearer[wanted], result.copy()
     while len(active):
         going = at != _NONE
@@ -113,6 +125,7 @@ def log_errors(
         inner, outer = log_x[crossed], distance[between]
         beyond = outer + np.log(-np.expm1(inner - outer)) + log_stretch[crossed]
         distance[between] = np.logaddexp(inner, beyond)
+        # Past a query that is too far out, only nearer ones can matter.
         at = nearer[at]
         at[between] = earlier[crossed]
-    return result.reshape(len(runs), -1), below[:, steps]
+    return result

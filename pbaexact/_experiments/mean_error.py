@@ -1,49 +1,125 @@
-"""The mean error of a long run, by importance sampling.
+"""The mean error: exactly for a short run, and by importance sampling for a long one.
 
 Let S be ln(density at the root), a random walk that the lies alone decide. The error is about
-exp(−max S), so its mean is ruled by runs in which S stays just below 0 to the end. Lies are drawn
-to make such runs: at the breakdown noise, where S has no drift, plus the pull of a Brownian
+exp(−max S), so its mean is dominated by runs in which S stays just below 0 to the end. Lies are
+drawn to make such runs: at the breakdown noise, where S has no drift, plus the pull of a Brownian
 excursion. Each run is then weighted by its exact likelihood ratio, so the estimate is unbiased.
 
-That holds while the true noise is between two limits. Above the breakdown noise no rare run is
-needed. Far below the declared noise such runs are too rare to matter, and the mean is that of
+Those are the best lies between two limits of the true noise. Above the breakdown noise no rare run
+is needed. Far below the declared noise such runs are too rare to matter, and the mean is that of
 exp(−S) at the end, for which the best lies come with a constant chance.
 """
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
 
 import numpy as np
+from gmpy2 import lcm, mpz
 
-from pbaexact._engine.pool import Workers, read_workers, run_tasks
-from pbaexact._engine.progress import progress_bar
-from pbaexact._exact import rule
-from pbaexact._exact.engine import read_engine
+from pbaexact._engine.pool import Workers
+from pbaexact._exact import rule, walk
+from pbaexact._exact.chain import IDENTITY
+from pbaexact._exact.engine import GivenNoise, read_engine
+from pbaexact._exact.rule import AnswerWeights, Noise
 from pbaexact._experiments import rates
 from pbaexact._experiments.bound import error_bound
 from pbaexact._experiments.error_curves import log_errors
-from pbaexact._experiments.oracles import Seed
+from pbaexact._experiments.oracles import Seed, read_constant_true_noise, read_single_noises
 from pbaexact._experiments.replicates import (
-    batches,
     even_steps,
     read_root_or_uniform,
+    run_replicates,
     seed_words,
     uniform_root,
 )
-from pbaexact._experiments.simulation import most_bits_resolved
+from pbaexact._experiments.simulation import most_bits_resolved, read_root
 from pbaexact._experiments.studies import study
 from pbaexact._numbers.arrays import Flags, Floats
+from pbaexact._numbers.backends import ExactArithmetic
 from pbaexact._numbers.logarithms import log_abs
-from pbaexact._numbers.parsing import Number, is_pair, read_count, read_noise, read_number
-from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.parsing import Number, read_count, read_number, read_rational
+from pbaexact._numbers.rational import Rational, ratio
 from pbaexact._numbers.records import Record
 from pbaexact._plots.canvas import Axes
 from pbaexact._plots.convergence import draw_mean_error
 
+MAX_ENUMERATED = 24
 MAX_STEPS = 1_000_000
-_BATCH_ANSWERS = 1_000_000
+_BATCH_ANSWERS = 1_000_000  # A batch holds a float for each of so many answers.
+# A plot shows the mean at so many lengths of run, each from so many replicates.
+_PLOTTED_LENGTHS = 8
+_PLOTTED_REPLICATES = 200
+
+
+def expected_error(
+    root: Number, noise: GivenNoise, n: int, *, true_noise: GivenNoise | None = None
+) -> Rational:
+    """Return E|X_{n+1} − root| on [0, 1] as an exact fraction, from all 2^n strings of answers.
+
+    Parameters
+    ----------
+    root : number
+        A rational number in [0, 1].
+    noise : number or pair
+        The noise that the search is given.
+    n : int
+        The number of answers, at most 24. The time doubles with each; `estimate_error` goes on
+        from there.
+    true_noise : number or pair, optional
+        The real noise, by default `noise`.
+
+    Returns
+    -------
+    Fraction
+
+    Raises
+    ------
+    ValueError
+        If an argument is out of range.
+
+    Examples
+    --------
+    >>> expected_error("1/3", 0.1, 2)
+    Fraction(811, 8100)
+    """
+    blank = read_engine(0, 1, noise)
+    read_rational(root, "root")  # This refuses an irrational root, which `read_root` would round.
+    point = read_root(root, blank, 0)
+    count = read_count(n, "n", 0, MAX_ENUMERATED)
+    real_noise = read_constant_true_noise(true_noise, blank.noise)
+    return _enumerated(point, blank.tracker.weights, real_noise, count)
+
+
+def _enumerated(root: Rational, weights: AnswerWeights, true_noise: Noise, count: int) -> Rational:
+    """Walk through every string of answers, depth first, and add up chance times error."""
+    root_top, root_bottom = root.reduced()
+    # The chances of a lie are these integers over `whole`, indexed by the true answer.
+    chances = rule.as_pair(true_noise)
+    whole = lcm(*(chance.denominator for chance in chances))
+    wrong = [mpz((chance * whole).numerator) for chance in chances]
+    median = walk.ExactMedian(ExactArithmetic(), weights)
+    # The estimates have few different denominators, so the long sums stay in integers.
+    sums: defaultdict[mpz, mpz] = defaultdict(int)
+
+    def visit(index: int, stacks: walk.Stacks, position: walk.Position, chance: mpz) -> None:
+        x, _, bottom = position
+        error = x * root_bottom - root_top * bottom
+        if index == count:
+            sums[bottom] += chance * abs(error)
+            return
+        truth = 1 if error >= 0 else 0
+        for answer, its_chance in (truth, whole - wrong[truth]), (1 - truth, wrong[truth]):
+            if its_chance:
+                after, crossings = walk.advance(stacks, index, answer, median.weights[answer])
+                moved = median.move(position, index, answer, crossings)
+                visit(index + 1, after, moved, chance * its_chance)
+
+    visit(0, walk.NO_QUERIES, median.start(IDENTITY), 1)
+    total = sum(ratio(part, bottom, bottom) for bottom, part in sums.items())
+    return Rational(total, int(root_bottom * whole**count))
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,14 +162,12 @@ class ErrorEstimate(Record):
         -------
         matplotlib Axes
         """
-        run = self.root, self.noise
-        steps = even_steps(self.n, 8)
-        earlier = [
-            estimate_error(*run, n, true_noise=self.true_noise, replicates=200, rng=0)
-            for n in steps[:-1]
-        ]
+        problem = self.root, self.noise
+        steps = even_steps(self.n, _PLOTTED_LENGTHS)
+        estimate_for = partial(estimate_error, *problem, true_noise=self.true_noise, rng=0)
+        earlier = [estimate_for(n, replicates=_PLOTTED_REPLICATES) for n in steps[:-1]]
         means = np.array([log_abs(estimate.mean) for estimate in [*earlier, self]]) / math.log(10)
-        typical = study(*run, self.n, true_noise=self.true_noise, rng=0)
+        typical = study(*problem, self.n, true_noise=self.true_noise, rng=0)
         proved = None
         if self.true_noise < rates.breakdown_noise(self.noise):
             bound = error_bound(self.noise, true_noise=self.true_noise)
@@ -103,30 +177,34 @@ class ErrorEstimate(Record):
         )
 
 
-def _unlucky_lies(noise: Rational, true_noise: Rational, draws: Floats) -> tuple[Flags, Floats]:
+def _sampled_lies(noise: Rational, true_noise: Rational, draws: Floats) -> tuple[Flags, Floats]:
     """Turn uniform draws into lies by step and run. Return them, and ln of each run's weight."""
-    gain, loss = map(log_abs, rule.factors(1, noise))
+    gain, loss = rates.log_factors(noise)
+    # A lie lowers S by this much more than a true answer. The variance is that with no drift.
     swing, variance = gain - loss, -gain * loss
     log_wrong, log_right = log_abs(true_noise), log_abs(1 - true_noise)
     true_log_odds = log_wrong - log_right
-    driftless_log_odds = math.log(gain / -loss)
-    # Weighting runs by exp(−tilt·S) takes the true noise to the breakdown noise.
-    tilt = (driftless_log_odds - true_log_odds) / swing
+    breakdown_log_odds = math.log(gain / -loss)
+    tilt = rates.chernoff_exponent(noise, true_noise)
     step_count, run_count = draws.shape
     lies = np.empty(draws.shape, bool)
     below_peak, log_weights = np.zeros(run_count), np.zeros(run_count)
     for step, draw in enumerate(draws):
         if 0 < tilt < 1:
-            away_from_peak = 1 / (below_peak + 1 / (1 - tilt) + math.sqrt(variance))
-            back_to_peak = np.minimum(below_peak / (variance * (step_count - step)), tilt)
-            log_odds = driftless_log_odds + swing * (away_from_peak - back_to_peak)
+            # An excursion is pushed away from the peak of S, and pulled back to it by the end.
+            push = 1 / (below_peak + 1 / (1 - tilt) + math.sqrt(variance))
+            pull = np.minimum(below_peak / (variance * (step_count - step)), tilt)
+            log_odds = breakdown_log_odds + swing * (push - pull)
+        elif tilt >= 1:
+            log_odds = np.full(run_count, true_log_odds + swing)
         else:
-            log_odds = np.full(run_count, true_log_odds + (swing if tilt >= 1 else 0))
+            log_odds = np.full(run_count, true_log_odds)
         chance = 1 / (1 + np.exp(-log_odds))
-        lies[step] = lie = draw < chance
-        log_weights += np.where(lie, log_wrong, log_right)
-        log_weights -= np.log(np.where(lie, chance, 1 - chance))
-        below_peak = np.maximum(0, below_peak - np.where(lie, loss, gain))
+        is_lie = draw < chance
+        lies[step] = is_lie
+        log_weights += np.where(is_lie, log_wrong, log_right)
+        log_weights -= np.log(np.where(is_lie, chance, 1 - chance))
+        below_peak = np.maximum(0, below_peak - np.where(is_lie, loss, gain))
     return lies, log_weights
 
 
@@ -140,7 +218,7 @@ def _log_terms(
 ) -> Floats:
     """Return ln of each run's weighted error."""
     generator = np.random.default_rng([*seed, batch.start])
-    lies, log_weights = _unlucky_lies(noise, true_noise, generator.random((n, len(batch))))
+    lies, log_weights = _sampled_lies(noise, true_noise, generator.random((n, len(batch))))
     runs = [
         (uniform_root(n, generator) if root is None else root, column.tobytes())
         for column in lies.T
@@ -162,7 +240,7 @@ def estimate_error(
 ) -> ErrorEstimate:
     """Return an unbiased estimate of E|X_{n+1} − root| on [0, 1], with its standard error.
 
-    Plain replicates miss the rare runs that rule this mean. So lies are drawn more often than
+    Plain replicates miss the rare runs that dominate this mean. So lies are drawn more often than
     they really come, and each run is weighted by its likelihood ratio.
 
     Parameters
@@ -198,21 +276,15 @@ def estimate_error(
     >>> f"{estimate_error('1/3', 0.1, 100, rng=0).mean:.0e}"
     '6e-08'
     """
-    if is_pair(noise) or is_pair(true_noise):
-        raise TypeError("estimate_error takes one noise and no pair; expected_error and study do")
-    declared = read_noise(noise)
+    declared, real = read_single_noises(noise, true_noise, "estimate_error")
     if not declared:
         raise ValueError("estimate_error needs a noise above 0; at noise=0, use simulate")
-    real = declared if true_noise is None else read_noise(true_noise, "true_noise", coin=True)
     count = read_count(n, "n", 1, MAX_STEPS)
     runs = read_count(replicates, "replicates", 2)
-    model = read_engine(0, 1, declared)
-    point = read_root_or_uniform(root, model, most_bits_resolved(model, count))
+    blank = read_engine(0, 1, declared)
+    point = read_root_or_uniform(root, blank, most_bits_resolved(blank, count))
     job = partial(_log_terms, point, declared, real, count, seed_words(rng))
-    tasks = batches(runs, _BATCH_ANSWERS // count)
-    pool = read_workers(workers)
-    with progress_bar(progress, runs, "runs") as advance:
-        logs = np.concatenate(run_tasks(job, tasks, pool, lambda done: advance(len(done))))
+    logs = run_replicates(job, runs, _BATCH_ANSWERS // count, workers, progress)
     # The terms may be too small for floats, so a power of ten is taken out of them.
     exponent = math.floor(logs.max() / math.log(10)) if np.isfinite(logs).any() else 0
     terms = np.exp(logs - exponent * math.log(10))

@@ -1,10 +1,13 @@
-"""Oracles that give wrong answers at random: `noisy`, and those of a simulated run."""
+"""Oracles that give wrong answers at random: `noisy`, and those of a simulated run.
+
+A wrong answer is called a lie. A run's lies are drawn beforehand, as one byte for each step.
+"""
 
 import os
-import pickle
+import sys
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Generic, Never, ParamSpec, SupportsFloat, TypeAlias, TypeVar, cast, overload
+from typing import Generic, Never, SupportsFloat, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
@@ -38,14 +41,12 @@ TrueNoise: TypeAlias = Noise | NoiseFunction
 Oracle: TypeAlias = Callable[[BackendNumber], object]
 
 Point = TypeVar("Point", contravariant=True)
-Arguments = ParamSpec("Arguments")
-Output = TypeVar("Output")
 
 _NOISY_BATCH = 256  # `noisy` draws so many numbers at once, which changes none of them.
 _RUN_BATCH = 1 << 20  # A run's draws are held as floats so many at a time.
 
 
-def read_real_noise(noise: GivenNoise, name: str) -> Noise:
+def _read_oracle_noise(noise: GivenNoise, name: str) -> Noise:
     """Read an oracle's real noise, which may be that of a coin."""
     if is_pair(noise):
         return read_pair(cast(Sequence[Number], noise), name, coin=True)
@@ -53,7 +54,19 @@ def read_real_noise(noise: GivenNoise, name: str) -> Noise:
 
 
 def read_constant_true_noise(true_noise: GivenNoise | None, declared: Noise) -> Noise:
-    return declared if true_noise is None else read_real_noise(true_noise, "true_noise")
+    return declared if true_noise is None else _read_oracle_noise(true_noise, "true_noise")
+
+
+def read_single_noises(
+    noise: Number, true_noise: Number | None, function: str
+) -> tuple[Rational, Rational]:
+    """Read the declared and the true noise for a function that takes no pair."""
+    if is_pair(noise) or is_pair(true_noise):
+        raise TypeError(f"{function} takes one noise and no pair; expected_error and study do")
+    declared = read_noise(noise)
+    if true_noise is None:
+        return declared, declared
+    return declared, read_noise(true_noise, "true_noise", coin=True)
 
 
 def read_true_noise(true_noise: GivenNoise | NoiseFunction | None, declared: Noise) -> TrueNoise:
@@ -66,7 +79,8 @@ class Noisy(Generic[Point]):
     def __init__(self, predicate: Callable[[Point], object], noise: Noise, rng: Seed) -> None:
         self._predicate = predicate
         self._noise = noise
-        self._chances = [float(rate) for rate in as_pair(noise)]  # These go by the true answer.
+        # These are the chances of a lie, indexed by the true answer.
+        self._chances = [float(rate) for rate in as_pair(noise)]
         self.reseed(rng)
         _alive.add(self)
 
@@ -84,12 +98,9 @@ class Noisy(Generic[Point]):
     def __call__(self, x: Point | Floats) -> bool | Flags:
         truth = self._predicate(cast(Point, x))
         if truth is not True and truth is not False:
-            if (
-                isinstance(x, np.ndarray)
-                and isinstance(truth, list | np.ndarray)
-                and np.ndim(truth)
-            ):
-                return self._many_answers(np.ravel(truth))
+            is_many = isinstance(truth, list | np.ndarray) and np.ndim(truth) > 0
+            if is_many and isinstance(x, np.ndarray):
+                return self._many_answers(np.ravel(cast(np.ndarray, truth)))
             truth = read_answer(truth) == 1
         try:
             draw = self._draws.pop()
@@ -105,6 +116,7 @@ class Noisy(Generic[Point]):
         return answers
 
 
+# A forked process reseeds these, so that it does not repeat its parent's lies.
 _alive: "weakref.WeakSet[Noisy[Never]]" = weakref.WeakSet()
 
 
@@ -149,7 +161,7 @@ def noisy(
     911
     """
     require_callable(predicate, "predicate")
-    return Noisy(predicate, read_real_noise(noise, "noise"), rng)
+    return Noisy(predicate, _read_oracle_noise(noise, "noise"), rng)
 
 
 def draw_lies(generator: np.random.Generator, noise: Noise, count: int) -> bytes:
@@ -170,7 +182,7 @@ def draw_lies(generator: np.random.Generator, noise: Noise, count: int) -> bytes
 
 def _true_answers(root: Rational) -> Callable[[BackendNumber], bool]:
     """Return the function `root <= query`, made fast for floats and for a repeated query."""
-    nearest = float(root) if abs(root) < 2**1000 else None
+    nearest = float(root) if abs(root) < sys.float_info.max else None
     last_query: BackendNumber | None = None
     last_answer = False
 
@@ -191,7 +203,8 @@ def oracle_with_lies(root: Rational, lies: bytes) -> Oracle:
 
     def oracle(query: BackendNumber) -> bool:
         if_at_or_left, if_right = chain.ANSWERS_BY_SIDE[next(symbols)]
-        return (if_at_or_left if true_answer(query) else if_right) == 1
+        answer = if_at_or_left if true_answer(query) else if_right
+        return answer == 1
 
     return oracle
 
@@ -207,22 +220,7 @@ def oracle_with_varying_noise(root: Rational, function: NoiseFunction, draws: Fl
                 f"true_noise gave {shown(chance)} at query {brief(query)} and root {brief(root)}; "
                 "it must give the chance of a wrong answer, from 0 to 1"
             )
-        return true_answer(query) != bool(next(remaining) < float(chance))
+        is_lie = bool(next(remaining) < float(chance))
+        return true_answer(query) != is_lie
 
     return oracle
-
-
-class Portable(Generic[Arguments, Output]):
-    """Wraps a user's function so that it reaches a worker process, even if it is a lambda."""
-
-    def __init__(self, function: Callable[Arguments, Output]) -> None:
-        self.function = function
-
-    def __reduce__(self) -> tuple[object, ...]:
-        import cloudpickle
-
-        return _unpickled, (cloudpickle.dumps(self.function),)
-
-
-def _unpickled(function: bytes) -> object:
-    return Portable(pickle.loads(function))

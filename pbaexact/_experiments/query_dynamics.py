@@ -3,17 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpz
 
 from pbaexact._exact import rule
 from pbaexact._exact.answers import Computed
-from pbaexact._exact.chain import cdf_chain
+from pbaexact._exact.chain import cdf_chain, right_pieces
 from pbaexact._exact.engine import HasEngine, engine_of
 from pbaexact._exact.rule import AnswerWeights
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._experiments.simulation import most_bits_resolved
+from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._numbers.formatting import brief
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.parsing import Number, read_real
@@ -25,43 +27,64 @@ from pbaexact._plots.convergence import draw_queries
 
 Masses = tuple[Rational, Rational, Rational]
 
-# A step of the cdf's chain is 2·answer, plus 1 if the point is right of the query.
+# A step of the cdf's chain is 2·answer, plus 1 if the point is right of the query. So on the
+# root's path, the steps 0 and 3 are lies.
 _LIE_OF_STEP = bytes.maketrans(b"\0\1\2\3", b"\1\0\0\1")
 _MOST_DRAWN = 2000
 
 
-class _Orbits:
-    """Gives F_i at the root and at delta, as numerators over one denominator."""
+class _Cdfs(NamedTuple):
+    """The posterior's cdf at the root and at delta after `answers`, over one denominator."""
+
+    answers: int
+    at_root: mpz
+    at_delta: mpz
+    whole: mpz
+
+
+class _History:
+    """Gives the masses after any number of answers, from the paths of the root and of delta."""
 
     def __init__(
-        self, weights: AnswerWeights, levels: Sequence[Rational], paths: list[bytes]
+        self, weights: AnswerWeights, levels: Sequence[Rational], paths: Sequence[bytes]
     ) -> None:
-        self.weights = weights
-        self.root = levels[0]
-        self.paths = paths
-        (a, b), (c, d) = (level.reduced() for level in levels)
-        self._radix = b * d * rule.radix(weights)
-        self._start = self._latest = 0, a * d, c * b, b * d
+        self._weights = weights
+        self._root, delta = levels
+        self._root_path, self._delta_path = paths
+        root_top, root_bottom = self._root.reduced()
+        delta_top, delta_bottom = delta.reduced()
+        whole = root_bottom * delta_bottom
+        self._radix = whole * rule.radix(weights)
+        self._start = _Cdfs(0, root_top * delta_bottom, delta_top * root_bottom, whole)
+        self._latest = self._start
 
-    def _at(self, count: int) -> tuple[mpz, mpz, mpz]:
-        done, low, high, whole = self._latest if self._latest[0] <= count else self._start
-        product = cdf_chain(self.weights).product
-        low_slope, low_shift, unit = product(self.paths[0][done:count])
-        high_slope, high_shift, _ = product(self.paths[1][done:count])
-        low = low_slope * low + low_shift * whole
-        high = high_slope * high + high_shift * whole
-        whole = unit * whole
-        self._latest = count, low, high, whole
-        return low, high, whole
+    def _after(self, count: int) -> _Cdfs:
+        known = self._latest if self._latest.answers <= count else self._start
+        product = cdf_chain(self._weights).product
+        root_slope, root_shift, unit = product(self._root_path[known.answers : count])
+        delta_slope, delta_shift, _ = product(self._delta_path[known.answers : count])
+        at_root = root_slope * known.at_root + root_shift * known.whole
+        at_delta = delta_slope * known.at_delta + delta_shift * known.whole
+        self._latest = _Cdfs(count, at_root, at_delta, unit * known.whole)
+        return self._latest
 
     def masses(self, count: int) -> Masses:
-        low, high, whole = self._at(count)
-        a1, a2, a3 = (ratio(top, whole, self._radix) for top in (low, high - low, whole - high))
+        _, at_root, at_delta, whole = self._after(count)
+        tops = at_root, at_delta - at_root, whole - at_delta
+        a1, a2, a3 = (ratio(top, whole, self._radix) for top in tops)
         return a1, a2, a3
 
     def ratio(self, count: int) -> Rational:
-        low, high, whole = self._at(count)
-        return ratio(whole - high, high - low, high - low)
+        _, at_root, at_delta, whole = self._after(count)
+        between = at_delta - at_root
+        return ratio(whole - at_delta, between, between)
+
+    def log_errors(self, most: int) -> tuple[Indices, Floats, Flags]:
+        """Return about `most` steps, ln |error| in levels there, and which queries are below."""
+        lies = self._root_path.translate(_LIE_OF_STEP)
+        steps = np.arange(0, len(lies) + 1, len(lies) // most + 1)
+        errors, below = log_errors([(self._root, lies)], self._weights, steps)
+        return steps, errors[0], below[0]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -92,8 +115,8 @@ class Dynamics(Record):
     ratio: Sequence[Rational] = field(repr=False)
     counts: tuple[int, int, int]
     crossings: tuple[int, ...]
-    _orbits: _Orbits = field(repr=False)
-    _log_width: float | None = field(repr=False)
+    _history: _History = field(repr=False)
+    _log_width: float | None = field(repr=False)  # Only a uniform prior has one.
 
     @property
     def T(self) -> int:
@@ -111,13 +134,13 @@ class Dynamics(Record):
         -------
         matplotlib Axes
         """
-        orbits = self._orbits
-        lies = orbits.paths[0].translate(_LIE_OF_STEP)
-        steps = np.arange(0, len(lies) + 1, len(lies) // _MOST_DRAWN + 1)
-        errors, below = log_errors([(orbits.root, lies)], orbits.weights, steps)
-        sizes = (errors[0] + (self._log_width or 0)) / math.log(10)
-        name = "query − root" + (", in prior probability" if self._log_width is None else "")
-        return draw_queries(steps, np.where(below[0], -1, 1), sizes, name, ax)
+        steps, errors, below = self._history.log_errors(_MOST_DRAWN)
+        name = "query − root"
+        if self._log_width is None:
+            name += ", in prior probability"
+        else:
+            errors += self._log_width
+        return draw_queries(steps, np.where(below, -1, 1), errors / math.log(10), name, ax)
 
 
 def dynamics(search: HasEngine, root: Number, delta: Number) -> Dynamics:
@@ -169,16 +192,17 @@ def dynamics(search: HasEngine, root: Number, delta: Number) -> Dynamics:
     at_root, at_delta = (cdf_chain(tracker.weights).follow(u, tracker.answers) for u in levels)
 
     # a1 ≥ 1/2 exactly when the next query is in I1. The chain counts a tie as left of the query.
-    in_first = np.append(np.frombuffer(at_root.path, np.uint8) & 1, at_root.value >= HALF)
-    in_first[at_root.ties] = 1
-    first = int(in_first[:-1].sum())
-    third = count - int(np.sum(np.frombuffer(at_delta.path, np.uint8) & 1))
-    orbits = _Orbits(tracker.weights, levels, [bytes(at_root.path), bytes(at_delta.path)])
+    is_in_first = np.append(right_pieces(at_root.path), at_root.value >= HALF)
+    is_in_first[at_root.ties] = True
+    in_first = int(np.count_nonzero(is_in_first[:-1]))
+    in_third = int(np.count_nonzero(~right_pieces(at_delta.path)))
+    crossings = np.flatnonzero(is_in_first[1:] != is_in_first[:-1]) + 1
+    history = _History(tracker.weights, levels, [bytes(at_root.path), bytes(at_delta.path)])
     return Dynamics(
-        masses=Computed(orbits.masses, count + 1),
-        ratio=Computed(orbits.ratio, count + 1),
-        counts=(first, count - first - third, third),
-        crossings=tuple((np.flatnonzero(in_first[1:] != in_first[:-1]) + 1).tolist()),
-        _orbits=orbits,
+        masses=Computed(history.masses, count + 1),
+        ratio=Computed(history.ratio, count + 1),
+        counts=(in_first, count - in_first - in_third, in_third),
+        crossings=tuple(crossings.tolist()),
+        _history=history,
         _log_width=log_abs(prior.hi - prior.lo) if prior.uniform else None,
     )

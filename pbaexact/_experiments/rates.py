@@ -1,18 +1,32 @@
-"""How fast the error should fall, and how fast it did. Rates are in nats per answer."""
+"""How fast the error should fall in theory. Rates are in nats per answer."""
 
 import math
 
-import numpy as np
-
 from pbaexact._exact import rule
 from pbaexact._exact.rule import Noise
-from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.rational import Rational
 from pbaexact._stats.rates import Channel
 
 
+def log_factors(noise: Rational) -> tuple[float, float]:
+    """Return ln 2q and ln 2p: what a true answer and a lie add to ln(density at the root)."""
+    gain, loss = map(log_abs, rule.factors(1, noise))
+    return gain, loss
+
+
+def chernoff_exponent(noise: Rational, true_noise: Rational) -> float:
+    """Return the s at which the mean of (the factor at the root)⁻ˢ is least.
+
+    Weighting each run by (density at the root)⁻ˢ turns the true noise into the breakdown noise.
+    """
+    gain, loss = log_factors(noise)
+    log_odds = log_abs(true_noise) - log_abs(1 - true_noise)
+    return (log_abs(gain / loss) - log_odds) / (gain - loss)
+
+
 def _single(noise: Noise) -> Rational | None:
+    """Return the one chance of a lie, or None if a pair has two different ones."""
     false_one, false_zero = rule.as_pair(noise)
     return false_one if false_one == false_zero else None
 
@@ -32,7 +46,7 @@ def breakdown_noise(noise: Noise) -> float:
     """
     if (single := _single(noise)) is None:
         return math.nan
-    gain, loss = map(log_abs, rule.factors(1, single))
+    gain, loss = log_factors(single)
     return gain / (gain - loss)
 
 
@@ -45,21 +59,7 @@ def typical_rate(noise: Noise, true_noise: Noise) -> float:
     declared, real = _single(noise), _single(true_noise)
     if declared is None or real is None:
         return rule.information_at_median(noise) if noise == true_noise else math.nan
-    gain, loss = map(log_abs, rule.factors(1, declared))
-    return max(0.0, gain + float(real) * (loss - gain)) if real else gain
-
-
-def fitted_rate(steps: Indices, log10_error: Floats) -> float:
-    """Return minus the least-squares slope of ln(error). An error of exactly 0 is left out."""
-    finite = np.isfinite(log10_error)
-    x, y = steps[finite], log10_error[finite]
-    if len(x) < 2:
-        return math.nan
-    centred = x - x.mean()
-    return float(-math.log(10) * (centred @ y) / (centred @ centred))
-
-
-def log10_mean(log10_values: Floats) -> Floats:
-    """Return log10 of each column's mean, with no underflow."""
-    total = np.logaddexp.reduce(log10_values * math.log(10), axis=0)
-    return np.asarray((total - math.log(len(log10_values))) / math.log(10))
+    gain, loss = log_factors(declared)
+    if real == 0:  # The loss may be infinite.
+        return gain
+    return max(0.0, gain + float(real) * (loss - gain))

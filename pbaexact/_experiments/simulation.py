@@ -25,9 +25,10 @@ from pbaexact._experiments.oracles import (
 )
 from pbaexact._numbers.backends import Backend, BackendNumber, PrecisionExhausted
 from pbaexact._numbers.formatting import brief
+from pbaexact._numbers.interop import explain_conversion
 from pbaexact._numbers.logarithms import log_quotient
 from pbaexact._numbers.parsing import Number, read_count, read_rational, read_real, to_fraction
-from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.rational import HALF, ONE, ZERO, Rational
 from pbaexact._numbers.records import Record
 from pbaexact._numbers.wording import argument, shown
 
@@ -35,6 +36,7 @@ from pbaexact._numbers.wording import argument, shown
 Policy: TypeAlias = Callable[[Search], Number]
 
 _ANSWERS_PER_REPORT = 100
+_GUARD_BITS = 64  # A query all but never comes this much nearer to the root than a run resolves.
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,13 +89,16 @@ def answer_in_turn(
     engine: Engine, oracle: Oracle, count: int, policy: Policy | None = None
 ) -> None:
     """Ask the oracle `count` times, at the median or where the policy says."""
-    search = Search.of(engine)
     for _ in range(count):
         if policy is None:
-            at, reply = None, oracle(engine.ask())
+            at, query = None, engine.ask()
         else:
-            at = policy(search)
-            reply = oracle(read_rational(at, "the policy's query"))
+            at, query = _chosen_query(engine, policy)
+        try:
+            reply = oracle(query)
+        except TypeError as error:
+            explain_conversion(error, query)
+            raise
         if not isinstance(reply, tuple):
             engine.tell(reply, at)
         elif len(reply) == 2:
@@ -105,15 +110,37 @@ def answer_in_turn(
             )
 
 
+def _chosen_query(engine: Engine, policy: Policy) -> tuple[Number, BackendNumber]:
+    """Return the policy's point as it gave it, and as the backend's kind of number."""
+    count = len(engine.answers)
+    at = policy(Search.of(engine))
+    if len(engine.answers) != count:
+        raise ValueError(
+            "the policy changed the search's answers. It must only return the next query; "
+            "to look ahead, tell a copy.copy(search)"
+        )
+    return at, engine.tracker.exported(read_rational(at, "the policy's query"), count)
+
+
 def _answer_at_once(engine: Engine, root: Rational, lies: bytes, progress: Progress) -> None:
     """Give all the answers, or none if they can be found only in turn."""
-    tracker = engine.tracker
-    if not (engine.backend.unbounded and engine.prior.flat and isinstance(tracker, MedianTracker)):
+    tracker, backend = engine.tracker, engine.backend
+    if not (backend.unbounded and isinstance(tracker, MedianTracker)):
         return
-    level = tracker.scale.level(root, tracker.arithmetic(0))
-    run = known_run(tracker.weights, level, lies, progress)
-    # A rounded query may fall on either side of a root that the exact query hits.
-    if engine.backend.exports_unchanged or not run.hit_root:
+    if engine.prior.flat:
+        level = tracker.scale.level(root, tracker.arithmetic(0))
+        run = known_run(tracker.weights, level, lies, progress)
+        # A rounded query may fall on either side of a root that the exact query hits.
+        is_certain = backend.exports_unchanged or not run.hit_root
+    else:
+        # The level is rounded. If points on both sides of it get the same answers, so does it.
+        bits = math.ceil(most_bits_resolved(engine, len(lies))) + _GUARD_BITS
+        level = tracker.scale.level(root, backend.arithmetic(bits))
+        margin = HALF**bits
+        run = known_run(tracker.weights, max(level - margin, ZERO), lies, progress)
+        other = known_run(tracker.weights, min(level + margin, ONE), lies)
+        is_certain = run.answers == other.answers
+    if is_certain:
         engine.extend(run.answers)
         tracker.adopt(len(lies), run.quantile_map)
 

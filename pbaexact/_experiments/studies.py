@@ -9,19 +9,19 @@ from typing import cast
 
 import numpy as np
 
-from pbaexact._engine.pool import Workers, read_workers
+from pbaexact._engine.pool import Workers
 from pbaexact._exact.engine import Engine, GivenNoise, read_engine
 from pbaexact._exact.priors import PriorLike
-from pbaexact._exact.rule import Noise
-from pbaexact._experiments import baselines, rates
-from pbaexact._experiments.oracles import NoiseFunction, Portable, Seed, TrueNoise, read_true_noise
+from pbaexact._exact.rule import Noise, as_pair
+from pbaexact._experiments import rates
+from pbaexact._experiments.oracles import NoiseFunction, Seed, TrueNoise, read_true_noise
 from pbaexact._experiments.replicates import (
-    Experiment,
-    OracleMaker,
     even_steps,
     read_root_or_uniform,
+    run_replicates,
     seed_words,
 )
+from pbaexact._experiments.runs import Experiment, OracleMaker, enough_votes
 from pbaexact._experiments.simulation import Policy, most_bits_resolved
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import Backend
@@ -35,6 +35,17 @@ METHODS = ("pba", "majority", "grid")
 MAX_ERRORS = 100_000_000  # This limits the replicates times the recorded steps.
 MAX_CELLS = 1_000_000
 _MOST_STEPS = 1000
+_BATCH_ANSWERS = 20_000  # A worker's task has about so many answers, which outweighs sending it.
+
+
+def _fitted_rate(steps: Indices, log10_error: Floats) -> float:
+    """Return minus the least-squares slope of ln(error). An error of exactly 0 is left out."""
+    finite = np.isfinite(log10_error)
+    x, y = steps[finite], log10_error[finite]
+    if len(x) < 2:
+        return math.nan
+    centred = x - x.mean()
+    return float(-math.log(10) * (centred @ y) / (centred @ centred))
 
 
 def _noise_label(noise: Noise) -> str:
@@ -84,13 +95,15 @@ class Study(Record):
     capacity: float = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rate", rates.fitted_rate(self.steps, self.median))
+        object.__setattr__(self, "rate", _fitted_rate(self.steps, self.median))
         object.__setattr__(self, "capacity", rates.capacity(self.noise))
 
     @cached_property
     def mean(self) -> Floats:
-        """This is log10 of the mean error. Rare runs rule the true mean: see `estimate_error`."""
-        return rates.log10_mean(self.log10_error)
+        """The mean of these runs. Rare runs dominate the true mean: see `estimate_error`."""
+        # The errors may be too small for floats, so they are added as logarithms.
+        log_total = np.logaddexp.reduce(self.log10_error * math.log(10), axis=0)
+        return np.asarray((log_total - math.log(len(self.log10_error))) / math.log(10))
 
     @cached_property
     def median(self) -> Floats:
@@ -113,12 +126,12 @@ class Study(Record):
 
     @property
     def mean_rate(self) -> float:
-        return rates.fitted_rate(self.steps, self.mean)
+        return _fitted_rate(self.steps, self.mean)
 
     @property
     def predicted_rate(self) -> float:
         """The rate of the median error for queries at the median, or NaN where none is known."""
-        if self.true_noise is None or callable(self.true_noise) or self.policy:
+        if self.true_noise is None or callable(self.true_noise) or self.policy is not None:
             return math.nan
         return rates.typical_rate(self.noise, self.true_noise)
 
@@ -134,9 +147,9 @@ class Study(Record):
             parts.append(f"oracle {_function_label(self.oracle, 'given')}")
         elif callable(self.true_noise):
             parts.append(f"truly {_function_label(self.true_noise, 'varying')}")
-        elif self.true_noise != self.noise:
+        elif as_pair(self.true_noise) != as_pair(self.noise):
             parts.append(f"truly {_noise_label(self.true_noise)}")
-        if self.policy:
+        if self.policy is not None:
             parts.append(f"policy {_function_label(self.policy, 'given')}")
         parts.append(self.backend if self.method == "pba" else self.method)
         return ", ".join(parts)
@@ -159,38 +172,38 @@ class Study(Record):
         return draw_errors(self.steps, self.mean, self.median, self.band(), ax, **style)
 
 
-def _require_arguments(function: object, name: str, arguments: str, task: str) -> None:
+def _require_arguments(function: object, name: str, arguments: list[str], task: str) -> None:
     require_callable(function, name)
     try:
         signature = inspect.signature(cast(Callable[..., object], function))
     except ValueError:  # Some built-in functions have none.
         return
     try:
-        signature.bind(*arguments.split(","))
+        signature.bind(*arguments)
     except TypeError:
-        raise TypeError(f"{name} must take {arguments} and {task}") from None
+        raise TypeError(f"{name} must take ({', '.join(arguments)}) and {task}") from None
 
 
 def _check_variant(
-    method: str, model: Engine, true_noise: object, oracle: object, policy: object
+    method: str, blank: Engine, true_noise: object, oracle: object, policy: object
 ) -> None:
     if method not in METHODS:
         raise ValueError(f"{argument('method', method)} is not one of {METHODS}")
     if oracle is not None:
-        _require_arguments(oracle, "oracle", "(root, rng)", "make one run's oracle")
+        _require_arguments(oracle, "oracle", ["root", "rng"], "make one run's oracle")
         if true_noise is not None:
             raise ValueError("give oracle or true_noise, not both: an oracle makes its own errors")
     if policy is not None:
-        _require_arguments(policy, "policy", "(search)", "give the next query")
+        _require_arguments(policy, "policy", ["search"], "give the next query")
         if method != "pba":
             raise ValueError(f"{argument('method', method)} chooses its own queries; drop policy")
-    if method == "grid" and not model.prior.uniform:
+    if method == "grid" and not blank.prior.uniform:
         raise ValueError(f"{argument('method', method)} takes no prior")
 
 
 def _read_votes(votes: int | None, method: str, noise: Noise, count: int) -> int | None:
     if votes is None:
-        return baselines.enough_votes(noise, count) if method == "majority" else None
+        return enough_votes(noise, count) if method == "majority" else None
     number = read_count(votes, "votes", 1, count)
     if method != "majority" or number % 2 == 0:
         raise ValueError(
@@ -226,7 +239,8 @@ def study(
     Parameters
     ----------
     root : number or "uniform"
-        A point of the range, as for `simulate`. ``"uniform"`` draws a root for each replicate.
+        A point of the range, as for `simulate`. ``"uniform"`` draws a root for each replicate,
+        uniformly on the range whatever the prior.
     noise : number or pair
         The noise that the search is given.
     n : int
@@ -285,31 +299,31 @@ def study(
             "noise must be a number or a pair. To vary the real noise, give true_noise a function; "
             "to tell the search too, give an oracle that returns (answer, noise)"
         )
-    model = read_engine(lo, hi, noise, backend, prior)
-    count = read_count(n, "n", 1, model.limit)
+    blank = read_engine(lo, hi, noise, backend, prior)
+    count = read_count(n, "n", 1, blank.limit)
     steps = even_steps(count, _MOST_STEPS)
     runs = read_count(replicates, "replicates", 1, MAX_ERRORS // len(steps))
-    _check_variant(method, model, true_noise, oracle, policy)
-    real_noise = read_true_noise(true_noise, model.noise)
-    bits = most_bits_resolved(model, count)
-    if oracle or policy or method != "pba":
+    _check_variant(method, blank, true_noise, oracle, policy)
+    real_noise = read_true_noise(true_noise, blank.noise)
+    bits = most_bits_resolved(blank, count)
+    if oracle is not None or policy is not None or method != "pba":
         bits += count  # Other noises and other queries may gain up to a bit with each answer.
     experiment = Experiment(
-        model=model,
-        root=read_root_or_uniform(root, model, bits),
-        true_noise=Portable(real_noise) if callable(real_noise) else real_noise,
+        blank=blank,
+        root=read_root_or_uniform(root, blank, bits),
+        true_noise=real_noise,
         steps=steps,
         seed=seed_words(rng),
-        oracle=Portable(oracle) if oracle else None,
-        policy=Portable(policy) if policy else None,
-        votes=_read_votes(votes, method, model.noise, count),
+        oracle=oracle,
+        policy=policy,
+        votes=_read_votes(votes, method, blank.noise, count),
         cells=read_count(cells, "cells", 2, MAX_CELLS) if method == "grid" else None,
     )
-    log_errors = experiment.run(runs, read_workers(workers), progress)
+    log_errors = run_replicates(experiment.errors, runs, _BATCH_ANSWERS // count, workers, progress)
     return Study(
-        noise=model.noise,
-        true_noise=None if oracle else real_noise,
-        backend=str(model.backend),
+        noise=blank.noise,
+        true_noise=real_noise if oracle is None else None,
+        backend=str(blank.backend),
         method=method,
         steps=steps,
         log10_error=log_errors / math.log(10),

@@ -15,13 +15,23 @@ if TYPE_CHECKING:
 Series: TypeAlias = NDArray[np.number]
 
 _MOST_DOTS = 300  # So many dots can be told apart at full size.
+_LINE_STYLES = ("-", "--", "-.")
+_CLOSE_UP_EXPONENT = -32  # A close-up shows twice the digits of a float.
+
+
+def _dot_size(count: int) -> float:
+    return 4 if count < _MOST_DOTS else 1.5
+
+
+def _power_of_ten(exponent: float, sign: str = "") -> str:
+    return f"${sign}10^{{{exponent:zg}}}$"
 
 
 def _label_as_powers(axis: "Axis") -> None:
     from matplotlib.ticker import MaxNLocator
 
     axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], integer=True))
-    axis.set_major_formatter(lambda exponent, _: f"$10^{{{exponent + 0:g}}}$")
+    axis.set_major_formatter(lambda exponent, _: _power_of_ten(exponent))
 
 
 def _error_axes(ax: Axes | None) -> Axes:
@@ -32,21 +42,23 @@ def _error_axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def _funnel(axis: "Axis", signs: Series, sizes: Series) -> Series:
-    """Place ±10^size on an axis whose middle is the smallest of them, and label it."""
+def _signed_log_axis(axis: "Axis", signs: Series, sizes: Series) -> Series:
+    """Label an axis that is logarithmic on each side of 0, and return the places of ±10^size."""
     from matplotlib.ticker import MaxNLocator
 
     finite = sizes[np.isfinite(sizes)]
-    least, most = (np.floor(finite.min()), np.ceil(finite.max())) if len(finite) else (-1, 0)
-    least -= 1
+    if len(finite) == 0:
+        finite = np.array([-1, 0])
+    # The middle of the axis stands for 0, one decade below the smallest size.
+    least, most = np.floor(finite.min()) - 1, np.ceil(finite.max())
     exponents = np.array(MaxNLocator(3, integer=True).tick_values(least, most))
+    # A label too near the middle would run into that of 0.
     exponents = exponents[(exponents > least + (most - least) / 7) & (exponents <= most)]
-    ticks = [(0, "0")] + [
-        (side * (e - least), f"${mark}10^{{{e + 0:g}}}$")
-        for e in exponents
-        for side, mark in ((-1, "-"), (1, "+"))
-    ]
-    axis.set_ticks(*zip(*ticks, strict=True))
+    places, labels = [0], ["0"]
+    for exponent in exponents:
+        places += [least - exponent, exponent - least]
+        labels += [_power_of_ten(exponent, "-"), _power_of_ten(exponent, "+")]
+    axis.set_ticks(places, labels)
     return np.asarray(signs * np.maximum(sizes - least, 0))
 
 
@@ -69,19 +81,26 @@ def draw_errors(
 def draw_figure(
     panels: Sequence[Sequence[Callable[..., Axes]]], kinds: int, title: str
 ) -> "Figure":
-    """Each panel draws the same curves, in groups of `kinds`. All but the last are close-ups."""
+    """Draw the same curves in each panel. All but the last panel are close-ups of the start.
+
+    The curves come in groups of `kinds`. If there are several groups, each has a colour, and each
+    kind has a line style, of which the last is solid.
+    """
     figure: Figure = pyplot().figure(figsize=(3 + 4.5 * len(panels), 4.6), layout="constrained")
-    for ax, curves in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+    (row,) = figure.subplots(1, len(panels), squeeze=False)
+    for ax, curves in zip(row, panels, strict=True):
         for index, draw in enumerate(curves):
             group, kind = divmod(index, kinds)
             if len(curves) == kinds:
                 draw(ax)
             else:
-                draw(ax, color=f"C{group}", linestyle=("-", "--", "-.")[(kinds - 1 - kind) % 3])
-        if curves is not panels[-1]:
-            ax.get_legend().remove()
-            ax.set(ylim=(max(-32, ax.get_ylim()[0]), 1), title="The first answers")
-    ax.set_title(title)
+                style = _LINE_STYLES[(kinds - 1 - kind) % len(_LINE_STYLES)]
+                draw(ax, color=f"C{group}", linestyle=style)
+    for ax in row[:-1]:
+        ax.get_legend().remove()
+        lowest, _ = ax.get_ylim()
+        ax.set(ylim=(max(_CLOSE_UP_EXPONENT, lowest), 1), title="The first answers")
+    row[-1].set_title(title)
     return figure
 
 
@@ -107,7 +126,7 @@ def draw_comparison(
     errors: Series, widths: Series, tol: float, diverged_at: int | None, ax: Axes | None
 ) -> Axes:
     ax = _error_axes(ax)
-    ax.plot(errors, ".", markersize=4 if len(errors) < _MOST_DOTS else 1.5, label="error")
+    ax.plot(errors, ".", markersize=_dot_size(len(errors)), label="error")
     ax.plot(widths, color="gray", linewidth=1, label="the posterior's width")
     if tol:
         ax.plot(widths + np.log10(tol), ":", color="gray", label=f"{tol:g} of the width")
@@ -123,9 +142,9 @@ def draw_comparison(
 def draw_queries(steps: Series, signs: Series, sizes: Series, name: str, ax: Axes | None) -> Axes:
     ax = axes(ax)
     ax.axhline(0, color="black", linewidth=0.8)
-    heights = _funnel(ax.yaxis, signs, sizes)
+    heights = _signed_log_axis(ax.yaxis, signs, sizes)
     ax.plot(steps, heights, color="C0", linewidth=0.6, alpha=0.5)
-    ax.plot(steps, heights, ".", color="C0", markersize=4 if len(steps) < _MOST_DOTS else 1.5)
+    ax.plot(steps, heights, ".", color="C0", markersize=_dot_size(len(steps)))
     ax.set(xlabel="answers", ylabel=name, title="Queries close in on the root from both sides")
     return ax
 
@@ -141,7 +160,7 @@ def draw_posterior(
     signs, sizes = np.array([start, *(end for end, _ in pieces)]).T
     heights = np.array([density for _, density in pieces])
     heights[np.isinf(heights)] = np.nan  # A density of 0 is not drawn.
-    ax.stairs(heights, _funnel(ax.xaxis, signs, sizes), baseline=None, linewidth=1.5)
+    ax.stairs(heights, _signed_log_axis(ax.xaxis, signs, sizes), baseline=None, linewidth=1.5)
     _label_as_powers(ax.yaxis)
     ax.set(xlabel="x − median", ylabel="density", title=f"The posterior after {count:,} answers")
     ax.grid(alpha=0.25)

@@ -20,24 +20,24 @@ def draw_boundary(
     sides: Floats,
     bases: Floats,
     found: Floats,
-    given: Axes | None,
+    ax: Axes | None,
     increasing: bool = True,
 ) -> Axes:
     """Draw `heights` over the box with these `sides`, and the points `found` over `bases`."""
     if len(sides) == 2:
-        ax = _draw_curve(heights, sides, given, increasing)
+        ax = _draw_curve(heights, sides, ax, increasing)
         if len(found) <= _MOST_DOTS:
             ax.plot(bases[:, 0], found, "k.", markersize=3, label="searched lines", clip_on=False)
         ax.legend()
         return ax
-    ax = _draw_surface(heights, sides, given)
+    ax = _draw_surface(heights, sides, ax)
     if len(found) <= _MOST_DOTS:
         ax.plot(bases[:, 0], bases[:, 1], found, "k.", markersize=3, zorder=3)
     return ax
 
 
-def _draw_curve(heights: Heights, sides: Floats, given: Axes | None, increasing: bool) -> Axes:
-    ax = axes(given)
+def _draw_curve(heights: Heights, sides: Floats, ax: Axes | None, increasing: bool) -> Axes:
+    ax = axes(ax)
     floor, ceiling = sides[1]
     x = np.linspace(sides[0, 0], sides[0, 1], 1000)
     curve = heights(x[:, None])
@@ -48,8 +48,8 @@ def _draw_curve(heights: Heights, sides: Floats, given: Axes | None, increasing:
     return ax
 
 
-def _draw_surface(heights: Heights, sides: Floats, given: Axes | None) -> Axes:
-    ax = axes(given, projection="3d", computed_zorder=False)
+def _draw_surface(heights: Heights, sides: Floats, ax: Axes | None) -> Axes:
+    ax = axes(ax, projection="3d", computed_zorder=False)
     floor, ceiling = sides[2]
     x, y = np.meshgrid(*(np.linspace(lo, hi, 60) for lo, hi in sides[:2]))
     z = np.reshape(heights(np.column_stack([x.ravel(), y.ravel()])), x.shape)

@@ -7,6 +7,7 @@ from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
 
+from pbaexact._numbers.wording import shown
 from pbaexact.verification.claims import Claim, check
 from pbaexact.verification.notes.report import Report
 
@@ -87,7 +88,9 @@ def verify(*claims: Claim | str | PathLike[str]) -> Report:
         if isinstance(chosen, Claim):
             own = [chosen]
         elif not isinstance(chosen, str | PathLike):
-            raise TypeError(f"{chosen!r} is not a function marked with @claim, an id or a path")
+            raise TypeError(
+                f"{shown(chosen)} is not a function marked with @claim, an id or a path"
+            )
         elif fspath(chosen).endswith(".py"):
             own = _claims_in(fspath(chosen))
         else:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from pbaexact.verification.provers.decide import Outcome
+from pbaexact.verification.statements import require_text
 from pbaexact.verification.steps import Kind, Step
 
 Verdict: TypeAlias = Literal["holds", "misprint", "false", "gap"]
@@ -93,6 +94,9 @@ def claim(
     >>> verify(wishful).findings[0].verdict
     'FAILED'
     """
+    texts = {"id": id, "place": place, "statement": statement, "correction": correction}
+    for name, text in (texts | {"consequence": consequence, "notation": notation}).items():
+        require_text(text, name)
     if verdict not in get_args(Verdict):
         raise ValueError(f"verdict={verdict!r} must be one of {', '.join(get_args(Verdict))}")
     return lambda derive: Claim(

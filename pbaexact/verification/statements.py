@@ -10,6 +10,8 @@ from typing import Literal, TypeAlias
 import sympy as sp
 from sympy.core.symbol import Str
 
+from pbaexact._numbers.wording import argument, shown
+
 Expr: TypeAlias = sp.Basic
 Point: TypeAlias = dict[Expr, Expr]
 
@@ -69,7 +71,19 @@ def exactly(value: Expr) -> Expr:
     """Return a SymPy object in which each float is the decimal that it prints as."""
     if isinstance(value, str):
         raise TypeError(f"{value!r} is text; build the formula from SymPy's symbols and numbers")
-    return _replaced(sp.sympify(value, strict=True), sp.Float, _decimal)
+    try:
+        formula = sp.sympify(value, strict=True)
+    except sp.SympifyError:
+        raise TypeError(
+            f"{shown(value)} is not a number or a formula; join several statements with And"
+        ) from None
+    return _replaced(formula, sp.Float, _decimal)
+
+
+def require_text(value: object, name: str) -> None:
+    """Refuse a formula or a number where words belong, as when a step's sentence was left out."""
+    if not isinstance(value, str):
+        raise TypeError(f"{argument(name, value)} must be a string, which is for the reader")
 
 
 class Abbreviation(sp.Expr):  # type: ignore[misc]
@@ -132,6 +146,8 @@ def check_operations(formula: Expr, also: tuple[type, ...] = ()) -> None:
     """Raise `UndecidedError` unless every operation is in FUNCTIONS or in `also`."""
     if formula.is_Symbol or formula.is_Rational or formula in (sp.pi, sp.E):
         return
+    if isinstance(formula, sp.Derivative | sp.Integral | sp.Limit | sp.Product | sp.Sum):
+        raise UndecidedError(f"{formula} is beyond the provers; evaluate it first, with .doit()")
     if formula.func not in (*FUNCTIONS, *also):
         raise UndecidedError(
             f"{formula} is beyond the provers, which know +, −, ×, ÷, powers, exp, log, sinh, "
@@ -254,7 +270,7 @@ def _implied_range(symbol: Expr) -> Range:
 
 def read_domain(ranges: Range | Iterable[Range], statement: Expr) -> Domain:
     """Return the given ranges, and then one for each other symbol of the statement."""
-    domain = (ranges,) if isinstance(ranges, Range) else tuple(ranges)
+    domain = tuple(ranges) if isinstance(ranges, Iterable) else (ranges,)
     known: set[Expr] = set()
     for part in domain:
         if not isinstance(part, Range):

@@ -8,7 +8,17 @@ import sympy as sp
 
 from pbaexact.verification.provers import decide
 from pbaexact.verification.provers.decide import Decision, Outcome
-from pbaexact.verification.statements import Domain, Expr, Range, exactly, expanded, read_domain
+from pbaexact.verification.statements import (
+    Domain,
+    Expr,
+    Range,
+    exactly,
+    expanded,
+    read_domain,
+    require_text,
+)
+
+_RELATIONS = ("==", "!=", "<", "<=", ">", ">=")
 
 
 class Kind(StrEnum):
@@ -79,6 +89,7 @@ def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range]
     >>> identity("a square", (x + 1) ** 2, x**2 + 2 * x + 1).failed
     False
     """
+    require_text(text, "text")
     statement = sp.Eq(exactly(left), exactly(right), evaluate=False)
     meaning = expanded(statement)
     ranges = read_domain(domain, meaning)
@@ -118,6 +129,7 @@ def inequality(text: str, statement: Expr, domain: Range | Iterable[Range] = ())
     >>> inequality("without its equality", sp.log(x) < x - 1, Range(x, 0)).reason
     'it fails at x = 1'
     """
+    require_text(text, "text")
     if isinstance(statement, bool):
         raise TypeError(f"statement={statement} is not a formula; for ==, use identity or exact")
     statement = exactly(statement)
@@ -145,6 +157,9 @@ def exact(text: str, left: Expr, relation: str, right: Expr) -> Step:
     >>> exact("ln 2 is above {right}", sp.log(2), ">", sp.Rational(2, 3)).failed
     False
     """
+    require_text(text, "text")
+    if relation not in _RELATIONS:
+        raise ValueError(f"relation={relation!r} must be one of {', '.join(_RELATIONS)}")
     statement = sp.Rel(exactly(left), exactly(right), relation, evaluate=False)
     meaning = expanded(statement)
     if meaning.free_symbols:
@@ -211,7 +226,7 @@ def cites(text: str, *ids: str) -> Step:
     text : str
         What is taken from them.
     *ids : str
-        Their ids.
+        Their ids, of which there is at least one.
 
     Returns
     -------
@@ -222,6 +237,11 @@ def cites(text: str, *ids: str) -> Step:
     >>> cites("the capacity is positive", "C3d").cited
     ('C3d',)
     """
+    require_text(text, "text")
+    if not ids:
+        raise TypeError(f"cites({text!r}) names no claim; give a sentence, and then the ids")
+    for id in ids:
+        require_text(id, "id")
     return Step(Kind.CITATION, text, cited=ids)
 
 
@@ -242,4 +262,5 @@ def prose(text: str) -> Step:
     >>> prose("Induction on n.").machine_checked
     False
     """
+    require_text(text, "text")
     return Step(Kind.PROSE, text)

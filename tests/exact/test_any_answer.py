@@ -157,6 +157,15 @@ def test_the_density_after_one_answer_elsewhere_is_bayes_rule():
     )
 
 
+@each_backend
+def test_an_answer_with_a_coins_noise_changes_nothing(backend):
+    search = pba.Search.replay([1, 1], noise=0.2, backend=backend)
+    search.tell(0, noise=0.5)
+    search.tell(1, at="1/7", noise="1/2")
+    loaded = pba.Search.from_document(search.to_document())
+    assert (loaded.ask(), loaded.noises[2:]) == (25 / 128, [0.5, 0.5])
+
+
 def mixed_search(backend):
     search = pba.Search.replay([1, 0], -1, 2, noise=PAIR, backend=backend, increasing=False)
     search.tell(1, at="1/7")
@@ -270,7 +279,8 @@ def test_the_interval_holds_under_a_pair_and_another_policy(root):
     [
         ({"at": 2}, "at=2 is outside the range"),
         ({"at": mpmath.euler}, "no exact value"),
-        ({"noise": 0.5}, "not below 1/2"),
+        ({"noise": 0.6}, "not below 1/2"),
+        ({"at": Fraction(1, 7**400_000)}, "round the point"),
         ({"noise": (0.5, 0.6)}, r"did you mean \(0.5, 0.4\)"),
         ({"noise": (0.1, 0.1, 0.1)}, "one number or a pair"),
         ({"at": 0, "noise": 0}, "contradicts"),

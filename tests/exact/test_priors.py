@@ -146,3 +146,8 @@ def test_before_any_answer_the_variance_and_entropy_are_scipys(prior, lo, hi):
 
 def test_a_variance_past_the_range_of_floats_is_infinite():
     assert pba.Search(0, 1e300, noise=0.1, backend="float").posterior.var() == math.inf
+
+
+def test_running_out_of_precision_under_a_scipy_prior_advises_no_backend_that_refuses_it():
+    with pytest.raises(pba.PrecisionExhausted, match="give the prior as a histogram"):
+        pba.simulate(0.3, 0.1, 500, prior=stats.norm(), backend="float")

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 import pbaexact as pba
-from pbaexact._engine.pool import run_tasks
 from pbaexact._exact.rule import answer_weights
 from pbaexact._experiments.error_curves import log_errors
 from pbaexact._numbers.rational import Rational
@@ -172,7 +171,7 @@ def test_results_are_the_same_for_any_workers():
 def test_a_dead_worker_is_a_clear_error():
     before = set(multiprocessing.active_children())
     with pytest.raises(RuntimeError, match="a worker died"):
-        run_tasks(os._exit, [1, 1, 1], 2, print)
+        pba.study(THIRD, 0.1, 9, oracle=lambda root, rng: os._exit(1), workers=2)
     assert set(multiprocessing.active_children()) <= before
 
 

@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import random
+from decimal import Decimal
 from fractions import Fraction
 
 import mpmath
@@ -175,6 +177,53 @@ def test_variants_give_the_same_result_on_one_core_on_processes_and_on_dask():
         assert errors(client.get_executor()) == expected
 
 
+def test_a_generator_that_an_oracle_holds_does_not_repeat_from_run_to_run_on_workers():
+    generator = random.Random(0)
+
+    def careless(root, rng):
+        return lambda x: (x >= root) != (generator.random() < 0.2)
+
+    # Runs of this length go to the workers one at a time.
+    result = pba.study(
+        THIRD, 0.2, 20_000, replicates=6, oracle=careless, backend="float", workers=2
+    )
+    assert len({tuple(errors[:10]) for errors in result.log10_error}) == 6
+
+
+@pytest.mark.parametrize(("backend", "kind"), [("float", float), ("mpmath", mpmath.mpf)])
+def test_the_oracle_gets_the_backends_numbers_whatever_the_policy_gives(backend, kind):
+    asked = []
+
+    def recording(root, rng):
+        return lambda x: asked.append(x) or x >= root
+
+    pba.study(
+        THIRD, 0.1, 2, replicates=1, backend=backend, oracle=recording, policy=lambda _: "1/4"
+    )
+    assert [(type(x), x) for x in asked] == [(kind, 0.25)] * 2
+
+
+def test_an_oracle_that_cannot_take_a_fraction_is_told_what_to_write():
+    with pytest.raises(TypeError, match=r"Write Decimal\(x.numerator\) / x.denominator"):
+        pba.study(THIRD, 0.1, 9, oracle=lambda root, rng: lambda x: Decimal(x) > 0)
+
+
+@pytest.mark.parametrize("root", ["0", "1/4", "0.2500001", "0.27", "1/2", "1"])
+def test_a_study_under_a_histogram_has_the_errors_that_stepping_gives(root):
+    prior = ([0, "1/4", "3/10", "1/2", 1], [1, 10**6, 1, "1e-9"])
+    options = {"prior": prior, "replicates": 2, "rng": 4}
+    stepped = pba.study(root, 0.2, 150, true_noise=lambda x, root: 0.2, **options)
+    assert pba.study(root, 0.2, 150, **options).log10_error == pytest.approx(stepped.log10_error)
+
+
+@pytest.mark.parametrize("root", ["0.01", "1", "42", "100"])
+def test_a_run_under_a_log_prior_is_a_search_driven_by_noisy(root):
+    options = {"lo": "0.01", "hi": 100, "prior": "log", "backend": "mpmath"}
+    run = pba.simulate(root, 0.1, 200, rng=2, **options)
+    search = driven(pba.Search(noise=0.1, **options), threshold(Fraction(root), 0.1, 2), 200)
+    assert (run.answers, run.x) == (search.answers, search.ask())
+
+
 def test_expected_error_under_a_pair_is_the_textbooks_sum():
     total = 0
     for answers in itertools.product((0, 1), repeat=5):
@@ -214,6 +263,8 @@ def test_a_long_runs_mean_error_falls_at_chernoffs_rate_for_the_true_noise(true_
         (lambda: pba.study(THIRD, 0.1, 9, oracle=print, true_noise=0.1), "not both"),
         (lambda: pba.study(THIRD, 0.1, 9, policy=lambda search: 7), "at=7 is outside"),
         (lambda: pba.study(THIRD, 0.1, 9, policy=lambda search: None), "policy's query=None"),
+        (lambda: pba.study(THIRD, 0.1, 9, policy=lambda search: search.tell(1)), "changed the"),
+        (lambda: pba.error_bound(PAIR), "error_bound takes one noise and no pair"),
         (lambda: pba.study(THIRD, 0.1, 9, policy=print, method="grid"), "own queries"),
         (lambda: pba.study(THIRD, 0.1, 9, prior=HISTOGRAM, method="grid"), "takes no prior"),
         (lambda: pba.simulate(mpmath.pi, 0.1, 9), "must lie between 0 and 1"),

@@ -6,7 +6,17 @@ import pytest
 import sympy as sp
 from sympy import E, Max, Min, Rational, exp, log, oo, pi, sqrt
 
-from pbaexact.verification import Range, counterexample, exact, identity, inequality, named, twin
+from pbaexact.verification import (
+    Range,
+    cites,
+    claim,
+    counterexample,
+    exact,
+    identity,
+    inequality,
+    named,
+    twin,
+)
 from pbaexact.verification.provers import audit, counterexamples, decide, regions, smt
 from pbaexact.verification.provers.decide import Outcome
 from pbaexact.verification.provers.positivity import Prover
@@ -142,6 +152,7 @@ def whole(domain):
         (log(1 + x) >= sp.Piecewise((1, abs(x - 0.45) < 0.04), (0, True)), OPEN, "beyond the"),
         (sp.floor(x) <= y, OPEN, "floor(x) is beyond the provers"),
         (sp.sin(x) <= x, OPEN, "sin(x) is beyond the provers"),
+        (sp.Derivative(x**2, x) < 3, OPEN, "evaluate it first, with .doit()"),
         (x < oo * y, OPEN, "beyond the provers"),
         (x < 2, [Range(x, 0, sp.sin(1))], "sin(1) is beyond the provers"),
         (log(1 + TINY) / TINY < HALF, OPEN, "SymPy replaced the statement by"),
@@ -213,6 +224,23 @@ def test_two_numbers_are_compared_rigorously(left, relation, right, outcome):
 )
 def test_an_identity_holds_wherever_its_sides_are_defined(left, right, domain, outcome):
     assert identity("", left, right, domain).outcome is outcome
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: cites("C1"), "names no claim"),
+        (lambda: inequality(x < 1, OPEN), "text=x < 1 must be a string"),
+        (lambda: identity(x + x, 2 * x, OPEN), "must be a string"),
+        (lambda: claim("X", "Lemma 1", x < 1), "statement=x < 1 must be a string"),
+        (lambda: inequality("", [x < 1, x > 0], OPEN), "join several statements with And"),
+        (lambda: inequality("", x < 1, sp.Interval(0, 1)), r"Range\(symbol, low, high\)"),
+        (lambda: exact("", 1, "=", 1), "relation='=' must be one of ==, "),
+    ],
+)
+def test_a_call_of_the_wrong_shape_is_refused_with_the_right_one(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
 
 
 def test_a_refuted_identity_names_a_point_where_both_sides_are_defined():
