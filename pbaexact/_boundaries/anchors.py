@@ -22,6 +22,7 @@ from pbaexact._numbers.wording import argument
 
 MAX_ANCHORS = 1000
 # A line's interval is wider than its posterior by up to this many bits, so that it is seldom wrong.
+# With 4, about one run in 25 fails its check.
 _MARGIN_BITS = 16
 # An estimate keeps this many bits past its posterior's width. More would only slow the algebra.
 _SPARE_BITS = 24
@@ -63,7 +64,8 @@ def papers_anchors(box: Box) -> tuple[ExactPoint, ...]:
 def corners(box: Box, start: int = 0) -> Iterator[str]:
     """Yield the corners of the base, each as a 0 or a 1 for each axis.
 
-    The farthest from the first comes first. An odd stride then visits all in a scattered order.
+    The one opposite the paper's first anchor comes first. An odd stride then visits all in a
+    scattered order. In their plain order, the first few would miss a bend along the last axes.
     """
     axes = box.dim - 1
     stride = random.Random(0).getrandbits(axes) | 1
@@ -72,7 +74,7 @@ def corners(box: Box, start: int = 0) -> Iterator[str]:
 
 
 class Position(Enum):
-    """Where the boundary is over a base point. On the floor counts as below the box."""
+    """Where the boundary is over a base point. On an edge counts as outside the box."""
 
     BELOW = auto()
     INSIDE = auto()
@@ -93,7 +95,7 @@ class AnchorFinder:
         # This is set if the boundary seemed to be both below the floor and above the ceiling.
         self.contradicted = False
         self._positions: dict[ExactPoint, Position] = {}
-        # This has the first point that was inside, and the latest on each side of the box.
+        # This has the first base point that was inside, and the latest on each side of the box.
         self._examples: dict[Position, ExactPoint] = {}
 
     def update(self, base: ExactPoint, above_floor: bool, below_ceiling: bool) -> None:
@@ -145,7 +147,7 @@ class AnchorFinder:
             point = (*start[:axis], start[axis] + step, *start[axis + 1 :])
             if self._positions.get(point, Position.INSIDE) is Position.INSIDE:
                 return point
-            step /= 4
+            step /= 2
 
 
 @dataclass(slots=True, eq=False)
@@ -174,7 +176,7 @@ class AnchorLines:
         self.anchors = anchors
         blank = read_engine(*box.height, noise, box.backend)
         self._engines = [blank.blank() for _ in anchors]
-        # A line leaves this when its precision is spent.
+        # This has each line's next query, until the line's precision is spent.
         self._medians = {line: Query(line) for line in range(len(anchors))}
         self._bases: list[BoxPoint] = []
         self._bits = 0

@@ -1,147 +1,78 @@
 """`fit_boundary` and `fit_hyperplane`, their ask/tell forms, and the problems that they solve."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
 from pbaexact._boundaries.anchors import AnchorLines, Anchors, read_anchors
-from pbaexact._boundaries.box import Bounds, Box, BoxPoint, ExactPoint, holds_side, read_box
+from pbaexact._boundaries.box import Bounds, BoxPoint, ExactPoint, holds_side
+from pbaexact._boundaries.grid_strategy import GridStrategy
 from pbaexact._boundaries.hyperplane import PlaneFit
 from pbaexact._boundaries.interpolation import Interpolant
 from pbaexact._boundaries.lines import LineGrid
+from pbaexact._boundaries.locator import MAX_SMOOTHNESS
+from pbaexact._boundaries.plane_strategy import PlaneStrategy, as_text
 from pbaexact._boundaries.results import Boundary, Hyperplane
-from pbaexact._boundaries.strategy import BoundaryStrategy, HyperplaneStrategy, as_text
+from pbaexact._boundaries.strategy import Shared, read_shared
 from pbaexact._engine import driver
 from pbaexact._engine.pool import Workers
 from pbaexact._engine.result import Status
-from pbaexact._engine.solver import Solver
+from pbaexact._engine.solver import Problem, Solver
 from pbaexact._engine.strategy import Array, Oracle
-from pbaexact._exact.rule import integer_weights, most_exact_answers
 from pbaexact._numbers.backends import FLOAT, Backend
-from pbaexact._numbers.formatting import exact_text
 from pbaexact._numbers.parsing import (
-    MAX_ANSWERS,
     Number,
-    read_confidence,
     read_count,
     read_flag,
     read_positive,
 )
-from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.wording import argument, either, setting
+from pbaexact._numbers.wording import argument, either, option, setting
 from pbaexact._state.document import Document, FilePath
 
-MAX_SMOOTHNESS = 30
 FLOAT_DIGITS = 17
 
-StrategyT = TypeVar("StrategyT", bound=BoundaryStrategy | HyperplaneStrategy)
+StrategyT = TypeVar("StrategyT", bound=GridStrategy | PlaneStrategy)
 
 
 @dataclass(frozen=True)
-class FitProblem(ABC, Generic[StrategyT]):
-    """The arguments that both fits have and that never change, read and checked."""
-
-    box: Box
-    noise: Rational
-    confidence: Rational
-    increasing: bool
-
-    @property
-    def risk(self) -> float:
-        return float(1 - self.confidence)
-
-    @property
-    def most_calls(self) -> int:
-        return MAX_ANSWERS
-
-    @abstractmethod
-    def new_strategy(self) -> StrategyT: ...
-
-    def saved(self) -> Document:
-        return {
-            "dim": self.box.dim,
-            "bounds": [list(map(exact_text, side)) for side in self.box.sides],
-            "noise": exact_text(self.noise),
-            "confidence": exact_text(self.confidence),
-            "backend": str(self.box.backend),
-            "increasing": self.increasing,
-        }
-
-
-@dataclass(frozen=True)
-class BoundaryProblem(FitProblem[BoundaryStrategy]):
+class BoundaryProblem:
+    shared: Shared
     smoothness: float | None
 
     @classmethod
-    def read(
-        cls,
-        dim: int,
-        bounds: Bounds | None,
-        noise: Number,
-        confidence: Number,
-        backend: str | Backend,
-        increasing: bool,
-        smoothness: Number | None,
-    ) -> Self:
-        box = read_box(dim, bounds, backend)
-        if not all(holds_side(FLOAT, side) for side in box.sides):
+    def read(cls, shared: Shared, smoothness: Number | None) -> Self:
+        if not all(holds_side(FLOAT, side) for side in shared.box.sides):
             raise ValueError(
-                f"{argument('bounds', bounds)} do not fit in floats, in which a boundary is given; "
+                f"{option('bounds')} do not fit in floats, in which a boundary is given; "
                 f"scale the coordinates inside {either('the oracle', 'the test')}"
             )
-        return cls(
-            box,
-            box.backend.read_noise(noise),
-            read_confidence(confidence),
-            read_flag(increasing, "increasing"),
-            _read_smoothness(smoothness),
-        )
+        return cls(shared, _read_smoothness(smoothness))
 
-    def new_strategy(self) -> BoundaryStrategy:
-        return BoundaryStrategy(self.box, self.noise, self.risk, self.increasing, self.smoothness)
+    def new_strategy(self) -> GridStrategy:
+        return GridStrategy(self.shared, self.smoothness)
 
     def saved(self) -> Document:
-        return {**super().saved(), "smoothness": self.smoothness}
+        return {**self.shared.saved(), "smoothness": self.smoothness}
 
 
 @dataclass(frozen=True)
-class HyperplaneProblem(FitProblem[HyperplaneStrategy]):
+class HyperplaneProblem:
+    shared: Shared
     anchors: tuple[ExactPoint, ...] | None
 
     @classmethod
-    def read(
-        cls,
-        dim: int,
-        bounds: Bounds | None,
-        noise: Number,
-        confidence: Number,
-        backend: str | Backend,
-        increasing: bool,
-        anchors: Anchors | None,
-    ) -> Self:
-        box = read_box(dim, bounds, backend)
-        return cls(
-            box,
-            box.backend.read_noise(noise),
-            read_confidence(confidence),
-            read_flag(increasing, "increasing"),
-            None if anchors is None else read_anchors(anchors, box),
-        )
+    def read(cls, shared: Shared, anchors: Anchors | None) -> Self:
+        return cls(shared, None if anchors is None else read_anchors(anchors, shared.box))
 
-    @property
-    def most_calls(self) -> int:
-        return most_exact_answers(integer_weights(self.noise))
-
-    def new_strategy(self) -> HyperplaneStrategy:
-        return HyperplaneStrategy(self.box, self.noise, self.risk, self.increasing, self.anchors)
+    def new_strategy(self) -> PlaneStrategy:
+        return PlaneStrategy(self.shared, self.anchors)
 
     def saved(self) -> Document:
         anchors = None if self.anchors is None else as_text(self.anchors)
-        return {**super().saved(), "anchors": anchors}
+        return {**self.shared.saved(), "anchors": anchors}
 
 
 def _read_smoothness(smoothness: Number | None) -> float | None:
@@ -159,43 +90,48 @@ def _read_smoothness(smoothness: Number | None) -> float | None:
 class FitSearch(Solver[BoxPoint, int, StrategyT]):
     """What the ask/tell forms of both fits share."""
 
-    problem: FitProblem[StrategyT]
-    read_problem: Callable[..., FitProblem[StrategyT]]
+    # Each fit has one argument beside the shared ones. `read_problem` takes those, and then it.
+    OWN_ARGUMENT: ClassVar[str]
+    read_problem: Callable[..., Problem[StrategyT]]
 
-    def __init__(self, problem: FitProblem[StrategyT], budget: int) -> None:
+    def __init__(self, problem: Problem[StrategyT], budget: int) -> None:
         self.problem = problem
         super().__init__(problem, self.read_goal(budget))
 
+    @classmethod
+    def from_arguments(cls, problem: Document, goal: Document) -> Self:
+        shared = dict(problem)
+        own = shared.pop(cls.OWN_ARGUMENT)
+        # The least budget depends on the tuning, so a saved one is not held to it.
+        search = cls.__new__(cls)
+        Solver.__init__(search, cls.read_problem(read_shared(**shared), own), goal)
+        return search
+
     def read_goal(self, budget: int) -> Document:
-        calls = read_count(budget, "budget", 0, self.problem.most_calls)
-        least = self.problem.new_strategy().least_budget()
+        strategy = self.problem.new_strategy()
+        calls = read_count(budget, "budget", 0, strategy.most_budget())
+        least = strategy.least_budget()
         if calls < least:
             raise ValueError(
-                f"{setting('budget', f'{calls:,}')} is too small for {self.problem.box.dim} "
+                f"{setting('budget', f'{calls:,}')} is too small for {strategy.box.dim} "
                 f"dimensions at this noise; give at least {least:,}"
             )
         return {"budget": calls}
 
-    @classmethod
-    def from_arguments(cls, problem: Document, goal: Document) -> Self:
-        # The least budget depends on the tuning, so a saved one is not held to it.
-        search = cls.__new__(cls)
-        Solver.__init__(search, cls.read_problem(**problem), goal)
-        return search
-
     @property
     def increasing(self) -> bool:
         """Whether the oracle is true above the boundary."""
-        return self.problem.increasing
+        return self.log.strategy.increasing
 
     @property
     def digits(self) -> int:
         """How many significant digits of a coordinate a person or a command needs."""
-        bits = self.problem.box.oracle_precision(self.log.strategy.bits)
+        strategy = self.log.strategy
+        bits = strategy.box.oracle_precision(strategy.bits)
         return max(FLOAT_DIGITS, math.ceil(bits * math.log10(2)))
 
 
-class BoundarySearch(FitSearch[BoundaryStrategy]):
+class BoundarySearch(FitSearch[GridStrategy]):
     """`fit_boundary` with you as the oracle: `ask` for points, and `tell` their answers.
 
     It takes the arguments of `fit_boundary` that describe the problem, and gives the same
@@ -214,6 +150,7 @@ class BoundarySearch(FitSearch[BoundaryStrategy]):
     """
 
     KIND = "fit_boundary"
+    OWN_ARGUMENT = "smoothness"
     read_problem = BoundaryProblem.read
 
     def __init__(
@@ -228,8 +165,8 @@ class BoundarySearch(FitSearch[BoundaryStrategy]):
         confidence: Number = 0.95,
         backend: str | Backend = "float",
     ) -> None:
-        problem = self.read_problem(dim, bounds, noise, confidence, backend, increasing, smoothness)
-        super().__init__(problem, budget)
+        shared = read_shared(dim, bounds, noise, confidence, backend, increasing)
+        super().__init__(self.read_problem(shared, smoothness), budget)
 
     def result(self) -> Boundary:
         """Return the fit so far. It is a success only once it has passed its check."""
@@ -240,15 +177,14 @@ class BoundarySearch(FitSearch[BoundaryStrategy]):
             interpolant, _ = strategy.locator.fit(grid)
         else:
             interpolant = Interpolant(strategy.claim.values, strategy.claim.degrees)
-        (status, message), unit_error = strategy.ending()
+        (status, message), error = strategy.ending()
         lines = grid.numbers.ravel()
         points = box.in_floats(grid.points(lines, interpolant.values.ravel()))
         return Boundary(
             status=status,
             message=message,
             nfev=self.nfev,
-            # The heights are given as floats, which may be coarser than the backend's numbers.
-            error=unit_error * float(box.height.width) + math.ulp(box.height.size),
+            error=error,
             increasing=self.increasing,
             degree=max(interpolant.degrees),
             observed_noise=strategy.noise_test()[0],
@@ -263,7 +199,7 @@ class BoundarySearch(FitSearch[BoundaryStrategy]):
         )
 
 
-class HyperplaneSearch(FitSearch[HyperplaneStrategy]):
+class HyperplaneSearch(FitSearch[PlaneStrategy]):
     """`fit_hyperplane` with you as the oracle: `ask` for points, and `tell` their answers.
 
     It takes the arguments of `fit_hyperplane` that describe the problem, and gives the same
@@ -281,6 +217,7 @@ class HyperplaneSearch(FitSearch[HyperplaneStrategy]):
     """
 
     KIND = "fit_hyperplane"
+    OWN_ARGUMENT = "anchors"
     read_problem = HyperplaneProblem.read
 
     def __init__(
@@ -295,8 +232,8 @@ class HyperplaneSearch(FitSearch[HyperplaneStrategy]):
         confidence: Number = 0.95,
         backend: str | Backend = "exact",
     ) -> None:
-        problem = self.read_problem(dim, bounds, noise, confidence, backend, increasing, anchors)
-        super().__init__(problem, budget)
+        shared = read_shared(dim, bounds, noise, confidence, backend, increasing)
+        super().__init__(self.read_problem(shared, anchors), budget)
 
     def result(self) -> Hyperplane:
         """Return the fit so far. It is a success only once it has passed its check."""

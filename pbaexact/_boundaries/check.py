@@ -121,11 +121,11 @@ class CheckCosts:
         """Return the mean log wealth at which a probe passes."""
         threshold = log_threshold(risk)
         fewest_answers = math.ceil(threshold / self._log_gain)
-        chance_of_no_lie = (1 - self._noise) ** fewest_answers
-        without_a_lie = fewest_answers * self._log_gain
-        # After a lie, the wealth overshoots the threshold by half an answer on average.
-        after_a_lie = threshold + self._log_gain / 2
-        return chance_of_no_lie * without_a_lie + (1 - chance_of_no_lie) * after_a_lie
+        chance_all_right = (1 - self._noise) ** fewest_answers
+        if_all_right = fewest_answers * self._log_gain
+        # After a wrong answer, the wealth overshoots the threshold by half an answer on average.
+        otherwise = threshold + self._log_gain / 2
+        return chance_all_right * if_all_right + (1 - chance_all_right) * otherwise
 
     def calls_for(self, nats: float) -> int:
         """Return the calls that gain so many nats in nearly every run."""

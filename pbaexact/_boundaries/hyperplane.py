@@ -108,6 +108,7 @@ class PlaneCheck:
     ) -> None:
         self._box = box
         self._noise = noise
+        self.plan = plan
         self.fit = PlaneFit(box, anchors, plan.estimates)
         members = [
             self._probe(Location(anchor, above), end, risk, plan.bits)

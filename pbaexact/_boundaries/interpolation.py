@@ -1,4 +1,4 @@
-"""Tensor-product Lagrange interpolation on an even grid of the unit cube, and its residuals.
+"""Tensor-product Lagrange interpolation on an even grid of the unit cube.
 
 Each point takes the polynomial through the nodes nearest to it. That errs less than one polynomial
 for each block of nodes, and magnifies the nodes' errors only near the rim. A saved claim names an
@@ -8,7 +8,6 @@ for each block of nodes, and magnifies the nodes' errors only near the rim. A sa
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -66,6 +65,11 @@ class Interpolant:
             heights[start : start + batch] = near[0]
         return heights
 
+    def noise_gain(self) -> float:
+        """Return how much independent errors at the nodes are magnified, in a corner cell."""
+        middle = np.array([0.5])
+        return math.prod(float(np.linalg.norm(_basis(middle, degree))) for degree in self.degrees)
+
 
 def midpoints(values: Floats, degree: int) -> Floats:
     """Return the interpolant halfway between neighbours along the last axis."""
@@ -75,28 +79,3 @@ def midpoints(values: Floats, degree: int) -> Floats:
     near = values[..., firsts + np.arange(degree + 1)[:, None]]
     heights: Floats = (near * _basis(positions - firsts, degree)).sum(axis=-2)
     return heights
-
-
-@lru_cache(maxsize=256)
-def _residual_stencils(degree: int, nodes: int) -> tuple[Indices, Floats]:
-    inner = np.arange(1, nodes - 1)
-    firsts = np.clip(inner - (degree + 1) // 2, 0, nodes - degree - 2)
-    binomials = np.array([math.comb(degree + 1, j) for j in range(degree + 2)], float)
-    return firsts, binomials[inner - firsts]
-
-
-def leave_one_out(values: Floats, degrees: Sequence[int]) -> dict[int, Floats]:
-    """Return how far each inner node is from the polynomial through its neighbours, by degree.
-
-    This runs along the last axis, which must have degree + 2 nodes or more. The difference of order
-    degree + 1 vanishes on a polynomial, so a node's residual is that difference divided by the
-    node's binomial coefficient in it.
-    """
-    residuals = {}
-    differences = values
-    for degree in range(max(degrees) + 1):
-        differences = differences[..., 1:] - differences[..., :-1]
-        if degree in degrees:
-            firsts, binomials = _residual_stencils(degree, values.shape[-1])
-            residuals[degree] = np.abs(differences)[..., firsts] / binomials
-    return residuals

@@ -48,7 +48,7 @@ def uniform_priors(count: int) -> Priors:
     return Priors(np.empty((0, count, 2)), np.empty((0, count, 2)))
 
 
-class Told(NamedTuple):
+class LineAnswers(NamedTuple):
     """Some answers, each with its line and its unit height."""
 
     lines: Indices
@@ -56,8 +56,8 @@ class Told(NamedTuple):
     answers: Answers
 
 
-def _joined(parts: Sequence[Told]) -> Told:
-    return Told(*map(np.concatenate, zip(*parts, strict=True)))
+def _joined(parts: Sequence[LineAnswers]) -> LineAnswers:
+    return LineAnswers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Lines:
@@ -242,8 +242,8 @@ class LineGrid:
         self.busy = np.zeros(self.numbers.size, bool)
         self._place_lines()
         # Answers wait until they are needed, so that those which come singly are stepped together.
-        self._waiting: list[Told] = []
-        self._told = [Told(np.empty(0, np.intp), np.empty(0), np.empty(0, np.uint8))]
+        self._waiting: list[LineAnswers] = []
+        self._told = [LineAnswers(np.empty(0, np.intp), np.empty(0), np.empty(0, np.uint8))]
 
     def _place_lines(self) -> None:
         shape = self.numbers.shape
@@ -271,6 +271,13 @@ class LineGrid:
         """Arrange the lines' values as their nodes are, with this axis last."""
         return by_line[np.moveaxis(self.numbers, axis, -1)]
 
+    def fill_a_cell(self, lines: Indices) -> bool:
+        """Return whether these lines include every corner of some cell."""
+        cells = np.isin(self.numbers, lines)
+        for _ in range(cells.ndim):
+            cells = np.moveaxis(cells[1:] & cells[:-1], 0, -1)
+        return bool(cells.any())
+
     def points(self, lines: Indices, heights: Floats) -> Floats:
         points = self._points.take(lines, axis=0)
         points[:, -1] = heights
@@ -281,7 +288,7 @@ class LineGrid:
         self._step()
         self.busy[lines] = True
 
-    def tell(self, told: Told) -> None:
+    def tell(self, told: LineAnswers) -> None:
         self._waiting.append(told)
         self.busy[told.lines] = False
 

@@ -55,14 +55,14 @@ def check_cut_short() -> Ending:
     )
 
 
-def boundary_confirmed(lines: int, error: Rational, spots: int, percent: int) -> Ending:
+def boundary_confirmed(lines: int, error: float, spots: int, percent: int) -> Ending:
     return Ending(
         Status.CONVERGED,
         f"searched {lines:,} lines; confirmed to within {error:.1e} {_proof(spots, percent)}",
     )
 
 
-def boundary_refuted(error: Rational, point: Sequence[Number]) -> Ending:
+def boundary_refuted(error: float, point: Sequence[Number]) -> Ending:
     return Ending(
         Status.UNCONFIRMED,
         f"the fit misses the boundary by more than {error:.1e} at {described(point)}: the boundary "
@@ -88,12 +88,12 @@ def noisier_than_declared(observed: float, noise: Rational) -> Ending:
 
 
 def boundary_leaves_box(
-    outside: int, lines: int, first: Sequence[Number], increasing: bool
+    outside: int, lines: int, example: Sequence[Number], increasing: bool
 ) -> Ending:
     return Ending(
         Status.AT_BOUND,
-        f"the boundary reaches or leaves the box on {outside:,} of {lines:,} lines, first over "
-        f"{described(first)}, and the fit may be wrong there. {_widen_the_box()}, and "
+        f"the boundary reaches or leaves the box on {outside:,} of {lines:,} lines, as over "
+        f"{described(example)}, and the fit may be wrong there. {_widen_the_box()}, and "
         f"{_check_direction(increasing)}",
     )
 

@@ -147,7 +147,7 @@ class Boundary(Surface):
     nodes, estimates
         Each line's base point and height, as float arrays.
     outside
-        For each line, whether the boundary leaves the box there or touches its floor.
+        For each line, whether the boundary leaves the box there.
 
     Examples
     --------

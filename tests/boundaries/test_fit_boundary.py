@@ -5,7 +5,6 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from scipy.stats import gmean
 
 import pbaexact as pba
 from problems.boundaries import above, above_in_arrays, kink, misses, saddle, wave, worst_miss
@@ -35,12 +34,11 @@ def test_smooth_boundaries_reach_their_accuracy(surface, dim, budget, target):
 @pytest.mark.parametrize(("dim", "degree"), [(2, 1), (2, 5), (3, 2), (4, 1)])
 def test_a_polynomial_of_the_fits_degree_is_reproduced(dim, degree):
     def surface(*base):
-        return 5 + sum((k + 1) * x**degree for k, x in enumerate(base)) / 50 + np.prod(base) / 30
+        return 5 + sum((k + 1) * x**degree for k, x in enumerate(base)) / 50 + math.prod(base) / 30
 
     bounds = [(-1, 1.5)] * (dim - 1) + [(0, 10)]
-    fit = pba.fit_boundary(
-        above(surface, 0), dim, noise=0, budget=6000, smoothness=degree + 0.9, bounds=bounds
-    )
+    options = {"noise": 0, "budget": 6000, "smoothness": degree + 0.9, "bounds": bounds}
+    fit = pba.fit_boundary(above_in_arrays(surface, 0, 0), dim, vectorized=True, **options)
     points = np.random.default_rng(0).uniform(-1, 1.5, (40, dim - 1))
     worst_line = np.abs(fit.estimates - [surface(*node) for node in fit.nodes]).max()
     assert worst_line < 5e-3
@@ -75,11 +73,31 @@ def test_the_least_budget_that_an_error_names_works_and_none_is_exceeded(fit, di
 
 @pytest.mark.parametrize("surface", [lambda t: 0.5 + 0.52 * np.sin(2 * np.pi * t), lambda t: 2 + t])
 def test_a_boundary_that_leaves_the_box_is_reported_with_its_lines(surface):
-    fit = pba.fit_boundary(above(surface), 2, noise=0.1, budget=8000, smoothness=3)
+    fit = fitted(surface, 2, 8000, smoothness=3)
     heights = surface(fit.nodes[:, 0])
     assert (fit.success, fit.status) == (False, "at_bound")
     assert "leaves the box" in fit.message
     assert np.mean(fit.outside != ((heights < 0) | (heights > 1))) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("surface", "dim"), [(lambda t: t, 2), (lambda t: (2 * t - 1) ** 2, 2), (np.multiply, 3)]
+)
+def test_a_boundary_that_only_touches_the_box_is_a_success(surface, dim):
+    fit = fitted(surface, dim, 500 * dim)
+    assert fit.success
+    assert not fit.outside.any()
+    assert worst_miss(fit, surface) <= fit.error < 1e-3
+
+
+def test_a_boundary_that_leaves_the_box_over_less_than_a_cell_is_reported_if_a_spot_finds_it():
+    # The grid is too coarse for all corners of a cell to be outside.
+    def surface(*base):
+        return 0.1 + 1.7 * np.mean(base, axis=0)
+
+    fit = fitted(surface, 5, 700)
+    assert fit.status == "at_bound"
+    assert 0 < fit.outside.sum() < 2**4
 
 
 def test_an_oracle_that_is_noisier_only_near_the_boundary_is_reported():
@@ -103,7 +121,7 @@ def parabola(x):
 def test_every_backend_fits_alone_and_on_workers(backend):
     alone, shared = (
         pba.fit_boundary(
-            parabola, 2, noise=0.1, budget=1500, smoothness=2, backend=backend, workers=count
+            parabola, 2, noise=0.1, budget=400, smoothness=2, backend=backend, workers=count
         )
         for count in (1, 2)
     )
@@ -183,10 +201,8 @@ def test_the_answers_choose_the_smoothness_as_well_as_any_user(surface):
     points = np.linspace(0, 1, 2001)
 
     def error(smoothness):
-        # The error falls in steps as the grid doubles, so the budgets span one doubling.
-        budgets = np.geomspace(1000, 2000, 5, endpoint=False).astype(int)
-        fits = (fitted(surface, 2, budget, smoothness=smoothness) for budget in budgets)
-        return gmean([np.abs(fit(points) - surface(points)).mean() for fit in fits])
+        fits = (fitted(surface, 2, 1500, seed, smoothness=smoothness) for seed in range(5))
+        return np.median([np.abs(fit(points) - surface(points)).mean() for fit in fits])
 
     assert error(None) < 3 * min(map(error, (1, 3, 9)))
 
@@ -341,7 +357,7 @@ def test_digits_cover_the_points_that_are_asked():
     assert search.result().error < 1e-80
 
 
-@pytest.mark.parametrize(("periods", "budget"), [(4, 1200), (8, 2000), (16, 5000)])
+@pytest.mark.parametrize(("periods", "budget"), [(2, 400), (4, 700), (8, 2000), (16, 5000)])
 def test_a_wave_with_a_round_number_of_periods_is_not_taken_for_flat(periods, budget):
     def surface(t):
         return 0.5 + 0.2 * np.sin(2 * np.pi * periods * t)

@@ -1,13 +1,20 @@
 from fractions import Fraction as F
+from functools import cache
 from itertools import product
 
 import numpy as np
 import pytest
 
 import pbaexact as pba
-from problems.boundaries import above, plane
+from problems import boundaries
+from problems.boundaries import plane
 from problems.clock import run_on_clock
 from tests.helpers import exactly
+
+
+def above(surface, noise=0.1, rng=0):
+    # Nearly all calls are over a few anchors.
+    return boundaries.above(cache(surface), noise, rng)
 
 
 def worst_error(fit, terms):
@@ -33,9 +40,16 @@ def test_a_hyperplane_in_four_dimensions_is_right_to_a_thousand_digits():
     ids=["through a corner", "leaves at an anchor", "steep", "cuts one corner", "very steep"],
 )
 def test_a_hyperplane_that_leaves_the_box_at_an_anchor_is_still_found(terms):
-    fit = pba.fit_hyperplane(above(plane(*terms)), len(terms), noise=0.1, budget=5000)
+    fit = pba.fit_hyperplane(above(plane(*terms)), len(terms), noise=0.1, budget=1100 * len(terms))
     assert fit.success
     assert worst_error(fit, terms) < 1e-80
+
+
+def test_a_hyperplane_through_the_first_corner_is_found_if_the_oracle_is_false_on_it():
+    oracle = pba.noisy(lambda x: x[0] - 2 * x[1] + x[2] > 0, 0.05, rng=1)
+    fit = pba.fit_hyperplane(oracle, 3, noise=0.05, budget=900, bounds=[(-1, 1)] * 3)
+    assert fit.success
+    assert worst_error(fit, (-1, 2, 0)) <= fit.error < 1e-10
 
 
 @pytest.mark.parametrize(
@@ -43,10 +57,11 @@ def test_a_hyperplane_that_leaves_the_box_at_an_anchor_is_still_found(terms):
 )
 def test_the_users_anchors_are_fitted_by_least_squares(backend, error):
     terms, anchors = (F(1, 2), F(-1, 3), 4), [(1, 1), (2, -1), (3, 0.5), ("3/2", 0)]
-    oracle = pba.noisy(lambda x: exactly(x[2]) >= plane(*terms)(*map(exactly, x[:2])), 0.1, rng=0)
+    height = cache(lambda base: plane(*terms)(*map(exactly, base)))
+    oracle = pba.noisy(lambda x: exactly(x[2]) >= height(x[:2]), 0.1, rng=0)
     bounds = [(1, 3), (-1, 1), (0, 10)]
     fit = pba.fit_hyperplane(
-        oracle, 3, noise=0.1, budget=3000, anchors=anchors, bounds=bounds, backend=backend
+        oracle, 3, noise=0.1, budget=2200, anchors=anchors, bounds=bounds, backend=backend
     )
     assert (fit.success, len(fit.anchors)) == (True, 4)
     assert worst_error(fit, terms) < error
@@ -77,8 +92,8 @@ def test_a_hyperplane_is_not_silently_wrong(oracle, status):
 )
 def test_a_bend_anywhere_in_the_box_is_found(dim, surface):
     for seed in range(3):
-        fit = pba.fit_hyperplane(above(surface, rng=seed), dim, noise=0.1, budget=5000)
-        assert not fit.success
+        fit = pba.fit_hyperplane(above(surface, rng=seed), dim, noise=0.1, budget=400 * dim)
+        assert "not flat" in fit.message or fit.status == "precision_exhausted"
 
 
 def test_an_anchor_that_the_fit_misses_is_found():
