@@ -93,4 +93,6 @@ def descendants(parents, commit):
 def lucky(file):
     """Shell code that sets $luck to a number from 0 to 99. `file` holds the seed, if any."""
     step = "seed=$(((${seed:-1} * 1103515245 + 12345) % 2147483648))"
-    return f'read seed 2>&- <"{file}"; {step}; echo $seed >"{file}"; luck=$((seed / 65536 % 100))'
+    # Some file systems wait for the disk when a file is emptied, so it is written over in place.
+    save = f'echo $seed 1<>"{file}"'
+    return f'read seed 2>&- <"{file}"; {step}; {save}; luck=$((seed / 65536 % 100))'

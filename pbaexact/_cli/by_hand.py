@@ -1,5 +1,6 @@
 """`start`, `ask`, `tell`, `undo` and `status`: a search answered by a person or an instrument."""
 
+import math
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from pbaexact._cli.options import (
     AnySolver,
     add_goal_options,
     add_problem_options,
+    as_candidate_search,
     given,
     new_solver,
     refuse,
@@ -34,7 +36,7 @@ _ANSWERS = {
 }
 _ANSWER_WORDS = "fail, bad, yes or 1; or pass, good, no or 0"
 _PATIENCE = 30  # A command waits this many seconds for another to finish with the file.
-_MOST_AT_ONCE = 100_000
+_MOST_AT_ONCE = 100_000  # This is the stated limit of `ask -n`.
 _GUARD_DIGITS = 6  # A printed query is then off by a millionth of the posterior's width.
 
 
@@ -56,7 +58,7 @@ def add_commands(commands: Commands) -> None:
     tell.add_argument(
         "answer",
         metavar="ANSWER",
-        help=f"{_ANSWER_WORDS}; skip; with --value or --measure, a number",
+        help=f"{_ANSWER_WORDS}; skip; with --value or --measure, a number; with --measure, timeout",
     )
     tell.add_argument(
         "--at", help="what was tested, if not what `ask` prints now; an item's start is enough"
@@ -79,6 +81,7 @@ def _start(options: Namespace) -> Exit:
 def _ask(options: Namespace) -> Exit:
     count = read_count(options.n or 1, "-n", 1, _MOST_AT_ONCE)
     with _opened(options.state) as search:
+        # A new question or goal is logged and must be saved. Asking an open one again is not.
         events = _logged_events(search)
         _set_goal(search, options)
         points = _questions(search, count)
@@ -93,7 +96,7 @@ def _ask(options: Namespace) -> Exit:
         for x in points:
             print(printable(notation.text(x)))
     if not points:
-        note(f"pbaexact: {_is_done(options.state)}")
+        note(f"pbaexact: {_done_message(options.state)}")
         return Exit.NO_SUCCESS
     return Exit.SUCCESS
 
@@ -101,21 +104,26 @@ def _ask(options: Namespace) -> Exit:
 def _tell(options: Namespace) -> Exit:
     with _opened(options.state) as search:
         notation = _notation(search)
-        answer = _read_answer(options.answer, notation)
-        if not isinstance(search, Solver):
+        answer = _read_answer(options.answer, search, notation)
+        if isinstance(search, Solver):
+            _tell_solver(search, notation, answer, options)
+        else:
             at = None if options.at is None else notation.point(options.at, [search.ask()])
             search.tell(answer == FAIL, at=cast("Number | None", at))
-        elif options.at is not None:
-            asked = [question.point for question in search.log.unanswered()]
-            x = notation.point(options.at, asked)
-            search.tell(answer, x)
-            if x not in asked:
-                note(f"{options.at} was not asked, so its answer guides but cannot confirm")
-        elif search.done:
-            raise ValueError(_is_done(options.state))
-        else:
-            search.tell(answer)
         return _save_and_show(search, options)
+
+
+def _tell_solver(solver: AnySolver, notation: Notation, answer: Answer, options: Namespace) -> None:
+    if options.at is None:
+        if solver.done:
+            raise ValueError(_done_message(options.state))
+        solver.tell(answer)
+        return
+    asked = [question.point for question in solver.log.unanswered()]
+    x = notation.point(options.at, asked)
+    solver.tell(answer, x)
+    if x not in asked:
+        note(f"{options.at} was not asked, so its answer guides but cannot confirm")
 
 
 def _undo(options: Namespace) -> Exit:
@@ -139,7 +147,9 @@ def _status(options: Namespace) -> Exit:
 
 
 def _locked(path: str) -> AbstractContextManager[None]:
-    return locked(path, _PATIENCE, lambda: note(f"Waiting for another command to let go of {path}"))
+    return locked(
+        path, _PATIENCE, lambda: note(f"Waiting for another command to finish with {path}")
+    )
 
 
 @contextmanager
@@ -184,7 +194,7 @@ def _questions(search: _Saved, count: int) -> list[Point]:
 
 
 def _logged_events(search: _Saved) -> int:
-    """Return the length of the search's log. A plain `Search` has none, and asking is free."""
+    """Return the length of the search's log. A plain `Search` has no log."""
     return len(search.log.events) if isinstance(search, Solver) else 0
 
 
@@ -199,21 +209,27 @@ def _set_goal(search: _Saved, options: Namespace) -> None:
         search.set_goal(**changes)
 
 
-def _is_done(path: str) -> str:
+def _done_message(path: str) -> str:
     return f"the search is done; see: pbaexact status {shlex.quote(path)}"
 
 
-def _read_answer(text: str, notation: Notation) -> Answer:
+def _read_answer(text: str, search: _Saved, notation: Notation) -> Answer:
+    candidates = as_candidate_search(search) if isinstance(search, Solver) else None
     word = text.strip().lower()
     if word == "skip":
         if not notation.may_skip:
             raise ValueError("this search's points cannot be skipped")
         return pbaexact.SKIP
+    if word == "timeout" and candidates and candidates.measure:
+        return math.inf
     if notation.takes_numbers:
         try:
-            return float(read_number(text, "ANSWER"))
-        except OverflowError:
-            raise ValueError(f"the answer {shown(text)} is too large for a float") from None
+            return float(read_number(text, "the answer"))
+        except (ValueError, OverflowError):
+            raise ValueError(
+                f"{shown(text)} is not an answer; give one finite number with no unit or commas, "
+                "such as 1234.5"
+            ) from None
     if word not in _ANSWERS:
         raise ValueError(f"{shown(text)} is not an answer; give {_ANSWER_WORDS}")
     return _ANSWERS[word]

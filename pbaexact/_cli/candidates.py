@@ -5,7 +5,7 @@ import sys
 
 from pbaexact._numbers.wording import shown
 
-MAX_CHARACTERS = 200_000_000
+MAX_CHARACTERS = 200_000_000  # This admits a million long lines, and refuses a wrong huge file.
 _COMMENT = re.compile(r"#+(\s|$)")  # A comment needs the space, so that #1234 is an item.
 # Colour codes and other ways to write a graph would be read as further nodes.
 _NOT_A_NODE = re.compile(r"[,;\"\x1b]|:$|->|<-|^#+$")

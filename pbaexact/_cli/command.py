@@ -29,7 +29,7 @@ EXIT_CODES = (
 _SKIP_CODE = 125
 _CANNOT_RUN = {126: "not executable", 127: "not found"}
 _FIRST_SIGNAL_CODE = 128
-_LONGEST_TIMEOUT = 1_000_000  # More seconds than this could not be told from no limit.
+_LONGEST_TIMEOUT = 1_000_000  # This is over 11 days. A longer timeout is cut to it.
 
 # No shell gives a meaning to these characters within a word.
 _PLAIN_WORD = re.compile(r"[\w.+/:=,@%-]+")
@@ -132,10 +132,19 @@ class Command:
             return PASS if code == 0 else FAIL
         if code != 0:
             raise Stopped(f"the command exited with {code}; it must print a number and exit with 0")
-        try:
-            return float(read_number(printed.lines()[-1], "its last line"))
-        except (ValueError, OverflowError) as error:
-            raise Stopped(f"the command printed no usable number: {error}") from None
+        return _last_number(printed)
+
+
+def _last_number(printed: Tail) -> float:
+    line = printed.lines()[-1]
+    try:
+        return float(read_number(line, "the line"))
+    except (ValueError, OverflowError):
+        found = f"ends with the line {shown(line)}" if line else "is empty"
+        raise Stopped(
+            f"the command printed no usable number: its standard output {found}. The last line "
+            "must be one finite number with no unit or commas, such as 1234.5"
+        ) from None
 
 
 def _require_an_ordinary_exit(code: int) -> None:

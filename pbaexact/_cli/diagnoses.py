@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from pbaexact._changepoint import SKIP
 from pbaexact._cli.command import FAIL, PASS, Answer, Call, Tail
 from pbaexact._cli.notation import Notation, Point
 from pbaexact._cli.options import AnySolver, CandidateSearch
@@ -13,72 +14,130 @@ from pbaexact._cli.processes import Stopped
 if TYPE_CHECKING:
     from pbaexact import Bisection, GraphSearch, IntegerSearch
 
-# A test that works and fails one time in ten at the start does so this often once in 1,000 runs.
-_WRONG_AT_AN_END = 3
-# A command that reads reals starts so in about one run of eight, which costs it a call or two.
+# The user is warned after this many suspicious calls. A sound test with 10% false failures then
+# draws a warning once in 1,000 runs.
+_CALLS_BEFORE_WARNING = 3
+# The command is checked once this many fractions got one answer. For a command that does read
+# reals, that happens in about one run of eight, and costs a call or two.
 _FRACTIONS_ALIKE = 4
-# A command that reads reals answers N and N.0 in one given way with a chance of 1/4 at most. So
-# it is mistaken for a command of whole numbers less than once in (3/4 over 1/4)^6 = 729 times.
+# The run stops once the command has told N from N.0 this many times. A command that reads reals
+# seems to do so with a chance of 1/4 at most, so it is stopped less than once in 3^6 = 729 checks.
 _SPELLINGS_APART = 6
 
 _VERBS = {PASS: "passed", FAIL: "failed"}
 
 
 class Advice(NamedTuple):
-    """What to call the ends of a range, and what may be wrong if one of them misbehaves."""
+    """What a command calls the ends of its range, and the usual cause of each symptom."""
 
     start: str
     end: str
     if_start_fails: str
     if_all_alike: str
+    if_all_skip: str
 
 
 class Diagnosis(NamedTuple):
+    """A symptom with its likely causes, and the output of a call that shows it."""
+
     message: str
-    output: Tail | None  # It is from a failing call that shows the fault, if one is at hand.
+    output: Tail | None = None
 
     def with_output(self) -> str:
         return self.message + (self.output.quoted_end() if self.output else "")
 
 
-def diagnose_ends(
-    search: CandidateSearch,
-    notation: Notation,
-    advice: Advice,
-    failures: dict[Point, Tail],
-    one_is_enough: bool = False,
-) -> Diagnosis | None:
-    """Say what is wrong if an end of the range has given only the other end's answer.
+class BrokenTestCheck:
+    """Watches a search of candidates for a test that only skips, or is always wrong at an end."""
 
-    `failures` has the output of a failing call at each point.
-    """
-    if search.measure:
-        return None
-    before, after = (PASS, FAIL) if search.increasing else (FAIL, PASS)
-    counts: defaultdict[Point, Counter[object]] = defaultdict(Counter)
-    for candidate, outcome in search.answers:
-        counts[candidate][outcome] += 1
-    any_before = any(count[before] for count in counts.values())
-    any_after = any(count[after] for count in counts.values())
+    def __init__(self, search: CandidateSearch, notation: Notation, advice: Advice) -> None:
+        self._search = search
+        self._notation = notation
+        self._advice = advice
+        self._before, self._after = (PASS, FAIL) if search.increasing else (FAIL, PASS)
+        self._starts, self._ends = _ends(search)
+        self._totals: Counter[object] = Counter()
+        self._calls = 0
+        self._at_ends: defaultdict[Point, Counter[object]] = defaultdict(Counter)
+        self._failing_outputs: dict[Point, Tail] = {}
+        self._skipping_output: Tail | None = None
+        self._warned_of_skips = False
+        self._warned_of_an_end = False
 
-    least = 1 if one_is_enough else _WRONG_AT_AN_END
-    starts, ends = _ends(search)
-    for x in counts:
-        if x in starts and counts[x][after] >= least and counts[x][before] == 0:
-            place, answer = advice.start, after
-            causes = [advice.if_start_fails] if after == FAIL else []
-            if not any_before:
-                causes.append(advice.if_all_alike)
-        elif x in ends and counts[x][before] >= least and not any_after:
-            place, answer = advice.end, before
-            causes = ["The change may only be rare", advice.if_all_alike]
+    def keep_output(self, x: Point, call: Call) -> None:
+        """Keep a call's output if a diagnosis may quote it. Any thread may call this."""
+        if call.answer is SKIP and call.output.data:
+            self._skipping_output = call.output
+        elif call.answer == FAIL and self._is_an_end(x):
+            self._failing_outputs.setdefault(x, call.output)
+
+    def warning_after(self, x: Point, answer: Answer) -> Diagnosis | None:
+        """Count the search's latest answer. Return a diagnosis the first time that it applies."""
+        if self._calls + 1 == self._search.nfev:
+            self._count(x, answer)
         else:
-            continue
-        calls = counts[x][answer]
+            self._count_all()  # The search was resumed, and has earlier answers too.
+        if not self._warned_of_skips and (found := self._only_skips(_CALLS_BEFORE_WARNING)):
+            self._warned_of_skips = True
+            return found
+        if not self._warned_of_an_end and (found := self._wrong_end(_CALLS_BEFORE_WARNING)):
+            self._warned_of_an_end = True
+            return found
+        return None
+
+    def final_diagnosis(self, *, at_bound: bool) -> Diagnosis | None:
+        """Return what looks broken, once the search has ended with no success."""
+        self._count_all()
+        # With that status the search has settled that an end is wrong, however few calls it took.
+        least_calls = 1 if at_bound else _CALLS_BEFORE_WARNING
+        if at_bound and (levels := self._search.result().levels):
+            before, after = levels
+            return Diagnosis(self._advice.if_all_alike) if before == after else None
+        return self._only_skips(least_calls) or self._wrong_end(least_calls)
+
+    def _is_an_end(self, x: Point) -> bool:
+        return x in self._starts or x in self._ends
+
+    def _count(self, x: Point, answer: object) -> None:
+        self._calls += 1
+        self._totals[answer] += 1
+        if self._is_an_end(x):
+            self._at_ends[x][answer] += 1
+
+    def _count_all(self) -> None:
+        self._calls = 0
+        self._totals.clear()
+        self._at_ends.clear()
+        for x, answer in self._search.answers:
+            self._count(x, answer)
+
+    def _only_skips(self, least_calls: int) -> Diagnosis | None:
+        if self._calls < least_calls or self._totals[SKIP] < self._calls:
+            return None
+        message = f"All {self._calls} calls were skipped. {self._advice.if_all_skip}"
+        return Diagnosis(message, self._skipping_output)
+
+    def _wrong_end(self, least_calls: int) -> Diagnosis | None:
+        """Return a diagnosis if an end of the range has given only the other end's answer."""
+        if self._search.measure:
+            return None
+        advice, before, after = self._advice, self._before, self._after
+        for x, counts in self._at_ends.items():
+            if x in self._starts and counts[after] >= least_calls and counts[before] == 0:
+                causes = [advice.if_start_fails] if after == FAIL else []
+                if self._totals[before] == 0:
+                    causes.append(advice.if_all_alike)
+                return self._describe(x, advice.start, after, causes)
+            if x in self._ends and counts[before] >= least_calls and self._totals[after] == 0:
+                causes = ["The change may only be rare", advice.if_all_alike]
+                return self._describe(x, advice.end, before, causes)
+        return None
+
+    def _describe(self, x: Point, place: str, answer: int, causes: list[str]) -> Diagnosis:
+        calls = self._at_ends[x][answer]
         times = "its one call" if calls == 1 else f"all {calls} calls"
-        fact = f"The test has {_VERBS[answer]} {times} at {place}, {notation.name(x)}"
-        return Diagnosis(". ".join([fact, *causes]), failures.get(x))
-    return None
+        symptom = f"The test has {_VERBS[answer]} {times} at {place}, {self._notation.name(x)}"
+        return Diagnosis(". ".join([symptom, *causes]), self._failing_outputs.get(x))
 
 
 def _ends(search: CandidateSearch) -> tuple[set[Point], set[Point]]:
@@ -93,6 +152,11 @@ def _ends(search: CandidateSearch) -> tuple[set[Point], set[Point]]:
 
 def _is_fraction(text: str) -> bool:
     return "." in text
+
+
+def _spans_whole_numbers(search: "Bisection") -> bool:
+    """Return whether the range is wide enough that the user may have meant whole numbers."""
+    return search.hi - search.lo > 1
 
 
 class FractionCheck:
@@ -112,7 +176,7 @@ class FractionCheck:
         self._call = call
         self._at_fractions: list[Answer] = []
 
-    def hear(self, x: Point, answer: Answer) -> None:
+    def add_answer(self, x: Point, answer: Answer) -> None:
         if not _is_fraction(self._notation.text(x)):
             return
         self._at_fractions.append(answer)
@@ -120,16 +184,19 @@ class FractionCheck:
             self._compare_spellings(cast(int, answer))
 
     def _compare_spellings(self, answer: int) -> None:
+        """Stop the run if the command keeps giving `answer` at N.0, and the other answer at N."""
         search = self._search
-        if search.hi - search.lo <= 1:
+        if not _spans_whole_numbers(search):
             return
         # The end that should give the other answer shows the difference.
-        at_lo = (answer == FAIL) == self._increasing
-        end, inward = (search.lo, math.ceil) if at_lo else (search.hi, math.floor)
+        answer_at_hi = FAIL if self._increasing else PASS
+        at_lo = answer == answer_at_hi
+        end = search.lo if at_lo else search.hi
         if abs(end) == math.inf:
             return
-        whole = str(inward(end))
-        apart = alike = 0
+        whole = str(math.ceil(end) if at_lo else math.floor(end))
+        apart = 0
+        alike = 0
         while apart < _SPELLINGS_APART:
             as_fraction = self._call(f"{whole}.0")
             if as_fraction.answer != answer:
@@ -155,7 +222,7 @@ def change_is_only_at_a_whole_number(solver: AnySolver, notation: Notation) -> s
         return None
     search = cast("Bisection", solver)
     result = search.result()
-    if not result.success or search.hi - search.lo <= 1:
+    if not result.success or not _spans_whole_numbers(search):
         return None
     low, high = result.interval
     if math.inf in (-low, high) or math.ceil(low) > high:

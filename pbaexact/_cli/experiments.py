@@ -2,9 +2,8 @@
 
 import csv
 import math
-import re
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -12,14 +11,16 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from pbaexact._cli.output import Commands, Exit, show
+from pbaexact._cli.notation import FLOAT_DIGITS
+from pbaexact._cli.options import given, split_pair
+from pbaexact._cli.output import Commands, Exit, Fields, show
 from pbaexact._exact.engine import read_engine
 from pbaexact._exact.rule import Noise
 from pbaexact._experiments import rates
 from pbaexact._experiments.comparison import compare
 from pbaexact._experiments.oracles import read_constant_true_noise
 from pbaexact._experiments.replicates import seed_words
-from pbaexact._experiments.simulation import simulate
+from pbaexact._experiments.simulation import Simulation, simulate
 from pbaexact._experiments.studies import METHODS, Study, study
 from pbaexact._experiments.traces import read_trace, require_room, write_trace
 from pbaexact._numbers.backends import PrecisionExhausted
@@ -33,46 +34,61 @@ from pbaexact._plots.convergence import draw_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DIGITS_SHOWN = 60
+_DIGITS_SHOWN = 60  # An estimate with so many digits fits on a line. JSON has them all.
 _CLOSE_UP = 400  # A long study's picture also shows its first so many answers.
-_NOISE_HELP = "the chance of a wrong answer, or U,V for those of a false 1 and a false 0"
-
-
-def _noise(text: str) -> str | list[str]:
-    """Split a pair. Text such as 0,1 is left whole, to be refused as a decimal comma."""
-    if "," not in text or re.fullmatch(r"0,\d*[1-9]\d*", text):
-        return text
-    return text.split(",")
+_DOTS_PER_INCH = 110  # A picture is then about as wide as a page of text.
 
 
 def add_commands(commands: Commands) -> None:
-    one = commands.add_parser("simulate", help="one run with a known root")
-    one.set_defaults(act=_simulate)
-    many = commands.add_parser(
-        "study", help="the error over replicated runs, as a table or picture"
-    )
-    many.set_defaults(act=_study)
-    for parser, several in (one, None), (many, "+"):
-        add = parser.add_argument
-        add("--root", default="1/3", help="in [0, 1]" + (", or 'uniform'" if several else ""))
-        add("--noise", nargs=several, type=_noise, required=True, help=_NOISE_HELP)
-        add("-n", required=True, help="the number of answers")
-        add("--true-noise", nargs=several, type=_noise, help="the real noise, if it is another")
-        add("--backend", nargs=several, help="exact (the default), mpmath, mpmath:DIGITS or float")
-        add("--seed", help="a whole number, for a run that repeats")
-    one.add_argument("--trace", metavar="FILE", help="write every query and answer")
-    add = many.add_argument
-    add("--method", nargs="+", default=["pba"], choices=METHODS)
-    add("--replicates", default="20")
+    _add_simulate(commands)
+    _add_study(commands)
+    _add_compare(commands)
+
+
+def _add_simulate(commands: Commands) -> None:
+    parser = commands.add_parser("simulate", help="one run with a known root")
+    parser.set_defaults(act=_simulate)
+    parser.add_argument("--root", default="1/3", help="in [0, 1]")
+    _add_run_options(parser, nargs=None)
+    parser.add_argument("--trace", metavar="FILE", help="write every query and answer")
+
+
+def _add_study(commands: Commands) -> None:
+    summary = "the error over replicated runs, as a table or picture"
+    parser = commands.add_parser("study", help=summary)
+    parser.set_defaults(act=_study)
+    add = parser.add_argument
+    add("--root", default="1/3", help="in [0, 1], or 'uniform'")
+    _add_run_options(parser, nargs="+")
+    add("--method", nargs="+", default=["pba"], choices=METHODS, help="the algorithms to run")
+    add("--replicates", default="20", help="the number of runs (default 20)")
     add("--workers", type=int, default=1, help="processes; -1 for one on each core")
     add("--plot", metavar="FILE", help="draw the error curves")
     add("--csv", metavar="FILE", help="write the error curves")
 
-    judge = commands.add_parser("compare", help="hold a trace against the exact algorithm")
-    judge.set_defaults(act=_compare)
-    add = judge.add_argument
+
+def _add_run_options(parser: ArgumentParser, nargs: str | None) -> None:
+    """Add the options that describe a simulated run. A study takes several values for each."""
+    add = parser.add_argument
+    add(
+        "--noise",
+        nargs=nargs,
+        type=split_pair,
+        required=True,
+        help="the chance of a wrong answer, or U,V for those of a false 1 and a false 0",
+    )
+    add("-n", required=True, help="the number of answers")
+    add("--true-noise", nargs=nargs, type=split_pair, help="the real noise, if it is another")
+    add("--backend", nargs=nargs, help="exact (the default), mpmath, mpmath:DIGITS or float")
+    add("--seed", help="a whole number, for a run that repeats")
+
+
+def _add_compare(commands: Commands) -> None:
+    parser = commands.add_parser("compare", help="hold a trace against the exact algorithm")
+    parser.set_defaults(act=_compare)
+    add = parser.add_argument
     add("file", metavar="FILE", help="a table with the columns query and answer")
-    add("--noise", type=_noise, help="the declared noise, if the file has no line '# noise = ...'")
+    add("--noise", type=split_pair, help="the declared noise or pair U,V; by default the file's")
     add("--lo", help="the lower end of the range; by default the file's, or 0")
     add("--hi", help="the upper end of the range; by default the file's, or 1")
     add("--prior", choices=["log"], help="the prior, if it is not uniform")
@@ -80,24 +96,44 @@ def add_commands(commands: Commands) -> None:
     add("--plot", metavar="FILE", help="draw each query's error")
 
 
-def _require_folders(*paths: str | None) -> None:
-    for path in filter(None, paths):
-        if not Path(path).resolve().parent.is_dir():
-            raise FileNotFoundError(f"the folder of {path} does not exist")
+def _require_folder(path: str | None) -> None:
+    """Refuse an output file that could not be written, before any work is done."""
+    if path and not Path(path).resolve().parent.is_dir():
+        raise FileNotFoundError(f"the folder of {path} does not exist")
+
+
+def _require_picture(path: str | None) -> None:
+    """Refuse a picture that could not be drawn or saved, before any work is done."""
+    if not path:
+        return
+    _require_folder(path)
+    formats = pyplot().FigureCanvasBase.get_supported_filetypes()
+    suffix = Path(path).suffix
+    if suffix and suffix[1:].lower() not in formats:
+        raise ValueError(f"--plot {path} is in no format that can be drawn; try .png, .pdf or .svg")
+
+
+def _save_picture(figure: "Figure", path: str) -> None:
+    figure.savefig(path, dpi=_DOTS_PER_INCH)
+    pyplot().close(figure)
 
 
 def _seed(options: Namespace) -> int | None:
     return None if options.seed is None else read_count(options.seed, "--seed", 0, 2**128)
 
 
+def _require_room_for_trace(options: Namespace) -> None:
+    noise = read_engine(0, 1, options.noise, options.backend or "exact").noise
+    typical = rates.typical_rate(noise, read_constant_true_noise(options.true_noise, noise))
+    # A search that has lost the root still narrows, at about its capacity.
+    rate = float(np.fmax(typical, rates.capacity(noise)))
+    require_room(read_count(options.n, "n"), rate)
+
+
 def _simulate(options: Namespace) -> Exit:
     if options.trace:
-        _require_folders(options.trace)
-        noise = read_engine(0, 1, options.noise, options.backend or "exact").noise
-        typical = rates.typical_rate(noise, read_constant_true_noise(options.true_noise, noise))
-        # A search that has lost the root still narrows, at about its capacity.
-        rate = float(np.fmax(typical, rates.capacity(noise)))
-        require_room(read_count(options.n, "n"), rate)
+        _require_folder(options.trace)
+        _require_room_for_trace(options)
     try:
         run = simulate(
             options.root,
@@ -115,31 +151,34 @@ def _simulate(options: Namespace) -> Exit:
         raise
     if options.trace:
         write_trace(options.trace, run.search.engine)
-    n = len(run.answers)
-    nats = -log_abs(run.error)
-    capacity = rates.capacity(run.search.noise)
-    correct = math.floor(nats / math.log(10)) if run.error else math.inf
-    rate = nats / n if n else math.nan
-    length = int(min(correct + 2, max(17, n) if options.json else _DIGITS_SHOWN))
-    fields = {
-        "estimate": digits(run.x, length),
-        "error": digits(run.error, 3) if run.error else "0",
-    }
-    if options.json:
-        figures = {"correct_digits": correct, "n": n, "rate": rate, "capacity": capacity}
-        show(fields | figures, as_json=True)
-    else:
-        fields["correct_digits"] = f"{correct:,} after {n:,} answers" if run.error else "all"
-        fields["rate"] = f"{rate:.4f} nats an answer, against a capacity of {capacity:.4f}"
-        show(fields, as_json=False)
+    show(_simulation_fields(run, options.json), options.json)
     return Exit.SUCCESS
 
 
+def _simulation_fields(run: Simulation, as_json: bool) -> Fields:
+    n = len(run.answers)
+    nats = -log_abs(run.error)
+    rate = nats / n if n else math.nan
+    capacity = rates.capacity(run.search.noise)
+    correct = math.floor(nats / math.log(10)) if run.error else math.inf
+    # The estimate is shown to two digits past the correct ones. An exact one may never end.
+    most_digits = max(FLOAT_DIGITS, n) if as_json else _DIGITS_SHOWN
+    fields: Fields = {
+        "estimate": digits(run.x, int(min(correct + 2, most_digits))),
+        "error": digits(run.error, 3) if run.error else "0",
+    }
+    if as_json:
+        return fields | {"correct_digits": correct, "n": n, "rate": rate, "capacity": capacity}
+    return fields | {
+        "correct_digits": f"{correct:,} after {n:,} answers" if run.error else "all",
+        "rate": f"{rate:.4f} nats an answer, against a capacity of {capacity:.4f}",
+    }
+
+
 def _compare(options: Namespace) -> Exit:
-    _require_folders(options.plot)
+    _require_picture(options.plot)
     trace = read_trace(options.file)
-    given = {name: value for name in ("lo", "hi", "noise") if (value := getattr(options, name))}
-    settings = trace.settings | given
+    settings = trace.settings | given(options, "lo", "hi", "noise")
     if "noise" not in settings:
         raise ValueError(f"{options.file} has no line such as '# noise = 0.1'; give --noise")
     result = compare(
@@ -153,10 +192,8 @@ def _compare(options: Namespace) -> Exit:
     )
     index = result.diverged_at
     if options.plot:
-        figure = cast("Figure", result.plot().figure)
-        figure.savefig(options.plot, dpi=110)
-        pyplot().close(figure)
-    fields: dict[str, object] = {"queries": len(trace.queries), "tol": result.tol}
+        _save_picture(cast("Figure", result.plot().figure), options.plot)
+    fields: Fields = {"queries": len(trace.queries), "tol": result.tol}
     if options.json:
         fields |= {"diverged_at": index, "log10_error": result.log10_error.tolist()}
     elif index is None:
@@ -169,41 +206,57 @@ def _compare(options: Namespace) -> Exit:
     return Exit.SUCCESS if index is None else Exit.NO_SUCCESS
 
 
+def _algorithms(options: Namespace) -> list[tuple[str, str]]:
+    """Return the (backend, method) pairs to study. Only the method "pba" has several backends."""
+    algorithms = []
+    for method in options.method:
+        backends = options.backend if method == "pba" and options.backend else ["exact"]
+        algorithms += [(backend, method) for backend in backends]
+    return algorithms
+
+
 def _study(options: Namespace) -> Exit:
-    backends = options.backend or ["exact"]
-    kinds = [
-        (backend, method)
-        for method in options.method
-        for backend in (backends if method == "pba" else ["exact"])
-    ]
-    cases = list(product(options.noise, options.true_noise or [None], kinds))
+    algorithms = _algorithms(options)
+    cases = list(product(options.noise, options.true_noise or [None], algorithms))
     # Whatever can be refused is refused before the work.
     for noise, true_noise, (backend, _) in cases:
         read_constant_true_noise(true_noise, read_engine(0, 1, noise, backend).noise)
-    _require_folders(options.plot, options.csv)
-    plt = pyplot() if options.plot else None
+    _require_folder(options.csv)
+    _require_picture(options.plot)
+    # All the cases, and the close-up, get the same wrong answers, even without --seed.
     seed = seed_words(_seed(options))
 
     def studies(n: int | str) -> list[Study]:
-        shared = {"replicates": options.replicates, "rng": seed, "workers": options.workers}
         return [
-            study(options.root, noise, n, true_noise=true_noise, backend=backend, method=method,
-                  progress=sys.stderr.isatty(), **shared)
+            study(
+                options.root,
+                noise,
+                n,
+                true_noise=true_noise,
+                backend=backend,
+                method=method,
+                replicates=options.replicates,
+                rng=seed,
+                workers=options.workers,
+                progress=sys.stderr.isatty(),
+            )
             for noise, true_noise, (backend, method) in cases
-        ]  # fmt: skip
+        ]
 
     results = studies(options.n)
-    _print_rates(results, options.json)
+    if options.json:
+        show([_settings(one) | _figures(one) for one in results], as_json=True)
+    else:
+        _print_table(results)
     if options.csv:
         _write_csv(results, options.csv)
-    if plt:
-        panels = [studies(_CLOSE_UP)] if results[0].steps[-1] > 2 * _CLOSE_UP else []
+    if options.plot:
+        panels = [results]
+        if results[0].steps[-1] > 2 * _CLOSE_UP:
+            panels.insert(0, studies(_CLOSE_UP))
+        curves = [[one.plot for one in panel] for panel in panels]
         title = f"Error of {len(results[0].log10_error)} replicates, root {options.root}"
-        figure = draw_figure(
-            [[one.plot for one in panel] for panel in [*panels, results]], len(kinds), title
-        )
-        figure.savefig(options.plot, dpi=110)
-        plt.close(figure)
+        _save_picture(draw_figure(curves, len(algorithms), title), options.plot)
     return Exit.SUCCESS
 
 
@@ -211,7 +264,7 @@ def _as_floats(noise: Noise) -> float | list[float]:
     return list(map(float, noise)) if isinstance(noise, tuple) else float(noise)
 
 
-def _identity(result: Study) -> dict[str, object]:
+def _settings(result: Study) -> Fields:
     assert isinstance(result.true_noise, Rational | tuple)
     return {
         "noise": _as_floats(result.noise),
@@ -221,17 +274,18 @@ def _identity(result: Study) -> dict[str, object]:
     }
 
 
-def _print_rates(results: Sequence[Study], as_json: bool) -> None:
-    if as_json:
-        names = ("rate", "mean_rate", "predicted_rate", "capacity")
-        rows = [
-            _identity(one)
-            | {name: getattr(one, name) for name in names}
-            | {"log10_median_error": float(one.median[-1]), "log10_mean_error": float(one.mean[-1])}
-            for one in results
-        ]
-        show(rows, as_json)
-        return
+def _figures(result: Study) -> Fields:
+    return {
+        "rate": result.rate,
+        "mean_rate": result.mean_rate,
+        "predicted_rate": result.predicted_rate,
+        "capacity": result.capacity,
+        "log10_median_error": float(result.median[-1]),
+        "log10_mean_error": float(result.mean[-1]),
+    }
+
+
+def _print_table(results: Sequence[Study]) -> None:
     width = max(len(one.label) for one in results)
     print(f"{'':{width}}  mean error  its rate  median error  its rate  capacity")
     for one in results:
@@ -246,7 +300,9 @@ def _write_csv(results: Sequence[Study], path: str) -> None:
     with Path(path).open("w", newline="") as file:
         table = csv.writer(file)
         curves = ["log10_mean", "log10_median", "log10_q10", "log10_q90"]
-        table.writerow([*_identity(results[0]), "step", *curves])
+        table.writerow([*_settings(results[0]), "step", *curves])
         for one in results:
-            columns = (column.tolist() for column in (one.steps, one.mean, one.median, *one.band()))
-            table.writerows([*_identity(one).values(), *row] for row in zip(*columns, strict=True))
+            settings = _settings(one).values()
+            columns = [one.steps, one.mean, one.median, *one.band()]
+            for row in zip(*(column.tolist() for column in columns), strict=True):
+                table.writerow([*settings, *row])

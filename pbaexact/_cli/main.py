@@ -21,7 +21,7 @@ _OPTIONS = {
     "bounds": "--box",
     "budget": "--maxfev",
     "confidence": "--confidence",
-    "find_root": "--value",
+    "find_root": "--target 0.5",
     "fit_hyperplane": "--flat",
     "hi": "--hi",
     "increasing": "--decreasing",
@@ -96,6 +96,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
         message = f"pbaexact: error: cannot use {' '.join(unknown)}"
         if name in _RUNNERS and not has_command:
             message += "; the command to test goes after --"
+        else:
+            message += f"; see pbaexact {options.name} --help"
         parser.exit(Exit.BAD_INPUT, f"{message}\n")
     options.command = words[cut + 1 :]
     return options

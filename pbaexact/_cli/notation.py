@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias, cast
 
-from pbaexact._cli.options import AnySolver, answers_are_numbers, searches_candidates
+from pbaexact._cli.options import AnySolver, answers_are_numbers, as_candidate_search
 from pbaexact._cli.output import Fields, printable
 from pbaexact._numbers.decimals import leading_exponent, to_significant
 from pbaexact._numbers.formatting import floored
@@ -23,7 +23,7 @@ FLOAT_DIGITS = 17
 _PLACES_BEYOND_WIDTH = 4  # Rounding an interval's ends outward then widens it by 0.02% at most.
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SHORT_HASH_LENGTH = 10  # This tells apart the commits of all but the largest projects.
-_MATCHES_NAMED = 3
+_MATCHES_NAMED = 3  # An error names so many of the candidates that a prefix could mean.
 
 
 def short_hash(commit: str) -> str:
@@ -100,9 +100,11 @@ class Notation:
         log10_width = log_abs(high - low) / math.log(10) if high > low else -FLOAT_DIGITS
         places = _PLACES_BEYOND_WIDTH - math.floor(log10_width)
         form = f".{max(0, places)}f"
-        numbers = middle, floored(low, places), -floored(-high, places)
-        x_text, *ends = (_without_trailing_zeros(format(number, form)) for number in numbers)
-        return {"x": x_text, "interval": ends}
+        ends = floored(low, places), -floored(-high, places)
+        return {
+            "x": _without_trailing_zeros(format(middle, form)),
+            "interval": [_without_trailing_zeros(format(end, form)) for end in ends],
+        }
 
     def headline(self, x: Point, interval: Sequence[Point]) -> Fields:
         """Return the fields of `estimate` that a person wants after a success."""
@@ -192,7 +194,7 @@ class Nodes(_Names):
 def notation_of(solver: AnySolver) -> Notation:
     """Return the notation for a solver, and let the solver's messages use it."""
     numbers = answers_are_numbers(solver)
-    search = searches_candidates(solver)
+    search = as_candidate_search(solver)
     notation: Notation
     if solver.KIND == "graph":
         nodes = cast("GraphSearch[str]", solver).parents

@@ -1,7 +1,8 @@
 """The options that describe a search, and the solver that they amount to."""
 
+import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 import pbaexact
@@ -19,9 +20,10 @@ CandidateSearch: TypeAlias = "IntegerSearch | GraphSearch[str]"
 # The values are the user's texts, which the solvers check.
 Keywords: TypeAlias = dict[str, Any]
 
-# By default, a search for a chance P makes this many calls over P(1 - P), so that the rarer answer
-# is seen 50 to 100 times. For the most extreme chances, the user must choose the calls.
+# By default, a search for a chance P makes 50 / (P (1 - P)) calls. It then sees the rarer answer
+# 50 to 100 times.
 _RARER_ANSWERS = 50
+# A chance that would take more calls needs --maxfev, so that nobody starts such a run unawares.
 _MOST_CALLS_BY_DEFAULT = 10_000
 # A search for a chance of failing has this label, since its solver sees only numbers.
 _PASS_OR_FAIL = {"answers": "pass or fail"}
@@ -100,24 +102,35 @@ def refuse(options: Namespace, names: Iterable[str], reason: str) -> None:
         raise ValueError(f"--{min(unwanted).replace('_', '-')} does not apply {reason}")
 
 
-def searches_candidates(solver: AnySolver) -> "CandidateSearch | None":
+def as_candidate_search(solver: AnySolver) -> "CandidateSearch | None":
     """Return the solver if it seeks a sudden change among integers, items or nodes."""
-    # Its kind says so, with no need to load every solver's class.
+    # A test with isinstance would import these solvers for every search.
     return cast("CandidateSearch", solver) if solver.KIND in ("integers", "graph") else None
 
 
 def answers_are_numbers(solver: AnySolver) -> bool:
-    if search := searches_candidates(solver):
+    if search := as_candidate_search(solver):
         return search.measure
     return solver.KIND == "find_root" and not _PASS_OR_FAIL.items() <= solver.labels.items()
 
 
+def split_pair(text: str) -> str | tuple[str, ...]:
+    """Split a noise such as 0.1,0.2. Text such as 0,1 stays, to be refused as a decimal comma."""
+    if "," not in text or re.fullmatch(r"0,\d*[1-9]\d*", text):
+        return text
+    return tuple(text.split(","))
+
+
+def _one_noise_or_two(words: Sequence[str]) -> str | tuple[str, ...]:
+    if len(words) > 2:
+        raise ValueError(f"--noise takes one chance or two, not {len(words)}")
+    return split_pair(words[0]) if len(words) == 1 else tuple(words)
+
+
 def _common_keywords(options: Namespace) -> Keywords:
     keywords = given(options, "confidence", "maxfev")
-    if noise := options.noise:
-        if len(noise) > 2:
-            raise ValueError(f"--noise takes one chance or two, not {len(noise)}")
-        keywords["noise"] = noise[0] if len(noise) == 1 else tuple(noise)
+    if options.noise:
+        keywords["noise"] = _one_noise_or_two(options.noise)
     if options.decreasing:
         keywords["increasing"] = False
     return keywords
@@ -145,7 +158,8 @@ def _range(options: Namespace) -> tuple[str | int, str | int, Keywords]:
 
 
 def _boundary_search(options: Namespace) -> AnySolver:
-    if options.noise is None or len(options.noise) > 1 or options.maxfev is None:
+    has_one_noise = options.noise and isinstance(_one_noise_or_two(options.noise), str)
+    if not has_one_noise or options.maxfev is None:
         raise ValueError(
             "--box needs --noise, one chance of a wrong answer, and --maxfev, the calls to spend"
         )
@@ -221,7 +235,7 @@ class _Kind(NamedTuple):
 
 _FOR_ROOTS = {"lo", "hi", "integers", "items", "target", "xtol", "method", "prior"}
 _FOR_CANDIDATES = {"integers", "noise", "measure", "min_step", "setup_cost"}
-# The first one whose option is given is meant.
+# A command line means the first kind whose option it gives.
 _KINDS = [
     _Kind("flat", _boundary_search, {"box", "noise", "backend"}),
     _Kind("box", _boundary_search, {"noise", "backend", "smoothness"}),

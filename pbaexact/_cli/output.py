@@ -13,7 +13,7 @@ from typing import Self, TypeAlias
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Fields: TypeAlias = dict[str, object]
 
-_LONGEST_LINE = 1 << 20  # No more bytes wait for a line's end, so that memory stays flat.
+_LONGEST_LINE = 1 << 20  # A longer line is passed on in parts, so that memory stays flat.
 # These are the control characters but for the tab, the marks that reorder or break a line, and
 # the stand-ins for bytes that are not UTF-8.
 _UNPRINTABLE = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,7 +26,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     STOPPED = 3
     INTERRUPTED = 130
-    BROKEN_PIPE = 141  # A shell reports SIGPIPE so.
+    BROKEN_PIPE = 141  # This is how a shell reports SIGPIPE.
 
 
 def printable(text: str) -> str:
@@ -42,7 +42,7 @@ def note(text: str) -> None:
 
 
 def show(fields: Mapping[str, object] | Sequence[object], as_json: bool) -> None:
-    """Print a line for each field, where a list is a range. Only JSON can show rows."""
+    """Print a line for each field, with a list shown as a range. A list of rows is always JSON."""
     if as_json or not isinstance(fields, Mapping):
         print(json.dumps(_for_json(fields)), flush=True)
         return

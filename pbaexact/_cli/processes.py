@@ -16,13 +16,8 @@ from typing import IO, NamedTuple, TypeAlias
 Listener: TypeAlias = Callable[[bytes], None]
 
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
-_POLL_SECONDS = 0.05  # A silent program is looked at this often, too often for a person to notice.
+_POLL_SECONDS = 0.05  # A timeout or a signal is noticed this soon, which seems at once.
 _PIPE_BYTES = 1 << 20  # No pipe holds more, so one read empties it.
-_ADVICE: dict[int | None, str] = {
-    errno.ENOENT: ". Write ./NAME for a script in this folder, and each argument as its own word",
-    errno.EACCES: ". A script needs chmod +x",
-    errno.ENOEXEC: ". A script must begin with a line such as #!/bin/sh",
-}
 
 
 class Stopped(Exception):
@@ -78,7 +73,7 @@ class Processes:
                     start_new_session=not keep_terminal,
                 )
             except OSError as error:
-                advice = _ADVICE.get(error.errno, "")
+                advice = _advice(error, words[0], place)
                 raise Stopped(f"cannot run {words[0]!r}: {error.strerror}{advice}") from None
             with process:
                 pipes = _Pipes({process.stdout: on_stdout, process.stderr: on_stderr})
@@ -122,15 +117,17 @@ class Processes:
     def _wait(
         self, process: subprocess.Popen[bytes], pipes: "_Pipes", deadline: float
     ) -> int | None:
-        while process.poll() is None:
+        # Popen.wait with a timeout sleeps between its checks, for as long as a quick call takes.
+        waiter = threading.Thread(target=process.wait, daemon=True)
+        waiter.start()
+        while waiter.is_alive():
             self._raise_if_interrupted()
             if time.monotonic() > deadline:
                 return None
             if pipes.any_open():
                 pipes.read()
             else:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_POLL_SECONDS)
+                waiter.join(_POLL_SECONDS)
         pipes.drain()
         return process.returncode
 
@@ -146,6 +143,24 @@ class Processes:
         stop_process_tree(session, keep_waiting)
         with suppress(OSError):
             pipes.drain()
+
+
+def _advice(error: OSError, program: str, place: Place) -> str:
+    """Return a sentence on why a program may not have started, to follow the system's reason."""
+    if error.errno == errno.EACCES:
+        return ". A script needs chmod +x"
+    if error.errno == errno.ENOEXEC:
+        return ". A script must begin with a line such as #!/bin/sh"
+    if error.errno != errno.ENOENT:
+        return ""
+    if "/" in program and Path(place.folder or "", program).is_file():
+        return (
+            ". The file is there, but not the interpreter that its #! line names. Windows line "
+            "endings have that effect too"
+        )
+    if " " in program or "=" in program:
+        return ". No shell reads the command. For shell syntax, write: sh -c 'COMMAND'"
+    return "" if "/" in program else f". Write ./{program} for a script in this folder"
 
 
 class _Pipes:

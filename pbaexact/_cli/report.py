@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 from pbaexact._cli.command import FAIL, PASS, Answer
 from pbaexact._cli.diagnoses import change_is_only_at_a_whole_number
 from pbaexact._cli.notation import Notation, Point
-from pbaexact._cli.options import AnySolver, searches_candidates
+from pbaexact._cli.options import AnySolver, as_candidate_search
 from pbaexact._cli.output import Exit, Fields, show
 from pbaexact._engine.result import Result, Status
 from pbaexact._numbers.formatting import digits
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _Fit: TypeAlias = "Boundary | Hyperplane"
 
+# So many candidates fit on a line.
 _LEADERS_IN_PROGRESS = 3
 _LEADERS_IN_RESULT = 5
 _LEAST_CHANCE_SHOWN = 0.0005  # A smaller one would be printed as 0.0%.
@@ -25,7 +26,7 @@ def progress_line(solver: AnySolver, notation: Notation, x: Point, answer: Answe
     words: dict[Answer, str] = {} if notation.takes_numbers else {PASS: "pass", FAIL: "fail"}
     words[math.inf] = "timeout"
     line = f"[{solver.nfev}] {notation.name(x)}: {words.get(answer, str(answer).lower())}"
-    if leading := _leading(solver, notation, _LEADERS_IN_PROGRESS):
+    if leading := _leaders_text(solver, notation, _LEADERS_IN_PROGRESS):
         line += f". Leading: {leading}"
     return line
 
@@ -42,26 +43,33 @@ def result_fields(solver: AnySolver, notation: Notation, as_json: bool) -> Field
     }
     if searching:
         verdict.update(status="searching", message="the answers do not decide yet")
-    elif doubt := change_is_only_at_a_whole_number(solver, notation):
-        verdict.update(success=False, status=Status.UNCONFIRMED, message=doubt)
+    elif reason := change_is_only_at_a_whole_number(solver, notation):
+        verdict.update(success=False, status=Status.UNCONFIRMED, message=reason)
 
     if not isinstance(result, Result):
         estimate = _fit_fields(result, notation, as_json) if as_json or not searching else {}
     elif as_json:
         estimate = _json_estimate(solver, notation, result)
-    elif verdict["success"]:
-        estimate = _with_stderr(notation.headline(result.x, result.interval), result)
-        estimate |= _sides(result)
-    elif result.status is Status.AT_BOUND and not searching:
-        estimate = {}
-    elif result.status is Status.UNCONFIRMED and solver.KIND == "integers" and not searching:
-        # The change is gradual or hidden by skips, so no one candidate leads in earnest.
-        estimate = {"interval": [notation.name(end) for end in result.interval]}
-    elif leading := _leading(solver, notation, _LEADERS_IN_RESULT):
-        estimate = {"leaders": leading}
     else:
-        estimate = _with_stderr(notation.estimate(result.x, result.interval), result)
+        estimate = _text_estimate(solver, notation, result, verdict["status"])
     return estimate | verdict
+
+
+def _text_estimate(
+    solver: AnySolver, notation: Notation, result: Result[Point, object], status: object
+) -> Fields:
+    """Return only what a person can rely on at this status, so that no guess reads as a result."""
+    if status is Status.CONVERGED:
+        headline = notation.headline(result.x, result.interval)
+        return _with_stderr(headline, result) | _before_and_after(result)
+    if status is Status.AT_BOUND:
+        return {}
+    if status is Status.UNCONFIRMED and solver.KIND == "integers":
+        # The change is gradual or hidden by skips, so the leading candidates mean little.
+        return {"interval": [notation.name(end) for end in result.interval]}
+    if leaders := _leaders_text(solver, notation, _LEADERS_IN_RESULT):
+        return {"leaders": leaders}
+    return _with_stderr(notation.estimate(result.x, result.interval), result)
 
 
 def show_result(fields: Fields, as_json: bool) -> Exit:
@@ -69,12 +77,17 @@ def show_result(fields: Fields, as_json: bool) -> Exit:
     return Exit.SUCCESS if fields["success"] else Exit.NO_SUCCESS
 
 
+def level_text(level: float) -> str:
+    """Write a measured number. Only a call that timed out gives an infinite one."""
+    return "a timeout" if level == math.inf else f"{level:.6g}"
+
+
 def _leaders(solver: AnySolver, count: int) -> list[tuple[Point, float]]:
-    search = searches_candidates(solver)
+    search = as_candidate_search(solver)
     return list(search.leaders(count)) if search else []
 
 
-def _leading(solver: AnySolver, notation: Notation, count: int) -> str:
+def _leaders_text(solver: AnySolver, notation: Notation, count: int) -> str:
     entries: list[str] = []
     for x, chance in _leaders(solver, count):
         if not entries or chance >= _LEAST_CHANCE_SHOWN:
@@ -99,10 +112,10 @@ def _with_stderr(estimate: Fields, result: Result[Point, object]) -> Fields:
     return estimate | {"stderr": f"{result.stderr:.2g}{unit} (an approximate standard error)"}
 
 
-def _sides(result: Result[Point, object]) -> Fields:
+def _before_and_after(result: Result[Point, object]) -> Fields:
     if result.levels:
         before, after = result.levels
-        text = f"{before:.6g} before, {after:.6g} after"
+        text = f"{level_text(before)} before, {level_text(after)} after"
         if 0 < before < math.inf and 0 < after < math.inf:
             text += f" ({after / before - 1:+.1%})"
         return {"levels": text}

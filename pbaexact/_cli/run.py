@@ -3,9 +3,9 @@
 from argparse import Namespace
 from typing import TYPE_CHECKING, cast
 
-from pbaexact._cli.command import EXIT_CODES, Answer, Call, read_command
+from pbaexact._cli.command import EXIT_CODES, Call, read_command
 from pbaexact._cli.diagnoses import Advice, FractionCheck, change_is_only_at_a_whole_number
-from pbaexact._cli.notation import Point, notation_of
+from pbaexact._cli.notation import notation_of
 from pbaexact._cli.options import add_problem_options, new_solver
 from pbaexact._cli.output import Commands, Exit
 from pbaexact._cli.processes import Stopped, supervised
@@ -20,6 +20,7 @@ _ADVICE = Advice(
     end="the end of the range",
     if_start_fails="Check that it can work there at all",
     if_all_alike="Check that the command uses its value, and that the range holds the change",
+    if_all_skip="Check why the command exits with 125 or times out",
 )
 
 
@@ -49,16 +50,12 @@ def _run(options: Namespace) -> Exit:
         def call(text: str) -> Call:
             return command.call(processes, text)
 
-        fractions = None
+        on_answer = None
         if solver.KIND == "bisect":
             search = cast("Bisection", solver)
-            fractions = FractionCheck(search, notation, call, increasing=not options.decreasing)
-
-        def on_answer(x: Point, answer: Answer) -> None:
-            if fractions:
-                fractions.hear(x, answer)
-
+            check = FractionCheck(search, notation, call, increasing=not options.decreasing)
+            on_answer = check.add_answer
         runner.run(lambda x: call(notation.text(x)), processes, on_answer)
-    if doubt := change_is_only_at_a_whole_number(solver, notation):
-        raise Stopped(doubt)
+    if reason := change_is_only_at_a_whole_number(solver, notation):
+        raise Stopped(reason)
     return show_result(runner.result_fields(options.json), options.json)

@@ -7,13 +7,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from pbaexact._cli.command import FAIL, Answer, Call, Tail, add_command_options
-from pbaexact._cli.diagnoses import Advice, diagnose_ends
+from pbaexact._cli.command import Answer, Call, add_command_options
+from pbaexact._cli.diagnoses import Advice, BrokenTestCheck
 from pbaexact._cli.notation import Notation, Point
-from pbaexact._cli.options import AnySolver, searches_candidates
+from pbaexact._cli.options import AnySolver, as_candidate_search
 from pbaexact._cli.output import Fields, note
 from pbaexact._cli.processes import Processes
 from pbaexact._cli.report import progress_line, result_fields
@@ -34,57 +33,58 @@ def read_jobs(options: Namespace) -> int:
     return read_count(options.jobs, "--jobs", 1, MAX_WORKERS)
 
 
-@dataclass
 class Runner:
     """One run of a solver.
 
-    Attributes
-    ----------
-    state
-        The file that keeps the answers, if any.
-    how_to_resume
-        How to go on from that file, if not with --state.
-    failures
-        The output of a failing call at each candidate that has had one in this run.
+    `state` is the file that keeps the answers, if any. `how_to_resume` says how to go on from that
+    file, if not with --state.
     """
 
-    solver: AnySolver
-    notation: Notation
-    advice: Advice
-    state: str | Path | None
-    how_to_resume: str | None = None
-    failures: dict[Point, Tail] = field(default_factory=dict, init=False)
-    _diagnosed: bool = field(default=False, init=False)
+    def __init__(
+        self,
+        solver: AnySolver,
+        notation: Notation,
+        advice: Advice,
+        state: str | Path | None,
+        how_to_resume: str | None = None,
+    ) -> None:
+        self._solver = solver
+        self._notation = notation
+        self._state = state
+        self._how_to_resume = how_to_resume or _resume(state)
+        search = as_candidate_search(solver)
+        self._check = BrokenTestCheck(search, notation, advice) if search else None
 
     def run(
         self,
         call: Callable[[Point], Call],
         processes: Processes,
-        on_answer: Callable[[Point, Answer], object],
+        on_answer: Callable[[Point, Answer], object] | None = None,
     ) -> None:
         """Search to the end. Whatever cuts that short gets a note on where the answers are."""
-        keeps_failures = searches_candidates(self.solver) and not self.notation.takes_numbers
 
         def oracle(x: Point) -> Answer:
-            answer, output = call(x)
-            if keeps_failures and answer == FAIL:
-                self.failures.setdefault(x, output)
-            return answer
+            made = call(x)
+            if self._check:
+                self._check.keep_output(x, made)
+            return made.answer
 
         def report_answer(x: Point, answer: Answer) -> None:
-            note(progress_line(self.solver, self.notation, x, answer))
-            self._diagnose_once()
-            on_answer(x, answer)
+            note(progress_line(self._solver, self._notation, x, answer))
+            if self._check and (found := self._check.warning_after(x, answer)):
+                note(f"{found.with_output()}\nThe search goes on; press Ctrl-C to stop it")
+            if on_answer:
+                on_answer(x, answer)
 
         # A root or a boundary takes thousands of calls, which get a bar in place of a line each.
-        many_calls = self.solver.KIND.startswith(("find_root", "fit_"))
+        many_calls = self._solver.KIND.startswith(("find_root", "fit_"))
         with ThreadPoolExecutor(processes.jobs) as threads:
             try:
                 driver.run(
-                    self.solver,
+                    self._solver,
                     oracle,
                     workers=threads if processes.jobs > 1 else 1,
-                    checkpoint=self.state,
+                    checkpoint=self._state,
                     progress=many_calls and sys.stderr.isatty(),
                     on_answer=None if many_calls else report_answer,
                 )
@@ -97,39 +97,27 @@ class Runner:
 
     def result_fields(self, as_json: bool) -> Fields:
         """Return the result's fields. A verdict of no success also says what looks broken."""
-        fields = result_fields(self.solver, self.notation, as_json)
-        search = searches_candidates(self.solver)
-        if search is None or fields["success"]:
+        fields = result_fields(self._solver, self._notation, as_json)
+        if self._check is None or fields["success"]:
             return fields
-        # At that status the search has settled that an end is wrong, however few calls it took.
-        settled = fields["status"] == Status.AT_BOUND
-        if found := diagnose_ends(search, self.notation, self.advice, self.failures, settled):
-            note(found.with_output())
+        if found := self._check.final_diagnosis(at_bound=fields["status"] == Status.AT_BOUND):
             fields["message"] = f"{fields['message']}. {found.message}"
-        elif settled and search.measure:
-            fields["message"] = f"{fields['message']}. {self.advice.if_all_alike}"
+            if found.output:
+                note(found.with_output())
         return fields
 
-    def _diagnose_once(self) -> None:
-        search = searches_candidates(self.solver)
-        if search is None or self._diagnosed:
-            return
-        if found := diagnose_ends(search, self.notation, self.advice, self.failures):
-            self._diagnosed = True
-            note(f"{found.with_output()}\nThe search goes on; press Ctrl-C to stop it")
-
     def _where_the_answers_are(self, checkpoint: Path | None) -> list[str]:
-        if self.solver.nfev == 0:
+        if self._solver.nfev == 0:
             return []
         if checkpoint:
-            return [f"The answers so far are saved; {self.how_to_resume or _resume(self.state)}"]
-        notes = [f"{self.state} could not be written"] if self.state else []
+            return [f"The answers so far are saved; {self._how_to_resume}"]
+        notes = [f"{self._state} could not be written"] if self._state else []
         try:
-            rescued = _save_in_a_temporary_file(self.solver)
+            rescued = _save_in_a_temporary_file(self._solver)
         except OSError as error:
             cause = error.strerror or error
             return [*notes, f"The latest answers are lost: no temporary file took them ({cause})"]
-        where = "in a new file" if self.state else "saved"
+        where = "in a new file" if self._state else "saved"
         return [*notes, f"The answers so far are {where}; {_resume(rescued)}"]
 
 

@@ -13,6 +13,7 @@ PROGRAM = [sys.executable, "-m", "pbaexact"]
 PATIENCE = 60  # seconds; only a test that fails waits so long
 # A test that never lies gives the right commit at any confidence, and a low one saves calls.
 SURE = "git --good c0 --noise 0 --confidence 0.7"
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 TEST = "test ! -e bug"
 
 

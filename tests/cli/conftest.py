@@ -1,9 +1,10 @@
 import json
+from functools import cache
 from typing import NamedTuple
 
 import pytest
 
-from pbaexact._cli.main import main
+from pbaexact._cli.main import _parser, main
 from problems.repositories import isolate
 from tests.cli.commands import shell
 
@@ -12,6 +13,10 @@ class Ran(NamedTuple):
     status: int
     found: dict | str | None
     log: str
+
+
+# Building a parser takes as long as most commands by hand, and parsing does not change it.
+_shared_parser = cache(_parser)
 
 
 @pytest.fixture
@@ -26,6 +31,7 @@ def cli(tmp_path, monkeypatch, capfd):
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
     monkeypatch.setenv("TMPDIR", str(temporary))
     monkeypatch.setenv("OUT", str(tmp_path))
+    monkeypatch.setattr("pbaexact._cli.main._parser", _shared_parser)
     isolate(monkeypatch, tmp_path)
 
     def run(line, script=None, command=(), as_json=True):

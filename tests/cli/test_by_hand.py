@@ -1,6 +1,7 @@
 """`start`, `ask`, `tell`, `undo` and `status`."""
 
 import json
+import math
 import random
 import shutil
 import zlib
@@ -67,6 +68,15 @@ def test_undo_and_refusals_leave_the_question_as_it_was(cli):
         assert cli(refused).status == 2
     cli("tell s 0")
     assert cli("undo s").found == {"answers": 1, "next": "0.3125"}
+
+
+def test_a_timeout_is_an_answer_only_with_measure(cli):
+    cli("start s --lo 0 --hi 9 --measure")
+    cli("tell s timeout --at 9")
+    assert pba.load("s").answers == ((9, math.inf),)
+    assert "no unit" in cli("tell s 12ms").log
+    cli("start t --lo 0 --hi 9 --value --maxfev 50")
+    assert cli("tell t timeout").status == 2
 
 
 def test_an_item_is_named_by_a_unique_start(cli):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from problems.repositories import build, line
-from tests.cli.commands import TEST, lines
+from tests.cli.commands import SURE, TEST, lines
 
 STEP = '[ "$1" -lt 37 ]'
 
@@ -30,6 +30,59 @@ def test_a_bad_commit_that_keeps_passing_points_to_the_users_own_checkout(cli):
     build(line(12))
     assert calls_before("your own checkout", cli("git --good c0 --maxfev 12", "true").log) <= 12
     assert "your own checkout" in cli("git --good c0 --noise 0", "true").found["message"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "test"), [("true", "echo no compiler; exit 125"), ("echo no compiler; false", "true")]
+)
+def test_a_search_that_only_skips_is_pointed_out_with_the_reason(setup, test, cli):
+    build(line(12))
+    _, found, log = cli(["git", "--good", "c0", "-q", "--maxfev", "4", "--setup", setup], test)
+    assert calls_before("All 3 calls were skipped", log) == 3
+    assert "  | no compiler" in log.partition("[4]")[0]
+    assert "work in a fresh clone" in found["message"]
+
+
+def test_a_commit_that_changes_a_file_which_the_command_names_is_reported_so(cli):
+    build(line(4), 1, files=lambda k: {"new_test": ""} if k >= 2 else {})
+    found = cli(f"{SURE} --decreasing", "cat new_test").found
+    assert (found["subject"], "It changes new_test" in found["message"]) == ("change 2", True)
+    found = cli(SURE, "cat new_test; ! ls | grep ^bu").found
+    assert (found["subject"], "It changes" in found["message"]) == ("change 1", False)
+
+
+def test_only_a_level_that_never_changes_is_blamed_on_the_command(cli):
+    line = "run --lo 0 --hi 30 --measure --confidence 0.7 --min-step 1"
+    assert "uses its value" in cli(line, "echo 5").found["message"]
+    message = cli(line, "echo $(($1 < 12 ? 9 : 5))").found["message"]
+    assert ("--decreasing" in message, "uses its value" in message) == (True, False)
+
+
+def test_the_calls_of_an_earlier_run_count_towards_a_warning(cli):
+    cli("start s --lo 0 --hi 60 --integers")
+    for _ in range(2):
+        cli("tell s skip")
+    log = cli("run --lo 0 --hi 60 --integers --state s --maxfev 3", "exit 125").log
+    assert "All 3 calls were skipped" in log.partition("The search goes on")[0]
+    assert "The search goes on" in log
+
+
+@pytest.mark.parametrize(
+    ("content", "program", "advice"),
+    [
+        ("#!/bin/sh\r\ntrue\r\n", "./test.sh", "Windows line endings"),
+        ("#!/no/such/shell\n", "./test.sh", "not the interpreter"),
+        ("true\n", "./test.sh", "must begin with a line such as #!/bin/sh"),
+        ("#!/bin/sh\n", "test.sh", "Write ./test.sh"),
+        ("", "make && ./test.sh", "sh -c 'COMMAND'"),
+        ("", "DEBUG=1", "sh -c 'COMMAND'"),
+    ],
+)
+def test_a_program_that_cannot_start_gets_the_advice_that_fits(content, program, advice, cli):
+    Path("test.sh").write_text(content)
+    Path("test.sh").chmod(0o755)
+    status, _, log = cli("run --lo 0 --hi 9 --integers", command=[program, "{}"])
+    assert (status, advice in log) == (3, True)
 
 
 def test_a_test_that_works_gets_no_diagnosis(cli):

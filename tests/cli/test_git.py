@@ -1,5 +1,6 @@
 """`pbaexact git` on real repositories."""
 
+import json
 import os
 import random
 import signal
@@ -13,7 +14,17 @@ import pytest
 
 import pbaexact as pba
 from problems.repositories import branching, build, git, line, lucky
-from tests.cli.commands import PATIENCE, SURE, TEST, everything, lines, script, started, wait_until
+from tests.cli.commands import (
+    ASCII_LOCALE,
+    PATIENCE,
+    SURE,
+    TEST,
+    everything,
+    lines,
+    script,
+    started,
+    wait_until,
+)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -317,6 +328,7 @@ def test_the_report_has_what_a_bug_tracker_needs(cli):
     assert datetime.fromisoformat(found["date"]).timestamp() == 10**9 + 4
     assert lines(found["output"]) == [f"testing {commits[4]}"]
     assert "testing" not in log
+    assert cli(f"{SURE} --bad c4", TEST).found["output"] is None  # This test prints nothing.
     text = cli(f"{SURE} --bad c7", test, as_json=False).found
     labels = [row.split()[0] for row in text.splitlines()]
     assert labels[:7] == ["commit", "subject", "author", "date", "merge", "evidence", "output"]
@@ -346,7 +358,7 @@ def test_paths_narrow_the_search_and_never_move_the_blame(cli):
 
     commits = build(line(128), 60, files=files)
     os.chdir("src")
-    paths = f"--path a --path {os.path.abspath('b')}"
+    paths = f"--path a {os.path.abspath('b')}"
     test = "test ! -e ../bug"
     _, found, log = cli(f"{SURE} {paths}", test)
     assert (found["x"], found["success"], ": 6\n" in log) == (commits[60], True, True)
@@ -357,14 +369,28 @@ def test_paths_narrow_the_search_and_never_move_the_blame(cli):
 
 
 @pytest.mark.usefixtures("_steady_clock")
-def test_a_commit_that_times_out_is_slower_than_any_other(cli):
+def test_a_commit_that_times_out_is_slower_than_any_other(cli, monkeypatch):
+    # Only a call that hangs moves this clock, so no load on the machine can time out another.
+    clock = SimpleNamespace(monotonic=lambda: len(lines("../hangs")))
+    monkeypatch.setattr("pbaexact._cli.processes.time", clock)
     commits = build(line(3), 2)
-    test = f"[ -e bug ] && exec sleep 600; {lucky('$OUT/seed')}; echo 1.$luck"
-    found = cli(
-        "git --good c0 --measure --confidence 0.8 --timeout 0.3 --on-timeout fail", test
-    ).found
+    test = f"""[ -e bug ] && while echo | tee -a "$OUT/hangs"; do sleep 0.01; done
+        {lucky("$OUT/seed")}; echo 1.$luck"""
+    words = "git --good c0 --measure --confidence 0.8 --timeout 0.5 --on-timeout fail --state ../s"
+    found = cli(words, test).found
     assert (found["x"], found["success"]) == (commits[2], True)
     assert found["counts"][0]["median"] is None
+    assert found["evidence"].startswith("median a timeout in")
+    assert "before, a timeout after" in cli("status ../s", as_json=False).found
+
+
+def test_a_subject_is_read_as_utf8_in_any_locale(cli, monkeypatch):
+    build(line(1))
+    git("commit", "--allow-empty", "-qm", "Café")
+    for name, value in ASCII_LOCALE.items():
+        monkeypatch.setenv(name, value)
+    with started(f"{SURE} --maxfev 1 --json", "true") as process:
+        assert json.loads(process.communicate()[0])["subject"] == "Café"
 
 
 def test_a_branch_that_was_repaired_before_its_merge_is_not_blamed(cli):

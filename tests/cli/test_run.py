@@ -5,6 +5,7 @@ import errno
 import math
 import os
 import pty
+import random
 import re
 import signal
 import subprocess
@@ -17,7 +18,15 @@ import pytest
 import pbaexact as pba
 from pbaexact._cli.main import main
 from problems.repositories import lucky
-from tests.cli.commands import PATIENCE, PROGRAM, is_running, lines, started, wait_until
+from tests.cli.commands import (
+    ASCII_LOCALE,
+    PATIENCE,
+    PROGRAM,
+    is_running,
+    lines,
+    started,
+    wait_until,
+)
 
 INTEGERS = "run --lo 0 --hi 60 --integers --noise 0"
 STEP = '[ "$1" -lt 37 ]'
@@ -66,7 +75,9 @@ def test_study_writes_a_table_and_a_picture(cli):
         ("run --lo 0 --hi 1 --noise 0,1 -- true {}", "no commas"),
         ("simulate --noise 0.1 -n 1e13", "limit"),
         ("study --noise 0.1 -n 10 --csv missing/e.csv", "does not exist"),
+        ("study --noise 0.1 -n 10 --plot figure.foo", "try .png"),
         ("run --lo 0 --hi 9 --integers -- true", "no {}"),
+        ("run --box 0 1 --box 0 1 --noise 0.1,0.2 --maxfev 500 -- true {}", "one chance"),
         ("run --lo 9 --hi 0 -- true {}", "--lo '9' must be below --hi '0'"),
         ("run --lo 0 --hi 9 --noise 0 0 0 -- true {}", "one chance or two"),
         ("run --box 0 1 --box 0 1 --maxfev 500 -- true {}", "--box needs --noise"),
@@ -225,11 +236,6 @@ def test_items_reach_the_command_as_text(cli):
     assert not Path("x").exists()
 
 
-def test_items_can_come_from_standard_input(cli):
-    with started("run --items - --noise 0", ITEM_STEP, stdin=subprocess.PIPE) as process:
-        assert process.communicate("\n".join(ITEMS))[0].split()[:3] == ["item", "$(touch", "x)"]
-
-
 def test_items_are_spoken_of_by_name_and_none_is_blamed_for_nothing(cli):
     Path("items").write_text("\n".join(f"build-{letter}" for letter in "abcdefghijklmnopqrst"))
     _, text, _ = cli("run --items items --noise 0", 'test "$1" \\< build-n', as_json=False)
@@ -271,7 +277,7 @@ def test_a_far_root_of_an_endless_range_gets_the_digits_that_it_needs(cli):
     assert abs(Fraction(found["x"]) - root) <= Fraction(1, 1000)
 
 
-@pytest.mark.parametrize("noise", ["", "--noise 0 0.4"])
+@pytest.mark.parametrize("noise", ["", "--noise 0 0.4", "--noise 0,0.4"])
 def test_reals_need_no_noise_and_take_a_pair(noise, cli):
     status, found, _ = cli(f"run --lo 0 --hi 1 --xtol 1e-4 {noise}", command=awk("exit x >= 0.3"))
     assert (status, float(found["x"])) == (0, pytest.approx(0.3, abs=1e-4))
@@ -281,6 +287,15 @@ def test_a_command_that_reads_a_float_is_exposed(cli):
     line = "run --lo 0 --hi 1 --noise 0 --xtol 1e-17"
     status, found, _ = cli(line, command=awk("exit x >= 0.3"))
     assert (status, found["status"]) == (1, "precision_exhausted")
+
+
+def test_reals_with_no_sharp_change_are_pointed_to_an_option_that_takes_exit_codes(cli):
+    rng = random.Random(0)
+    search = pba.Bisection(0, 1, xtol=1e-6)
+    while not search.done:
+        search.tell(rng.random() < search.ask())
+    search.save("s")
+    assert "use --target 0.5" in cli("status s").found["message"]
 
 
 def test_a_real_cannot_be_skipped(cli):
@@ -346,13 +361,12 @@ def test_a_terminal_gets_no_escape_from_an_item(cli):
     assert cli(["tell", "t", "fail", "--at", text.split()[1]]).status == 0
 
 
-def test_an_item_that_the_locale_lacks_is_tested_and_reported(cli, monkeypatch):
-    for name, value in ("LC_ALL", "C"), ("PYTHONCOERCECLOCALE", "0"), ("PYTHONUTF8", "0"):
+def test_items_can_come_from_standard_input_even_if_the_locale_lacks_a_letter(cli, monkeypatch):
+    for name, value in ASCII_LOCALE.items():
         monkeypatch.setenv(name, value)
-    Path("items").write_text("a\né\n", "utf-8")
     test = """[ "$1" != "$(printf '\\303\\251')" ]"""
-    with started("run --items items --noise 0", test) as process:
-        assert process.communicate()[0].split()[:2] == ["item", r"\xe9"]
+    with started("run --items - --noise 0", test, stdin=subprocess.PIPE, encoding="utf-8") as ran:
+        assert ran.communicate("a\né\n")[0].split()[:2] == ["item", r"\xe9"]
 
 
 def test_an_item_that_looks_like_an_argument_keeps_its_name(cli):
@@ -362,7 +376,7 @@ def test_an_item_that_looks_like_an_argument_keeps_its_name(cli):
 
 
 # It fails never at 650, half the time at 800 and always at 950, by the digits of the golden ratio.
-LOAD = """n=$(cat calls 2>&-); echo $((n += 1)) >calls
+LOAD = """read n 2>&- <calls; echo $((n += 1)) 1<>calls
     [ $((n * 61803 % 100000 * 300 / 100000 + 650)) -ge "${1#load-}" ]"""
 
 

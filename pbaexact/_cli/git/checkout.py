@@ -15,7 +15,7 @@ from pbaexact._cli.output import note
 
 # LFS makes a file from its blob alone. Any other filter may look at the rest of the commit.
 _OTHER_FILTER = re.compile(r"filter\.(?!lfs\.).*\.(smudge|process)")
-# This is a submodule in the index, with its commit and its path.
+# This matches a submodule in `git ls-files -z --stage`, with its commit and its path.
 _SUBMODULE_ENTRY = re.compile(r"\x00160000 (\w+) 0\t([^\x00]*)")
 
 
@@ -71,7 +71,7 @@ class Clones:
         if path not in self._by_source:
             clone = None
             if source := self._repository.submodule(path):
-                clone = Clone(self.main.scratch, source, checkout, source.object_format())
+                clone = Clone(self.main.scratch, source, checkout, source.object_format)
             self._by_source[path] = clone
         return self._by_source[path]
 

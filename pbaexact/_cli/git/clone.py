@@ -12,40 +12,13 @@ describes.
 import os
 import re
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from filelock import FileLock
+from pbaexact._cli.git.repository import GitError, GitFolder
+from pbaexact._cli.git.scratch import Scratch
+from pbaexact._cli.git.settings import KeyAndValue, append_settings, settings_to_copy
 
-from pbaexact._cli.git.repository import (
-    GitError,
-    GitFolder,
-    Repository,
-    Setting,
-    with_ordinary_pathspecs,
-)
-from pbaexact._cli.git.snapshot import remove
-from pbaexact._cli.output import Relay
-from pbaexact._cli.processes import Place, Processes, Stopped
-
-_SCRATCH_PREFIX = "pbaexact-git-"
-_LOCK = "in-use.lock"
-
-_SETTINGS_LEFT_OUT = re.compile(
-    r"""
-    # These say where git writes, or run programs that are meant for the user's own checkout.
-    core\.(worktree|hookspath|fsmonitor) | lfs\.storage | remote\..*\.pushurl
-    | hook\..* | maintenance\..*
-    # The settings of included files are in the list already.
-    | include\..* | includeif\..*
-    # These describe the user's git folder and index, and not ours.
-    | core\.(bare|repositoryformatversion|sparsecheckout.*|splitindex|ignorestat) | index\.sparse
-    | extensions\.(?!partialclone).*
-    """,
-    re.VERBOSE,
-)
 _OWN_SETTINGS = {
     "core.repositoryformatversion": "0",
     "core.bare": "false",
@@ -61,113 +34,6 @@ _REFS_LEFT_OUT = ("refs/stash", "refs/bisect/", "refs/worktree/", "refs/rewritte
 _FILES_COPIED = ("shallow", "info/attributes", "info/exclude", "info/grafts")
 _GITS_OWN_FOLDERS = {"hooks", "info", "lfs", "logs", "modules", "objects", "refs", "worktrees"}
 _REMOTE_URL = re.compile(r"remote\.(.*)\.url")
-
-
-class Scratch:
-    """The temporary folder of one run, and the means to run git in it. `scratch` makes one."""
-
-    def __init__(self, folder: Path, repository: Repository, processes: Processes) -> None:
-        self.folder = folder
-        self.processes = processes
-        self._settings = repository.settings
-
-        environment = dict(repository.neutral_environment)
-        environment.pop("OLDPWD", None)  # `cd -` would lead to a folder of the user's.
-        ceilings = [str(folder), str(folder.parent), environment.get("GIT_CEILING_DIRECTORIES")]
-        environment["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, ceilings))
-        # These are the settings that were given with `git -c`, or in the environment.
-        given = _kept(self._settings, "command")
-        environment["GIT_CONFIG_COUNT"] = str(len(given))
-        for number, (key, value) in enumerate(given):
-            environment[f"GIT_CONFIG_KEY_{number}"] = key
-            environment[f"GIT_CONFIG_VALUE_{number}"] = "true" if value is None else value
-        self._environment = environment
-        self.copy_shared_settings(folder)
-
-    def copy_shared_settings(self, folder: Path) -> None:
-        """Write the user's global and system settings into a folder, for `environment`."""
-        # Apple's git has a further file of defaults, whose scope it calls unknown.
-        _append_settings(folder / ".gitconfig-system", _kept(self._settings, "unknown", "system"))
-        _append_settings(folder / ".gitconfig", _kept(self._settings, "global"))
-
-    def environment(self, folder: Path) -> dict[str, str]:
-        """Return an environment in which git reads and writes the settings in this folder."""
-        return self._environment | {
-            "GIT_CONFIG_SYSTEM": str(folder / ".gitconfig-system"),
-            "GIT_CONFIG_GLOBAL": str(folder / ".gitconfig"),
-        }
-
-    def new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(prefix="", dir=self.folder))
-
-    def git(
-        self,
-        git_folder: Path,
-        work_tree: Path,
-        *words: str,
-        stdin: bytes = b"",
-        within: Path = Path(),
-        show_errors: bool = False,
-    ) -> str:
-        """Run git in the subfolder `within` of a work tree, and return what it prints."""
-        environment = with_ordinary_pathspecs(self.environment(self.folder))
-        if words[0] == "fetch":
-            # The URL is from a commit's .gitmodules, so it gets the trust of `git submodule`.
-            environment["GIT_PROTOCOL_FROM_USER"] = "0"
-        output = bytearray()
-        errors = bytearray()
-        with tempfile.TemporaryFile(dir=self.folder) as source, Relay(whole_lines=False) as relay:
-            source.write(stdin)
-            source.seek(0)
-            code = self.processes.run(
-                ["git", f"--git-dir={git_folder}", f"--work-tree={work_tree}", *words],
-                Place(work_tree / within, environment),
-                output.extend,
-                relay.add if show_errors else errors.extend,
-                stdin=source,
-                keep_terminal=True,
-            )
-        if code is None or code < 0:
-            # Ctrl-C reaches git too, and must not pass for a commit that cannot be had.
-            raise Stopped(f"git {words[0]} was interrupted")
-        if code != 0:
-            cause = errors.decode(errors="replace").strip() or "see above"
-            raise GitError(f"git {words[0]} failed: {cause}")
-        return os.fsdecode(bytes(output)).removesuffix("\n")
-
-
-@contextmanager
-def scratch(repository: Repository, processes: Processes) -> Iterator[Scratch]:
-    """Make a run's temporary folder, and remove it however the block ends."""
-    _remove_abandoned()
-    folder = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
-    with FileLock(folder / _LOCK):
-        try:
-            # If a test deletes its .git, git searches upwards for another, and the temporary
-            # folder may lie within the user's. It gives up at a .git file that it cannot read,
-            # even if the test has cleared GIT_CEILING_DIRECTORIES.
-            (folder / ".git").write_text("This file ends git's search for a repository.\n")
-            yield Scratch(folder, repository, processes)
-        finally:
-            _remove_scratch(folder)
-
-
-def _remove_abandoned() -> None:
-    """Remove the folders of runs that were killed outright, whose locks nobody holds."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH_PREFIX}*"):
-        with suppress(OSError):  # The error for a lock that is held is of this kind too.
-            ours = not folder.is_symlink() and folder.stat().st_uid == os.getuid()
-            # A run writes its .git file only once it holds the lock.
-            if ours and (folder / ".git").is_file() and (folder / _LOCK).is_file():
-                with FileLock(folder / _LOCK, timeout=0):
-                    _remove_scratch(folder)
-
-
-def _remove_scratch(folder: Path) -> None:
-    # The files that mark it as ours go last, so that the next run can finish the job.
-    for path in [*filter(Path.is_dir, folder.glob("*")), folder]:
-        with suppress(OSError):  # A container may have left files of another account.
-            remove(path)
 
 
 class Clone:
@@ -193,7 +59,11 @@ class Clone:
             own["core.repositoryformatversion"] = "1"
             own["extensions.objectformat"] = object_format
         # `git config` refuses to set a key that a file has twice.
-        kept = [(key, value) for key, value in _kept(theirs, "local", "worktree") if key not in own]
+        kept = [
+            (key, value)
+            for key, value in settings_to_copy(theirs, "local", "worktree")
+            if key not in own
+        ]
         self.configure([*own.items(), *kept])
 
         self._borrowed: list[Path] = []
@@ -216,9 +86,9 @@ class Clone:
             return False
         return True
 
-    def configure(self, settings: Iterable[tuple[str, str | None]]) -> None:
-        """Add settings. Each remote, also a global one, can then be fetched from and no more."""
-        lines: list[tuple[str, str | None]] = []
+    def configure(self, settings: Iterable[KeyAndValue]) -> None:
+        """Add settings, and make every remote refuse a push, even one in the global settings."""
+        lines: list[KeyAndValue] = []
         for key, value in settings:
             if value and _REMOTE_URL.fullmatch(key) and os.path.exists(self.checkout / value):
                 # A relative path starts at the user's checkout.
@@ -227,7 +97,7 @@ class Clone:
             self.settings[key] = value or ""
         for remote in filter(None, map(_REMOTE_URL.fullmatch, self.settings)):
             lines.append((f"remote.{remote[1]}.pushurl", os.devnull))
-        _append_settings(self.path / "config", lines)
+        append_settings(self.path / "config", lines)
 
     def copy_to(self, git_folder: Path, settings: Mapping[str, str]) -> None:
         """Make a separate repository with the same refs and settings, and these further ones."""
@@ -240,7 +110,7 @@ class Clone:
         (git_folder / "hooks").mkdir()
         _write_alternates(git_folder, [self.path / "objects", *self._borrowed])
         new = [(key, value) for key, value in settings.items() if self.settings.get(key) != value]
-        _append_settings(git_folder / "config", new)
+        append_settings(git_folder / "config", new)
 
     def _borrow_objects(self, source: GitFolder) -> None:
         for folder in source.object_folders:
@@ -275,30 +145,6 @@ class Clone:
             link = self.path / "lfs" / name
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
-
-
-def _kept(settings: Iterable[Setting], *scopes: str) -> list[tuple[str, str | None]]:
-    return [
-        (one.key, one.value)
-        for one in settings
-        if one.scope in scopes and not _SETTINGS_LEFT_OUT.fullmatch(one.key)
-    ]
-
-
-def _quoted(text: str) -> str:
-    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    return f'"{escaped}"'
-
-
-def _append_settings(file: Path, settings: Iterable[tuple[str, str | None]]) -> None:
-    lines = []
-    for key, value in settings:
-        section, _, rest = key.partition(".")
-        subsection, has_subsection, name = rest.rpartition(".")
-        lines.append(f"[{section} {_quoted(subsection)}]" if has_subsection else f"[{section}]")
-        lines.append(f"\t{name}" if value is None else f"\t{name} = {_quoted(value)}")
-    with file.open("ab") as stream:
-        stream.writelines(os.fsencode(line + "\n") for line in lines)
 
 
 def _write_alternates(git_folder: Path, folders: Iterable[Path]) -> None:

@@ -20,6 +20,8 @@ class Description(NamedTuple):
 
 
 class History:
+    """The commits of the user's repository, as its private clone has them."""
+
     def __init__(self, repository: Repository, clone: Clone) -> None:
         self._repository = repository
         self._clone = clone
@@ -28,7 +30,7 @@ class History:
 
     def commit(self, revision: str, option: str) -> str:
         """Return the full hash of the commit that the user gave for an option."""
-        # This takes two steps, since a suffix would become part of a search such as :/fix.
+        # This takes two steps, since ^{commit} would become part of a text search such as :/fix.
         if found := self._repository.resolve(revision):
             try:
                 return self._clone.git("rev-parse", "--verify", f"{found}^{{commit}}")
@@ -86,13 +88,23 @@ class History:
         words = ["rev-list", *options, bad, "--not", *good, "--", *paths]
         return self._clone.git(*words, within=self._repository.prefix).splitlines()
 
+    def changed_files(self, parent: str, commit: str, files: Sequence[Path]) -> list[str]:
+        """Return the names of those of the user's files that differ between two commits."""
+        if not files:
+            return []
+        pathspecs = [f":(literal){file.relative_to(self._repository.top)}" for file in files]
+        words = ["diff-tree", "-r", "-z", "--name-only", parent, commit, "--", *pathspecs]
+        return self._clone.git(*words).split("\0")[:-1]
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self._clone.succeeds("merge-base", "--is-ancestor", older, newer)
 
     def describe(self, commit: str) -> Description:
         form = "--format=%s%x00%an <%ae>%x00%aI"
         listed = self._clone.git("rev-list", "-1", "--encoding=UTF-8", form, commit, "--")
-        return Description(*listed.partition("\n")[2].split("\0"))
+        # The first line is a header. Git wrote the rest in UTF-8, whatever the locale.
+        text = os.fsencode(listed).decode(errors="replace").partition("\n")[2]
+        return Description(*text.split("\0"))
 
     def title(self, commit: str) -> str:
         return f"{short_hash(commit)} ({self.describe(commit).subject})"

@@ -16,9 +16,9 @@ from pathlib import Path
 from pbaexact._cli.git.repository import Repository
 from pbaexact._cli.output import note
 
-# It matches a quoted or a bare word of a script, and the > before it if there is one.
+# This matches a quoted or a bare word of a script, and the > before it if there is one.
 _SHELL_WORD = re.compile(r"""(>\s*)?(?:'([^']*)'|"([^"]*)"|([^\s;&|<>()='":]+))""")
-_LARGEST_READ = 1 << 24  # A file of more bytes is known by its size and time, to start quickly.
+_LARGEST_READ = 1 << 24  # A larger file is known by its size and time, so that we start quickly.
 
 
 def mirrored(path: Path, root: Path) -> Path:
@@ -46,7 +46,7 @@ class NamedFiles:
         self._untracked: set[Path] = set()
         self._tracked: dict[Path, str] = {}
         self._noted: set[Path] = set()
-        # They are made once, so that an edit during the run changes nothing.
+        # The copies are made once, so that an edit during the run changes nothing.
         self._copies: dict[Path, Path] = {}
         # These are the files from outside the commits that the commands may read.
         self._inputs: dict[str, Path] = {}
@@ -81,6 +81,9 @@ class NamedFiles:
         if not path.is_symlink():
             self._copies[path] = Path(shutil.copy2(path, folder / str(len(self._copies))))
 
+    def tracked_paths(self) -> list[Path]:
+        return list(self._tracked)
+
     def input_names(self) -> list[str]:
         return list(self._inputs)
 
@@ -111,7 +114,8 @@ class NamedFiles:
         self._add_missing(self._for_test, root)
 
     def program(self, name: str, start: Path) -> str:
-        """Return the program to run in `start`. A link like .venv/bin/python works only at home."""
+        """Return the program to run in the folder `start`."""
+        # An untracked link, such as .venv/bin/python, works only from the place where it is.
         is_users_link = "/" in name and self._program in self._untracked
         if is_users_link and not (start / name).exists():
             return str(self._program)

@@ -14,10 +14,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 _OLDEST_GIT = (2, 32)  # This release added GIT_CONFIG_GLOBAL.
-# They only say how to read history, so they hold in a clone too.
+# These variables only say how to read history, so they hold in a clone too.
 _HARMLESS_VARIABLES = {"GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE"}
 # `git rev-parse --local-env-vars` leaves these out, though they concern one repository.
 _OTHER_LOCAL_VARIABLES = {"GIT_NAMESPACE", "GIT_QUARANTINE_PATH", "GIT_REFERENCE_BACKEND"}
+# `git rev-parse` echoes an option that it does not know. So this one can part its answers, which
+# may have any number of lines.
+_SEPARATOR = "--pbaexact-next-answer"
 
 
 class GitError(OSError):
@@ -37,12 +40,17 @@ def with_ordinary_pathspecs(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if not name.endswith("_PATHSPECS")}
 
 
-def _git(words: Sequence[str], environment: Mapping[str, str]) -> str:
-    environment = with_ordinary_pathspecs(environment)
+def _for_reading(environment: Mapping[str, str]) -> dict[str, str]:
+    """Return an environment in which git only reads, and reads all the settings."""
+    changed = with_ordinary_pathspecs(environment)
     # With no protocol allowed, a partial clone cannot fetch a missing object into itself.
-    environment.update(GIT_ALLOW_PROTOCOL="", GIT_NO_LAZY_FETCH="1")
-    # It would make `git config` list that one file.
-    environment.pop("GIT_CONFIG", None)
+    changed.update(GIT_ALLOW_PROTOCOL="", GIT_NO_LAZY_FETCH="1")
+    # This variable would make `git config` list one file only.
+    changed.pop("GIT_CONFIG", None)
+    return changed
+
+
+def _git(words: Sequence[str], environment: Mapping[str, str]) -> str:
     try:
         done = subprocess.run(
             ["git", *words], stdin=subprocess.DEVNULL, capture_output=True, env=environment
@@ -55,28 +63,44 @@ def _git(words: Sequence[str], environment: Mapping[str, str]) -> str:
 
 
 class GitFolder:
-    """The git folder of the user's repository, or of one of its submodules."""
+    """The git folder of the user's repository, or of one of its submodules.
+
+    Attributes
+    ----------
+    path
+        The git folder itself.
+    common
+        The folder with the files that linked worktrees share. Without those, it is `path`.
+    object_format
+        The name of the hash function, such as "sha1".
+    """
 
     def __init__(self, options: Sequence[str], environment: Mapping[str, str]) -> None:
         self._options = options
-        self._environment = environment
-        self.path = Path(self._read("rev-parse", "--absolute-git-dir"))
-        # A linked worktree has a git folder of its own, and shares most files with this one.
-        self.common = self._absolute("--git-common-dir")
+        self._environment = _for_reading(environment)
+        path, common, objects, self.object_format = self._rev_parse(
+            "--absolute-git-dir",
+            "--path-format=absolute --git-common-dir",
+            "--path-format=absolute --git-path objects",
+            "--show-object-format",
+        )
+        self.path = Path(path)
+        self.common = Path(common)
+        self._objects = Path(objects)
 
     def _read(self, *words: str) -> str:
         return _git([*self._options, *words], self._environment)
 
-    def _absolute(self, *words: str) -> Path:
-        return Path(self._read("rev-parse", "--path-format=absolute", *words))
-
-    def object_format(self) -> str:
-        return self._read("rev-parse", "--show-object-format")
+    def _rev_parse(self, *questions: str) -> list[str]:
+        """Ask `git rev-parse` several questions in one call, and return the answer to each."""
+        words = f" {_SEPARATOR} ".join(questions).split()
+        answers = f"{self._read('rev-parse', *words)}\n".split(f"{_SEPARATOR}\n")
+        return [answer.removesuffix("\n") for answer in answers]
 
     @cached_property
     def object_folders(self) -> list[Path]:
         """The folder of objects, and those that it borrows from."""
-        own = self._absolute("--git-path", "objects")
+        own = self._objects
         named = self._environment.get("GIT_ALTERNATE_OBJECT_DIRECTORIES", "").split(os.pathsep)
         borrowed = [Path(folder) for folder in named if folder]
         # Git would find these by itself, but git-lfs does not look beyond one list of alternates.
@@ -116,10 +140,10 @@ class Repository(GitFolder):
     def __init__(self) -> None:
         _require_recent_git()
         super().__init__([], os.environ)
-        self.top = Path(self._read("rev-parse", "--show-cdup")).resolve()
-        self.prefix = Path(self._read("rev-parse", "--show-prefix"))
-        local = set(self._read("rev-parse", "--local-env-vars").split())
-        local = (local | _OTHER_LOCAL_VARIABLES) - _HARMLESS_VARIABLES
+        up, prefix, variables = self._rev_parse("--show-cdup", "--show-prefix", "--local-env-vars")
+        self.top = Path(up).resolve()
+        self.prefix = Path(prefix)
+        local = {*variables.split(), *_OTHER_LOCAL_VARIABLES} - _HARMLESS_VARIABLES
         self.neutral_environment = {
             name: value for name, value in os.environ.items() if name not in local
         }
@@ -138,7 +162,7 @@ class Repository(GitFolder):
         try:
             return bool(
                 self._read(*listing)
-                or _git(["-C", str(path.parent), *listing], self.neutral_environment)
+                or _git(["-C", str(path.parent), *listing], _for_reading(self.neutral_environment))
             )
         except GitError:
             return False

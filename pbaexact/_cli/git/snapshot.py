@@ -4,6 +4,7 @@ A change is seen in a file's inode number or its ctime, which no program can set
 nothing has changed costs one lstat for each file. Nothing here writes through a symbolic link.
 """
 
+import copy
 import os
 import shutil
 import stat
@@ -60,13 +61,14 @@ class Snapshot:
         self._root = str(root)
         # A folder always comes before what it holds.
         self._entries: dict[str, _Entry] = {}
+        # This has the names that each folder holds.
         self._children: dict[str, frozenset[str]] = {}
         self._record("", set())
         self._wait_for_the_clock()
 
     def copy(self, root: Path) -> Self:
         """Return the same record for another folder, which `restore` then makes like this one."""
-        twin = object.__new__(type(self))
+        twin = copy.copy(self)
         twin._root = str(root)
         twin._entries = self._entries.copy()
         twin._children = self._children.copy()
@@ -82,8 +84,9 @@ class Snapshot:
         deleted, with no `edits_in_place`, it is enough to look in the folders that changed.
         """
         changed: set[str] = set()
-        for name in self._changed(self._entries if edits_in_place else self._children):
-            if name in self._entries:
+        suspects = self._entries if edits_in_place else self._children
+        for name in self._changed(suspects):
+            if name in self._entries:  # It may have been forgotten with its folder.
                 self._record(name, changed)
         self._wait_for_the_clock()
         return changed
@@ -96,6 +99,7 @@ class Snapshot:
         stale = set(self._changed(self._entries))
         if not stale:
             return []
+        # Putting a file back changes its folder, whose time must then be reset too.
         stale |= {name.rpartition("/")[0] for name in stale}
         added: list[str] = []
         files: list[str] = []
@@ -139,6 +143,7 @@ class Snapshot:
         return frozenset(sys.intern(f"{folder}/{one}") for one in os.listdir(self._root + folder))
 
     def _record(self, name: str, changed: set[str]) -> None:
+        """Record a file, or a folder with all that it holds. Add what differs to `changed`."""
         path = self._root + name
         try:
             entry = _Entry.read(path)

@@ -7,6 +7,7 @@ whatever an earlier one changed is put back: a tracked file from git, and a buil
 import mmap
 import os
 import shutil
+import stat
 import threading
 import time
 import weakref
@@ -14,6 +15,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
@@ -41,49 +43,64 @@ class _Build:
         The names of those files, and of the new folders.
     snapshot
         The whole tree as it was built.
-    movable
-        Whether the copies serve in another tree. They do not if a file holds this tree's path, as
-        those of CMake and of a virtual environment do.
     """
 
     def __init__(self, root: Path, snapshot: Snapshot, names: set[str], folder: Path) -> None:
         self.names = names
         self.snapshot = snapshot.copy(root)
-        self.movable = True
-        self._copies: dict[str, Path] = {}
+        self._root = root
+        # Paths are plain strings here, since a Path would cost as much as copying a small file.
+        self._copies: dict[str, str] = {}
         weakref.finalize(self, remove, folder)
         for name in names:
             if snapshot.is_folder(name):
                 continue
-            copy = self._copies[name] = folder / str(len(self._copies))
+            copy = self._copies[name] = f"{folder}/{len(self._copies)}"
             try:
-                _copy_file(Path(f"{root}{name}"), copy)
-                self.movable = self.movable and not _holds(copy, os.fsencode(f"{root}/"))
+                _copy_file(f"{root}{name}", copy)
             except OSError:
-                # A socket or an unreadable file has no copy. If it changes, the tree is made anew.
-                self.movable = False
+                # The file is a socket or is unreadable, or the disk is full. With no copy of it,
+                # the tree is made anew if it changes.
+                remove(copy)
 
-    def write(self, name: str, target: Path) -> None:
+    @cached_property
+    def movable(self) -> bool:
+        """Whether the copies serve in another tree.
+
+        They do not if one is missing, or if one holds this tree's path, as the files of CMake and
+        of a virtual environment do.
+        """
+        own_path = os.fsencode(f"{self._root}/")
+        try:
+            return not any(_holds(copy, own_path) for copy in self._copies.values())
+        except OSError:
+            return False
+
+    def write(self, name: str, target: str) -> None:
         _copy_file(self._copies[name], target)
 
 
-def _copy_file(source: Path, target: Path) -> None:
-    if source.is_symlink():
-        target.symlink_to(source.readlink())
-    elif source.is_fifo():
-        os.mkfifo(target)
-    elif source.is_file():
+def _copy_file(source: str, target: str) -> None:
+    """Copy a file, a link or a named pipe, without its permissions and times."""
+    mode = os.lstat(source).st_mode
+    if stat.S_ISREG(mode):
         shutil.copyfile(source, target)
+    elif stat.S_ISLNK(mode):
+        os.symlink(os.readlink(source), target)
+    elif stat.S_ISFIFO(mode):
+        os.mkfifo(target)
     else:
         raise OSError(f"{source} cannot be copied")
 
 
-def _holds(path: Path, text: bytes) -> bool:
-    if path.is_symlink():
-        return text in os.fsencode(path.readlink())
-    if path.stat().st_size == 0:
+def _holds(path: str, text: bytes) -> bool:
+    """Return whether the text is in a file's content or in a link's target."""
+    status = os.lstat(path)
+    if stat.S_ISLNK(status.st_mode):
+        return text in os.fsencode(os.readlink(path))
+    if status.st_size == 0:
         return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return content.find(text) >= 0
 
 
@@ -109,7 +126,7 @@ class _Tree:
         self.place = Place(self.start, environment)
 
     def check_out(self, commit: str) -> None:
-        """Turn a new or restored tree into a bare checkout, writing only the files that differ."""
+        """Turn a new or restored tree into a fresh checkout, writing only the files that differ."""
         if self._build:
             for name in sorted(self._build.names):
                 remove(f"{self.root}{name}")
@@ -141,11 +158,11 @@ class _Tree:
     def _write_files(self, names: list[str]) -> None:
         tracked = []
         for name in names:
-            path = Path(f"{self.root}{name}")
+            path = f"{self.root}{name}"
             if self._build and name in self._build.names:
                 self._build.write(name, path)
             else:
-                tracked.append(path)
+                tracked.append(Path(path))
         self._checkout.write_again(tracked)
 
     def discard(self) -> None:
@@ -176,7 +193,7 @@ class Trees:
         self._keep = keep
 
         self._lock = threading.Lock()
-        self._idle: list[_Tree] = []  # The one that was used last is last.
+        self._idle: list[_Tree] = []  # They are in the order of their last use.
         self._busy: set[_Tree] = set()
         self._first_build: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         # A build and its copies go with the last tree that has it.
@@ -202,11 +219,14 @@ class Trees:
         call = command.call(self._processes, commit, tree.place)
         self._test_seconds.append(time.monotonic() - start)
 
-        # If the test builds the project, the user should hear of it before a second slow call.
-        if len(self._test_seconds) > 1 or self._restore(tree):
-            with self._lock:
-                self._busy.remove(tree)
-                self._idle.append(tree)
+        # A tree is restored when it is next taken. The first one is restored at once, so that the
+        # user hears of a test that builds the project before a second slow call.
+        is_first_call = len(self._test_seconds) == 1
+        if is_first_call and not self._restore(tree):
+            return call
+        with self._lock:
+            self._busy.remove(tree)
+            self._idle.append(tree)
         return call
 
     def setup_cost(self) -> float:
@@ -234,14 +254,16 @@ class Trees:
         return tree
 
     def _choose_idle(self, commit: str) -> _Tree | None:
+        """Return the idle tree to use for a commit, or None if a new one is to be made."""
         for tree in self._idle:
             if tree.commit == commit:
                 return tree
         if not self._idle or len(self._idle) + len(self._busy) < self._keep:
             return None
-        # Reusing one of several trees of a commit loses no build. Among equals the oldest goes.
-        copies = Counter(tree.commit for tree in [*self._idle, *self._busy])
-        return max(self._idle, key=lambda tree: copies[tree.commit] > 1)
+        # Reusing one of several trees of a commit loses no build. Otherwise the oldest goes.
+        trees_at = Counter(tree.commit for tree in [*self._idle, *self._busy])
+        spare = [tree for tree in self._idle if trees_at[tree.commit] > 1]
+        return spare[0] if spare else self._idle[0]
 
     def _restore(self, tree: _Tree) -> bool:
         """Restore a tree. If that cannot be done, discard it and return False."""
