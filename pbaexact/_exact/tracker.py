@@ -255,7 +255,9 @@ class MedianTracker(Tracker[WalkState]):
         self._origin = self._latest = self._started(0, IDENTITY)
         self._chained = self._origin  # This is the latest state that the chain found.
         self._fence_bits = _FIRST_FENCE_BITS
-        self._chains_in_a_row = 0  # So many neighbouring states have been asked of the chain.
+        # So many neighbouring states have been asked of the chain, as by one undo after another.
+        self._chains_in_a_row = 0
+        self._last_sought = 0
         # These are q/p for the answers 0 and 1.
         self._odds = [
             math.exp(min(_LARGEST_LOG, -log_quotient(disfavoured, favoured)))
@@ -274,10 +276,11 @@ class MedianTracker(Tracker[WalkState]):
             return self._step(self._latest, count)
         if self._chained.count == count:
             return self._chained
-        if abs(count - self._chained.count) <= _NEAR_STEPS:
+        if abs(count - self._last_sought) <= _NEAR_STEPS:
             self._chains_in_a_row += 1
         else:
             self._chains_in_a_row = 0
+        self._last_sought = count
         if self._worth_stepping(self._nearest(count), count) or self._chains_cost_more(count):
             return self.walked(count)
         self.adopt(count, self._backward(HALF, count).product)
@@ -292,7 +295,7 @@ class MedianTracker(Tracker[WalkState]):
         self._chains_in_a_row = 0
         state = self._nearest(count)
         if not self._worth_stepping(state, count):
-            state = self._rebuilt(count)
+            state = self._rebuilt(count, known=state)
         return self._step(state, count)
 
     def states(self) -> Iterator[WalkState]:
@@ -357,19 +360,25 @@ class MedianTracker(Tracker[WalkState]):
         old_map = quantile_chain(self.weights).product(bytes(low.path[recent:]))
         return count - recent, old_map, _depth(low.product)
 
-    def _rebuilt(self, count: int, depth: float = 0.0) -> WalkState:
-        """Return a state with stacks shortly before `count`, by walking only the recent answers."""
+    def _rebuilt(self, count: int, depth: float = 0.0, known: WalkState | None = None) -> WalkState:
+        """Return a state with stacks from which to step to `count`, skipping the old answers.
+
+        That is `known`, if it is past them already.
+        """
         bits = self._fence_bits
         stop = max(0, count - bits - count // _UNDO_SHARE)
         start, old_map, tail_depth = self._old_answers(stop, bits)
+        if known is not None and known.count > start:
+            return known
         first = self._started(start, old_map, max(depth, tail_depth))
+        if start == 0:  # Nothing is skipped, so the states on the way are worth keeping.
+            return first
         median, position, stacks = first.median, first.position, first.stacks
         for index in range(start, stop):
             answer = self.answers[index]
             stacks, crossed = walk.advance(stacks, index, answer, median.weights[answer])
             position = median.move(position, index, answer, crossed)
-        if start:
-            stacks = walk.split(stacks[0], bits)[0], walk.split(stacks[1], bits)[0]
+        stacks = walk.split(stacks[0], bits)[0], walk.split(stacks[1], bits)[0]
         exhausted = median.exhausted(position)
         return WalkState(stop, first.arithmetic, exhausted, median, position, stacks)
 

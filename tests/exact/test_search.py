@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import pbaexact as pba
+from pbaexact._exact.chain import Chain
 from problems.textbook import Textbook
 from tests.helpers import BACKENDS, THIRD, driven, exactly, threshold
 
@@ -149,6 +150,16 @@ def test_replay_and_undo_give_the_queries_that_stepping_gave(backend, root, nois
     for count in reversed(range(900, 1800)):
         assert resumed.undo() == answers[count]
         assert resumed.ask() == queries[count]
+
+
+def test_undoing_a_replayed_run_seldom_goes_through_all_its_answers(monkeypatch):
+    search = pba.Search.replay(pba.simulate(THIRD, 0.1, 2000, rng=0).answers, noise=0.1)
+    passes, follow = [], Chain.follow
+    monkeypatch.setattr(Chain, "follow", lambda *given: passes.append(given) or follow(*given))
+    for _ in range(300):
+        search.undo()
+        search.ask()
+    assert 0 < len(passes) < 60
 
 
 @each_backend
