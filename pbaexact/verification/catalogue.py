@@ -2,10 +2,12 @@
 
 import runpy
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
+from typing import TypeGuard
 
 from pbaexact._numbers.wording import shown
 from pbaexact.verification.claims import Claim, check
@@ -48,11 +50,26 @@ def builtin_claims() -> dict[str, Claim]:
     return {claim.id: claim for name in FILES for claim in _claims_in(str(_folder() / name))}
 
 
+@contextmanager
+def _importing_beside(paths: list[str]) -> Iterator[None]:
+    """Let each file import the modules in its own folder, as it could if it were a program."""
+    before = sys.path.copy()
+    sys.path[:0] = [str(Path(path).resolve().parent) for path in paths]
+    try:
+        yield
+    finally:
+        sys.path[:] = before
+
+
+def _is_file(chosen: object) -> TypeGuard[str | PathLike[str]]:
+    return isinstance(chosen, str | PathLike) and fspath(chosen).endswith(".py")
+
+
 def _claims_in(path: str) -> list[Claim]:
     try:
-        with redirect_stdout(sys.stderr):  # what it prints must not spoil the LaTeX or the JSON
+        with redirect_stdout(sys.stderr):  # What it prints must not spoil the LaTeX or the JSON.
             names = runpy.run_path(path)
-    except (Exception, SystemExit) as error:  # an exit status of 0 must mean a check
+    except (Exception, SystemExit) as error:  # An exit status of 0 must mean a check.
         raise ValueError(f"{path} did not run: {type(error).__name__}: {error}") from error
     if claims := [value for value in names.values() if isinstance(value, Claim)]:
         return claims
@@ -83,6 +100,14 @@ def verify(*claims: Claim | str | PathLike[str]) -> Report:
     >>> verify("C2a").failed
     False
     """
+    with _importing_beside([fspath(chosen) for chosen in claims if _is_file(chosen)]):
+        return Report(tuple(check(*_ids_and_claims(claims))))
+
+
+def _ids_and_claims(
+    claims: Sequence[Claim | str | PathLike[str]],
+) -> tuple[list[str], dict[str, Claim]]:
+    """Return the ids that were chosen, and every claim that they may cite."""
     known, ids = dict(builtin_claims()), []
     for chosen in claims or builtin_claims():
         if isinstance(chosen, Claim):
@@ -91,7 +116,7 @@ def verify(*claims: Claim | str | PathLike[str]) -> Report:
             raise TypeError(
                 f"{shown(chosen)} is not a function marked with @claim, an id or a path"
             )
-        elif fspath(chosen).endswith(".py"):
+        elif _is_file(chosen):
             own = _claims_in(fspath(chosen))
         else:
             own = []
@@ -102,4 +127,4 @@ def verify(*claims: Claim | str | PathLike[str]) -> Report:
             ids.append(claim.id)
     if unknown := [id for id in ids if id not in known]:
         raise ValueError(f"no claim has the id {unknown[0]!r}; the ids are {', '.join(known)}")
-    return Report(tuple(check(dict.fromkeys(ids), known)))
+    return list(dict.fromkeys(ids)), known

@@ -102,6 +102,14 @@ def test_a_file_of_claims_is_checked_and_sets_the_exit_status(tmp_path, capsys):
     assert [step["failed"] for step in records[0]["steps"]] == [False, True, False]
 
 
+def test_a_file_of_claims_imports_from_its_own_folder(tmp_path):
+    (tmp_path / "shared_steps.py").write_text("from pbaexact.verification import *")
+    source = "from shared_steps import *; steps = exact('', 1, '<', 2), twin(exact('', 2, '<', 1))"
+    (tmp_path / "mine.py").write_text(source + "; mine = claim('X', '', '')(steps.__iter__)")
+    assert not verify(tmp_path / "mine.py").failed
+    assert str(tmp_path) not in sys.path
+
+
 @pytest.mark.parametrize(
     ("words", "source", "message"),
     [
