@@ -215,7 +215,7 @@ def oracle_with_varying_noise(root: Rational, function: NoiseFunction, draws: Fl
     def oracle(query: BackendNumber) -> bool:
         # The function gets fractions, so that it serves any backend.
         chance = function(to_fraction(query), root)
-        if not (isinstance(chance, SupportsFloat) and 0 <= float(chance) <= 1):
+        if not (hasattr(chance, "__float__") and 0 <= float(chance) <= 1):
             raise ValueError(
                 f"true_noise gave {shown(chance)} at query {brief(query)} and root {brief(root)}; "
                 "it must give the chance of a wrong answer, from 0 to 1"

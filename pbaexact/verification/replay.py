@@ -19,7 +19,7 @@ def search(answers: Sequence[int]) -> Search:
 
 def masses(answers: Sequence[int], root: str, delta: str = "1") -> Masses:
     posterior = search(answers).posterior
-    to_root, to_delta = (Fraction(posterior.cdf(Fraction(x))) for x in (root, delta))
+    to_root, to_delta = Fraction(posterior.cdf(root)), Fraction(posterior.cdf(delta))
     return Masses(to_root, to_delta - to_root, 1 - to_delta)
 
 
@@ -43,5 +43,6 @@ def mean(quantity: Callable[[tuple[int, ...]], Fraction | int], root: str, n: in
 
 def crossings(answers: Sequence[int], root: str) -> list[int]:
     """Return the paper's τ1, τ2, …: the times at which a1 passes 1/2."""
-    sides = (2 * masses(answers[:n], root).a1 >= 1 for n in range(len(answers) + 1))
+    prefixes = (answers[:n] for n in range(len(answers) + 1))
+    sides = (2 * search(prefix).posterior.cdf(root) >= 1 for prefix in prefixes)
     return [time for time, (old, new) in enumerate(pairwise(sides), 1) if old != new]

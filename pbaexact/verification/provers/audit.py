@@ -63,8 +63,8 @@ def _least(*terms: _Interval) -> _Interval:
 
 
 _FUNCTIONS: dict[str, Callable[..., _Interval]] = {
-    "Add": lambda *terms: sum(terms),
-    "Mul": lambda *factors: math.prod(factors),
+    "Add": lambda first, *others: sum(others, first),
+    "Mul": lambda first, *others: math.prod(others, start=first),
     "Pow": _power,
     "exp": _exp,
     "log": lambda x: _iv.log(_positive(x)),

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TypeAlias
 
 import sympy as sp
@@ -16,6 +16,8 @@ MOST_GENERATORS = 96
 # These limits keep the factoring of one polynomial to a fraction of a second.
 MOST_DEGREE = 200
 _MOST_TERMS = 3000
+# A search meets the same constants, monomials and polynomials again and again.
+_CACHED = 10_000
 
 _RING = fmpq_mpoly_ctx.get(("g", MOST_GENERATORS), "lex")
 _ONE = _RING.constant(1)
@@ -46,13 +48,15 @@ class Ratio:
 
     @staticmethod
     def of(value: Operand) -> "Ratio":
-        return value if isinstance(value, Ratio) else Ratio(_RING.constant(value))
+        return value if isinstance(value, Ratio) else _constant(value)
 
     @staticmethod
+    @cache
     def generator(index: int) -> "Ratio":
         return Ratio(_RING.gen(index))
 
     @staticmethod
+    @lru_cache(maxsize=_CACHED)
     def from_monomial(monomial: Monomial) -> "Ratio":
         product = _ONE
         for index, power in monomial:
@@ -61,6 +65,8 @@ class Ratio:
 
     def __add__(self, other: Operand) -> "Ratio":
         other = Ratio.of(other)
+        if self.is_zero:  # Every sum starts so.
+            return other
         top = self._top * other._bottom + other._top * self._bottom
         return Ratio(top, self._bottom * other._bottom)
 
@@ -104,7 +110,7 @@ class Ratio:
 
     @cached_property
     def denominator(self) -> "Ratio":
-        return Ratio(self._bottom)
+        return Ratio.of(1) if self.is_polynomial else Ratio(self._bottom)
 
     @property
     def is_zero(self) -> bool:
@@ -185,7 +191,12 @@ class Ratio:
         )
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=_CACHED)
+def _constant(value: fmpq | int) -> Ratio:
+    return Ratio(_RING.constant(value))
+
+
+@lru_cache(maxsize=_CACHED)
 def _factored(polynomial: Ratio) -> tuple[fmpq, list[tuple[Ratio, int]]]:
     # FLINT's time grows with the number of indeterminates, even of those that do not occur.
     ring = fmpq_mpoly_ctx.get([f"g{index}" for index in polynomial.generators or [0]], "lex")

@@ -8,6 +8,7 @@ same quotient. Nothing relies on that: a zero that is missed only makes a proof 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from typing import TypeAlias
 
 from flint import arb, fmpq, fmpz
@@ -41,6 +42,7 @@ class Generator:
     variables: frozenset[int]
 
 
+@lru_cache(maxsize=1024)
 def _terms(ratio: Ratio) -> list[tuple[fmpq, Ratio]]:
     """Write a quotient as a sum of numbers times monomials, some of them over its denominator."""
     whole = ratio.polynomial_part()
