@@ -10,7 +10,8 @@ def exactly(x):
     """The plain Fraction that a backend's number stands for."""
     if hasattr(x, "_mpf_"):
         sign, mantissa, exponent, _ = x._mpf_
-        return (-1) ** sign * int(mantissa) * Fraction(2) ** exponent
+        top = -int(mantissa) if sign else int(mantissa)
+        return Fraction(top << max(exponent, 0), 1 << max(-exponent, 0))
     return Fraction(x)
 
 

@@ -87,10 +87,20 @@ def outcome(result):
 
 @contextmanager
 def dask_client(**options):
+    import dask
     from distributed import Client, LocalCluster
 
+    settings = {
+        # Workers then share one import of Dask. They still inherit nothing from the tests.
+        "distributed.worker.multiprocessing-method": "forkserver",
+        "distributed.worker.profile.enabled": False,
+    }
     quiet = {"dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(host="127.0.0.1", **quiet, **options) as cluster, Client(cluster) as client:
+    with (
+        dask.config.set(settings),
+        LocalCluster(host="127.0.0.1", **quiet, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 

@@ -79,8 +79,7 @@ def test_under_a_log_prior_the_default_tolerance_is_relative(root):
     assert result.nfev < 200
 
 
-@pytest.mark.parametrize("prior", [stats.norm(1.2, 0.01), ([0, 1.19, 1.21, 1000], [1, 98, 1])])
-def test_a_good_prior_saves_calls(prior):
+def test_a_good_prior_saves_calls():
     def calls(prior):
         runs = [
             pba.bisect(threshold(1.2013, 0.1, seed), 0, 1000, noise=0.1, xtol=1e-4, prior=prior)
@@ -88,7 +87,9 @@ def test_a_good_prior_saves_calls(prior):
         ]
         return np.mean([run.nfev for run in runs if abs(run.x - 1.2013) <= 1e-4])
 
-    assert calls(prior) < calls(None) - 15
+    most = calls(None) - 15
+    assert calls(stats.norm(1.2, 0.01)) < most
+    assert calls(([0, 1.19, 1.21, 1000], [1, 98, 1])) < most
 
 
 def test_a_prior_that_all_but_rules_the_root_out_is_outweighed():

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import numpy as np
@@ -156,16 +155,6 @@ def test_majority_votes_halve_once_in_each_round():
 def test_the_grid_algorithm_stalls_at_the_middle_of_the_roots_cell():
     result = pba.study(THIRD, 0.1, 500, method="grid", cells=100, rng=0)
     assert 10 ** result.log10_error[:, -1] == pytest.approx(0.335 - 1 / 3)
-
-
-def seeded_errors(workers):
-    return pba.study("uniform", 0.2, 6000, rng=7, workers=workers).log10_error
-
-
-def test_results_are_the_same_for_any_workers():
-    with ThreadPoolExecutor(3) as threads:
-        for workers in (2, 3, threads):
-            assert np.array_equal(seeded_errors(workers), seeded_errors(1))
 
 
 def test_a_dead_worker_is_a_clear_error():

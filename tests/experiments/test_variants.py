@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ import pytest
 
 import pbaexact as pba
 from problems.textbook import Textbook
+from tests.engine.solvers import dask_client
 from tests.helpers import THIRD, driven, exactly, threshold
 
 PAIR = Fraction(1, 20), Fraction(3, 10)
@@ -152,7 +154,7 @@ def test_every_run_gets_an_oracle_of_its_own(method):
     assert list(map(len, made)) == [15] * 3
 
 
-def test_variants_give_the_same_result_on_one_core_on_processes_and_on_dask():
+def test_a_study_is_the_same_on_one_core_and_on_processes_threads_and_dask():
     def errors(workers):
         variants = [
             {"noise": 0.2, "n": 6000, "replicates": 20},
@@ -167,13 +169,10 @@ def test_variants_give_the_same_result_on_one_core_on_processes_and_on_dask():
         return [pba.study("uniform", **shared | one).log10_error.tolist() for one in variants]
 
     expected = errors(1)
-    assert errors(2) == expected
-    distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with (
-        distributed.LocalCluster(**options, dashboard_address="127.0.0.1:0") as cluster,
-        cluster.get_client() as client,
-    ):
+    assert errors(2) == errors(3) == expected
+    with ThreadPoolExecutor(3) as threads:
+        assert errors(threads) == expected
+    with dask_client(n_workers=2, threads_per_worker=1) as client:
         assert errors(client.get_executor()) == expected
 
 

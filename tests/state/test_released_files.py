@@ -11,6 +11,7 @@ from tests.fixtures.write import exact_digest, in_floats, outcome
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PINNED = [path.parent.parent / path.name for path in sorted(FIXTURES.glob("v*/expected/*.json"))]
+UNPINNED = sorted({*FIXTURES.glob("*.json"), *FIXTURES.glob("v*/*.json")} - {*PINNED})
 
 
 def label(file):
@@ -36,9 +37,20 @@ def assert_same_calls(search, expected):
         assert exact_digest(points) == expected["exact_points"]
 
 
+def assert_same_once_saved_again(search, folder):
+    search.save(folder / "again.json")
+    assert pba.load(folder / "again.json").to_document() == search.to_document()
+
+
+@pytest.mark.parametrize("file", UNPINNED, ids=label)
+def test_a_released_file_with_no_recorded_outcome_opens_and_saves(file, tmp_path):
+    assert_same_once_saved_again(pba.load(file), tmp_path)
+
+
 @pytest.mark.parametrize("file", PINNED, ids=label)
-def test_a_released_file_has_its_points_answers_and_outcome(file):
+def test_a_released_file_has_its_points_answers_and_outcome(file, tmp_path):
     search, expected = pba.load(file), expected_of(file)
+    assert_same_once_saved_again(search, tmp_path)
     assert_same_calls(search, expected)
     then = expected["outcome"]
     if isinstance(search, pba.Search):

@@ -271,14 +271,3 @@ def test_an_unfinished_version_one_bisection_goes_on(name, options, calls, most_
     assert (result.success, result.nfev - len(oracle.calls)) == (True, calls)
     assert 0 < len(oracle.calls) <= most_more
     assert pba.load(path).answers == result.search.answers
-
-
-@pytest.mark.parametrize(
-    "file",
-    sorted([*FIXTURES.glob("*.json"), *FIXTURES.glob("v*/*.json")]),
-    ids=lambda file: file.stem,
-)
-def test_every_released_file_opens_and_is_the_same_once_saved_again(file, path):
-    search = pba.load(file)
-    search.save(path)
-    assert pba.load(path).to_document() == search.to_document()
