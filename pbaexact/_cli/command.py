@@ -21,6 +21,7 @@ from pbaexact._numbers.wording import shown
 
 Answer: TypeAlias = int | float | Skip
 PASS, FAIL = 0, 1
+VERBS = {PASS: "passed", FAIL: "failed"}
 
 EXIT_CODES = (
     "Exit code 0 is a pass; 125 skips; 126, 127, 128 and above, and a signal stop the run; any "
@@ -72,6 +73,7 @@ class Call(NamedTuple):
 
     answer: Answer
     output: Tail
+    timed_out: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,10 +98,14 @@ class Command:
             with self.showing(processes, output) as show:
                 listeners = (printed.add, show) if self.prints_number else (show, None)
                 code = processes.run(words, place, *listeners, timeout=self.timeout)
-            return Call(self._answer(code, printed), output)
+            answer = self._answer(code, printed)
         except Stopped as error:
             unseen = output.quoted_end() if self.quiet and output.data else ""
             raise Stopped(f"at {text}, {error}{unseen}") from None
+        if code is None:
+            # Without this line, the output of a hang would not show what went wrong.
+            output.add(f"\n[stopped by pbaexact at --timeout {self.timeout:g}]\n".encode())
+        return Call(answer, output, timed_out=code is None)
 
     @contextmanager
     def showing(self, processes: Processes, output: Tail) -> Iterator[Listener]:
@@ -169,8 +175,6 @@ def add_command_options(parser: ArgumentParser) -> None:
 
 
 def read_command(options: Namespace, notation: Notation) -> Command:
-    if not options.command:
-        raise ValueError(f"give the command after --, as in: pbaexact {options.name} ... -- ./test")
     timeout = math.inf
     if options.timeout is None:
         refuse(options, ["on_timeout"], "without --timeout")

@@ -58,9 +58,7 @@ _RUNNERS = ("run", "git")  # What follows their -- is the user's command.
 def main(arguments: Sequence[str] | None = None) -> int:
     """Carry out a command line, by default the process's own, and return the exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A result must not be lost because the locale lacks one of its letters.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     try:
         with handling_signals(_interrupt), command_line_wording(_OPTIONS):
             options = _parse(words)
@@ -82,6 +80,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(error, f"error: {error}", Exit.BAD_INPUT)
 
 
+def _prepare_streams() -> None:
+    # Python has None for a stream that the shell closed, as with 2>&-.
+    for name in "stdout", "stderr":
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", errors="replace"))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A result must not be lost because the locale lacks one of its letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def _interrupt() -> None:
     raise KeyboardInterrupt
 
@@ -100,6 +108,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
             message += f"; see pbaexact {options.name} --help"
         parser.exit(Exit.BAD_INPUT, f"{message}\n")
     options.command = words[cut + 1 :]
+    if name in _RUNNERS and not options.command:
+        raise ValueError(f"give the command after --, as in: pbaexact {name} ... -- ./test")
     return options
 
 

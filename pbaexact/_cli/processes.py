@@ -153,14 +153,16 @@ def _advice(error: OSError, program: str, place: Place) -> str:
         return ". A script must begin with a line such as #!/bin/sh"
     if error.errno != errno.ENOENT:
         return ""
-    if "/" in program and Path(place.folder or "", program).is_file():
+    if Path(place.folder or "", program).is_file():
+        if "/" not in program:
+            return f". Write ./{program} for a script in this folder"
         return (
             ". The file is there, but not the interpreter that its #! line names. Windows line "
             "endings have that effect too"
         )
     if " " in program or "=" in program:
         return ". No shell reads the command. For shell syntax, write: sh -c 'COMMAND'"
-    return "" if "/" in program else f". Write ./{program} for a script in this folder"
+    return "" if "/" in program else ". It is not on the PATH"
 
 
 class _Pipes:

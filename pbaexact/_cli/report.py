@@ -4,15 +4,15 @@ import math
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from pbaexact._cli.command import FAIL, PASS, Answer
-from pbaexact._cli.diagnoses import change_is_only_at_a_whole_number
 from pbaexact._cli.notation import Notation, Point
 from pbaexact._cli.options import AnySolver, as_candidate_search
 from pbaexact._cli.output import Exit, Fields, show
+from pbaexact._cli.whole_numbers import change_is_only_at_a_whole_number
 from pbaexact._engine.result import Result, Status
 from pbaexact._numbers.formatting import digits
 
 if TYPE_CHECKING:
-    from pbaexact import Boundary, Hyperplane
+    from pbaexact import Boundary, GraphSearch, Hyperplane
 
 _Fit: TypeAlias = "Boundary | Hyperplane"
 
@@ -20,6 +20,7 @@ _Fit: TypeAlias = "Boundary | Hyperplane"
 _LEADERS_IN_PROGRESS = 3
 _LEADERS_IN_RESULT = 5
 _LEAST_CHANCE_SHOWN = 0.0005  # A smaller one would be printed as 0.0%.
+_LEAST_WITH_EXPONENT = 1e16  # From here on a float has no units, and Python writes an exponent too.
 
 
 def progress_line(solver: AnySolver, notation: Notation, x: Point, answer: Answer) -> str:
@@ -67,9 +68,16 @@ def _text_estimate(
     if status is Status.UNCONFIRMED and solver.KIND == "integers":
         # The change is gradual or hidden by skips, so the leading candidates mean little.
         return {"interval": [notation.name(end) for end in result.interval]}
+    if status is Status.UNCONFIRMED and _was_left_out(solver, result.x):
+        return {}  # The leaders are only the best of the innocent commits.
     if leaders := _leaders_text(solver, notation, _LEADERS_IN_RESULT):
         return {"leaders": leaders}
     return _with_stderr(notation.estimate(result.x, result.interval), result)
+
+
+def _was_left_out(solver: AnySolver, x: Point) -> bool:
+    """Return whether x is a node that could not be the culprit, as under --path."""
+    return solver.KIND == "graph" and cast("GraphSearch[object]", solver).probability(x) == 0
 
 
 def show_result(fields: Fields, as_json: bool) -> Exit:
@@ -79,7 +87,14 @@ def show_result(fields: Fields, as_json: bool) -> Exit:
 
 def level_text(level: float) -> str:
     """Write a measured number. Only a call that timed out gives an infinite one."""
-    return "a timeout" if level == math.inf else f"{level:.6g}"
+    return "a timeout" if level == math.inf else _rounded(level, 6)
+
+
+def _rounded(x: float, significant: int) -> str:
+    """Write x to so many digits, or a large one to the unit, since a count may step by 1."""
+    if 10**significant <= abs(x) < _LEAST_WITH_EXPONENT:
+        return f"{x:.0f}"
+    return f"{x:.{significant}g}"
 
 
 def _leaders(solver: AnySolver, count: int) -> list[tuple[Point, float]]:
@@ -108,8 +123,8 @@ def _json_estimate(solver: AnySolver, notation: Notation, result: Result[Point, 
 def _with_stderr(estimate: Fields, result: Result[Point, object]) -> Fields:
     if result.stderr is None or not math.isfinite(result.stderr):
         return estimate
-    unit = " items" if "item" in estimate else ""
-    return estimate | {"stderr": f"{result.stderr:.2g}{unit} (an approximate standard error)"}
+    size = _rounded(result.stderr, 2) + (" items" if "item" in estimate else "")
+    return estimate | {"stderr": f"{size} (an approximate standard error)"}
 
 
 def _before_and_after(result: Result[Point, object]) -> Fields:

@@ -1,26 +1,27 @@
 """`pbaexact run`: searches numbers, items, a graph or a box, with a command as the test."""
 
 from argparse import Namespace
-from typing import TYPE_CHECKING, cast
 
 from pbaexact._cli.command import EXIT_CODES, Call, read_command
-from pbaexact._cli.diagnoses import Advice, FractionCheck, change_is_only_at_a_whole_number
+from pbaexact._cli.diagnoses import Advice
 from pbaexact._cli.notation import notation_of
 from pbaexact._cli.options import add_problem_options, new_solver
 from pbaexact._cli.output import Commands, Exit
 from pbaexact._cli.processes import Stopped, supervised
 from pbaexact._cli.report import show_result
 from pbaexact._cli.runner import Runner, add_runner_options, read_jobs
-
-if TYPE_CHECKING:
-    from pbaexact import Bisection
+from pbaexact._cli.whole_numbers import (
+    FractionCheck,
+    change_is_only_at_a_whole_number,
+    range_in_doubt,
+)
 
 _ADVICE = Advice(
     start="the start of the range",
     end="the end of the range",
-    if_start_fails="Check that it can work there at all",
+    if_start_fails=["Check that it can work there at all"],
     if_all_alike="Check that the command uses its value, and that the range holds the change",
-    if_all_skip="Check why the command exits with 125 or times out",
+    if_all_skip="Check why the command exits with 125",
 )
 
 
@@ -51,9 +52,8 @@ def _run(options: Namespace) -> Exit:
             return command.call(processes, text)
 
         on_answer = None
-        if solver.KIND == "bisect":
-            search = cast("Bisection", solver)
-            check = FractionCheck(search, notation, call, increasing=not options.decreasing)
+        if ends := range_in_doubt(solver, notation):
+            check = FractionCheck(ends, notation, call, increasing=not options.decreasing)
             on_answer = check.add_answer
         runner.run(lambda x: call(notation.text(x)), processes, on_answer)
     if reason := change_is_only_at_a_whole_number(solver, notation):

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from pbaexact._cli.command import Answer, Call, add_command_options
-from pbaexact._cli.diagnoses import Advice, BrokenTestCheck
+from pbaexact._cli.diagnoses import Advice, new_check
 from pbaexact._cli.notation import Notation, Point
-from pbaexact._cli.options import AnySolver, as_candidate_search
+from pbaexact._cli.options import AnySolver
 from pbaexact._cli.output import Fields, note
 from pbaexact._cli.processes import Processes
 from pbaexact._cli.report import progress_line, result_fields
@@ -52,8 +52,7 @@ class Runner:
         self._notation = notation
         self._state = state
         self._how_to_resume = how_to_resume or _resume(state)
-        search = as_candidate_search(solver)
-        self._check = BrokenTestCheck(search, notation, advice) if search else None
+        self._check = new_check(solver, notation, advice)
 
     def run(
         self,
@@ -62,22 +61,23 @@ class Runner:
         on_answer: Callable[[Point, Answer], object] | None = None,
     ) -> None:
         """Search to the end. Whatever cuts that short gets a note on where the answers are."""
+        # A root or a boundary takes thousands of calls, which get a bar in place of a line each.
+        many_calls = self._solver.KIND.startswith(("find_root", "fit_"))
 
         def oracle(x: Point) -> Answer:
             made = call(x)
             if self._check:
-                self._check.keep_output(x, made)
+                self._check.keep_call(x, made)
             return made.answer
 
         def report_answer(x: Point, answer: Answer) -> None:
-            note(progress_line(self._solver, self._notation, x, answer))
+            if not many_calls:
+                note(progress_line(self._solver, self._notation, x, answer))
             if self._check and (found := self._check.warning_after(x, answer)):
-                note(f"{found.with_output()}\nThe search goes on; press Ctrl-C to stop it")
+                note(f"{found.in_full()}\nThe search goes on; press Ctrl-C to stop it")
             if on_answer:
                 on_answer(x, answer)
 
-        # A root or a boundary takes thousands of calls, which get a bar in place of a line each.
-        many_calls = self._solver.KIND.startswith(("find_root", "fit_"))
         with ThreadPoolExecutor(processes.jobs) as threads:
             try:
                 driver.run(
@@ -86,7 +86,7 @@ class Runner:
                     workers=threads if processes.jobs > 1 else 1,
                     checkpoint=self._state,
                     progress=many_calls and sys.stderr.isatty(),
-                    on_answer=None if many_calls else report_answer,
+                    on_answer=report_answer,
                 )
             except BaseException as error:
                 processes.close()
@@ -101,8 +101,8 @@ class Runner:
         if self._check is None or fields["success"]:
             return fields
         if found := self._check.final_diagnosis(at_bound=fields["status"] == Status.AT_BOUND):
-            fields["message"] = f"{fields['message']}. {found.message}"
-            if found.output:
+            fields["message"] = f"{fields['message']}. {found.in_one_line()}"
+            if found.call:
                 note(found.with_output())
         return fields
 

@@ -75,6 +75,7 @@ def test_the_calls_of_an_earlier_run_count_towards_a_warning(cli):
         ("true\n", "./test.sh", "must begin with a line such as #!/bin/sh"),
         ("#!/bin/sh\n", "test.sh", "Write ./test.sh"),
         ("", "make && ./test.sh", "sh -c 'COMMAND'"),
+        ("", "pytst", "not on the PATH"),
         ("", "DEBUG=1", "sh -c 'COMMAND'"),
     ],
 )
@@ -88,6 +89,10 @@ def test_a_program_that_cannot_start_gets_the_advice_that_fits(content, program,
 def test_a_test_that_works_gets_no_diagnosis(cli):
     build(line(6), 3)
     assert "The test has" not in cli("git --good c0", TEST).log
+    assert (
+        "The test has"
+        not in cli("run --lo 0 --hi 99 --integers --target 0.5 --maxfev 20", STEP).log
+    )
     assert "The test has" not in cli("run --lo 0 --hi 1e9 --integers --maxfev 20", STEP).log
 
 
@@ -113,6 +118,7 @@ def test_a_command_with_one_answer_is_pointed_out_once(options, script, told, cl
         ("--lo 0.5 --hi inf", STEP),
         ("--lo 1 --hi 99", '! [ "$1" -ge 37 ]'),
         ("--lo 1 --hi 99 --decreasing", '[ "$1" -ge 37 ]'),
+        ("--lo 1 --hi 5000 --target 0.5", STEP),
     ],
 )
 def test_a_command_for_whole_numbers_is_pointed_to_integers(options, script, cli):
@@ -120,6 +126,35 @@ def test_a_command_for_whole_numbers_is_pointed_to_integers(options, script, cli
     assert (status, found, "add --integers" in log) == (3, None, True)
     assert re.search(r"\| .*\d\.0", log)
     assert len(lines("calls")) <= 30
+
+
+def test_a_chance_that_changes_only_at_a_whole_number_is_no_success(cli):
+    # The command fails below 37 and at every fraction, and the search learns that direction.
+    status, found, log = cli("run --lo 1 --hi 99 --target 0.5 -q --state s", '[ "$1" -ge 37 ]')
+    assert (status, found, "add --integers" in log) == (3, None, True)
+    assert cli("status s").found["success"] is False
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--lo 0 --hi 1 --maxfev 12",
+        "--lo 0 --hi 99 --integers --target 0.5 --maxfev 12",
+    ],
+)
+def test_reals_and_chances_point_out_a_command_that_always_fails(options, cli):
+    _, found, log = cli(f"run {options} -q", "echo no such file; false")
+    warning = log.partition("The search goes on")[0]
+    assert "failed all 10 calls. Its output ended:\n  | no such file" in warning
+    assert f"failed all {found['nfev']} calls" in found["message"]
+
+
+@pytest.mark.parametrize("options", ["fail", "skip", "fail --measure"])
+def test_a_timeout_that_is_too_short_is_named_as_the_cause(options, cli):
+    line = f"run --lo 0 --hi 1 --integers --maxfev 8 --timeout 0.001 --on-timeout {options}"
+    _, found, log = cli(line, "exec sleep 600")
+    for text in found["message"], log.partition("The search goes on")[0]:
+        assert ("may be too short" in text, "Check" in text) == (True, False)
 
 
 def test_a_root_near_an_end_is_not_taken_for_whole_numbers(cli):

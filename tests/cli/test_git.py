@@ -174,6 +174,12 @@ def test_good_commits_may_be_several_anywhere_and_in_any_syntax(good, culprit, u
     assert untested.isdisjoint(map(int, lines("../seen")))
 
 
+def test_the_first_commit_of_a_merged_history_is_not_said_to_have_a_parent(cli):
+    commits = build(FORKED, 8)
+    evidence = cli("git --good c7 --bad c10 --noise 0 --confidence 0.7", TEST).found["evidence"]
+    assert evidence.endswith(f"at the good commit {commits[7][:10]}")
+
+
 def test_a_bare_repository_serves(cli):
     commits = build(line(8), 3, folder="../origin")
     git("clone", "-q", "--bare", "../origin", ".")
@@ -363,8 +369,8 @@ def test_paths_narrow_the_search_and_never_move_the_blame(cli):
     _, found, log = cli(f"{SURE} {paths}", test)
     assert (found["x"], found["success"], ": 6\n" in log) == (commits[60], True, True)
     assert found["nfev"] < cli(SURE, test).found["nfev"]
-    found = cli(f"{SURE} --path a", test).found
-    assert not found["success"] or found["x"] == commits[60]
+    status, text, _ = cli(f"{SURE} --path a", test, as_json=False)
+    assert (status, text.split()[0], "--path" in text) == (1, "success", True)
     assert "no commit between" in cli(f"{SURE} --path a --path typo", test).log
 
 

@@ -94,6 +94,7 @@ def test_study_writes_a_table_and_a_picture(cli):
         ("run --lo 0 --hi 9 --target 1e-6 -- true {}", "50000050 calls; give --maxfev"),
         ("run --items missing.txt -- true {}", "missing.txt"),
         ("ask missing.json", "missing.json"),
+        ("git --good v1 ./test.sh", "give the command after --"),
         ("git --good v1 -- true", "not a git repository"),
     ],
 )
@@ -199,6 +200,13 @@ def test_a_reader_that_leaves_gives_no_answer(cli):
         Path("go").write_text("")
         assert process.wait(PATIENCE) == 141
     assert [answer for _, answer in pba.load("s").answers] == [0]
+
+
+def test_a_stream_that_the_shell_closed_takes_nothing_from_the_other(cli, monkeypatch):
+    monkeypatch.setattr("sys.stderr", None)
+    assert cli(INTEGERS, f"echo chatter; {STEP}").found["x"] == 37
+    monkeypatch.setattr("sys.stdout", None)
+    assert cli(INTEGERS, STEP)[:2] == (0, None)
 
 
 def test_answers_survive_a_state_file_that_cannot_be_written(cli):
@@ -317,6 +325,12 @@ def test_measure_finds_where_a_printed_number_steps(cli):
     status, found, _ = cli("run --measure --lo 0 --hi 60", script)
     assert (status, found["x"]) == (0, 37)
     assert found["levels"] == pytest.approx([10.45, 12.45], abs=0.46)
+
+
+def test_large_counts_are_shown_to_the_unit(cli):
+    line = "run --measure --lo 0 --hi 3 --confidence 0.7"
+    text = cli(line, "echo $((1000000001 + ($1 >= 2)))", as_json=False).found
+    assert "1000000001 before, 1000000002 after" in text
 
 
 def test_a_value_that_is_refused_in_mid_run_loses_no_earlier_one(cli):

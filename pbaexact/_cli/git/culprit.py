@@ -85,6 +85,8 @@ class CulpritReport:
         parts = [f"{self._summary(commit)} here"]
         for parent in parents:
             place = "its parent" if len(parents) == 1 else f"parent {short_hash(parent)}"
+            if self._history.is_first_commit(commit):
+                place = f"the good commit {short_hash(parent)}"
             parts.append(f"{self._summary(parent)} at {place}")
         return f"{'median' if self._search.measure else 'failed'} {', '.join(parts)}"
 

@@ -26,6 +26,7 @@ class History:
         self._repository = repository
         self._clone = clone
         shallow = clone.path / "shallow"
+        self._first_commits: set[str] = set()
         self._without_parents = set(shallow.read_text().split()) if shallow.exists() else set()
 
     def commit(self, revision: str, option: str) -> str:
@@ -44,8 +45,11 @@ class History:
         listed = self._list(good, bad, first_parent, ["--parents", "--topo-order", "--reverse"])
         suspects = {}
         for commit, *parents in map(str.split, listed):
-            # The first commit of a history that was merged in is compared with a good one.
-            suspects[commit] = (parents[:1] if first_parent else parents) or [good[0]]
+            if not parents:
+                # The first commit of a history that was merged in is compared with a good one.
+                self._first_commits.add(commit)
+                parents = [good[0]]
+            suspects[commit] = parents[:1] if first_parent else parents
         if not suspects:
             raise ValueError(
                 f"no commit lies between: --bad {self.title(bad)} is a --good commit or comes "
@@ -57,6 +61,10 @@ class History:
             parent: [] for own in suspects.values() for parent in own if parent not in suspects
         }
         return known_good | suspects
+
+    def is_first_commit(self, suspect: str) -> bool:
+        """Return whether a suspect has no parent in git, though `parents` gave it one."""
+        return suspect in self._first_commits
 
     def changing(
         self, paths: Sequence[str], good: Sequence[str], bad: str, first_parent: bool

@@ -36,9 +36,11 @@ _DIGEST_LENGTH = 16  # Two searches in one repository will not share 64 bits by 
 _ADVICE = Advice(
     start="the good commit",
     end="the bad commit",
-    if_start_fails="That commit may lack the test; to run a newer test on every commit, copy it to "
-    "a new name. Or the test may need a build with --setup, or an untracked file, which is copied "
-    "in only if the command line names it",
+    if_start_fails=[
+        "That commit may lack the test; to run a newer test on every commit, copy it to a new name",
+        "The test may need a build with --setup, or an untracked file, which is copied in only if "
+        "the command line names it",
+    ],
     if_all_alike="The test may be running your own checkout in place of each commit's files, as "
     "an editable install does",
     if_all_skip="Check that the test and any --setup work in a fresh clone, which lacks your "
