@@ -202,8 +202,11 @@ class Engine:
         query = self.ask()
         if at is query:
             return True
-        # A float may mean its shortest decimal or its binary value.
-        return read_number(at, "at") in (to_fraction(query), read_number(query, "at"))
+        point = read_number(at, "at")
+        if point == to_fraction(query):
+            return True
+        # A float may also mean its shortest decimal.
+        return isinstance(query, float) and point == read_number(query, "at")
 
     def _tell_tree(self, bit: int, given: Circumstances) -> None:
         """Take an answer as the tracker holds it, with its circumstances as the oracle has them."""

@@ -24,11 +24,12 @@ from pbaexact._numbers.backends import Arithmetic, BackendNumber, Scalar
 from pbaexact._numbers.logarithms import log_quotient
 from pbaexact._numbers.rational import HALF, ONE, ZERO, Rational, ratio
 
-# The number of answers times the length of the total mass may reach this, which takes about 1 GB.
+# The number of answers times the length of the total mass may reach this. That takes 1 to 3 GB.
 MAX_TREE_BITS = 4_000_000_000
 # One answer may lengthen the masses by this much. A point such as the exact mean can double in
 # length with each answer, and would take hours to reach the limit above.
 MAX_POINT_BITS = 1_000_000
+_GUARD_BITS = 64  # Two levels are seldom this much closer than the posterior is wide.
 
 # Priorities only keep the tree balanced, and no result depends on them.
 _priorities = random.Random(0)
@@ -117,18 +118,35 @@ def updated(tree: Node, mass_below: mpq, answer: int, weights: Weights) -> Node:
     return _updated(whole, ZERO, mass_below.numerator, below, above)
 
 
-def at_level(tree: Node, level: Rational) -> tuple[mpq, mpz]:
-    """Return the tree's mass at or below a level, and its density just left of it."""
+def _at_most(level: Rational, other: Rational, bits: int) -> bool:
+    """Return whether level ≤ other. Their leading `bits` decide, unless the two are that close."""
+    (a, b, _), (c, d, _) = level.terms, other.terms
+    cut, other_cut = b.bit_length() - bits, d.bit_length() - bits
+    if cut > 0 and other_cut > 0:
+        difference = (a >> cut) * (d >> other_cut) - (c >> other_cut) * (b >> cut)
+        # Each factor is below 2^bits and lost less than 1, so a product lost under 2^(bits + 1).
+        if difference.bit_length() > bits + 1:
+            return bool(difference < 0)
+    return bool(level <= other)
+
+
+def at_level(tree: Node, level: Rational, depth: float) -> tuple[mpq, mpz]:
+    """Return the tree's mass at or below a level, and its density just left of it.
+
+    The tree has resolved `depth` bits. Exact levels are many times as long as that.
+    """
+    bits = max(0, math.ceil(depth)) + _GUARD_BITS
     node, factor, start, mass_below = tree, tree.factor, ZERO, mpz(0)
     while branch := node.branch:
-        if level <= branch.level:
+        if _at_most(level, branch.level, bits):
             node = branch.left
         else:
             mass_below += factor * branch.left.mass
             node, start = branch.right, branch.level
         factor *= node.factor
     top, bottom, _ = level.terms
-    return mpq(factor * top, bottom) + (mass_below - _times_level(factor, start)), factor
+    # A quantile's bottom nearly equals the density, so cancelling first spares a long product.
+    return mpq(factor, bottom) * top + (mass_below - _times_level(factor, start)), factor
 
 
 def at_share(tree: Node, share: Rational) -> tuple[Rational, mpz]:
@@ -231,7 +249,8 @@ class TreeTracker(Tracker[TreeState]):
         if given.at is None:
             mass_below = mpq(state.tree.mass, 2)
         else:
-            mass_below, _ = at_level(state.tree, self.scale.level(given.at, state.arithmetic))
+            level = self.scale.level(given.at, state.arithmetic)
+            mass_below, _ = at_level(state.tree, level, state.depth())
         if (bits := mass_below.denominator.bit_length()) > MAX_POINT_BITS:
             raise ValueError(
                 f"an answer at this point would lengthen every number by {bits:,} bits, past the "
@@ -280,15 +299,15 @@ class TreeTracker(Tracker[TreeState]):
         return level
 
     def cdf(self, level: Rational, count: int) -> Rational:
-        tree = self._tree_state(count).tree
-        mass_below, _ = at_level(tree, level)
-        bottom = mass_below.denominator * tree.mass
+        state = self._tree_state(count)
+        mass_below, _ = at_level(state.tree, level, state.depth())
+        bottom = mass_below.denominator * state.tree.mass
         return ratio(mass_below.numerator, bottom, bottom)
 
     def gain(self, level: Rational, count: int) -> Rational:
-        tree = self._tree_state(count).tree
-        _, density = at_level(tree, level)
-        return ratio(density, tree.mass, tree.mass)
+        state = self._tree_state(count)
+        _, density = at_level(state.tree, level, state.depth())
+        return ratio(density, state.tree.mass, state.tree.mass)
 
     def pieces(self, count: int, arithmetic: Arithmetic) -> Iterator[tuple[Scalar, Rational]]:
         tree = self._tree_state(count).tree

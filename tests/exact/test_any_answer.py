@@ -231,6 +231,17 @@ def test_a_sweep_over_a_grid_keeps_the_tree_shallow():
     assert search.posterior.pdf(THIRD) == pytest.approx(1500 / 5)
 
 
+def test_a_point_is_on_its_own_side_of_a_long_query_however_near_it_is():
+    search, book = pba.Search(noise=PAIR), Textbook(PAIR)
+    for answer in random.Random(0).choices([0, 1], k=60):
+        x = book.quantile(Fraction(4, 9))
+        search.tell(answer, at=x)
+        book.tell(answer, x)
+    for x in search.queries[-3:]:
+        for near in (x + sign * Fraction(1, 13**k) for sign in (-1, 0, 1) for k in range(10, 40)):
+            assert search.posterior.pdf(near) == book.pdf(near)
+
+
 @pytest.mark.parametrize("backend", BACKENDS[1:], ids=str)
 def test_answers_anywhere_work_under_a_log_prior(backend):
     search = pba.Search("1e-10", "1e10", noise=0.2, prior="log", backend=backend)
