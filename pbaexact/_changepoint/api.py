@@ -16,9 +16,10 @@ from pbaexact._changepoint.candidates import (
     WeightsLike,
     restored_graph,
 )
+from pbaexact._changepoint.endings import Ending, Goal, best_so_far
 from pbaexact._changepoint.graph import Graph
 from pbaexact._changepoint.messages import Report
-from pbaexact._changepoint.strategy import ChangeStrategy, Ending, Goal
+from pbaexact._changepoint.strategy import ChangeStrategy
 from pbaexact._changepoint.tally import Outcome
 from pbaexact._engine import driver
 from pbaexact._engine.pool import Workers
@@ -205,7 +206,7 @@ class ChangeSearch(Solver[PointT, Outcome, ChangeStrategy[PointT]]):
         """
         strategy = self.log.strategy
         goal = self._goal_with(confidence=confidence)
-        conclusion = strategy.conclusion(goal) or strategy.best_so_far(goal)
+        conclusion = strategy.conclusion(goal) or best_so_far(strategy.locator, goal)
         report = Report(strategy, conclusion, self.name)
         seen = report.before_and_after()
         return Result(
@@ -526,7 +527,9 @@ def bisect_graph(
 
     A success means that a randomised trial showed the oracle to behave differently at `x` and at
     each of its parents. The chance of a success where it does not is at most `1 - confidence`,
-    whatever `noise` and `prior` say, and even if the oracle drifts or fails in runs.
+    whatever `noise` and `prior` say, and even if the oracle drifts or fails in runs. A merge's
+    parent is set aside, and named in the message, if the trial shows its branch to act as after the
+    change from its roots on.
 
     Parameters
     ----------

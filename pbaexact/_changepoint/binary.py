@@ -7,21 +7,24 @@ import numpy as np
 from pbaexact._changepoint.posterior import (
     RISE,
     ChangePrior,
+    Components,
     Fit,
     Posterior,
     fit_change,
+    logs_by_side,
     prior_for_another_change,
     prior_to_locate,
     prior_to_rule_out,
 )
 from pbaexact._changepoint.tally import Tally
-from pbaexact._numbers.arrays import Flags, Floats
+from pbaexact._numbers.arrays import Flags
 from pbaexact._numbers.logarithms import log_abs
 from pbaexact._numbers.parsing import NoisePair
 from pbaexact._numbers.rational import Rational
 from pbaexact._stats.rates import (
     default_prior,
     drops_given_rates,
+    either_way_up,
     flaky_test_prior,
     log_likelihoods,
     rate_to_angle,
@@ -39,54 +42,47 @@ _TRIES_AT_AN_END = 4
 _LOG_ZERO = -1e200
 
 _PRIOR = prior_to_locate(flaky_test_prior())
+# Falling answers are flipped. True may then mean that all is well, or that a flaky test failed.
+_PRIOR_IF_FLIPPED = prior_to_locate(either_way_up(flaky_test_prior()))
 _PRIOR_FOR_ANOTHER = prior_for_another_change(default_prior(), odds=0.5)
-_THRESHOLD = np.array([0.5])
-_NO_CORRELATION = np.zeros(1)
-
-
-def _log_likelihood(counts: Floats, rate: Rational) -> Floats:
-    logs = counts @ [max(log_abs(chance), _LOG_ZERO) for chance in (1 - rate, rate)]
-    return logs
 
 
 class BinaryEvidence:
     """The `Evidence` of yes/no answers. `noise` is a first guess, kept until it is refuted."""
 
-    def __init__(self, tally: Tally, noise: NoisePair | None) -> None:
+    def __init__(self, tally: Tally, noise: NoisePair | None, is_flipped: bool) -> None:
+        self._prior = _PRIOR_IF_FLIPPED if is_flipped else _PRIOR
         self._tally = tally
         self._counts = tally.zeros_and_ones()
+        self._component = Components(np.array([0.5]), np.zeros(1), self._counts[None, :, 1])
         self._given = None if noise is None else (noise[0], 1 - noise[1])
         self._all_sites = np.ones(len(self._counts), bool)
 
-    def _counts_by_side(self, sites: Flags) -> tuple[Floats, Floats]:
-        counts = np.where(sites[:, None], self._counts, 0)
-        after = self._tally.space.sum_after(counts)
-        return counts.sum(axis=0) - after, after
-
     def _fit(self, prior: ChangePrior, sites: Flags) -> Fit:
-        before, after = log_likelihoods(np.array(self._counts_by_side(sites)), prior.change.rates)
-        return fit_change(_THRESHOLD, _NO_CORRELATION, before[None], after[None], prior)
+        logs = log_likelihoods(np.where(sites[:, None], self._counts, 0), prior.change.rates)
+        sides = logs_by_side(self._tally.space, logs[None])
+        return fit_change(self._component, sides, prior)
 
     def _fit_given(self, before: Rational, after: Rational) -> Fit:
         """Fit a rise at the given rates. No change weighs as much as an average candidate."""
-        counts_before, counts_after = self._counts_by_side(self._all_sites)
-        log_rise = _log_likelihood(counts_before, before) + _log_likelihood(counts_after, after)
+        log_chances = [[log_abs(1 - rate), log_abs(rate)] for rate in (before, after)]
+        logs = np.maximum(log_chances, _LOG_ZERO) @ self._counts.T
+        sides = logs_by_side(self._tally.space, logs)
+        log_rise = sides.before[0] + sides.after[1]
         log_change = np.full((1, 2, len(log_rise)), -np.inf)
         log_change[0, RISE] = np.where(log_rise > _LOG_ZERO, log_rise, -np.inf)
-        log_flat = _log_likelihood(self._counts.sum(axis=0, keepdims=True), before)
         return Fit(
-            _THRESHOLD,
-            _NO_CORRELATION,
+            *self._component,
             log_change,
             np.full_like(log_change, float(before)),
             np.full_like(log_change, float(after)),
-            log_flat - self._tally.space.log_total,
+            sides.flat[:1] - self._tally.space.log_total,
             np.array([float(before)]),
         )
 
     def posterior(self) -> Posterior:
         space = self._tally.space
-        learned = Posterior(space, self._fit(_PRIOR, self._all_sites))
+        learned = Posterior(space, self._fit(self._prior, self._all_sites))
         if self._given is None:
             return learned
         given = Posterior(space, self._fit_given(*self._given))

@@ -72,6 +72,29 @@ class _Branches:
         return is_open
 
 
+def _number_old_branches(parents: list[tuple[int, ...]], merged_by: Indices) -> Indices:
+    """Return, for each node, one node of its old branch, or `_NO_NODE` if it lies on none.
+
+    The old branches are the connected parts of the nodes that descend from no main line.
+    """
+    is_old = (merged_by != _NO_NODE).tolist()
+    neighbours: dict[int, list[int]] = {}
+    for node, own in enumerate(parents):
+        is_old[node] = is_old[node] and all(is_old[parent] for parent in own)
+        if is_old[node]:
+            neighbours[node] = list(own)
+            for parent in own:
+                neighbours[parent].append(node)
+    branch_of = np.full(len(parents), _NO_NODE)
+    stack = [(node, node) for node in neighbours]
+    while stack:
+        node, branch = stack.pop()
+        if branch_of[node] == _NO_NODE:
+            branch_of[node] = branch
+            stack += [(neighbour, branch) for neighbour in neighbours[node]]
+    return branch_of
+
+
 class Graph:
     """A `Space` of nodes that are numbered parents first."""
 
@@ -81,6 +104,7 @@ class Graph:
         self._parents = parents
         self._has_parent = np.array(list(map(bool, parents)))
         self._branches = _Branches(parents)
+        self._old_branch_of = _number_old_branches(parents, self._branches.merged_by)
         self.tips = self._branches.tips
         root = tip = len(parents) - 1
         while parents[root]:
@@ -101,15 +125,19 @@ class Graph:
         self._shares = self._weights / np.where(totals > 0, totals, 1)[cells]
         self.log_weights = np.log(totals, out=np.full(len(totals), -np.inf), where=totals > 0)
 
-    def add_site(self, candidate: int) -> int:
+    def _ancestors(self, candidate: int) -> Flags:
+        """Return which nodes the candidate is after."""
         is_ancestor = bytearray(len(self._cells))
-        is_ancestor[candidate] = 1
+        is_ancestor[candidate] = True
         for node in range(candidate, 0, -1):
             if is_ancestor[node]:
                 for parent in self._parents[node]:
-                    is_ancestor[parent] = 1
+                    is_ancestor[parent] = True
+        return np.frombuffer(is_ancestor, bool)
+
+    def add_site(self, candidate: int) -> int:
         # Each cell splits into its ancestors of the new site and the rest. Empty halves go.
-        halves = 2 * self._cells + np.frombuffer(is_ancestor, np.uint8)
+        halves = 2 * self._cells + self._ancestors(candidate).astype(np.intp)
         is_used = np.bincount(halves) > 0
         old_cells, new_column = np.divmod(np.flatnonzero(is_used), 2)
         self._is_after = np.column_stack([self._is_after[old_cells], new_column])
@@ -133,9 +161,22 @@ class Graph:
             found.append(candidate)
         return found
 
+    def is_on_old_branch(self, candidate: int) -> bool:
+        return bool(self._old_branch_of[candidate] != _NO_NODE)
+
+    def roots(self, candidate: int) -> list[int]:
+        roots: list[int] = np.flatnonzero(self._ancestors(candidate) & ~self._has_parent).tolist()
+        return roots
+
+    def old_branches(self) -> list[Flags]:
+        branches = self._old_branch_of[self.sites]
+        return [branches == branch for branch in sorted(set(branches.tolist()) - {_NO_NODE})]
+
     def sum_after(self, by_site: Floats) -> Floats:
-        sums: Floats = np.tensordot(self._is_after, by_site, 1)
-        return sums
+        return by_site @ self._is_after.T
+
+    def sum_not_after(self, by_site: Floats) -> Floats:
+        return by_site @ (1 - self._is_after.T)
 
     def sum_before(self, by_cell: Floats) -> Floats:
         return by_cell @ self._is_after
@@ -211,7 +252,8 @@ class Graph:
         return np.array(words, np.uint64)
 
     def on_open_branches(self, masses: Floats, candidates: list[int]) -> Flags:
-        return self._branches.are_open(self._chances(masses))[candidates]
+        is_open = self._branches.are_open(self._chances(masses)) | ~self._has_parent
+        return is_open[candidates]
 
     def within_reach(self, candidate: int) -> int:
         return candidate

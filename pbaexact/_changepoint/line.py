@@ -152,9 +152,12 @@ class Line:
         first, last = self._bounds(cell)
         self.sites.insert(cell, candidate)
         self._has_room[cell : cell + 1] = first < candidate, candidate + 1 < last
-        self.log_weights = np.insert(self.log_weights, cell, 0)
-        self.log_weights[cell] = self._prior.log_weight(first, candidate)
-        self.log_weights[cell + 1] = self._prior.log_weight(candidate + 1, last)
+        parts = (
+            self._prior.log_weight(first, candidate),
+            self._prior.log_weight(candidate + 1, last),
+        )
+        weights = self.log_weights
+        self.log_weights = np.concatenate([weights[:cell], parts, weights[cell + 1 :]])
         return cell
 
     def cell_of(self, candidate: int) -> int:
@@ -169,8 +172,22 @@ class Line:
     def merges(self, candidate: int) -> list[int]:
         return []
 
+    def roots(self, candidate: int) -> list[int]:
+        return [self.sites[0]]
+
+    def is_on_old_branch(self, candidate: int) -> bool:
+        return False
+
+    def old_branches(self) -> list[Flags]:
+        return []
+
     def sum_after(self, by_site: Floats) -> Floats:
-        return by_site[::-1].cumsum(axis=0)[::-1]
+        return by_site[..., ::-1].cumsum(axis=-1)[..., ::-1]
+
+    def sum_not_after(self, by_site: Floats) -> Floats:
+        sums = np.zeros(by_site.shape)
+        by_site[..., :-1].cumsum(axis=-1, out=sums[..., 1:])
+        return sums
 
     def sum_before(self, by_cell: Floats) -> Floats:
         return by_cell.cumsum(axis=-1)
@@ -210,7 +227,8 @@ class Line:
         return self._bounds(held[0])[0], self.sites[held[-1]]
 
     def ruled_out(self) -> Flags:
-        cells: Flags = np.r_[False, self.log_weights[1:] == -np.inf]
+        cells: Flags = self.log_weights == -np.inf
+        cells[0] = False
         return cells
 
     def middle(self, cell: int) -> int | None:
@@ -221,7 +239,7 @@ class Line:
         terms = utility.terms
         sums_below = terms.cumsum(axis=1) - terms
         # Beside a blocked site, the search bisects for the edge of its stretch.
-        blocked_below = np.r_[False, blocked[:-1]]
+        blocked_below = np.concatenate([[False], blocked[:-1]])
         least, most = np.where(blocked_below, 0.5, 0), np.where(blocked, 0.5, 1)
         shares = np.clip(utility.best_shares(sums_below), least, most)
         # Between blocked sites, each further one in the row makes an answer less likely.

@@ -3,7 +3,7 @@
 The locator decides what a run costs and when it gives up. It cannot make a success.
 """
 
-from functools import cached_property
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +12,13 @@ from pbaexact._changepoint.posterior import Evidence, Posterior
 from pbaexact._changepoint.skips import find_skipped_region
 from pbaexact._changepoint.space import Utility
 from pbaexact._changepoint.tally import Tally
+from pbaexact._changepoint.trials import Claim
 from pbaexact._numbers.arrays import Floats
 from pbaexact._stats.rates import entropy
 
 # Another change counts as absent below the first chance, and as found above the second.
 _ANOTHER_IS_ABSENT = 0.05
 _ANOTHER_IS_FOUND = 0.9
-# A new site's utility is divided by this power of its cost. It is below 1, since later calls at
-# that site share the set-up.
-_SETUP_POWER = 2 / 3
 
 
 class Information:
@@ -107,22 +105,45 @@ class Locator:
         self.skipped_region = find_skipped_region(tally, self.guide)
         self._sides: dict[int, Sides] = {}
 
-    @cached_property
-    def novelty(self) -> Floats:
-        """What one more answer at each site is worth, beside one at a new site."""
-        return self.guide.novelty(self.tally.answers_by_site())
+    def most_telling(self, posterior: Posterior, setup_cost: float) -> int:
+        """Return the candidate whose answer has the most information for its cost."""
+        at_sites = posterior.information_at_sites(self.tally.answers_by_site())
+        return self._best_query(Information(posterior), at_sites, setup_cost)
 
-    def best_query(self, utility: Utility, setup_cost: float) -> int:
+    def near_quantile(self, level: float, setup_cost: float) -> int:
+        """Return the candidate that is nearest to this quantile of the change, for its cost."""
+        utility = NearQuantile(self.guide.given_rise, level)
+        at_sites = utility(self.tally.space.sum_before(utility.terms))
+        return self._best_query(utility, at_sites, setup_cost)
+
+    def _best_query(self, utility: Utility, worths: Floats, setup_cost: float) -> int:
+        """Choose between the best new site and the present ones, which have these `worths`."""
         tally, space = self.tally, self.tally.space
         is_blocked = tally.sites_in(tally.blocked)
-        discount = (1 + setup_cost) ** -_SETUP_POWER
+        discount = 1 / (1 + setup_cost)
         candidate, worth = space.best_new_site(utility, is_blocked)
-        worths = utility(space.sum_before(utility.terms)) * self.novelty
-        worths[~tally.sites_in(tally.tried)] *= discount
+        if setup_cost:
+            worths[~tally.sites_in(tally.tried)] *= discount
         worths[is_blocked | ~space.on_open_branches(utility.masses, space.sites)] = -np.inf
         if len(worths) and (worths.max() >= worth * discount or worth <= 0):
             candidate = space.sites[worths.argmax()]
         return space.within_reach(candidate)
+
+    def _log_odds_of_after(self, candidate: int) -> float:
+        """Return how strongly the candidate's own answers say that it acts as after the change."""
+        odds = map(self.guide.forecast.odds_of, self.tally.values_at[candidate])
+        return sum(map(math.log, odds))
+
+    def claim(self) -> Claim:
+        """Return the claim for the leader, with the parents excused that seem to need it."""
+        space, leader = self.tally.space, self.guide.leader
+        excused = []
+        for parent in filter(space.is_on_old_branch, sorted(space.parents(leader))):
+            # A root without answers may yet act as after the change. The trial will tell.
+            at_roots = min(map(self._log_odds_of_after, space.roots(parent)))
+            if at_roots >= 0 and self._log_odds_of_after(parent) > 0:
+                excused.append(parent)
+        return Claim(leader, tuple(excused))
 
     def sides(self, change: int) -> Sides:
         """Look for further rises on each side of this change, by binary segmentation."""

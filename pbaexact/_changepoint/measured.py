@@ -6,6 +6,7 @@ own, which makes its answers correlated: its count of high answers is beta-binom
 """
 
 import math
+from itertools import pairwise
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ import numpy as np
 from pbaexact._changepoint.posterior import (
     ODDS_OF_SURPRISE,
     ChangePrior,
+    Components,
     Fit,
     Posterior,
     fit_change,
+    logs_by_side,
     prior_for_another_change,
     prior_to_locate,
     prior_to_rule_out,
@@ -99,6 +102,8 @@ def drift(sites: Indices, values: Floats) -> Floats:
         site_means = member_weights @ table / member_weights.sum(axis=1, keepdims=True)
         centred = table - site_means[groups]
         coefficients = _ridge(centred * np.sqrt(weights)[:, None], freedom)
+        if not coefficients.any():
+            return no_drift
         residuals = centred[:, -1] - centred[:, :-1] @ coefficients
     course: Floats = (shapes - shapes.mean(axis=0)) @ coefficients * unit
     return course
@@ -124,16 +129,27 @@ def _quantile(values: Floats, level: float = 0.5) -> float:
     return float(np.sort(values)[int(level * (len(values) - 1))])
 
 
-def _log_urn(counts: Indices, rates: Floats) -> Floats:
-    """Return the beta-binomial's factor for `counts` equal answers, by correlation and rate.
+def _log_urn(most: int, rates: Floats) -> Floats:
+    """Return the beta-binomial's log factors by correlation, rate and number of equal answers.
 
     With correlation c, the factor of n answers at rate r is the product of r(1 − c) + ic for i < n.
     """
-    draws = np.arange(counts.max(initial=0))[:, None, None]
-    correlations = _CORRELATIONS[:, None]
-    logs = np.log(rates * (1 - correlations) + draws * correlations)
-    products = np.concatenate([np.zeros((1, *logs.shape[1:])), logs.cumsum(axis=0)])
-    return products[counts]
+    correlations = _CORRELATIONS[:, None, None]
+    logs = np.zeros((len(correlations), len(rates), most + 1))
+    logs[..., 1:] = np.log(rates[:, None] * (1 - correlations) + np.arange(most) * correlations)
+    return logs.cumsum(axis=-1)
+
+
+def _log_beta_binomial(lows: Indices, totals: Indices, rates: Floats) -> Floats:
+    """Return the log-likelihoods by component, rate and site. `lows` go by threshold and site."""
+    # Most sites have few answers, so there are few distinct pairs of counts.
+    most = int(totals.max(initial=0))
+    pairs, pair_of = np.unique(totals * (most + 1) + lows, return_inverse=True)
+    total, low = np.divmod(pairs, most + 1)
+    logs = _log_urn(most, rates)[..., total - low] + _log_urn(most, 1 - rates)[..., low]
+    logs -= _log_urn(most, np.ones(1))[..., total]
+    by_threshold = logs.take(pair_of.reshape(lows.shape), axis=-1).transpose(2, 0, 1, 3)
+    return by_threshold.reshape(len(lows) * len(_CORRELATIONS), len(rates), len(totals))
 
 
 class Levels(NamedTuple):
@@ -186,34 +202,29 @@ class MeasuredEvidence:
         gaps = np.diff(angles)
         if not gaps.any():
             return np.array([self._centre]), np.ones(1)
-        bands = np.array_split(np.arange(len(gaps)), min(len(gaps), _MOST_THRESHOLDS))
-        widths = np.array([gaps[band].sum() for band in bands])
+        count = min(len(gaps), _MOST_THRESHOLDS)
+        edges = np.arange(count + 1) * len(gaps) // count
+        widths = np.diff(angles[edges])
         is_kept = widths >= _LEAST_BAND_WIDTH * widths.max()
-        cuts = np.array([band[gaps[band].argmax()] for band in bands])[is_kept]
+        cuts = np.array([start + gaps[start:stop].argmax() for start, stop in pairwise(edges)])
+        cuts = cuts[is_kept]
         middles = self._centre + scale * np.tan(angles[cuts] + gaps[cuts] / 2)
         thresholds = np.clip(middles, values[cuts], np.nextafter(values[cuts + 1], -np.inf))
         return thresholds, widths[is_kept] / widths[is_kept].sum()
 
     def _fit(self, thresholds: Floats, weights: Floats, prior: ChangePrior, sites: Flags) -> Fit:
-        is_used = sites[self._sites]
-        values, value_sites = self._values[is_used], self._sites[is_used]
-        totals = np.bincount(value_sites, minlength=len(sites))[:, None]
-        highs = np.column_stack(
-            [np.bincount(value_sites[values > edge], minlength=len(sites)) for edge in thresholds]
-        )
-        rates = prior.change.rates
-        logs = _log_urn(highs, rates) + _log_urn(totals - highs, 1 - rates)
-        logs -= _log_urn(totals, np.ones(1))
-        logs = logs.reshape(len(sites), len(thresholds) * len(_CORRELATIONS), len(rates))
-        logs_after = self._tally.space.sum_after(logs).swapaxes(0, 1)
-        logs_before = logs.sum(axis=0)[:, None] - logs_after
-        fit = fit_change(
-            np.repeat((thresholds + self._drift_now).clip(-_LARGEST, _LARGEST), len(_CORRELATIONS)),
+        bins = thresholds.searchsorted(self._values)
+        shape = len(thresholds) + 1, len(sites)
+        counts = np.bincount(bins * len(sites) + self._sites, minlength=math.prod(shape))
+        at_most = np.where(sites, counts.reshape(shape), 0).cumsum(axis=0)
+        lows, totals = at_most[:-1], at_most[-1]
+        components = Components(
+            (thresholds + self._drift_now).clip(-_LARGEST, _LARGEST).repeat(len(_CORRELATIONS)),
             np.tile(_CORRELATIONS, len(thresholds)),
-            logs_before,
-            logs_after,
-            prior,
+            (totals - lows).repeat(len(_CORRELATIONS), axis=0),
         )
+        logs = _log_beta_binomial(lows, totals, prior.change.rates)
+        fit = fit_change(components, logs_by_side(self._tally.space, logs), prior)
         # Each threshold explains other yes/no answers. They become comparable as Bayes factors,
         # when each is divided by its own likelihood of no change.
         log_flat = fit.log_flat.reshape(len(thresholds), -1) + np.log(_CORRELATION_CHANCES)
@@ -271,10 +282,9 @@ class MeasuredEvidence:
 
         Ranks cannot show that of a step with few builds on one side, such as at the last build.
         """
-        after = self._tally.sites_after(candidate)
         answered = self._tally.answers_by_site() > 0
         medians = _site_medians(self._sites, self._values.clip(-_LARGEST / 4, _LARGEST / 4))
-        sides = [medians[sites[answered]] for sites in (~after, after)]
+        sides = [medians[sites[answered]] for sites in self._tally.sites_by_side(candidate)]
         if not all(map(len, sides)):
             return False
         low, high = (float(np.median(side)) for side in sides)

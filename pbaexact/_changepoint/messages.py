@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Generic
 
 from pbaexact._changepoint.binary import HIGHEST_START, BinaryEvidence
+from pbaexact._changepoint.endings import Conclusion, Ending
 from pbaexact._changepoint.measured import SLOW_SHARE, MeasuredEvidence
-from pbaexact._changepoint.strategy import ChangeStrategy, Conclusion, Ending
+from pbaexact._changepoint.strategy import ChangeStrategy
 from pbaexact._engine.result import Status, Verdict
 from pbaexact._engine.strategy import PointT
 from pbaexact._numbers.arrays import Flags
@@ -64,9 +65,9 @@ class Report(Generic[PointT]):
         """Return the sites before x and from it on; or only those beside it, if more changes."""
         x, tally = self._conclusion.x, self._tally
         if self._other_changes:
-            return tally.sites_in(tally.space.parents(x)), tally.sites_in([x])
-        after = tally.sites_after(x)
-        return ~after, after
+            parents = set(tally.space.parents(x)).difference(self._conclusion.excused)
+            return tally.sites_in(parents), tally.sites_in([x])
+        return tally.sites_by_side(x)
 
     def before_and_after(self) -> tuple[float, float] | None:
         """Return the rates or levels on the two sides of x, if both sides have answers."""
@@ -92,7 +93,7 @@ class Report(Generic[PointT]):
         return evidence.rate(sites)
 
     def verdict(self, confidence: float) -> Verdict[PointT]:
-        ending, x, first, last = self._conclusion
+        ending, x, first, last, _ = self._conclusion
         match ending:
             case Ending.CONFIRMED:
                 status, message = Status.CONVERGED, self._confirmed(confidence)
@@ -122,6 +123,11 @@ class Report(Generic[PointT]):
         )
         if merges := self._tally.space.merges(x):
             message += f". The merge {self._named(merges[-1])} brought it in"
+        for parent in self._conclusion.excused:
+            message += (
+                f". Its parent {self._named(parent)} was set aside, since that branch acts as if "
+                "after the change from its start on"
+            )
         if self._other_changes:
             where = " and ".join(self._other_changes)
             message += f". It explains only part: there is a further change {where}"
@@ -165,7 +171,7 @@ class Report(Generic[PointT]):
 
     def _likelier_end(self) -> tuple[int, int, int]:
         """Return x and the interval where nothing changes. Given rates say which end is meant."""
-        _, _, first, last = self._conclusion
+        first, last = self._conclusion.first, self._conclusion.last
         if self._strategy.measure:
             return last, first, last
         if noise := self._strategy.noise:
@@ -199,8 +205,8 @@ class Report(Generic[PointT]):
 
     def _ruled_out(self) -> str:
         reason = either("the prior gives a weight of 0", "no commit touches the paths of --path")
-        _, x, first, last = self._conclusion
-        place = f"at {self._named(x)}" if first == last else self._span
+        first, last = self._conclusion.first, self._conclusion.last
+        place = f"at {self._named(first)}" if first == last else self._span
         return f"the change seems to be {place}, where {reason}. Search again without that"
 
     def _gradual(self) -> str:

@@ -15,12 +15,13 @@ import numpy as np
 from pbaexact._changepoint.space import Space
 from pbaexact._changepoint.trials import Forecast
 from pbaexact._numbers.arrays import Flags, Floats
-from pbaexact._stats.rates import Channel, RatePrior, angles_to_rates, fit_rates
+from pbaexact._stats.rates import Channel, RatePrior, angles_to_rates, entropy, fit_rates
 
 RISE, FALL = 0, 1
 
 # People search when they have seen a change, and mostly know its direction. So these are the prior
-# odds of each surprise: no change, a fall, and a rise where the user's prior rules it out.
+# odds of each surprise: no change, a fall, a rise where the user's prior rules it out, and an old
+# branch with a rate of its own.
 ODDS_OF_SURPRISE = 0.05
 # A forecast is never certain, so that one surprise does not ruin a true claim.
 _LEAST_FORECAST = 1e-3
@@ -64,6 +65,14 @@ def prior_to_rule_out(angle: float, gap: float) -> ChangePrior:
     return _change_prior(rates, np.eye(9, k=4), np.ones(9))
 
 
+class Components(NamedTuple):
+    """Each component's threshold and correlation, and its number of high answers at each site."""
+
+    thresholds: Floats
+    correlations: Floats
+    highs: Floats
+
+
 class Fit(NamedTuple):
     """How well each hypothesis explains the answers, with its prior odds, and its mean rates.
 
@@ -72,6 +81,7 @@ class Fit(NamedTuple):
 
     thresholds: Floats
     correlations: Floats
+    highs: Floats
     log_change: Floats
     before: Floats
     after: Floats
@@ -79,19 +89,45 @@ class Fit(NamedTuple):
     flat_rate: Floats
 
 
-def fit_change(
-    thresholds: Floats,
-    correlations: Floats,
-    logs_before: Floats,
-    logs_after: Floats,
-    prior: ChangePrior,
-) -> Fit:
-    """Average over the rates, given each side's log-likelihoods by component, cell and rate."""
-    log_change, before, after = fit_rates(logs_before[:, None], logs_after[:, None], prior.change)
-    logs_flat = logs_before[:, 0] + logs_after[:, 0] + np.log(prior.flat)
+class SideLogs(NamedTuple):
+    """The log-likelihoods of the answers before each cell, after it, and of them all."""
+
+    before: Floats
+    after: Floats
+    flat: Floats
+
+
+def logs_by_side(space: Space, logs: Floats) -> SideLogs:
+    """Add up the sites' log-likelihoods, whose last two axes are the rate and the site.
+
+    An old branch that does not hold the change may have a rate of its own. Its answers then say
+    nothing about the change, nor about the other rates.
+    """
+    branches = space.old_branches()
+    is_old = np.any(branches, axis=0)
+    main_logs = np.where(is_old, 0, logs) if branches else logs
+    before = space.sum_not_after(main_logs)
+    flat = main_logs.sum(axis=-1)
+    for sites in branches:
+        at_shared_rate = logs[..., sites].sum(axis=-1)
+        at_own_rate = np.logaddexp.reduce(at_shared_rate, axis=-1, keepdims=True)
+        at_own_rate -= math.log(logs.shape[-2])
+        at_either = np.logaddexp(at_shared_rate, at_own_rate + math.log(ODDS_OF_SURPRISE))
+        at_either -= math.log1p(ODDS_OF_SURPRISE)
+        is_inside = space.sum_after(sites.astype(float)) > 0
+        if_inside = space.sum_not_after(np.where(sites, logs, 0))
+        before += np.where(is_inside, if_inside, at_either[..., None])
+        flat += at_either
+    return SideLogs(before, space.sum_after(logs), flat)
+
+
+def fit_change(components: Components, logs: SideLogs, prior: ChangePrior) -> Fit:
+    """Average over the rates. The first axis of the logs is the component."""
+    log_change, before, after = fit_rates(logs.before[:, None], logs.after[:, None], prior.change)
+    logs_flat = logs.flat + np.log(prior.flat)
     log_flat = np.logaddexp.reduce(logs_flat, axis=1)
     flat_rate = np.exp(logs_flat - log_flat[:, None]) @ prior.change.rates
-    return Fit(thresholds, correlations, log_change, before, after, log_flat, flat_rate)
+    return Fit(*components, log_change, before, after, log_flat, flat_rate)
 
 
 def _normalised(logs: Floats, axis: int | None = None) -> Floats:
@@ -136,7 +172,7 @@ class Posterior:
         found = self.space.leaders(self.given_rise, 1)
         return found[0][0] if found else self.space.ends[1]
 
-    @property
+    @cached_property
     def lead(self) -> float:
         """The chance that there is a rise, and that it is at the leader."""
         return float(self.masses[RISE].sum()) * self.probability(self.leader)
@@ -146,8 +182,9 @@ class Posterior:
         """The chance of a fall or of no change."""
         return self.flat + float(self.masses[FALL].sum())
 
+    @cached_property
     def against_the_prior(self) -> Floats:
-        """Return the chances of a rise in the cells that the user's prior rules out."""
+        """The chances of a rise in the cells that the user's prior rules out."""
         cells = self.space.ruled_out()
         if not cells.any():
             return np.zeros(len(cells))
@@ -193,22 +230,46 @@ class Posterior:
         """The chance that each site has a rate of its own, given a rise."""
         return float(self._components_given_rise[self.fit.correlations > 0].sum())
 
-    def novelty(self, counts: Floats) -> Floats:
-        """Return what one more answer is worth at sites with so many, beside one at a new site.
+    def _cases_at_sites(self, counts: Floats) -> tuple[Floats, Floats]:
+        """Return the chances and the mean rates of the cases, by component, case and site.
 
-        With correlation c, n answers at one site are worth n/(1 + (n − 1)c) independent ones. The
-        mean is over the cases that are left to rule out: any rise while no change is the likelier,
-        and else those in which the leader is wrong.
+        A site is before a rise or a fall, or after one, or apart from any change. It is apart if
+        nothing changes, or if it lies on an old branch that does not hold the change.
         """
-        chances = self._components_given_rise
-        if self.flat < 1 / 2:
-            rivals = self.masses[RISE].copy()
-            rivals[self.space.cell_of(self.leader)] *= 1 - self.space.share(self.leader)
-            flats = self.flat * _normalised(self.fit.log_flat)
-            chances = self._components[:, RISE] @ rivals + flats + 1e-300
-        c, n = self.fit.correlations, counts[:, None]
-        gains: Floats = (1 - c) / ((1 + (n - 1) * c) * (1 + n * c)) @ (chances / chances.sum())
-        return gains
+        fit, space = self.fit, self.space
+        # The first axis of these arrays holds a chance, and that chance times a rate.
+        masses = self._components * self.masses
+        if_before = np.array([masses, masses * fit.before])
+        flat = self.flat * _normalised(fit.log_flat)
+        after = space.sum_before(np.array([masses, masses * fit.after]))
+        before = if_before.sum(axis=-1, keepdims=True) - space.sum_before(if_before)
+        apart = np.array([flat, flat * fit.flat_rate])[..., None, None].repeat(len(counts), -1)
+        for sites in space.old_branches():
+            is_outside = space.sum_after(sites.astype(float)) == 0
+            outside = if_before[..., is_outside].sum(axis=-1, keepdims=True)
+            before[..., sites] -= outside
+            apart[..., sites] += outside.sum(axis=-2, keepdims=True)
+            # The branch then keeps to its own answers. The other rates count as one more answer.
+            highs = fit.highs[:, sites].sum(axis=1)[:, None, None]
+            apart[1][..., sites] += apart[0][..., sites] * highs
+            apart[1][..., sites] /= 1 + counts[sites].sum()
+        chances, weighted_rates = np.concatenate([before, after, apart], axis=-2).clip(1e-300)
+        return chances, np.minimum(weighted_rates / chances, 1)
+
+    def information_at_sites(self, counts: Floats) -> Floats:
+        """Return the nats that one more answer would tell at each site, given their `counts`.
+
+        They are about the site's side of the change, the direction and the component. With
+        correlation c, a site with h high answers of n gives another with chance
+        (r(1 − c) + hc)/(1 − c + nc), where r is the rate of its side.
+        """
+        fit = self.fit
+        chances, rates = self._cases_at_sites(counts)
+        c = fit.correlations[:, None, None]
+        highs = (rates * (1 - c) + fit.highs[:, None] * c) / (1 - c + counts * c)
+        mean_entropy = (chances * entropy(highs)).sum(axis=(0, 1))
+        nats: Floats = entropy((chances * highs).sum(axis=(0, 1))) - mean_entropy
+        return nats
 
     @cached_property
     def channel(self) -> Channel:
@@ -236,8 +297,9 @@ class Posterior:
         component = self._components[:, RISE, self.space.cell_of(candidate)].argmax()
         return float(self.fit.thresholds[component])
 
+    @cached_property
     def forecast(self) -> Forecast:
-        """Return the forecast for the leader's trial.
+        """The forecast for the leader's trial.
 
         Under a fair toss, its factor is the mean of the factors that the components would have.
         """

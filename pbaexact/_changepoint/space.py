@@ -3,6 +3,9 @@
 A *site* is a candidate that has been asked. A site is *after* a candidate if it is that candidate
 or descends from it. A *cell* holds all the candidates that have the same sites after them. They
 explain the answers equally well, so a posterior needs only one mass for each cell.
+
+An *old branch* of a graph left the main line before the range begins, so it has roots of its own.
+It may act as if after the change from its roots on. A branch that never had a bug looks fixed.
 """
 
 from typing import Protocol
@@ -50,8 +53,19 @@ class Space(Protocol):
     def merges(self, candidate: int) -> list[int]:
         """Return the merges that brought the candidate into the main line, innermost first."""
 
+    def roots(self, candidate: int) -> list[int]:
+        """Return the candidates without parents that this one is after."""
+
+    def is_on_old_branch(self, candidate: int) -> bool: ...
+
+    def old_branches(self) -> list[Flags]:
+        """Return the sites of each old branch that has any."""
+
     def sum_after(self, by_site: Floats) -> Floats:
-        """Return, for each cell, the sum of the rows of the sites that are after it."""
+        """Return, for each cell, the sum of the columns of the sites that are after it."""
+
+    def sum_not_after(self, by_site: Floats) -> Floats:
+        """Return, for each cell, the sum of the columns of the other sites."""
 
     def sum_before(self, by_cell: Floats) -> Floats:
         """Return, for each site, the sum of the columns of the cells that it is after."""

@@ -1,4 +1,4 @@
-"""What to ask next, and which ending holds.
+"""What to ask next, and whether the search is over.
 
 Success depends on the logged bets and answers alone. The locator decides when to bet.
 """
@@ -8,57 +8,43 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 from functools import cached_property
+from itertools import chain
 from typing import Generic, NamedTuple
 
 from pbaexact._changepoint.binary import BinaryEvidence
 from pbaexact._changepoint.candidates import Candidates
-from pbaexact._changepoint.locator import Information, Locator, NearQuantile
+from pbaexact._changepoint.endings import (
+    Conclusion,
+    Ending,
+    Goal,
+    share_of_allowance,
+    without_success,
+)
+from pbaexact._changepoint.locator import Locator
 from pbaexact._changepoint.measured import MeasuredEvidence
-from pbaexact._changepoint.posterior import FALL, RISE, Posterior
-from pbaexact._changepoint.skips import widened_past_skips
+from pbaexact._changepoint.posterior import RISE, Posterior
 from pbaexact._changepoint.tally import SKIP, Outcome, Tally, read_measurement, read_yes_or_no
-from pbaexact._changepoint.trials import Bet, Forecast, Trials
+from pbaexact._changepoint.trials import Bet, Claim, Forecast, Trials
 from pbaexact._engine.strategy import Array, PointT, Questions, Saved, Strategy
 from pbaexact._numbers.parsing import NoisePair
 from pbaexact._state.document import Document
 from pbaexact._stats.betting import toss
-from pbaexact._stats.rates import GOLDEN, Channel
+from pbaexact._stats.rates import GOLDEN
 
 # A trial starts once the leader is clearly likelier than not. Its stake is that chance, but always
 # leaves something in the purse for another leader.
-_LEAD_TO_BET = 0.6
+_LEAD_TO_BET = 0.5
 _MOST_STAKE = 0.999
 # Where an answer tells little, a query is repeated until it is worth this many nats. So the time
 # of a call does not grow in a long run. One plan adds at most this share to the answers.
 _NATS_PER_PLAN = 0.1
-_MOST_GROWTH_PER_PLAN = 1 / 32
+_MOST_GROWTH_PER_PLAN = 1 / 16
 # This share of the calls may look for other changes: after a success, and in a long run.
 _SHARE_OF_LOOKS = 1 / 3
 # This share of the retries is followed by a question that is no toss.
 _SHARE_OF_PAUSES = 1 / 3
-# With no `maxfev`, a run may take this many times the answers that its change should need.
-_BUDGET_MARGIN = 20
-_MOST_ANSWERS = 1_000_000
-_MOST_SKIPS = 5_000
-# These are shares of the risk. To contradict the user's direction or prior wrongly is a worse
-# mistake than to miss a faint change, and is cheaper to avoid.
-_RISK_OF_MISSING = 1 / 4
-_RISK_OF_CONTRADICTING = 1 / 100
-
-
-class Goal(NamedTuple):
-    """The arguments that a resumed run may change."""
-
-    confidence: float
-    maxfev: int | None
-    setup_cost: float
-    min_step: float
-
-    @property
-    def risk(self) -> float:
-        return 1 - self.confidence
 
 
 class PlanKind(StrEnum):
@@ -80,26 +66,6 @@ class PlannedQuestions(Questions[PointT]):
     answered: int = 0
 
 
-class Ending(Enum):
-    CONFIRMED = auto()
-    NO_CHANGE = auto()
-    REVERSED = auto()
-    HIDDEN = auto()
-    RULED_OUT = auto()
-    GRADUAL = auto()
-    SCATTERED = auto()
-    UNDECIDED = auto()
-
-
-class Conclusion(NamedTuple):
-    """An ending, with the estimate and the ends of its interval."""
-
-    ending: Ending
-    x: int
-    first: int
-    last: int
-
-
 class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], Generic[PointT]):
     """The search. Inside, a candidate is an integer, and answers rise at the change."""
 
@@ -119,8 +85,6 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self._trials = Trials()
         self._asked: Counter[PlanKind] = Counter()
         self._outstanding: Counter[int] = Counter()
-        self._unrequested = 0
-        self._unsettled_tosses = 0
         self._partly_answered_plans = 0
         self._is_retrying = False
         self._has_just_asked = False
@@ -139,83 +103,30 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
     def locator(self) -> Locator:
         if self.measure:
             return Locator(self.tally, MeasuredEvidence(self.tally, self.goal.min_step))
-        return Locator(self.tally, BinaryEvidence(self.tally, self.noise))
+        return Locator(self.tally, BinaryEvidence(self.tally, self.noise, not self.increasing))
 
     def _forget_beliefs(self) -> None:
         vars(self).pop("locator", None)
 
-    # Which ending holds.
+    # Whether the search is over.
 
-    def confirmed(self, risk: float) -> int | None:
-        """Return the candidate that has won its trial, if any.
+    def confirmed(self, risk: float) -> Claim | None:
+        """Return the claim that has won its trial, if any.
 
-        Its answers must also be higher than its parents'. So an oracle that never errs is never
+        The answers must also be higher where it says. So an oracle that never errs is never
         misread, even after a run of unlucky tosses.
         """
-        return next(filter(self.tally.is_higher_than_parents, self._trials.passed(risk)), None)
+        for claim in self._trials.passed(risk):
+            if all(self.tally.is_higher(*pair) for pair in claim.pairs(self.tally.space).values()):
+                return claim
+        return None
 
     def conclusion(self, goal: Goal) -> Conclusion | None:
         """Return what the answers settle, if anything."""
-        if (x := self.confirmed(goal.risk)) is not None:
-            return Conclusion(Ending.CONFIRMED, x, x, x)
-        locator, tally, space = self.locator, self.tally, self.tally.space
-        x = locator.posterior.leader
-        if locator.no_change >= 1 - _RISK_OF_MISSING * goal.risk:
-            first, last = space.ends
-            if space.within_reach(first) != first:
-                first = min(tally.tried)
-            if space.within_reach(last) != last:
-                last = max(tally.tried)
-            return Conclusion(Ending.NO_CHANGE, x, first, last)
-        falls = locator.guide.visible(FALL)
-        if falls.sum() >= 1 - _RISK_OF_CONTRADICTING * goal.risk:
-            levels = 0.5, goal.risk / 2, 1 - goal.risk / 2
-            return Conclusion(Ending.REVERSED, *(space.quantile(falls, level) for level in levels))
-        ruled_out = locator.posterior.against_the_prior()
-        if ruled_out.sum() >= 1 - _RISK_OF_CONTRADICTING * goal.risk:
-            first, last = space.span(ruled_out >= goal.risk * ruled_out.max())
-            return Conclusion(Ending.RULED_OUT, last, first, last)
-        region = locator.skipped_region
-        if region and region.is_hopeless and region.mass >= goal.confidence:
-            first, last = space.span(region.cells)
-            return Conclusion(Ending.HIDDEN, min(max(x, first), last), first, last)
-        if self._share_of_allowance(goal) >= 1 and (conclusion := self._overdue_conclusion(goal)):
-            return conclusion
-        is_too_long = len(tally.values) >= _MOST_ANSWERS or tally.skips >= _MOST_SKIPS
-        return self.best_so_far(goal) if is_too_long and goal.maxfev is None else None
-
-    def _share_of_allowance(self, goal: Goal, nats_per_answer: float = math.log(2)) -> float:
-        """Return how much of its allowance the run has used, by default for a clear oracle."""
-        space = self.tally.space
-        # An answer at one tip of a graph says nothing of another, so each is cleared in turn.
-        nats = space.most_surprise - space.tips * math.log(goal.risk)
-        answers = len(self.tally.values) - self._unrequested
-        return answers * nats_per_answer / (_BUDGET_MARGIN * nats)
-
-    def _overdue_conclusion(self, goal: Goal) -> Conclusion | None:
-        """Return why a run has taken so long, unless a faint oracle explains it."""
-        locator, guide = self.locator, self.locator.guide
-        best = self.best_so_far(goal)
-        earlier, later = (side.outermost for side in locator.sides(best.x))
-        whole_rise = Channel((earlier or guide).channel.before, (later or guide).channel.after)
-        is_late = self._share_of_allowance(goal, whole_rise.capacity) >= 1
-        is_stuck = locator.posterior.scatter >= goal.confidence > guide.lead
-        if (is_late or is_stuck) and (earlier or later):
-            first = earlier.leader if earlier else best.first
-            last = later.leader if later else best.last
-            return Conclusion(Ending.GRADUAL, best.x, min(first, best.x), max(last, best.x))
-        if is_stuck:
-            return best._replace(ending=Ending.SCATTERED)
-        return best if is_late and goal.maxfev is None else None
-
-    def best_so_far(self, goal: Goal) -> Conclusion:
-        """Return the likeliest candidate, in a central credible interval."""
-        posterior = self.locator.posterior
-        x = posterior.leader
-        first = self.tally.space.quantile(posterior.given_rise, goal.risk / 2)
-        last = self.tally.space.quantile(posterior.given_rise, 1 - goal.risk / 2)
-        interval = widened_past_skips(self.tally, min(first, x), max(last, x))
-        return Conclusion(Ending.UNDECIDED, x, *interval)
+        if claim := self.confirmed(goal.risk):
+            x = claim.leader
+            return Conclusion(Ending.CONFIRMED, x, x, x, claim.excused)
+        return without_success(self.locator, goal)
 
     def _last_look(self, conclusion: Conclusion) -> int | None:
         """Return a query that is worth a call before the run ends.
@@ -270,16 +181,17 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             return Plan(PlanKind.LOOK, (query,) * size)
         # If every other call skips, tosses and retries could take turns for ever, and no first
         # try would get an answer. Another question now and then breaks that rhythm.
-        pauses = self._last_kind is PlanKind.RETRY and self._turn() < _SHARE_OF_PAUSES
-        if not pauses and (bet := self._bet(size)):
+        pauses = self._last_kind is PlanKind.RETRY and self._uniform() < _SHARE_OF_PAUSES
+        if not pauses and (bet := self._bet()):
             numbers = range(self._asked.total(), self._asked.total() + size)
             tosses = [toss(str(self._digest), number, bet.leader_share) for number in numbers]
-            queries = tuple(bet.leader if heads else bet.parent for heads in tosses)
+            later, earlier = bet.pair
+            queries = tuple(later if heads else earlier for heads in tosses)
             return Plan(PlanKind.TRIAL, queries, bet)
         return Plan(PlanKind.LOCATE, (self._locating_query(outstanding + count),) * size)
 
-    def _turn(self, step: float = GOLDEN) -> float:
-        """Return a number in (0, 1). Those of successive questions are spread evenly.
+    def _uniform(self, step: float = GOLDEN) -> float:
+        """Return a quasi-random number in (0, 1). Those of successive questions spread evenly.
 
         Another irrational `step` gives numbers that are unrelated to these.
         """
@@ -304,42 +216,46 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
     def _look_in_a_long_run(self) -> int | None:
         """Now and then, return a query that shows whether the oracle is on a slope, and where."""
         locator = self.locator
-        is_long = self._share_of_allowance(self.goal) > 1 / 2
-        if not is_long or locator.no_change > 0 or self._turn() > _SHARE_OF_LOOKS:
+        is_long = share_of_allowance(self.tally, self.goal) > 1 / 2
+        if not is_long or locator.no_change > 0 or self._uniform() > _SHARE_OF_LOOKS:
             return None
         sides = locator.sides(locator.posterior.leader)
         posteriors = [side.beyond for side in sides if side.is_in_doubt or side.outermost]
         posteriors += [side.outermost for side in sides if side.outermost]
         if not posteriors:
-            return None
-        return self._most_telling(posteriors[int(self._turn() / _SHARE_OF_LOOKS * len(posteriors))])
+            # Outages can mimic a change, which then moves away from each trial that it loses.
+            end = self.tally.space.ends[self._asked[PlanKind.LOOK] // self._repeats() % 2]
+            is_losing = self._trials.wealth(locator.posterior.leader, 0) < self.goal.risk
+            return end if is_losing and self._can_ask(end) else None
+        index = int(self._uniform() / _SHARE_OF_LOOKS * len(posteriors))
+        return self._most_telling(posteriors[index])
 
-    def _bet(self, size: int) -> Bet | None:
-        """Return a bet on the leader against the parent that it has beaten least, if it is time."""
+    def _bet(self) -> Bet | None:
+        """Return a bet on the pair in which the leader's claim has won least, if it is time."""
         guide, space = self.locator.guide, self.tally.space
         leader, lead = guide.leader, guide.lead
-        parents = space.parents(leader)
-        if (
-            lead < _LEAD_TO_BET
-            or not parents
-            or not all(map(self._can_ask, [leader, *parents]))
-            or not space.on_open_branches(guide.given_rise, [leader]).all()
-        ):
+        if lead <= _LEAD_TO_BET or not space.on_open_branches(guide.given_rise, [leader]).all():
             return None
-        wealth, parent = min(
-            (self._trials.wealth(leader, index), parent) for index, parent in enumerate(parents)
+        claim = self.locator.claim()
+        pairs = claim.pairs(space)
+        if not pairs or not all(map(self._can_ask, chain(*pairs.values()))):
+            return None
+        if lead < self.goal.confidence and self._trials.has_won(claim, self.goal.risk):
+            return None
+        _, (later, parent) = min(
+            (self._trials.wealth(leader, index, claim.excused), pair)
+            for index, pair in enumerate(pairs.values())
         )
-        stake = min(lead, _MOST_STAKE)
-        bet = Bet(leader, parent, guide.channel.best_share, guide.forecast(), stake)
-        if lead < self.goal.confidence:
-            # Any two neighbours may differ a little, on a slope or by a build's own speed, and then
-            # pass a trial. Only the posterior knows whether this step stands out, so the wealth
-            # must not get ahead of it. For measurements, that holds of the bets in flight too.
-            tosses = size + self._unsettled_tosses if self.measure else size
-            log_gain = tosses * math.log(bet.largest_factor())
-            if wealth * (1 - lead) > math.exp(-log_gain):
-                return None
-        return bet
+        return Bet(
+            leader,
+            parent,
+            guide.channel.best_share,
+            guide.forecast,
+            stake=min(lead, _MOST_STAKE),
+            lead=lead,
+            excused=claim.excused,
+            root=None if later == leader else later,
+        )
 
     def _locating_query(self, workers: int) -> int:
         """Return the most telling candidate. Several workers spread over the quantiles instead."""
@@ -347,16 +263,14 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         region = locator.skipped_region
         if region and not region.is_hopeless:
             return self.tally.space.within_reach(region.next_query)
-        if workers > 1 and self._turn() < guide.masses[RISE].sum():
-            return locator.best_query(
-                NearQuantile(guide.given_rise, self._turn()), self.goal.setup_cost
-            )
+        if workers > 1 and self._uniform() < guide.masses[RISE].sum():
+            return locator.near_quantile(self._uniform(), self.goal.setup_cost)
         return self._most_telling(guide)
 
     def _most_telling(self, posterior: Posterior) -> int:
         # An answer is high or low only beside a threshold, so one is drawn: Thompson sampling.
-        information = Information(posterior.at_a_threshold(self._turn(math.sqrt(2))))
-        return self.locator.best_query(information, self.goal.setup_cost)
+        drawn = posterior.at_a_threshold(self._uniform(math.sqrt(2)))
+        return self.locator.most_telling(drawn, self.goal.setup_cost)
 
     # What the log replays. None of it consults the locator.
 
@@ -365,8 +279,6 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             if self._is_retrying or list(plan.candidates) != self._trials.to_retry:
                 raise ValueError("it asks again where no toss has met a skip")
             self._is_retrying = True
-        if plan.kind is PlanKind.TRIAL:
-            self._unsettled_tosses += len(plan.candidates)
         for candidate in plan.candidates:
             if candidate not in self.tally.tried:
                 self.tally.expect(candidate)
@@ -412,12 +324,12 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             self._is_retrying = False
             self._trials.add_retries(list(answers))
         elif bet:
-            self._unsettled_tosses -= len(candidates)
-            self._trials.add(bet, self.tally.space.parents(bet.leader), candidates, list(answers))
+            rivals = list(bet.claim.pairs(self.tally.space))
+            self._trials.add(bet, rivals, candidates, list(answers))
 
     def add_unrequested(self, x: PointT, answer: Outcome) -> None:
         if answer is not SKIP:
-            self._unrequested += 1
+            self.tally.unrequested += 1
         self._add(self.candidates.number(x), answer)
 
     def flip(self, answer: Saved) -> Saved:
@@ -431,20 +343,21 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             raise ValueError("its log asks at a point that is no candidate")
         if kind is not PlanKind.TRIAL:
             return Plan(kind, numbers)
-        leader, parent, leader_share, (edges, odds), stake, may_confirm, is_first_try = saved[2]
-        forecast = Forecast(tuple(edges), tuple(odds))
+        bet = Bet(*saved[2])
+        edges, odds = bet.forecast
+        bet = bet._replace(forecast=Forecast(tuple(edges), tuple(odds)), excused=tuple(bet.excused))
+        space = self.tally.space
         if not (
-            self.candidates.has_number(leader)
-            and parent in self.tally.space.parents(leader)
-            and {leader, parent}.issuperset(numbers)
-            and 0 < leader_share < 1
-            and 0 < stake < 1
-            and forecast.is_valid()
+            self.candidates.has_number(bet.leader)
+            and set(bet.excused).issubset(space.parents(bet.leader))
+            and bet.claim.pairs(space).get(bet.rival) == bet.pair
+            and set(bet.pair).issuperset(numbers)
+            and 0 < bet.leader_share < 1
+            and 0 < bet.stake < 1
+            and bet.lead >= 0
+            and bet.forecast.is_valid()
         ):
             raise ValueError("its log has a trial that is not of a candidate against its parent")
-        bet = Bet(
-            leader, parent, leader_share, forecast, stake, bool(may_confirm), bool(is_first_try)
-        )
         return Plan(kind, numbers, bet)
 
     def read_point(self, value: object) -> PointT:

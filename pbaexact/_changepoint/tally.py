@@ -74,6 +74,7 @@ class Tally:
         self.candidates: list[int] = []
         self.values: list[float] = []
         self.values_at: defaultdict[int, list[float]] = defaultdict(list)
+        self.unrequested = 0  # This many of those were at points of the user's choosing.
         self.skips = 0
         self.skips_in_a_row: Counter[int] = Counter()
         self.skips_can_pass = False  # It says whether some site has both skipped and answered.
@@ -90,9 +91,14 @@ class Tally:
     def expect(self, candidate: int) -> None:
         """Note that the candidate has been asked."""
         self.tried.add(candidate)
-        if candidate not in self._sites:
-            self._sites.add(candidate)
-            self._counts = np.insert(self._counts, self.space.add_site(candidate), 0, axis=0)
+        if candidate in self._sites:
+            return
+        # Only its roots can show that an old branch has a rate of its own, so they become sites.
+        roots = self.space.roots(candidate) if self.space.is_on_old_branch(candidate) else []
+        for site in candidate, *roots:
+            if site not in self._sites:
+                self._sites.add(site)
+                self._counts = np.insert(self._counts, self.space.add_site(site), 0, axis=0)
 
     def withdraw(self, candidate: int) -> None:
         """Note that the question at the candidate will get no answer. It stays a site."""
@@ -131,20 +137,26 @@ class Tally:
         cells[self.space.cell_of(candidate)] = 1
         return self.space.sum_before(cells) > 0
 
+    def sites_by_side(self, candidate: int) -> tuple[Flags, Flags]:
+        """Return the sites that show how things are without a change here, and with it."""
+        after = self.sites_after(candidate)
+        before = ~after
+        for sites in self.space.old_branches():
+            # Unless it holds the change, an old branch may have a rate of its own.
+            if not after[sites].any():
+                before &= ~sites
+        return before, after
+
     def cells_before(self, sites: Flags) -> Flags:
         """Return the cells that any of these sites is after."""
         return self.space.sum_after(sites.astype(float)) > 0
 
-    def is_higher_than_parents(self, candidate: int) -> bool:
-        """Return whether the candidate's answers exceed some level more often than each parent's.
+    def is_higher(self, candidate: int, other: int) -> bool:
+        """Return whether the candidate's answers exceed some level more often than the other's.
 
         For yes/no answers, that is a higher share of true ones.
         """
-        own = np.sort(self.values_at[candidate])
-        for parent in self.space.parents(candidate):
-            levels = np.sort(self.values_at[parent])
-            own_at_most = own.searchsorted(levels, "right")
-            parents_at_most = levels.searchsorted(levels, "right")
-            if not (own_at_most * len(levels) < parents_at_most * len(own)).any():
-                return False
-        return True
+        own, levels = np.sort(self.values_at[candidate]), np.sort(self.values_at[other])
+        own_at_most = own.searchsorted(levels, "right")
+        others_at_most = levels.searchsorted(levels, "right")
+        return bool((own_at_most * len(levels) < others_at_most * len(own)).any())

@@ -4,6 +4,9 @@ A toss that meets a skip is asked again at the same candidate. To drop it would 
 that merely skips less often than its parent. But a retry shows its toss to an oracle that remembers
 the last query. So a claim has two wealths against each parent, and both must reach the threshold:
 one counts the answers to retries, and the other counts first tries alone.
+
+A merge cannot beat a parent whose old branch acts as if after the change from its roots on. Such a
+parent is *excused*. Each of its roots must then beat another parent of the merge.
 """
 
 import math
@@ -14,6 +17,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from pbaexact._changepoint.space import Space
 from pbaexact._changepoint.tally import SKIP, Outcome
 from pbaexact._stats import betting
 from pbaexact._stats.betting import PairedTrial, Purse
@@ -44,24 +48,55 @@ class Forecast(NamedTuple):
         )
 
 
+class Claim(NamedTuple):
+    """The change is at `leader`, and its `excused` parents say nothing about it."""
+
+    leader: int
+    excused: tuple[int, ...] = ()
+
+    def pairs(self, space: Space) -> dict[int, tuple[int, int]]:
+        """Return the pairs whose first must beat the second, by the parent or root that each tests.
+
+        There are none if the claim cannot be tested.
+        """
+        parents = [parent for parent in space.parents(self.leader) if parent not in self.excused]
+        roots = {root for parent in self.excused for root in space.roots(parent)}
+        if not parents or not roots.isdisjoint(parents):
+            return {}
+        pairs = {parent: (self.leader, parent) for parent in parents}
+        return pairs | {root: (root, min(parents)) for root in sorted(roots)}
+
+
 class Bet(NamedTuple):
-    """Each toss asks `leader` with chance `leader_share`, and else `parent`."""
+    """Each toss asks `leader` with chance `leader_share`, and else `parent`.
+
+    If `root` is given, it is asked in the leader's place.
+    """
 
     leader: int
     parent: int
     leader_share: float
     forecast: Forecast
-    stake: float  # This share of the purse backs the leader.
-    # Only bets from files of version 2 set these two. A trial of measurements could then pass
-    # before its step stood out, and a retry counted as a first try.
-    may_confirm: bool = True
-    retry_is_first_try: bool = False
+    stake: float  # This share of the purse backs the claim.
+    # Any two neighbours may differ a little, on a slope or by a build's own speed, and then win a
+    # trial. So a success also needs a bet at which the leader's probability was the confidence.
+    lead: float = 1.0
+    retry_is_first_try: bool = False  # Only bets from files of version 2 set this.
+    excused: tuple[int, ...] = ()
+    root: int | None = None
 
-    def largest_factor(self) -> float:
-        odds = self.forecast.odds
-        at_leader = betting.trial_factor(self.leader_share, True, max(odds), 1.0)
-        at_parent = betting.trial_factor(self.leader_share, False, min(odds), 1.0)
-        return max(at_leader, at_parent)
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.leader, self.excused)
+
+    @property
+    def rival(self) -> int:
+        """The key of this bet's pair in `Claim.pairs`."""
+        return self.parent if self.root is None else self.root
+
+    @property
+    def pair(self) -> tuple[int, int]:
+        return self.leader if self.root is None else self.root, self.parent
 
 
 @dataclass
@@ -69,7 +104,7 @@ class _Round:
     """The tosses of one bet, until all of them are settled."""
 
     bet: Bet
-    parents: list[int]
+    rivals: list[int]
     skipped: list[int] = field(default_factory=list)
     tries: int = 0
     log_factor: float = 0.0
@@ -84,7 +119,7 @@ class _Round:
                 self.skipped.append(candidate)
                 continue
             odds = bet.forecast.odds if answer is SKIP else [bet.forecast.odds_of(answer)]
-            factor = betting.settled_factor(bet.leader_share, candidate == bet.leader, odds)
+            factor = betting.settled_factor(bet.leader_share, candidate != bet.parent, odds)
             self.log_factor += math.log(factor)
         if self.tries == 1 or bet.retry_is_first_try:
             self.log_factor_of_first_tries = self.log_factor
@@ -95,9 +130,9 @@ class Trials:
 
     def __init__(self) -> None:
         self._purse = Purse()
-        # A claim's wealths against its i-th parent have the numbers 2i and 2i + 1.
-        self._claims: dict[int, PairedTrial] = {}
-        self._may_confirm: set[int] = set()
+        # A claim's wealths against its i-th rival have the numbers 2i and 2i + 1.
+        self._trials: dict[Claim, PairedTrial] = {}
+        self._highest_leads: dict[Claim, float] = {}
         self._rounds: deque[_Round] = deque()
 
     @property
@@ -106,10 +141,10 @@ class Trials:
         return self._rounds[0].skipped if self._rounds else []
 
     def add(
-        self, bet: Bet, parents: list[int], candidates: Sequence[int], answers: Sequence[Outcome]
+        self, bet: Bet, rivals: list[int], candidates: Sequence[int], answers: Sequence[Outcome]
     ) -> None:
-        """Take the first answers to a bet's tosses. The leader must beat all of `parents`."""
-        self._rounds.append(_Round(bet, parents))
+        """Take the first answers to a bet's tosses. `rivals` are the keys of its claim's pairs."""
+        self._rounds.append(_Round(bet, rivals))
         self._rounds[-1].add(candidates, answers)
         self._settle()
 
@@ -122,27 +157,31 @@ class Trials:
         while self._rounds and not self.to_retry:
             done = self._rounds.popleft()
             bet = done.bet
-            if bet.leader not in self._claims:
-                self._claims[bet.leader] = PairedTrial(range(2 * len(done.parents)))
-            claim = self._claims[bet.leader]
-            if bet.may_confirm:
-                self._may_confirm.add(bet.leader)
-            self._purse.back(claim, bet.stake)
-            index = done.parents.index(bet.parent)
-            claim.update(2 * index, done.log_factor)
-            claim.update(2 * index + 1, done.log_factor_of_first_tries)
+            if bet.claim not in self._trials:
+                self._trials[bet.claim] = PairedTrial(range(2 * len(done.rivals)))
+            trial = self._trials[bet.claim]
+            self._highest_leads[bet.claim] = max(bet.lead, self._highest_leads.get(bet.claim, 0))
+            self._purse.back(trial, bet.stake)
+            index = done.rivals.index(bet.rival)
+            trial.update(2 * index, done.log_factor)
+            trial.update(2 * index + 1, done.log_factor_of_first_tries)
 
-    def wealth(self, leader: int, parent_index: int) -> float:
-        """Return the most that the leader can stake on its next bet against this parent."""
-        if leader not in self._claims:
+    def wealth(self, leader: int, rival_index: int, excused: tuple[int, ...] = ()) -> float:
+        """Return the most that a claim can stake on its next bet against this rival."""
+        trial = self._trials.get(Claim(leader, excused))
+        if trial is None:
             return self._purse.left
-        wealths = self._claims[leader].wealths
-        return self._purse.left + min(wealths[2 * parent_index], wealths[2 * parent_index + 1])
+        both = trial.wealths[2 * rival_index], trial.wealths[2 * rival_index + 1]
+        return self._purse.left + min(both)
 
-    def passed(self, risk: float) -> list[int]:
-        """Return the candidates that have won their trials, in the order of their first bets."""
+    def has_won(self, claim: Claim, risk: float) -> bool:
+        """Return whether all of the claim's wealths have reached the threshold."""
+        return claim in self._trials and self._trials[claim].confirms(risk)
+
+    def passed(self, risk: float) -> list[Claim]:
+        """Return the claims that have won and were likely enough, in the order of first bets."""
         return [
-            leader
-            for leader, claim in self._claims.items()
-            if leader in self._may_confirm and claim.confirms(risk)
+            claim
+            for claim, lead in self._highest_leads.items()
+            if lead >= 1 - risk and self.has_won(claim, risk)
         ]

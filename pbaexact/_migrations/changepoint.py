@@ -33,8 +33,8 @@ def from_version_2(document: Document) -> Document:
                 log.append(["goal", {**goal, "min_step": 0.05}])
             case ["ask", ["trial", candidates, [leader, parent, share, forecast, stake]]]:
                 bins = _measured_bins(*forecast) if problem["measure"] else _binary_bins(*forecast)
-                may_confirm = favourites is None or leader in favourites
-                bet = [leader, parent, share, bins, stake, may_confirm, True]
+                lead = 1.0 if favourites is None or leader in favourites else 0.0
+                bet = [leader, parent, share, bins, stake, lead, True, [], None]
                 log.append(["ask", ["trial", candidates, bet]])
             case _:
                 log.append(event)

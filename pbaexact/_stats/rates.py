@@ -74,7 +74,7 @@ class Channel:
 class RatePrior(NamedTuple):
     """`pairs[i, j]` is the chance of `rates[i]` before the change and `rates[j]` after it.
 
-    Leading axes of `pairs` hold several priors, and broadcast in `fit_rates`.
+    `pairs` may have a leading axis, which holds several priors.
     """
 
     rates: Floats
@@ -116,9 +116,14 @@ def flaky_test_prior() -> RatePrior:
     return RatePrior(rates, pairs)
 
 
+def either_way_up(prior: RatePrior) -> RatePrior:
+    """Return the mean of a prior and its mirror image, in which a rise (a, b) is (1 − b, 1 − a)."""
+    return RatePrior(prior.rates, (prior.pairs + np.flip(prior.pairs).T) / 2)
+
+
 def log_likelihoods(counts: Floats, rates: Floats) -> Floats:
-    """Return the log-likelihood of the counts at each rate, along the last axis."""
-    logs: Floats = counts @ np.log([1 - rates, rates])
+    """Return the log-likelihoods by rate and place, given a row of counts for each place."""
+    logs: Floats = np.log([1 - rates, rates]).T @ counts.T
     return logs
 
 
@@ -131,25 +136,25 @@ class RateFit(NamedTuple):
 
 
 def fit_rates(logs_before: Floats, logs_after: Floats, prior: RatePrior) -> RateFit:
-    """Average over the prior, given the `log_likelihoods` of the answers on each side."""
+    """Average over the prior, given the `log_likelihoods` of the answers on each side.
+
+    Leading axes of the logs broadcast with that of the prior.
+    """
     before, log_scale_before = _scaled_likelihoods(logs_before)
     after, log_scale_after = _scaled_likelihoods(logs_after)
-    by_rate_before = after @ prior.pairs.swapaxes(-1, -2)
+    by_rate_before = prior.pairs @ after
     by_rate_before *= before
-    by_rate_after = before @ prior.pairs
-    by_rate_after *= after
-    total = by_rate_before @ np.ones_like(prior.rates)
-    return RateFit(
-        np.log(total) + log_scale_before + log_scale_after,
-        by_rate_before @ prior.rates / total,
-        by_rate_after @ prior.rates / total,
-    )
+    total = np.ones_like(prior.rates) @ by_rate_before
+    sum_before = prior.rates @ by_rate_before
+    sum_after = np.einsum("...rp,...rp->...p", before, prior.pairs * prior.rates @ after)
+    log_likelihood = np.log(total) + (log_scale_before + log_scale_after)
+    return RateFit(log_likelihood, sum_before / total, sum_after / total)
 
 
 def _scaled_likelihoods(logs: Floats) -> tuple[Floats, Floats]:
-    """Return the likelihoods as shares of each row's largest, and the logs of those."""
-    tops = logs.max(axis=-1)
-    scaled = logs - tops[..., None]
+    """Return the likelihoods as shares of each place's largest, and the logs of those."""
+    tops = logs.max(axis=-2)
+    scaled = logs - tops[..., None, :]
     np.maximum(scaled, _LOG_FLOOR, out=scaled)
     return np.exp(scaled, out=scaled), tops
 
@@ -168,15 +173,15 @@ def learn(counts_before: Floats, counts_after: Floats, log_priors: Floats) -> Le
     prior = default_prior()
     logs_before = log_likelihoods(counts_before, prior.rates)
     logs_after = log_likelihoods(counts_after, prior.rates)
-    blocks = (slice(i, i + _PLACES_AT_ONCE) for i in range(0, len(logs_before), _PLACES_AT_ONCE))
-    fits = [fit_rates(logs_before[block], logs_after[block], prior) for block in blocks]
+    blocks = (slice(i, i + _PLACES_AT_ONCE) for i in range(0, len(log_priors), _PLACES_AT_ONCE))
+    fits = [fit_rates(logs_before[:, block], logs_after[:, block], prior) for block in blocks]
     fit = RateFit(*map(np.concatenate, zip(*fits, strict=True)))
     with np.errstate(under="ignore"):
         log_masses = fit.log_likelihood + log_priors - np.logaddexp.reduce(log_priors)
         log_evidence = float(np.logaddexp.reduce(log_masses))
         masses = np.exp(log_masses - log_evidence)
         channel = Channel(float(masses @ fit.before), float(masses @ fit.after))
-        log_constant = np.logaddexp.reduce(logs_before[0] + logs_after[0])
+        log_constant = np.logaddexp.reduce(logs_before[:, 0] + logs_after[:, 0])
     log_odds = float(log_constant) - math.log(len(prior.rates)) - log_evidence
     return Learned(log_masses, channel, log_evidence, log_odds)
 

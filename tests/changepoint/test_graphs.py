@@ -3,7 +3,7 @@
 import math
 import pickle
 import random
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import PurePosixPath
 from statistics import fmean
 
@@ -36,7 +36,7 @@ def test_every_node_is_found_when_it_is_the_culprit(parents, noise):
 
 
 def test_probabilities_are_those_of_bayes_rule_on_every_node():
-    parents, rng = random_graph(40, 1), random.Random(1)
+    parents, rng = random_graph(40, 1) | {1: [0], 2: [0]}, random.Random(1)
     prior = {node: rng.randrange(4) for node in parents}
     search, broken = GraphSearch(parents, noise=0.2, prior=prior), descendants(parents, 9)
     for node in rng.choices(list(parents), k=25):
@@ -53,6 +53,16 @@ def test_probabilities_are_those_of_bayes_rule_on_every_node():
     assert {node: search.probability(node) for node in parents} == pytest.approx(expected)
     assert search.leaders(1)[0][1] == pytest.approx(max(expected.values()))
     assert search.probability("no such node") == 0
+
+
+def test_an_old_branch_may_have_a_rate_of_its_own_unless_it_holds_the_change():
+    search = GraphSearch({"a": ["root"], "b": ["old"], "merge": ["a", "b"]}, noise=0.2)
+    for node in "old", "old", "b":
+        search.tell(True, at=node)
+    # At odds of 1 to 20, the branch has either of the two rates.
+    if_elsewhere = (20 * 0.2**3 + (0.2**3 + 0.8**3) / 2) / 21
+    if_at_b = 0.2**2 * 0.8
+    assert search.probability("b") == pytest.approx(if_at_b / (if_at_b + 2 * if_elsewhere))
 
 
 def test_a_history_with_merges_costs_about_what_a_line_does():
@@ -185,11 +195,54 @@ def test_a_branch_is_not_asked_unless_its_merge_is_blamed():
         assert all(search.merges(k) in ([], search.merges(culprit)) for k, _ in search.answers)
 
 
-def test_a_fix_is_found_beside_a_branch_that_never_had_the_bug():
+@pytest.mark.parametrize(("rate", "least_right"), [(1, 10), (0.5, 9)])
+def test_a_fix_is_found_beside_a_branch_that_never_had_the_bug(rate, least_right):
+    right = 0
     for run in range(10):
-        parents, fix, oracle = fix_beside_an_old_branch(run)
-        result = bisect_graph(oracle, parents, increasing=False)
-        assert (result.x, result.success) == (fix, True)
+        parents, fix, oracle = fix_beside_an_old_branch(run, rate)
+        result = bisect_graph(oracle, parents, increasing=False, maxfev=200)
+        right += result.success and result.x == fix
+    assert right >= least_right
+
+
+# The main line is 0 to 20. The old branch has two roots, and 3 merges it.
+OLD_BRANCH = {-2: [-1], -4: [-2, -3]} | {node: [node - 1] for node in range(1, 21)} | {3: [2, -4]}
+
+
+@pytest.mark.parametrize(
+    ("culprit", "options"),
+    [
+        *product([2, 3, 4], [{}, {"noise": 0}, {"increasing": False}]),
+        *product([2, 4], [{"measure": True}]),
+    ],
+)
+def test_an_old_branch_that_acts_as_after_the_change_hides_no_culprit(culprit, options):
+    rng = random.Random(0)
+
+    def oracle(node):
+        is_after = not 0 <= node < culprit
+        if options.get("measure"):
+            return rng.gauss(10 + is_after, 0.1)
+        return is_after == options.get("increasing", True)
+
+    result = bisect_graph(oracle, OLD_BRANCH, **options)
+    assert (result.x, result.success) == (culprit, True)
+    assert ("parent -4 was set aside" in result.message) == (culprit == 3)
+    assert result.rates in [None, (0, 1), (1, 0)]
+
+
+def test_a_merge_with_a_parent_set_aside_stays_confirmed_in_any_order_of_parents(tmp_path):
+    path = tmp_path / "state.json"
+    first = bisect_graph(lambda node: not 0 <= node < 3, OLD_BRANCH, checkpoint=path)
+    assert pba.load(path).result() == first
+    search = GraphSearch({node: own[::-1] for node, own in OLD_BRANCH.items()})
+    search.resume(path)
+    assert (search.result().x, search.result().success) == (3, True)
+
+
+def test_a_change_at_the_first_commit_of_an_old_branch_is_not_blamed_on_its_merge():
+    result = bisect_graph(descendants(OLD_BRANCH, -2).__contains__, OLD_BRANCH)
+    assert (result.x, result.success) == (-2, True)
 
 
 def test_the_merges_that_brought_the_culprit_in_are_named_also_after_loading(tmp_path):

@@ -98,6 +98,24 @@ def test_a_merge_that_is_like_one_parent_passes_no_more_than_the_risk(chance_of_
     assert 0.1 < chance_of_success(new_search, run) <= 0.2
 
 
+def test_a_parent_is_set_aside_wrongly_no_more_than_the_risk(chance_of_success):
+    def new_search():
+        search = GraphSearch({"merge": ["good", "old"]}, noise=0, confidence=0.8, maxfev=16)
+        for node in ("good", "old", "merge") * 3:
+            search.tell(node != "good", at=node)
+        return search
+
+    def run(search):
+        def oracle(node):
+            bet = search.log.open[-1].questions.plan.bet
+            # The merge really differs from "good". Between that and "old" only time matters.
+            return node == "merge" if bet and bet.root is None else search.nfev % 2
+
+        run_on_clock(search, oracle, 1)
+
+    assert 0.1 < chance_of_success(new_search, run) <= 0.2
+
+
 def chance_of_passing(trials, bet, answers_to, tosses):
     """`answers_to(candidate)` lists the answers to one toss: some skips, and then an answer."""
     if trials.passed(RISK):
