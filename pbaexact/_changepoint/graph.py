@@ -252,7 +252,7 @@ class Graph:
         return np.array(words, np.uint64)
 
     def on_open_branches(self, masses: Floats, candidates: list[int]) -> Flags:
-        is_open = self._branches.are_open(self._chances(masses)) | ~self._has_parent
+        is_open: Flags = self._branches.are_open(self._chances(masses)) | ~self._has_parent
         return is_open[candidates]
 
     def within_reach(self, candidate: int) -> int:

@@ -271,7 +271,8 @@ class MeasuredEvidence:
 
     def sceptical(self, posterior: Posterior) -> Posterior:
         if len(self._values) >= _ANSWERS_TO_FIND_SCATTER and self._dwarfs_scatter(posterior.leader):
-            return posterior
+            # No build's own speed takes it across so wide a step.
+            return posterior.given_components(posterior.fit.correlations == 0)
         # Mere scatter, of each size, becomes as likely beforehand as a change. By Ville's
         # inequality it is then seldom taken for one, however rare the other priors think it.
         chances = _CORRELATION_CHANCES[_CORRELATIONS.searchsorted(posterior.fit.correlations)]

@@ -282,9 +282,13 @@ class Posterior:
         """Return the posterior under the threshold at this quantile of their chances."""
         thresholds = self.fit.thresholds
         drawn = thresholds[self._components_given_rise.cumsum().searchsorted(level)]
-        if (thresholds == drawn).all():
+        return self.given_components(thresholds == drawn)
+
+    def given_components(self, components: Flags) -> "Posterior":
+        """Return the posterior given that one of these components holds."""
+        if components.all():
             return self
-        fit = Fit(*(field[thresholds == drawn] for field in self.fit))
+        fit = Fit(*(field[components] for field in self.fit))
         return Posterior(self.space, fit, self._cells)
 
     def with_more_flat(self, log_factors: Floats) -> "Posterior":

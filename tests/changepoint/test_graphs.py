@@ -3,7 +3,7 @@
 import math
 import pickle
 import random
-from itertools import pairwise, product
+from itertools import pairwise
 from pathlib import PurePosixPath
 from statistics import fmean
 
@@ -209,13 +209,8 @@ def test_a_fix_is_found_beside_a_branch_that_never_had_the_bug(rate, least_right
 OLD_BRANCH = {-2: [-1], -4: [-2, -3]} | {node: [node - 1] for node in range(1, 21)} | {3: [2, -4]}
 
 
-@pytest.mark.parametrize(
-    ("culprit", "options"),
-    [
-        *product([2, 3, 4], [{}, {"noise": 0}, {"increasing": False}]),
-        *product([2, 4], [{"measure": True}]),
-    ],
-)
+@pytest.mark.parametrize("options", [{}, {"noise": 0}, {"increasing": False}, {"measure": True}])
+@pytest.mark.parametrize("culprit", [2, 3, 4])
 def test_an_old_branch_that_acts_as_after_the_change_hides_no_culprit(culprit, options):
     rng = random.Random(0)
 

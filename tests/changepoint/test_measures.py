@@ -26,6 +26,12 @@ def test_a_step_of_two_deviations_is_found_among_outliers():
     assert results[0].rates is None
 
 
+def test_a_clear_step_reaches_a_high_confidence_in_few_calls():
+    oracle = timing(random.Random(0), 111, step=0.2)
+    result = bisect_integers(oracle, 0, 299, measure=True, confidence=1 - 1e-6, maxfev=80)
+    assert (result.x, result.success) == (111, True)
+
+
 def test_a_drift_larger_than_the_step_does_not_hide_it():
     results = runs(4, step=0.04, drift=lambda call: call / 500)
     assert sum(result.success and result.x == 111 for result in results) >= 3
