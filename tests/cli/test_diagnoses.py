@@ -89,11 +89,8 @@ def test_a_program_that_cannot_start_gets_the_advice_that_fits(content, program,
 def test_a_test_that_works_gets_no_diagnosis(cli):
     build(line(6), 3)
     assert "The test has" not in cli("git --good c0", TEST).log
-    assert (
-        "The test has"
-        not in cli("run --lo 0 --hi 99 --integers --target 0.5 --maxfev 20", STEP).log
-    )
-    assert "The test has" not in cli("run --lo 0 --hi 1e9 --integers --maxfev 20", STEP).log
+    for options in "--hi 1e9", "--hi 99 --target 0.5":
+        assert "The test has" not in cli(f"run --lo 0 {options} --integers --maxfev 20", STEP).log
 
 
 @pytest.mark.parametrize(
@@ -147,6 +144,12 @@ def test_reals_and_chances_point_out_a_command_that_always_fails(options, cli):
     warning = log.partition("The search goes on")[0]
     assert "failed all 10 calls. Its output ended:\n  | no such file" in warning
     assert f"failed all {found['nfev']} calls" in found["message"]
+
+
+def test_a_box_is_told_of_one_answer_only_at_its_end(cli):
+    _, found, log = cli("run --box 0 1 --box 0 1 --noise 0.01 --maxfev 75", "true")
+    assert f"passed all {found['nfev']} calls" in found["message"]
+    assert "The search goes on" not in log
 
 
 @pytest.mark.parametrize("options", ["fail", "skip", "fail --measure"])
