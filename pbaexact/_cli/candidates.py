@@ -7,7 +7,8 @@ from pbaexact._numbers.wording import shown
 
 MAX_CHARACTERS = 200_000_000  # This admits a million long lines, and refuses a wrong huge file.
 _COMMENT = re.compile(r"#+(\s|$)")  # A comment needs the space, so that #1234 is an item.
-# Colour codes and other ways to write a graph would be read as further nodes.
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;:]*m")
+# Other ways to write a graph would be read as further nodes.
 _NOT_A_NODE = re.compile(r"[,;\"\x1b]|:$|->|<-|^#+$")
 
 
@@ -29,6 +30,10 @@ def _lines(path: str) -> list[str]:
         raise ValueError(f"{name} is past the limit of {MAX_CHARACTERS:,} characters")
     if "\0" in text:
         raise ValueError(f"{name} holds NUL characters; save it as UTF-8 text")
+    if colour := _COLOUR_CODE.search(text):
+        # The command would get the codes too, and fail for them alone.
+        number = text.count("\n", 0, colour.start()) + 1
+        raise ValueError(f"{name} has a colour code in line {number}; write it with colours off")
     lines = map(str.strip, text.split("\n"))
     return [line for line in lines if line and not _COMMENT.match(line)]
 

@@ -139,6 +139,12 @@ def test_comments_are_left_out_but_a_number_sign_can_begin_an_item():
     assert read_items("items") == ["#1234", "C# 7", "#b"]
 
 
+def test_a_list_with_colour_codes_is_refused_by_its_line():
+    Path("items").write_text("1.0\n\n\x1b[1;32m1.1\x1b[m\n")
+    with pytest.raises(ValueError, match="items has a colour code in line 3"):
+        read_items("items")
+
+
 def test_a_graph_has_a_node_and_its_parents_on_each_line_which_may_repeat():
     Path("graph").write_bytes(b"\xef\xbb\xbf# newest first\r\nm\ta \r\n\r\nm  b\r\na r\r\nr\r\n")
     assert read_graph("graph") == {"m": ["a", "b"], "a": ["r"], "r": []}
