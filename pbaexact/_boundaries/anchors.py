@@ -22,7 +22,7 @@ from pbaexact._numbers.wording import argument
 
 MAX_ANCHORS = 1000
 # A line's interval is wider than its posterior by up to this many bits, so that it is seldom wrong.
-# With 4, about one run in 25 fails its check.
+# With 4, about one run in ten fails its check.
 _MARGIN_BITS = 16
 # An estimate keeps this many bits past its posterior's width. More would only slow the algebra.
 _SPARE_BITS = 24
@@ -263,6 +263,7 @@ class AnchorLines:
         for engine in self._engines:
             resolved_bits = max(0, math.floor(engine.depth()))
             height_bits = resolved_bits + _SPARE_BITS
+            # A short line keeps half of its bits. Otherwise the least budget may confirm nothing.
             margin_bits = resolved_bits - min(_MARGIN_BITS, resolved_bits // 2)
             median = read_number(engine.posterior.median(), "median")
             numerator = round((median - side.lo) / (side.width / 2**height_bits))

@@ -27,8 +27,10 @@ FALSE_ALARM = 1e-3
 # A check proves its claim for at least 45% of the base, and stops at 99%.
 _MOST_UNPROVED, _LEAST_UNPROVED = 0.55, 0.01
 # This many standard deviations of a check's cost are kept in hand, so that it seldom runs out.
+# With none, a quarter of the hyperplanes in 5 dimensions fail at the least budget.
 _DEVIATIONS = 4
-# A check is asked in about this many batches, so that a refutation comes before all is spent.
+# A check is asked in about this many batches, the most doubtful probes first. In one batch, a wrong
+# fit takes up to a sixth more calls, and they may run out before the message can name its fault.
 _BATCHES = 8
 
 

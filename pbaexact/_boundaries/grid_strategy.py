@@ -25,7 +25,8 @@ _SPOTS_SHARE = 0.07
 # So many of the lines that are pressed against the floor or the ceiling are probed there. With
 # one, a boundary that touches one edge and leaves at the other is often not seen to leave.
 _EDGE_PROBES = 4
-# A long run would refute any rounded noise, so it may be this much of the way to a coin's higher.
+# A long run would refute a declared noise that is merely rounded. So the true noise may exceed it
+# by this share of its distance from 1/2.
 _NOISE_TOLERANCE = 0.01
 # A unit coordinate is a float, so this precision holds all of it.
 _UNIT_COORDINATE_BITS = 64
@@ -48,6 +49,7 @@ class GridStrategy(FitStrategy[plans.GridPlan]):
         self.grid: LineGrid | None = None
         self.claim: plans.CheckGrid | None = None
         self._edges: Probes | None = None
+        self._edge_calls = self._costs.calls_for(_EDGE_PROBES * self._costs.probe_nats(EDGE_RISK))
         self._precision = self.box.oracle_precision(self.bits)
 
     def _least_search_calls(self) -> int:
@@ -71,10 +73,13 @@ class GridStrategy(FitStrategy[plans.GridPlan]):
             return plans.StartGrid("start", self.locator.first_shape(calls, count))
         if self._latest_probes is not None and not self._latest_probes.settled:
             return self._propose_probes(self._latest_probes, count)
-        if calls > 0 and (search := self._propose_search(grid, count, calls)):
-            return search
-        if self._edges is None and (edges := self._propose_edges(grid)):
+        search = self._propose_search(grid, count, calls) if calls > 0 else None
+        # The edges are probed with the search's last calls, so that the check keeps all of its own.
+        search_is_ending = search is None or calls <= self._edge_calls
+        if search_is_ending and self._edges is None and (edges := self._propose_edges(grid)):
             return edges
+        if search is not None:
+            return search
         return None if self._outstanding else self._propose_check(grid)
 
     def _propose_search(

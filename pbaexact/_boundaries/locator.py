@@ -27,8 +27,10 @@ MAX_SMOOTHNESS = 30
 _ROUNDING_BITS = 3
 # With so many nats, a line with a uniform prior is found to about a thousandth.
 _LEAST_NATS = 8
-# The first grid has so many nodes on an axis if it can. From two, small budgets err 45% more.
+# The first grid has so many nodes on an axis, and so many lines in all, if it can. On fewer, sine
+# waves with a few periods pass for flat, and err three to fifteen times as much.
 _FIRST_GRID_NODES = 4
+_FIRST_GRID_LINES = 12
 # Each of those lines must get so many nats. With 8, a boundary that is flat along some axes errs
 # 40% more.
 _FIRST_GRID_NATS = 12
@@ -39,15 +41,16 @@ _FIRST_TARGET = 0.02
 # A review lowers the target by at least this factor, so that reviews are few.
 _TARGET_STEP = 1.5
 # The lines get this much more precise than the grid before it is refined. Otherwise their own
-# errors pass for roughness, and smooth boundaries err twice as much.
-_LINES_AHEAD = 3
+# errors pass for roughness. With 1, waves err three times as much, and with 3 a fifth more.
+_LINES_AHEAD = 5
 # A grid is refined only if each new line can get so many nats, which is more than one answer.
+# Otherwise the calls end on lines that have hardly been searched, and a tenth of all fits fail.
 _NATS_IF_MEASURED = 1
 # Where the grid's error is only a guess, the forecasts may be far better than their scales say, and
 # a short search would spoil them. Without this, polynomials err 40% more.
 _NATS_IF_GUESSED = 5
-# A boundary is taken to be at least this rough, at the smoothness that the user names or that a few
-# nodes can show. Otherwise a hill between the nodes passes for flat, and `error` is too small.
+# A cell of width h is taken to err by at least this times h^smoothness. Otherwise a low
+# `smoothness` would not find a narrow peak on a flat boundary, and `error` would often miss it.
 _LEAST_ROUGHNESS = 0.01
 # A round takes at most this part of the calls left, so that a lost line can still get many. Without
 # it the claimed error of smooth boundaries doubles.
@@ -55,6 +58,7 @@ _LAST_ROUNDS = 16
 
 # A forecast has edges at these multiples of its scale, with these masses beyond them on each side.
 # Its tails are heavy enough that a forecast which is far out costs only a few more answers.
+# Without the edge at 32, jumps err twice as much.
 _FORECAST_EDGES = np.array([1024.0, 32, 4, 1])
 _FORECAST_TAILS = np.array([0, 2.0**-15, 0.03, 0.2])
 # Each side has this mass more, over its length in scales, so that no height is ruled out. A fixed
@@ -63,7 +67,8 @@ _FAR_MASS = 1 / 32
 # A wider forecast would leave no room for its tails.
 _WIDEST_FORECAST = 1 / 8
 
-# A kink in the middle of a cell errs three times as much as its residuals say.
+# A kink in the middle of a cell errs three times as much as its residuals say. With 1, `error` is
+# too small for one boundary in eight.
 _SAFETY = 3
 
 # A line is pressed against the floor or the ceiling if it is within both of these distances. One
@@ -116,13 +121,13 @@ class GridLocator:
     def first_shape(self, calls: int, workers: int) -> list[int]:
         """Return a grid with as many lines as half of the calls could resolve in full.
 
-        The other half is for refining it. It has more lines, to show a shape or to keep the workers
-        busy, if each still gets a good search.
+        The other half is for refining it, without which waves err twice as much. It has more lines,
+        to show a shape or to keep the workers busy, if each still gets a good search.
         """
         nats = calls * self._capacity
         shape = [2] * len(self._box.base)
         resolvable = nats / 2 / -math.log(self._resolution)
-        wanted = max(_FIRST_GRID_NODES ** len(shape), 2 * workers)
+        wanted = max(_FIRST_GRID_NODES ** len(shape), _FIRST_GRID_LINES, 2 * workers)
         most_lines = max(resolvable, min(wanted, nats / _FIRST_GRID_NATS))
         while True:
             axis = shape.index(min(shape))
@@ -152,7 +157,8 @@ class GridLocator:
     def choose_lines(self, grid: LineGrid, workers: int, calls: int) -> Indices:
         """Return the free lines with over half the mean need, or more if workers would be idle.
 
-        With equal calls for all, the few lines that are lost would rule the error.
+        With equal calls for all, the few lines that are lost rule the error, and kinks err four
+        times as much.
         """
         needs = self._needs(grid)
         most = min(calls, max(workers, 2, calls // _LAST_ROUNDS))
@@ -196,6 +202,7 @@ class GridLocator:
         if spread <= max(wanted_spread, self._resolution):
             centres = midpoints(grid.along(axis, grid.medians), max(1, fits[axis].degree))
             # No forecast is surer than the lines that it is made from are meant to be.
+            # Otherwise `error` is too small more often.
             scales = errors + self._target
             self.refinement = Refinement(axis, forecast(centres.ravel(), scales.ravel()))
 
@@ -204,12 +211,15 @@ class GridLocator:
 
         A run of wrong answers can leave a line lost: sure of a wrong height. If a line stands out f
         times as far as is usual, it is about f times likelier to be lost, so its weight is f.
-        Without weights, long runs err more than twice as much.
+        Without weights, polynomials err three times as much, and jumps a third more.
         """
         factors = np.full(grid.numbers.shape, np.inf)
+        # Lines with the same few answers have the same estimate, so most residuals may be 0. The
+        # other lines would then take all the calls.
+        least_usual = grid.spreads.mean()
         for axis, fit in enumerate(fits):
             # Chance often doubles the median residual. Without the 2, jumps err a fifth more.
-            usual = 2 * np.median(fit.residuals) + np.finfo(float).eps
+            usual = max(2 * np.median(fit.residuals), least_usual)
             factors = np.minimum(factors, np.moveaxis(fit.residuals, -1, axis) / usual)
         self._weights[grid.numbers] = np.maximum(factors, 1)
 
@@ -218,13 +228,11 @@ class GridLocator:
         errors_by_axis = {}
         for axis, nodes in enumerate(grid.numbers.shape):
             new_lines = grid.numbers.size // nodes * (nodes - 1)
-            exponent = min(nodes - 1, self._smoothness)
-            least_error = _LEAST_ROUGHNESS * (1 / (nodes - 1)) ** exponent
-            seen = fits[axis].cell_errors()
-            measured = fits[axis].degree == fits[axis].judged_degree and seen.mean() > least_error
+            measured = fits[axis].degree == fits[axis].judged_degree
             nats = _NATS_IF_MEASURED if measured else _NATS_IF_GUESSED
             if new_lines * nats <= calls * self._capacity and self._can_halve(axis, nodes):
-                errors_by_axis[axis] = seen + least_error
+                least_error = _LEAST_ROUGHNESS * (1 / (nodes - 1)) ** self._smoothness
+                errors_by_axis[axis] = fits[axis].cell_errors() + least_error
         return errors_by_axis
 
     def fit(self, grid: LineGrid) -> tuple[Interpolant, float]:

@@ -29,7 +29,7 @@ from pbaexact._stats import betting
 # The spots get this share of the budget. With the grid's 7%, 8 dimensions lose a sixth of their
 # digits.
 _SPOTS_SHARE = 0.015
-# With so many nats, an anchor's interval is narrow and seldom wrong.
+# The least budget gives each anchor so many nats. With 8, some fits fail at that budget.
 _LEAST_ANCHOR_NATS = 16
 # A bend shows most at a corner, so one corner is probed for every so many spots, which cost as
 # much. With the least number alone, a corner that is turned up in 6 dimensions is often missed.
@@ -37,6 +37,7 @@ _SPOTS_FOR_A_CORNER = 8
 # With the anchors, so many corners are all of them in up to five dimensions.
 _LEAST_CORNERS = 12
 # Scouting probes are this far inside the box, so that the points around an anchor are inside too.
+# Otherwise a hyperplane through the first corner may not be found.
 _INSET = 2**-30
 # A point has this many bits more than a line resolves, as room for its base point's digits.
 _BASE_POINT_BITS = 256
@@ -95,8 +96,8 @@ class PlaneStrategy(FitStrategy[plans.PlanePlan]):
         most_line_calls = 1.25 * self.budget / self.box.dim
         self.bits = int(most_line_calls * math.log2(2 - 2 * self.noise)) + _BASE_POINT_BITS
         # Luck sets the lines a few square roots of their nats apart, and the worst rules the error.
-        # So the last calls go to the lines that lag. Otherwise small budgets lose a fifth of their
-        # digits.
+        # So the last calls go to the lines that lag. Otherwise small budgets lose a seventh of
+        # their digits. If all calls went so, a quick oracle's run would take half as long again.
         capacity = self._costs.capacity
         line_nats = self.budget * capacity / self._anchor_count
         self._catch_up_calls = 3 * self._anchor_count * math.sqrt(line_nats) / capacity
@@ -149,8 +150,8 @@ class PlaneStrategy(FitStrategy[plans.PlanePlan]):
 
     def _propose_check(self, lines: AnchorLines) -> plans.CheckPlane:
         estimates = lines.estimates()
-        # A fixed precision may leave calls over, and more spots then prove far more of the base.
-        # They get a quarter of those calls, since the corners and bad luck need room as well.
+        # A fixed precision may leave calls over, with which a fit in floats proves 95% of the base
+        # and not 45%. The spots get a quarter, since the corners and bad luck need room as well.
         count = self._spots(self.budget, max(0, self._search_calls_left) // 4)
         seed = repr(list(map(tuple, estimates))).encode()
         spots, above = check.random_spots(count, len(self.box.base), seed, self._asked)

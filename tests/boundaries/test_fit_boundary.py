@@ -90,6 +90,13 @@ def test_a_boundary_that_only_touches_the_box_is_a_success(surface, dim):
     assert worst_miss(fit, surface) <= fit.error < 1e-3
 
 
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_probing_the_edges_leaves_the_check_its_calls(noise):
+    # With so little noise, the check has no calls in hand for bad luck.
+    for surface, dim in (np.log1p, 2), (np.multiply, 3):
+        assert pba.fit_boundary(above(surface, noise), dim, noise=noise, budget=250 * dim).success
+
+
 def test_a_boundary_that_leaves_the_box_over_less_than_a_cell_is_reported_if_a_spot_finds_it():
     # The grid is too coarse for all corners of a cell to be outside.
     def surface(*base):
@@ -162,6 +169,14 @@ def test_lost_lines_are_mended(dim):
         assert np.abs(fit.estimates - kink(*fit.nodes.T)).max() < 0.05
 
 
+@pytest.mark.parametrize("budget", [270, 310, 350])
+def test_a_few_lines_do_not_take_all_the_calls_of_an_oracle_without_noise(budget):
+    # Twelve lines can get 16 answers each, and so find their heights to 2^-17.
+    fit = pba.fit_boundary(lambda x: x[1] >= x[0] ** 2, 2, noise=0, budget=budget)
+    assert fit.success
+    assert np.abs(fit.estimates - fit.nodes[:, 0] ** 2).max() < 1e-4
+
+
 def test_a_noise_of_twice_the_declared_one_is_no_success():
     fits = [fitted(wave, 2, 2000, seed, true_noise=0.2, smoothness=3) for seed in range(15)]
     assert {fit.status for fit in fits} == {"unconfirmed"}
@@ -189,7 +204,9 @@ HARD = {
 @pytest.mark.parametrize("name", HARD)
 def test_the_error_bounds_the_true_one_and_is_near_it(name):
     dim, surface = HARD[name]
-    fits = [fitted(surface, dim, 1500 * dim, seed) for seed in range(3)]
+    # The bowl's true error is that of its unluckiest line, which varies tenfold between runs.
+    runs = 40 if name == "bowl" else 3
+    fits = [fitted(surface, dim, 1500 * dim, seed) for seed in range(runs)]
     assert all(fit.success for fit in fits)
     ratios = [fit.error / worst_miss(fit, surface) for fit in fits]
     assert min(ratios) >= 1
@@ -365,6 +382,24 @@ def test_a_wave_with_a_round_number_of_periods_is_not_taken_for_flat(periods, bu
     fit = fitted(surface, 2, budget)
     assert fit.success
     assert misses(fit, surface).mean() < 0.01
+
+
+def test_a_first_grid_for_one_call_at_a_time_has_lines_enough_to_see_a_wave():
+    def surface(t):
+        return 0.5 + 0.2 * np.sin(6 * np.pi * t)
+
+    fit = pba.fit_boundary(above(surface), 2, noise=0.1, budget=700)
+    assert fit.success
+    assert misses(fit, surface).mean() < 0.01
+
+
+def test_a_low_smoothness_finds_a_narrow_peak_on_a_flat_boundary():
+    for centre in (0.2, 0.37, 0.71):
+
+        def surface(t, centre=centre):
+            return 0.3 + 0.3 * np.maximum(0, 1 - 100 * np.abs(t - centre))
+
+        assert fitted(surface, 2, 2000, smoothness=1)(centre) > 0.4
 
 
 def test_a_constant_boundary_without_noise_is_within_its_error():

@@ -105,7 +105,7 @@ def finished(kind):
     search = kind(2, noise=0.1, budget=500)
     while not search.done:
         x = search.ask()
-        search.tell(3 * x[1] >= 1 + x[0])
+        search.tell(3 * x[1] >= 1 + abs(2 * x[0] - 1))
     return search
 
 
