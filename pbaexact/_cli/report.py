@@ -19,6 +19,9 @@ _Fit: TypeAlias = "Boundary | Hyperplane"
 # So many candidates fit on a line.
 _LEADERS_IN_PROGRESS = 3
 _LEADERS_IN_RESULT = 5
+# Finding the leaders refits the model to every answer, which a long search itself seldom does. So
+# they are shown only as often as the calls grow by one part in this many.
+_GROWTH_PARTS = 100
 _LEAST_CHANCE_SHOWN = 0.0005  # A smaller one would be printed as 0.0%.
 _LEAST_WITH_EXPONENT = 1e16  # From here on a float has no units, and Python writes an exponent too.
 
@@ -27,6 +30,9 @@ def progress_line(solver: AnySolver, notation: Notation, x: Point, answer: Answe
     words: dict[Answer, str] = {} if notation.takes_numbers else {PASS: "pass", FAIL: "fail"}
     words[math.inf] = "timeout"
     line = f"[{solver.nfev}] {notation.name(x)}: {words.get(answer, str(answer).lower())}"
+    calls_between_leaders = max(1, solver.nfev // _GROWTH_PARTS)
+    if solver.nfev % calls_between_leaders != 0:
+        return line
     if leading := _leaders_text(solver, notation, _LEADERS_IN_PROGRESS):
         line += f". Leading: {leading}"
     return line

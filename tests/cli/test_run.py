@@ -17,6 +17,8 @@ import pytest
 
 import pbaexact as pba
 from pbaexact._cli.main import main
+from pbaexact._cli.notation import notation_of
+from pbaexact._cli.report import progress_line
 from problems.repositories import lucky
 from tests.cli.commands import (
     ASCII_LOCALE,
@@ -111,6 +113,17 @@ def test_any_ordinary_exit_code_is_a_failure(code, cli, tmp_path):
     assert (status, found["x"], found["success"]) == (0, 37, True)
     assert "Leading: 37 (" in log
     assert list(tmp_path.glob("*/*")) == []
+
+
+def test_a_long_run_shows_every_answer_and_the_leaders_now_and_then():
+    search = pba.IntegerSearch(0, 9)
+    shown = []
+    for _ in range(400):
+        search.tell(False, at=0)
+        shown.append(progress_line(search, notation_of(search), 0, 0))
+    assert all(line.startswith(f"[{k}] 0: pass") for k, line in enumerate(shown, 1))
+    with_leaders = ["Leading" in line for line in shown]
+    assert (all(with_leaders[:199]), sum(with_leaders[300:])) == (True, 34)
 
 
 def test_skips_that_hide_the_change_give_the_range_they_leave(cli):
