@@ -52,6 +52,8 @@ TRUE_STATEMENTS = [
     (exp(x) >= 1 + x, [Range(x, -oo, pi)]),
     (log(x) <= 1, [Range(x, 0, E, "(]")]),
     (Max(exp(x), 2 - x) >= 1.5, []),
+    (Max(x, y) < log(exp(x) + exp(y)), []),
+    (Max(*(exp(Rational(j, 9)) * (1 + x - Rational(j, 9)) for j in range(9))) < exp(x) + 1, CLOSED),
     (sp.Or(exp(x) > 2, x < 1), []),
     (sp.Implies(x > 1, log(x) > 0), POSITIVE),
     (sp.tanh(x) <= x, POSITIVE),
@@ -80,6 +82,7 @@ FALSE_STATEMENTS = [
     (Max(exp(x), 2 - x) >= 1.56, []),
     ((1 + 1 / x) ** x < 2.718, POSITIVE),
     (x * exp(-x) > TINY, [Range(x, 1)]),
+    (log(1 + exp(x)) > x + TINY, POSITIVE),
 ]
 
 
@@ -156,6 +159,7 @@ def whole(domain):
         (x < oo * y, OPEN, "beyond the provers"),
         (x < 2, [Range(x, 0, sp.sin(1))], "sin(1) is beyond the provers"),
         (log(1 + TINY) / TINY < HALF, OPEN, "SymPy replaced the statement by"),
+        (sum(sp.symbols("v:97", real=True)) > 0, [], "more than 96 symbols"),
         (2**k >= k + 1, [Range(k, -1)], "no counterexample was found"),
     ],
     ids=str,

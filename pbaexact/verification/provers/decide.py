@@ -11,7 +11,7 @@ import sympy as sp
 from pbaexact.verification.provers import audit, counterexamples, regions, smt
 from pbaexact.verification.provers.certificates import certify
 from pbaexact.verification.provers.enclosures import SIGNS_THAT_SATISFY, truth_at
-from pbaexact.verification.provers.polynomials import rational_function
+from pbaexact.verification.provers.polynomials import MOST_GENERATORS, rational_function
 from pbaexact.verification.statements import (
     SPECIAL_FUNCTIONS,
     Domain,
@@ -70,6 +70,8 @@ def _check_satisfiable(domain: Domain, condition: Expr | None = None) -> None:
 
 @lru_cache(maxsize=256)
 def _check_domain(domain: Domain) -> None:
+    if len(domain) > MOST_GENERATORS:
+        raise UndecidedError(f"it has more than {MOST_GENERATORS} symbols, which is the limit")
     for part in domain:
         for end in part.finite_ends():
             check_operations(end)

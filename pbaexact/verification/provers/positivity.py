@@ -236,7 +236,7 @@ class Prover:
         if not self._removable_factors(goal):
             rules += [self._by_terms]
             rules += [self._by_branch_and_bound] if is_new else []
-            rules += [self._by_calculus, self._by_halving]
+            rules += [self._by_calculus, self._by_exponentiating, self._by_halving]
         else:
             rules += [self._by_factors]
         for rule in rules:
@@ -379,6 +379,17 @@ class Prover:
                     proof = rule(whole, form, x)
                     if proof is not None:
                         return _using("derivatives", proof)
+        return None
+
+    def _by_exponentiating(self, goal: Goal) -> Proof | None:
+        """If f is c·ln u + v for a number c, then exp(f/|c|) − 1 has its sign, and no ln u."""
+        if goal.derivatives == 0:
+            return None
+        for index in self.tower.of_kind(Kind.LOG, goal.f):
+            coefficient = goal.f.partial_derivative(index).number
+            if coefficient is not None and self.tower.generators[index].variables:
+                f = self.tower.exp(goal.f / abs(coefficient)) - 1
+                return self._prove(Goal(f, goal.box, goal.strict, 0))
         return None
 
     def _complexity(self, f: Ratio) -> tuple[int, int]:

@@ -188,13 +188,14 @@ class _Search:
             if cut is None or cuts == 0:
                 raise
         except _BranchError as error:
-            cut = self._cut_at_a_zero(error.differences, region.box)
-            if cut is None and error.choice is not None:
+            # If the statement holds with every branch, it does not matter where each one applies.
+            if error.choice is not None:
                 with suppress(UndecidedError):
                     cases = [{**chosen, error.choice: one} for one in _branches(error.choice)]
                     return _joined(self.prove(statement, region, case, 0) for case in cases)
             if cuts == 0 or not region.box:
                 raise
+            cut = self._cut_at_a_zero(error.differences, region.box)
             if cut is None:
                 x = list(region.box)[cuts % len(region.box)]
                 cut = (x, Ratio.of(region.box[x].middle))
