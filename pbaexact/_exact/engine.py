@@ -64,6 +64,15 @@ def read_rates(noise: GivenNoise, backend: Backend) -> Noise:
     return rates
 
 
+def _is_a_coins(noise: GivenNoise) -> bool:
+    """Return whether both answers are possible, with chances that do not depend on the root."""
+    pair = cast(Sequence[Number], noise if is_pair(noise) else (noise, noise))
+    if len(pair) != 2 or any(map(is_irrational, pair)):
+        return False
+    false_one, false_zero = (read_number(rate, "noise") for rate in pair)
+    return bool(0 < false_one < 1 and false_one + false_zero == 1)
+
+
 def brief_noise(noise: Noise) -> str:
     if isinstance(noise, tuple):
         return f"({brief(noise[0])}, {brief(noise[1])})"
@@ -187,8 +196,7 @@ class Engine:
     def _read_own_noise(self, noise: GivenNoise) -> Noise | None:
         """Read one answer's noise. Return None if it is the declared one."""
         # A whole search cannot have a coin's noise, but one answer can. It changes no density.
-        is_one_number = not (is_pair(noise) or is_irrational(noise))
-        if is_one_number and read_number(cast(Number, noise), "noise") == HALF:
+        if _is_a_coins(noise):
             return HALF
         rates = read_rates(noise, self.backend)
         return None if rule.as_pair(rates) == rule.as_pair(self.noise) else rates

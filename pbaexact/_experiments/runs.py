@@ -19,7 +19,7 @@ from pbaexact._experiments.oracles import (
     oracle_with_varying_noise,
 )
 from pbaexact._experiments.replicates import uniform_root
-from pbaexact._experiments.simulation import Policy, answer_in_turn
+from pbaexact._experiments.simulation import Policy, answer_and_noise, answer_in_turn
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import EXACT, FLOAT, BackendNumber, PrecisionExhausted
 from pbaexact._numbers.logarithms import log_abs
@@ -185,7 +185,9 @@ def enough_votes(noise: Noise, n: int) -> int:
 
 def _majority(oracle: Oracle, votes: int) -> Oracle:
     def majority_answer(query: BackendNumber) -> bool:
-        ones = sum([read_answer(oracle(query)) for _ in range(votes)])
+        # Each answer is one vote, whatever noise comes with it.
+        replies = [answer_and_noise(oracle, query) for _ in range(votes)]
+        ones = sum([read_answer(answer) for answer, _ in replies])
         return 2 * ones > votes
 
     return majority_answer
@@ -209,7 +211,7 @@ def _grid_errors(
     """
     lo, hi = blank.prior.lo, blank.prior.hi
     cell_width = (hi - lo) / cells
-    false_one, false_zero = map(float, as_pair(blank.noise))
+    declared_rates = tuple(map(float, as_pair(blank.noise)))
     masses = np.full(cells, 1 / cells)
     recorded, last = set(steps.tolist()), int(steps[-1])
     errors = []
@@ -223,7 +225,10 @@ def _grid_errors(
         if count == last:
             break
         edge = cell + 1 if draw < left_share else cell
-        if read_answer(oracle(lo + cell_width * edge)):
+        answer, noise = answer_and_noise(oracle, lo + cell_width * edge)
+        own = blank.read_circumstances(None, noise).noise
+        false_one, false_zero = declared_rates if own is None else map(float, as_pair(own))
+        if read_answer(answer):
             left, right = 1 - false_zero, false_one
         else:
             left, right = false_zero, 1 - false_one

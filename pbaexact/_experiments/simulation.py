@@ -85,6 +85,20 @@ def read_root(root: Number, engine: Engine, bits: float) -> Rational:
     return point
 
 
+def answer_and_noise(oracle: Oracle, query: BackendNumber) -> tuple[object, GivenNoise | None]:
+    """Call the oracle. Return its answer, and that answer's noise if it gave one."""
+    try:
+        reply = oracle(query)
+    except TypeError as error:
+        explain_conversion(error, query)
+        raise
+    if not isinstance(reply, tuple | list):
+        return reply, None
+    if len(reply) != 2:
+        raise ValueError(f"the oracle gave {shown(reply)}, and not an answer or (answer, noise)")
+    return reply[0], reply[1]
+
+
 def answer_in_turn(
     engine: Engine, oracle: Oracle, count: int, policy: Policy | None = None
 ) -> None:
@@ -94,32 +108,20 @@ def answer_in_turn(
             at, query = None, engine.ask()
         else:
             at, query = _chosen_query(engine, policy)
-        try:
-            reply = oracle(query)
-        except TypeError as error:
-            explain_conversion(error, query)
-            raise
-        if not isinstance(reply, tuple):
-            engine.tell(reply, at)
-        elif len(reply) == 2:
-            answer, noise = reply
-            engine.tell(answer, at, noise)
-        else:
-            raise ValueError(
-                f"the oracle gave {shown(reply)}, and not an answer or (answer, noise)"
-            )
+        answer, noise = answer_and_noise(oracle, query)
+        engine.tell(answer, at, noise)
 
 
 def _chosen_query(engine: Engine, policy: Policy) -> tuple[Number, BackendNumber]:
     """Return the policy's point as it gave it, and as the backend's kind of number."""
-    count = len(engine.answers)
+    before = engine.answers
     at = policy(Search.of(engine))
-    if len(engine.answers) != count:
+    if engine.answers != before:
         raise ValueError(
             "the policy changed the search's answers. It must only return the next query; "
             "to look ahead, tell a copy.copy(search)"
         )
-    return at, engine.tracker.exported(read_rational(at, "the policy's query"), count)
+    return at, engine.tracker.exported(read_rational(at, "the policy's query"), len(before))
 
 
 def _answer_at_once(engine: Engine, root: Rational, lies: bytes, progress: Progress) -> None:

@@ -1,6 +1,8 @@
 """Trace files: a run's queries and answers as a table that any language can read and write."""
 
+import codecs
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -168,11 +170,20 @@ class _Reader:
             trace.answers.append(_answer(answer))
 
 
+def _encoding(file: io.BufferedReader) -> str:
+    """Excel's "Unicode text" and the > of Windows PowerShell write UTF-16, with its mark."""
+    is_marked = file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return "utf-16" if is_marked else "utf-8-sig"
+
+
 def read_trace(path: FilePath) -> Trace:
     if Path(path).stat().st_size > 2 * MAX_TRACE_BYTES:  # Ours may run over their estimate.
         raise ValueError(f"{path} is past the limit of {2 * MAX_TRACE_BYTES:,} bytes for a trace")
     reader = _Reader()
-    with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+    with (
+        Path(path).open("rb") as raw,
+        io.TextIOWrapper(raw, _encoding(raw), errors="replace") as file,
+    ):
         try:
             reader.read(file)
         except (ValueError, csv.Error) as error:

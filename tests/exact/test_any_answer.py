@@ -162,8 +162,9 @@ def test_an_answer_with_a_coins_noise_changes_nothing(backend):
     search = pba.Search.replay([1, 1], noise=0.2, backend=backend)
     search.tell(0, noise=0.5)
     search.tell(1, at="1/7", noise="1/2")
+    search.tell(1, noise=(0.3, 0.7))
     loaded = pba.Search.from_document(search.to_document())
-    assert (loaded.ask(), loaded.noises[2:]) == (25 / 128, [0.5, 0.5])
+    assert (loaded.ask(), loaded.noises[2:]) == (25 / 128, [0.5, 0.5, 0.5])
 
 
 def mixed_search(backend):

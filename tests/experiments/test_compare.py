@@ -151,8 +151,11 @@ def test_a_trace_that_would_fill_the_disk_is_refused_at_once(tmp_path, capsys):
         "# noise = 1/10\n0.5\t1.0\n5/18\t0.0",
     ],
 )
-def test_a_trace_is_read_however_it_is_spelled(text, tmp_path):
-    (path := tmp_path / "trace").write_bytes(text.encode())
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_trace_is_read_however_it_is_spelled(text, encoding, tmp_path):
+    # Python's UTF-16 writes a mark of its own.
+    marked_once = text if encoding == "utf-8" else text.lstrip("\ufeff")
+    (path := tmp_path / "trace").write_bytes(marked_once.encode(encoding))
     trace = read_trace(path)
     assert (trace.settings, trace.answers) == ({"noise": "1/10"}, [1, 0])
     assert trace.queries == [Fraction(1, 2), Fraction(5, 18)]

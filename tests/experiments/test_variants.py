@@ -154,6 +154,25 @@ def test_every_run_gets_an_oracle_of_its_own(method):
     assert list(map(len, made)) == [15] * 3
 
 
+@pytest.mark.parametrize("method", ["pba", "majority", "grid"])
+@pytest.mark.parametrize("reply", [tuple, list])
+def test_a_noise_that_comes_with_every_answer_is_as_if_declared(method, reply):
+    def telling(root, rng):
+        return lambda x: reply((x >= root, PAIR))
+
+    votes = 3 if method == "majority" else None
+    options = {"method": method, "votes": votes, "replicates": 2, "rng": 0}
+    told = pba.study(THIRD, 0.45, 20, oracle=telling, **options)
+    declared = pba.study(THIRD, PAIR, 20, true_noise=0, **options)
+    assert told.log10_error == pytest.approx(declared.log10_error)
+
+
+def reversing_the_last_answer(search):
+    if search.answers:
+        search.tell(1 - search.undo())
+    return search.ask()
+
+
 def test_a_study_is_the_same_on_one_core_and_on_processes_threads_and_dask():
     def errors(workers):
         variants = [
@@ -263,6 +282,7 @@ def test_a_long_runs_mean_error_falls_at_chernoffs_rate_for_the_true_noise(true_
         (lambda: pba.study(THIRD, 0.1, 9, policy=lambda search: 7), "at=7 is outside"),
         (lambda: pba.study(THIRD, 0.1, 9, policy=lambda search: None), "policy's query=None"),
         (lambda: pba.study(THIRD, 0.1, 9, policy=lambda search: search.tell(1)), "changed the"),
+        (lambda: pba.study(THIRD, 0.1, 9, policy=reversing_the_last_answer), "changed the"),
         (lambda: pba.error_bound(PAIR), "error_bound takes one noise and no pair"),
         (lambda: pba.study(THIRD, 0.1, 9, policy=print, method="grid"), "own queries"),
         (lambda: pba.study(THIRD, 0.1, 9, prior=HISTOGRAM, method="grid"), "takes no prior"),
