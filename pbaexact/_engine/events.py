@@ -35,9 +35,10 @@ def folded(events: Iterable[Event], batches: int = 0) -> list[Event]:
     `batches` is the number of batches that were issued before these events.
     """
     result: list[Event] = []
+    # These are the series so far, and an ASK that is held back until the next event is known.
     plans: list[Saved] = []
     answers: list[str] = []
-    asked: Event | None = None
+    last_ask: Event | None = None
 
     def end_series() -> None:
         if plans:
@@ -46,19 +47,19 @@ def folded(events: Iterable[Event], batches: int = 0) -> list[Event]:
             answers.clear()
 
     for event in events:
-        if asked and _is_one_bit(event, batches - 1):
-            plans.append(asked[1])
-            answers.append("01"[event[3][0]])
-            asked = None
+        if last_ask and _is_one_bit(event, batches - 1):
+            plans.append(last_ask[1])
+            answers.append(str(event[3][0]))
+            last_ask = None
             if len(plans) == _LONGEST_SERIES:
                 end_series()
             continue
-        if asked:
+        if last_ask:
             end_series()
-            result.append(asked)
-            asked = None
+            result.append(last_ask)
+            last_ask = None
         if event[0] == ASK:
-            asked = event
+            last_ask = event
             batches += 1
             continue
         end_series()
@@ -66,14 +67,17 @@ def folded(events: Iterable[Event], batches: int = 0) -> list[Event]:
         if event[0] == CALLS:
             batches += len(event[1])
     end_series()
-    return [*result, asked] if asked else result
+    return [*result, last_ask] if last_ask else result
 
 
 def _is_one_bit(event: Event, batch: int) -> bool:
-    if event[0] != TELL or event[1] != batch or event[2] != 0 or len(event[3]) != 1:
+    """Return whether the event gives this batch's first question a plain 0 or 1, and no more."""
+    if event[0] != TELL:
         return False
-    answer = event[3][0]
-    return type(answer) is int and 0 <= answer <= 1
+    _, number, offset, answers = event
+    if number != batch or offset != 0 or len(answers) != 1:
+        return False
+    return type(answers[0]) is int and 0 <= answers[0] <= 1
 
 
 def unfolded(events: Iterable[Event]) -> Iterator[Event]:

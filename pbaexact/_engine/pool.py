@@ -1,12 +1,11 @@
-"""Runs tasks here, in processes of our own, or on the user's executor."""
+"""Runs calls of an oracle in processes of our own, or on the user's executor."""
 
-import operator
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from pbaexact._numbers.parsing import read_count
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 Workers: TypeAlias = int | Executor
-TaskT = TypeVar("TaskT")
 OutputT = TypeVar("OutputT")
 
 MAX_WORKERS = 1024
@@ -98,40 +96,9 @@ class Pool:
                 "a worker died before it finished: it crashed, was killed, or ran out of memory. "
                 "Run with workers=1 to see more"
             )
+            # The driver has put the search and its checkpoint on the error.
             vars(clearer).update(vars(error))
             raise clearer from error
-
-
-def run_tasks(
-    job: Callable[[TaskT], OutputT],
-    tasks: Sequence[TaskT],
-    workers: Workers,
-    finished: Callable[[OutputT], object],
-) -> list[OutputT]:
-    """Return `job` of each task, in order. `finished` sees each result as it comes.
-
-    An error or Ctrl-C stops our own processes at once, and cancels an executor's tasks.
-    """
-    if workers == 1:
-        results = []
-        for task in tasks:
-            results.append(job(task))
-            finished(results[-1])
-        return results
-    futures: list[Future[OutputT]] = []
-    # The tasks bring their own seeds, so they do not go the oracle's way and are not reseeded.
-    with Pool(workers, operator.call) as pool:
-        try:
-            futures.extend(pool.submit(operator.call, job, task) for task in tasks)
-            for future in as_completed(futures):
-                finished(future.result())
-        except Exception as error:
-            error.add_note(IN_A_WORKER)
-            raise
-        finally:
-            for future in futures:
-                future.cancel()
-    return [future.result() for future in futures]
 
 
 class _OwnProcesses:
@@ -141,17 +108,18 @@ class _OwnProcesses:
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import Pipe
 
-        self._reader, self._writer = Pipe(duplex=False)
+        # Every worker watches this pipe and none reads it, so one message stops them all.
+        self._stop_reader, self._stop_writer = Pipe(duplex=False)
         self.executor = ProcessPoolExecutor(
-            size, initializer=_prepare_worker, initargs=(self._reader,)
+            size, initializer=_prepare_worker, initargs=(self._stop_reader,)
         )
         # The first task starts the processes.
         self.executor.submit(int)
 
     def close(self, *, at_once: bool) -> None:
-        with self._reader, self._writer:
+        with self._stop_reader, self._stop_writer:
             if at_once:
-                self._writer.send_bytes(b"")
+                self._stop_writer.send_bytes(b"")
             self.executor.shutdown()
 
 
@@ -159,9 +127,10 @@ def _prepare_worker(stop: "Connection[Any, Any]") -> None:
     """Make a worker stop with all its children when it is told to, or when its parent dies."""
     from multiprocessing import connection, parent_process
 
+    # A signal and the watching thread may both call `leave`, and only the first may go on.
     leaving = threading.Lock()
 
-    def wait() -> bool:
+    def keep_waiting() -> bool:
         time.sleep(_POLL_SECONDS)
         return True
 
@@ -169,7 +138,7 @@ def _prepare_worker(stop: "Connection[Any, Any]") -> None:
         from pbaexact._engine.process_tree import stop_process_tree
 
         if leaving.acquire(blocking=False):
-            stop_process_tree(None, wait)
+            stop_process_tree(None, keep_waiting)
             os._exit(1)
 
     def leave_when_told() -> None:
@@ -178,8 +147,7 @@ def _prepare_worker(stop: "Connection[Any, Any]") -> None:
         connection.wait([stop, parent.sentinel])
         leave()
 
-    # Ctrl-C is the parent's business. This is a handler, since
-    # SIG_IGN would pass to the oracle's own children.
+    # Only the parent acts on Ctrl-C. SIG_IGN would be inherited by the oracle's own children.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, leave)
     threading.Thread(target=leave_when_told, daemon=True).start()

@@ -12,15 +12,16 @@ import psutil
 GRACE = 5.0
 
 
-def stop_process_tree(session: int | None, wait: Callable[[], bool]) -> None:
-    """Ask a session's processes to stop, or else our own descendants, and kill those that stay.
+def stop_process_tree(session: int | None, keep_waiting: Callable[[], bool]) -> None:
+    """Ask the processes of a POSIX session to stop, and kill those that stay.
 
-    `wait` lets a moment pass, and says whether to go on waiting.
+    Without a session, they are the descendants of this process.
+    `keep_waiting` lets a moment pass, and says whether to go on waiting.
     """
     running = _running(session, set())
     _signal_each(running, psutil.Process.terminate)
     deadline = time.monotonic() + GRACE
-    while running and time.monotonic() < deadline and wait():
+    while running and time.monotonic() < deadline and keep_waiting():
         running = _running(session, running)
     killed: set[psutil.Process] = set()
     # A process may start another just before it is killed.

@@ -8,7 +8,7 @@ from pbaexact._numbers.parsing import read_flag
 
 @contextmanager
 def progress_bar(wanted: bool, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
-    """Yields `advance(count)`, which moves a bar on standard error if one is wanted."""
+    """Yield `advance(count)`, which moves a bar on standard error if one is wanted."""
     if not read_flag(wanted, "progress"):
         yield lambda _: None
         return

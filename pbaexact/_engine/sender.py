@@ -21,6 +21,8 @@ _MOST_COPIES = 8
 
 
 class _Held(NamedTuple):
+    """An oracle, and the id of the one process that may draw from its generators."""
+
     process: int
     oracle: Callable[..., object]
 
@@ -115,6 +117,7 @@ class _SentTask:
             raise
 
     def _own_oracle(self) -> Callable[..., object]:
+        """Return this process's oracle. One that was inherited or sent is reseeded first."""
         with _copying:
             held = _copies.get(self.key) or _originals.get(self.key)
             if held is not None and held.process == os.getpid():

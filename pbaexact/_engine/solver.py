@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Generic, Protocol, Self, TypeVar, overload
@@ -21,7 +22,7 @@ from pbaexact._state.document import (
     read_document,
     write_document,
 )
-from pbaexact._state.encoding import compact, encoded, plain, with_arrays
+from pbaexact._state.encoding import Encoded, compact, encoded, plain, with_arrays
 
 StrategyT_co = TypeVar("StrategyT_co", covariant=True)
 
@@ -42,12 +43,14 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
     `labels` is a dict of your own, saved with the search. A checkpoint resumes only if it is equal.
     """
 
+    # A state file names its solver by this.
     KIND: ClassVar[str]
     # These fields of the problem only steer the search, so they may differ when it resumes.
     STEERING: ClassVar[frozenset[str]] = frozenset()
-    # Whether `ask()` goes on after the search is done, for a caller with a stopping rule.
+    # If this is set, `ask()` goes on after the search is done, for a caller with a stopping rule.
     ASKS_WHEN_DONE: ClassVar[bool] = False
-    # It checks the arguments that a resumed run may change, and returns them as JSON.
+    # The goal is the arguments that a resumed run may change. Each solver has this method, which
+    # checks them and returns them as JSON.
     read_goal: Callable[..., Document]
 
     def __init__(self, problem: Problem[StrategyT], goal: Document) -> None:
@@ -125,6 +128,7 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
         return [slot.point for slot in islice(log.unanswered(), wanted)]
 
     def _next(self) -> Slot:
+        """Return the oldest open question, or else a new one."""
         if not self.ASKS_WHEN_DONE and self.done:
             raise RuntimeError("the search is done; read result(), or set_goal() to go on")
         slot = next(self.log.unanswered(), None)
@@ -153,7 +157,7 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
 
     def save(self, path: FilePath) -> None:
         """Write a state file, atomically. It loads, and it resumes as a `checkpoint`."""
-        write_document(path, self.snapshots()())
+        write_document(path, self._document(self.problem.saved()))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -176,6 +180,14 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
         with blamed_on(path):
             document = upgraded(document)
             theirs = plain({**document["problem"], **document.get("labels", {})})
+        self._require_same_arguments(theirs, path)
+        log = EventLog(self.problem.new_strategy, [])
+        with blamed_on(path):
+            log.restore(document["log"])
+        log.set_goal(self.log.goal)
+        self.log = log
+
+    def _require_same_arguments(self, theirs: Document, path: FilePath) -> None:
         ours = plain({**self.problem.saved(), **self.labels})
         for name in {**ours, **theirs}:
             if name not in self.STEERING and theirs.get(name) != ours.get(name):
@@ -187,17 +199,9 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
                     f"{path} is from another search: {difference}. Give the same arguments, or "
                     "another file"
                 )
-        log = EventLog(self.problem.new_strategy, [])
-        with blamed_on(path):
-            log.restore(document["log"])
-        log.set_goal(self.log.goal)
-        self.log = log
 
-    def snapshots(self) -> Callable[[], Document]:
-        """Return a function that gives the body of a state file, in any thread and at any time."""
-        # A prior may take megabytes, so the problem is encoded only once.
-        problem = encoded(self.problem.saved())
-        return lambda: {
+    def _document(self, problem: Document | Encoded) -> Document:
+        return {
             "version": VERSION,
             "kind": self.KIND,
             "problem": problem,
@@ -205,9 +209,14 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
             "log": list(map(_saved_event, self.log.saved())),
         }
 
+    def snapshots(self) -> Callable[[], Document]:
+        """Return a function that gives a checkpoint the latest state, in any thread."""
+        # A prior may take megabytes, so the problem is encoded only once.
+        return partial(self._document, encoded(self.problem.saved()))
+
     def to_document(self) -> Document:
         """Return the JSON object that `save` writes, less its checksum."""
-        return plain(self.snapshots()())
+        return plain(self._document(self.problem.saved()))
 
     @classmethod
     def from_document(cls, document: Document) -> Self:
@@ -216,7 +225,7 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
 
     @classmethod
     def from_decoded(cls, document: Document) -> Self:
-        """Return the search in a document whose arrays `read_document` has unpacked."""
+        """Do as `from_document`, for a document from `read_document`, which has its arrays."""
         document = upgraded(document)
         _, first_goal = document["log"][0]
         solver = cls.from_arguments(document["problem"], first_goal)

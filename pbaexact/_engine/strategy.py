@@ -33,7 +33,8 @@ class Questions(Generic[PointT]):
         If False, an answer at another point may replace a single question. A test's questions
         bind, since the test would be unfair if users could pick among them.
     watcher
-        It calls the oracle in the driver's place, and may add what it saw. It must pickle.
+        If given, the driver calls `watcher(oracle, x)` in place of `oracle(x)`, so that it can add
+        to the answer what it saw of the call. It must pickle.
     """
 
     points: Sequence[PointT] | Array
@@ -130,7 +131,10 @@ class Strategy(ABC, Generic[PointT, AnswerT, PlanT, QuestionsT]):
 
     @abstractmethod
     def finished(self) -> bool:
-        """Say whether to stop, the budget aside. If not, and nothing is open, there is a plan."""
+        """Return whether to stop, the budget aside.
+
+        If not, and no question is outstanding, `propose` must return a plan.
+        """
 
     def flip(self, answer: Saved) -> Saved:
         """Return what an increasing oracle would have said, for one answer or for an array."""

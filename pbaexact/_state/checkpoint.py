@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from pbaexact._state.document import Document, FilePath, write_document
+from pbaexact._state.document import Document, FilePath, resolved_for_saving, write_document
 
 # At least this many seconds pass between saves.
 _PERIOD = 0.25
@@ -21,36 +21,43 @@ def lock_path(state: Path) -> Path:
 
 @contextmanager
 def locked(
-    path: FilePath, patience: float = 0, waiting: Callable[[], object] | None = None
+    path: FilePath, patience: float = 0, waiting: Callable[[], object] = lambda: None
 ) -> Iterator[None]:
     """Hold a state file's lock. If another has it, call `waiting` and wait `patience` seconds."""
     from filelock import FileLock, Timeout
 
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {path}: the folder {target.parent} does not exist")
     # Any account that may write the state must be able to open its lock.
-    lock = FileLock(lock_path(target), mode=0o666)
-    for timeout in (0, patience):
+    lock = FileLock(lock_path(resolved_for_saving(path)), mode=0o666)
+
+    def acquired(seconds: float) -> bool:
         try:
-            held = lock.acquire(timeout=timeout)
-            break
+            lock.acquire(timeout=seconds)
         except Timeout:
-            if waiting and timeout < patience:
-                waiting()
-    else:
-        raise OSError(f"{path} is in use by another pbaexact run or command; nothing was changed")
-    with held:
+            return False
+        return True
+
+    if not acquired(0):
+        waiting()
+        if not acquired(patience):
+            raise OSError(
+                f"{path} is in use by another pbaexact run or command; nothing was changed"
+            )
+    try:
         yield
+    finally:
+        lock.release()
 
 
 class Checkpoint:
-    """Holds a state file's lock. The path is fixed at the start, wherever an oracle may go."""
+    """Holds a state file's lock while it is entered, and saves the search that it `follow`s."""
 
     def __init__(self, path: FilePath) -> None:
+        # The path is fixed now, since an oracle may change the working directory.
         self.path = Path(path).resolve()
-        self._saving, self._closing = threading.Lock(), threading.Event()
-        self._unsaved, self._due = False, 0.0
+        self._saving = threading.Lock()
+        self._closing = threading.Event()
+        self._unsaved = False
+        self._due = 0.0  # The next save may start at this time.
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -93,7 +100,10 @@ class Checkpoint:
 
     def _save(self) -> None:
         with self._saving:
-            self._unsaved, self._due, began = False, 0.0, time.monotonic()
+            self._unsaved = False
+            # If the write fails, the next one is due at once.
+            self._due = 0.0
+            began = time.monotonic()
             write_document(self.path, self._snapshot())
             ended = time.monotonic()
             self._due = ended + max(_PERIOD, _RUN_PER_SAVE * (ended - began))

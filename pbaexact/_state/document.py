@@ -21,13 +21,27 @@ MAX_BYTES = 500_000_000
 
 
 def _checksum(fields: dict[str, Encoded]) -> str:
-    """Sum the content and not the bytes, so that an editor may change the layout."""
-    crc, opening = 0, "{"
+    """Return the CRC-32 of the fields as one JSON object, with sorted keys and no spaces.
+
+    It is not that of the file's bytes, so an editor may change the layout.
+    """
+    crc = 0
+    separator = "{"
     for name in sorted(fields):
-        for chunk in (f"{opening}{json.dumps(name)}:".encode(), *fields[name].chunks):
+        crc = zlib.crc32(f"{separator}{json.dumps(name)}:".encode(), crc)
+        for chunk in fields[name].chunks:
             crc = zlib.crc32(chunk, crc)
-        opening = ","
-    return f"{zlib.crc32(b'}', crc):08x}"
+        separator = ","
+    crc = zlib.crc32(b"}", crc)
+    return f"{crc:08x}"
+
+
+def resolved_for_saving(path: FilePath) -> Path:
+    """Return the file that a save would replace, past any link. Its folder must exist."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {path}: the folder {target.parent} does not exist")
+    return target
 
 
 def write_document(path: FilePath, body: Document) -> None:
@@ -40,9 +54,7 @@ def write_document(path: FilePath, body: Document) -> None:
     chunks.append(f' "checksum": "{_checksum(fields)}"\n}}\n'.encode())
     if sum(map(len, chunks)) > MAX_BYTES:
         raise OSError(f"cannot save {path}: a state file holds at most {MAX_BYTES:,} bytes")
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {path}: the folder {target.parent} does not exist")
+    target = resolved_for_saving(path)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         with draft.open("xb") as file:
@@ -77,7 +89,8 @@ def read_document(path: FilePath, *kinds: str) -> Document:
         raise ValueError(f"{path} is damaged, or is not a pbaexact state file: {error}") from error
     if not isinstance(document, dict) or document.get("format") != "pbaexact":
         raise ValueError(f"{path} is not a pbaexact state file")
-    if isinstance(version := document.get("version"), int) and version > VERSION:
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
         raise ValueError(
             f"{path} has format version {shown(version)}, and this release reads "
             f"up to version {VERSION}; upgrade pbaexact"

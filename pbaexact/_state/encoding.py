@@ -1,4 +1,9 @@
-"""A state file's values as JSON, in the one spelling of which its checksum is taken."""
+"""A state file's values as JSON, in the one spelling of which its checksum is taken.
+
+JSON has no NumPy arrays, so a file packs each as {"array": type, "shape": …, "base64": …}. Solvers
+work with the arrays themselves. Users and migrations get plain JSON, in which they are packed.
+`plain` and `with_arrays` convert between those two forms, and each accepts either.
+"""
 
 import base64
 import json
@@ -20,7 +25,7 @@ _SHORTEST_ARRAY = 32
 
 
 class Encoded(NamedTuple):
-    """JSON that is ready to write."""
+    """A value's JSON text, in chunks so that large arrays need not be copied."""
 
     chunks: list[bytes]
 
@@ -51,14 +56,14 @@ def compact(answers: Any) -> object:
 
 
 def encoded(value: object, *, strict: bool = True) -> Encoded:
-    """Encode a value. If `strict`, an infinite float becomes text, which JSON allows."""
+    """Return a value's text. If `strict`, an infinite float becomes a string, as JSON demands."""
     if isinstance(value, Encoded):
         return value
     # Arrays are spliced in afterwards, since scanning their text would take longer than the write.
     arrays: list[bytes] = []
     placeholder = uuid.uuid4().hex
 
-    def special(value: object) -> object:
+    def as_json(value: object) -> object:
         if isinstance(value, np.ndarray) and value.dtype != object:
             array = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
             arrays.append(base64.b64encode(array.data))
@@ -69,10 +74,11 @@ def encoded(value: object, *, strict: bool = True) -> Encoded:
             return value.value
         raise TypeError(f"{type(value).__name__} cannot be saved in a state file")
 
-    dumps = partial(json.dumps, sort_keys=True, separators=(",", ":"), default=special)
+    dumps = partial(json.dumps, sort_keys=True, separators=(",", ":"), default=as_json)
     try:
         text = dumps(value, allow_nan=not strict)
     except ValueError:
+        # Infinities are rare, so the slow walk that replaces them waits until one is met.
         arrays.clear()
         text = dumps(_finite(value), allow_nan=False)
     first, *rest = text.encode().split(placeholder.encode())
@@ -80,6 +86,7 @@ def encoded(value: object, *, strict: bool = True) -> Encoded:
 
 
 def _finite(value: object) -> object:
+    """Return a copy with a string in place of each float that is not finite."""
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if isinstance(value, list | tuple):

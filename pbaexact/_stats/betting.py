@@ -25,15 +25,16 @@ Chance = TypeVar("Chance", float, Fraction)
 
 # This is more than floats can add to a sum of logarithms by rounding.
 _ROUNDING = 1e-9
-# Floats overflow soon after e to this power, so a trial keeps any further factor as a logarithm.
+# Floats overflow soon after e to this power.
 _LOG_MOST_WEALTH = 700
-# Bad early bets on a mean must not ruin a run. So this share of the purse is held back, and an
-# equal part of it starts at each power of two of the calls, up to 2^23. Five sure bets still
-# confirm at 95%.
-RESERVE = 0.05
-FIRST_STAKE = 1 - RESERVE
+# Early bets on a mean are made before the noise is known, and may lose nearly all of the first
+# stake. So this share of the purse is held back to restart with. It is small enough that five bets
+# which each win the most, a factor of 1.9, still take the first stake to 20 and confirm at 95%.
+_RESERVE = 0.05
+FIRST_STAKE = 1 - _RESERVE
+# An equal part of the reserve is staked each time that the calls double, from 1 up to 2^23.
 RESTARTS = 24
-RESTART_STAKE = RESERVE / RESTARTS
+RESTART_STAKE = _RESERVE / RESTARTS
 
 
 def log_threshold(risk: float | Fraction) -> float:
@@ -111,7 +112,8 @@ def trial_factor(
 ) -> Chance:
     """Return the factor for the claim that the oracle differs at a leader and at its parent.
 
-    A toss chose the leader with chance `leader_share`. `if_leader` and `if_parent` are the
+    The leader is the candidate for the change, and the parent is a point just before it. A toss
+    chose which to ask, the leader with chance `leader_share`. `if_leader` and `if_parent` are the
     likelihoods that a forecast, made before the toss, gave the answer at each. If the two behave
     alike, the answer is independent of the toss, and the mean is exactly 1 for any forecast.
     """
@@ -119,9 +121,13 @@ def trial_factor(
     return (if_leader if asked_leader else if_parent) / mixture
 
 
-def settled_factor(leader_share: Chance, asked_leader: bool, odds: Iterable[Chance]) -> Chance:
-    """Return the least factor of a toss, given the odds of each answer that it could have met."""
-    return min(trial_factor(leader_share, asked_leader, one, one / one) for one in odds)
+def settled_factor(leader_share: float, asked_leader: bool, odds: Iterable[float]) -> float:
+    """Return the least `trial_factor` over the answers that a toss could have met.
+
+    An answer's odds are its likelihood at the leader over that at the parent. A toss that was
+    answered has one entry, and one that met only skips has an entry for every answer.
+    """
+    return min(trial_factor(leader_share, asked_leader, ratio, 1.0) for ratio in odds)
 
 
 def toss(seed: str, number: int, chance: float) -> bool:
@@ -133,13 +139,15 @@ def toss(seed: str, number: int, chance: float) -> bool:
 class PairedTrial:
     """The claim that the oracle behaves differently at one point than at each of its rivals.
 
-    It has a wealth against each rival, and all of them must reach the threshold.
+    It has a wealth against each rival, such as each parent of a merge, and all of them must reach
+    the threshold. Stakes are added and taken back, so the wealths are not held as logarithms.
     """
 
     def __init__(self, rivals: Iterable[int], stake: float = 0.0) -> None:
         self.stake = stake
         self.wealths = dict.fromkeys(rivals, stake)
-        self._log_surpluses = dict.fromkeys(self.wealths, 0.0)
+        # A wealth too large for a float is its entry above, times e to the power of its entry here.
+        self._log_overflows = dict.fromkeys(self.wealths, 0.0)
         self._log_peaks = dict.fromkeys(self.wealths, -math.inf)
 
     def add_stake(self, amount: float) -> None:
@@ -155,9 +163,9 @@ class PairedTrial:
 
     def update(self, rival: int, log_factor: float) -> None:
         """Settle bets against one rival, given the logarithm of their `trial_factor`s' product."""
-        log_wealth = log_abs(self.wealths[rival]) + self._log_surpluses[rival] + log_factor
+        log_wealth = log_abs(self.wealths[rival]) + self._log_overflows[rival] + log_factor
         self.wealths[rival] = math.exp(min(log_wealth, _LOG_MOST_WEALTH))
-        self._log_surpluses[rival] = max(0.0, log_wealth - _LOG_MOST_WEALTH)
+        self._log_overflows[rival] = max(0.0, log_wealth - _LOG_MOST_WEALTH)
         self._log_peaks[rival] = max(self._log_peaks[rival], log_wealth)
 
     def confirms(self, risk: float | Fraction) -> bool:
@@ -178,19 +186,27 @@ def mean_log_factors(bet: float, values: Floats, limit: float) -> Floats:
 def unfavourable_gains(
     bets: Floats, gains: Floats, looks: Indices, sites: Indices, site_count: int
 ) -> Floats:
-    """Return what each candidate's unfavourable bets gained, by direction, look and cell.
+    """Return the log wealth that each candidate for the root gained, by direction, look and cell.
 
-    Bet i belongs to `looks[i]`, and was at site number `sites[i]`. Direction 0 is rising and 1 is
-    falling. A root in cell j lies between sites j − 1 and j, so the outer cells mean no root.
+    A site is a point at which bets were made, and the sites are numbered from the left. They part
+    the line into cells: cell j lies between sites j − 1 and j, and the two outer cells mean that
+    there is no root. A look is a series of bets after which the wealths are examined. Bet i was
+    made at `sites[i]` during `looks[i]`, and `gains[i]` is its log factor.
+
+    A candidate is a cell and a direction, 0 for rising and 1 for falling. It says which sign the
+    mean has at each site. The bets on the other sign are unfavourable if it is true, so their
+    product is an e-process against it.
     """
     look_count = looks.item(-1) + 1
     cell_count = site_count + 1
-    # Moving the root rightwards past a site takes on its positive bets and drops its negative ones.
+    # A rising root in cell 0 counts every negative bet. Each site that it then moves past adds its
+    # positive bets and drops its negative ones.
     steps = np.bincount(
         looks * cell_count + sites + 1, np.sign(bets) * gains, look_count * cell_count
     )
     steps[::cell_count] = np.bincount(looks, np.where(bets < 0, gains, 0))
     rising = steps.reshape(look_count, cell_count).cumsum(axis=1)
+    # Each bet counts for exactly one of the two outer cells, and one of the two directions.
     all_bets = rising[:, :1] + rising[:, -1:]
     return np.array([rising, all_bets - rising])
 
@@ -198,10 +214,11 @@ def unfavourable_gains(
 def log_wealth_before_looks(gains: Floats, restarts: Flags) -> Floats:
     """Return each candidate's log wealth before each look, from the gains of `unfavourable_gains`.
 
-    One stake starts before the first look, and another before each look that `restarts`. The result
-    is the largest of their wealths, which is at most their sum.
+    The first stake starts before the first look, and another before each look that `restarts`. The
+    result is the largest of their wealths, which is at most their sum.
     """
     totals = gains.cumsum(axis=1) - gains
+    # A restart misses the gains before it, so the best one came when the total was lowest.
     at_restarts = np.where(restarts[:, None], totals, math.inf)
     best_restart = math.log(RESTART_STAKE) - np.minimum.accumulate(at_restarts, axis=1)
     wealth: Floats = totals + np.maximum(math.log(FIRST_STAKE), best_restart)
