@@ -16,7 +16,7 @@ from typing import IO, NamedTuple, TypeAlias
 Listener: TypeAlias = Callable[[bytes], None]
 
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
-_POLL_SECONDS = 0.05  # A timeout or a signal is noticed this soon, which seems at once.
+_POLL_SECONDS = 0.05  # A signal is noticed this soon, which seems at once.
 _PIPE_BYTES = 1 << 20  # No pipe holds more, so one read empties it.
 
 
@@ -122,12 +122,13 @@ class Processes:
         waiter.start()
         while waiter.is_alive():
             self._raise_if_interrupted()
-            if time.monotonic() > deadline:
+            seconds = min(_POLL_SECONDS, deadline - time.monotonic())
+            if seconds < 0:
                 return None
             if pipes.any_open():
-                pipes.read()
+                pipes.read(seconds)
             else:
-                waiter.join(_POLL_SECONDS)
+                waiter.join(seconds)
         pipes.drain()
         return process.returncode
 
@@ -177,9 +178,9 @@ class _Pipes:
     def any_open(self) -> bool:
         return bool(self._selector.get_map())
 
-    def read(self) -> None:
+    def read(self, seconds: float = _POLL_SECONDS) -> None:
         """Give the listeners what has been written, after a short wait if there is nothing."""
-        for key, _ in self._selector.select(_POLL_SECONDS):
+        for key, _ in self._selector.select(seconds):
             if data := os.read(key.fd, _PIPE_BYTES):
                 key.data(data)
             else:

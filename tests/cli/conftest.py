@@ -32,6 +32,8 @@ def cli(tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("TMPDIR", str(temporary))
     monkeypatch.setenv("OUT", str(tmp_path))
     monkeypatch.setattr("pbaexact._cli.main._parser", _shared_parser)
+    # No test here cuts the power, so none needs to wait for the disk.
+    monkeypatch.setattr("os.fsync", lambda _: None)
     isolate(monkeypatch, tmp_path)
 
     def run(line, script=None, command=(), as_json=True):
