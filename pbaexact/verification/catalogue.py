@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeGuard
 
 from pbaexact._numbers.wording import shown
-from pbaexact.verification.claims import Claim, check
+from pbaexact.verification.claims import Claim, check, collecting
 from pbaexact.verification.notes.report import Report
 
 # The files of pbaexact's own claims, in the order of the paper and then of docs/paper.md.
@@ -66,12 +66,15 @@ def _is_file(chosen: object) -> TypeGuard[str | PathLike[str]]:
 
 
 def _claims_in(path: str) -> list[Claim]:
+    """Run a file. Return the claims that it makes, even under one name, and those it imports."""
     try:
-        with redirect_stdout(sys.stderr):  # What it prints must not spoil the LaTeX or the JSON.
+        # What the file prints must not spoil the LaTeX or the JSON.
+        with redirect_stdout(sys.stderr), collecting() as made:
             names = runpy.run_path(path)
     except (Exception, SystemExit) as error:  # An exit status of 0 must mean a check.
         raise ValueError(f"{path} did not run: {type(error).__name__}: {error}") from error
-    if claims := [value for value in names.values() if isinstance(value, Claim)]:
+    named = [value for value in names.values() if isinstance(value, Claim)]
+    if claims := [*made, *(one for one in named if one not in made)]:
         return claims
     raise ValueError(f"{path} has no claim; mark a function with pbaexact.verification's @claim")
 

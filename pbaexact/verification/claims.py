@@ -3,6 +3,8 @@
 import inspect
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
@@ -44,6 +46,20 @@ class Finding:
     @property
     def verdict(self) -> str:
         return "FAILED" if self.failed else self.claim.verdict
+
+
+_collected: ContextVar[list[Claim] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collecting() -> Iterator[list[Claim]]:
+    """Give a list that gets each claim that `claim` makes in this context."""
+    made: list[Claim] = []
+    token = _collected.set(made)
+    try:
+        yield made
+    finally:
+        _collected.reset(token)
 
 
 def claim(
@@ -99,31 +115,40 @@ def claim(
         require_text(text, name)
     if verdict not in get_args(Verdict):
         raise ValueError(f"verdict={verdict!r} must be one of {', '.join(get_args(Verdict))}")
-    return lambda derive: Claim(
-        id, place, statement, verdict, correction, derive, consequence, notation
-    )
+
+    def make(derive: Callable[[], Steps]) -> Claim:
+        made = Claim(id, place, statement, verdict, correction, derive, consequence, notation)
+        if (collected := _collected.get()) is not None:
+            collected.append(made)
+        return made
+
+    return make
 
 
 def _objections(claim: Claim, steps: list[Step], cited: list[Claim]) -> Iterator[str]:
-    kinds, verdict = {step.kind for step in steps}, claim.verdict
-    general = bool(kinds & {Kind.IDENTITY, Kind.INEQUALITY})
+    """Yield each reason why the steps, even if they all pass, do not support the verdict."""
+    verdict = claim.verdict
+    kinds = {step.kind for step in steps}
+    has_general_step = Kind.IDENTITY in kinds or Kind.INEQUALITY in kinds
+    has_example = Kind.EXACT in kinds
     faulty = [other.id for other in cited if other.verdict != "holds"]
-    refuted = verdict in ("misprint", "false")
-    if refuted and Kind.COUNTEREXAMPLE not in kinds:
+    is_refuted = verdict in ("misprint", "false")
+    if is_refuted and Kind.COUNTEREXAMPLE not in kinds:
         yield f'the verdict "{verdict}" needs a counterexample'
-    if not refuted and Kind.COUNTEREXAMPLE in kinds:
+    if not is_refuted and Kind.COUNTEREXAMPLE in kinds:
         yield f'the verdict "{verdict}" contradicts its own counterexample'
-    if verdict in ("holds", "misprint") and not general and Kind.EXACT not in kinds:
+    if verdict in ("holds", "misprint") and not (has_general_step or has_example):
         yield f'the verdict "{verdict}" needs a step that a machine proves'
-    elif (general or verdict == "holds") and Kind.TWIN not in kinds:
+    elif (has_general_step or verdict == "holds") and Kind.TWIN not in kinds:
         yield "a proof needs a twin: a slightly wrong step that the same check refutes"
     if verdict == "holds" and faulty:
         yield f'the verdict "holds" rests on {faulty[0]}, which does not hold as stated'
-    if verdict == "gap" and not faulty and Kind.EXACT not in kinds:
+    if verdict == "gap" and not faulty and not has_example:
         yield 'the verdict "gap" needs an exact example, or must cite a claim that does not hold'
     if verdict == "holds" and claim.consequence:
         yield 'a consequence goes only with a verdict other than "holds"'
-    if bool(claim.correction) == (verdict == "holds"):
+    needs_correction = verdict != "holds"
+    if needs_correction != bool(claim.correction):
         yield 'a correction goes with every verdict but "holds"'
 
 
@@ -161,7 +186,7 @@ def check(ids: Iterable[str], claims: Mapping[str, Claim]) -> list[Finding]:
             try:
                 for step in claim.derive():
                     steps.append(resolved(step))
-            except Exception as error:  # one broken derivation must not hide the other findings
+            except Exception as error:  # One broken derivation must not hide the other findings.
                 objections = [_crash(error, claim)]
             else:
                 cited = [claims[other] for step in steps for other in step.cited if other in claims]

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 import sympy as sp
 from sympy.core.symbol import Str
 
+from pbaexact._numbers.interop import is_mpmath_constant
 from pbaexact._numbers.wording import argument, shown
 
 Expr: TypeAlias = sp.Basic
@@ -71,6 +72,8 @@ def exactly(value: Expr) -> Expr:
     """Return a SymPy object in which each float is the decimal that it prints as."""
     if isinstance(value, str):
         raise TypeError(f"{value!r} is text; build the formula from SymPy's symbols and numbers")
+    if is_mpmath_constant(value):
+        raise TypeError(f"{shown(value)} would be rounded; use SymPy's constant, such as sympy.pi")
     try:
         formula = sp.sympify(value, strict=True)
     except sp.SympifyError:

@@ -68,11 +68,14 @@ def compiles(document, folder):
     return True
 
 
-def test_a_number_may_have_more_digits_than_python_writes():
+def test_a_number_may_have_more_digits_than_python_writes(tmp_path):
     steps = [inequality("", abs(p) * 10**5000 < 1, Range(p, 0, 1)), exact("", 3**10000, ">", 1)]
     found = verify(claim("X", "", "")(lambda: iter(steps)))
     assert [step.failed for step in steps] == [True, False]
-    assert all("0" * 5000 in text for text in (found.as_json(), found.as_latex()))
+    assert "0" * 5000 in found.as_json()
+    assert "0" * 5000 in found.as_latex().replace(r"\allowbreak ", "")
+    if shutil.which("pdflatex"):
+        assert compiles(found.as_latex(), tmp_path)
 
 
 def test_a_tiny_logarithm_is_printed_with_its_true_digits():
@@ -100,6 +103,20 @@ def test_a_file_of_claims_is_checked_and_sets_the_exit_status(tmp_path, capsys):
     records = json.loads(capsys.readouterr().out)
     assert [(one["id"], one["verdict"]) for one in records] == [("ASYM", "FAILED"), ("C1", "holds")]
     assert [step["failed"] for step in records[0]["steps"]] == [False, True, False]
+
+
+def test_a_claim_is_checked_though_a_later_one_takes_its_name(tmp_path):
+    source = """
+from pbaexact.verification import claim, exact, twin
+for k in (5, 1):
+    @claim(f"L{k}", "", "")
+    def lemma(k=k):
+        yield exact("", k, "<", 2)
+        yield twin(exact("", 2, "<", 1))
+"""
+    (tmp_path / "mine.py").write_text(source)
+    findings = verify(tmp_path / "mine.py").findings
+    assert [(one.claim.id, one.verdict) for one in findings] == [("L5", "FAILED"), ("L1", "holds")]
 
 
 def test_a_file_of_claims_imports_from_its_own_folder(tmp_path):

@@ -239,6 +239,7 @@ def test_an_identity_holds_wherever_its_sides_are_defined(left, right, domain, o
         (lambda: claim("X", "Lemma 1", x < 1), "statement=x < 1 must be a string"),
         (lambda: inequality("", [x < 1, x > 0], OPEN), "join several statements with And"),
         (lambda: inequality("", x < 1, sp.Interval(0, 1)), r"Range\(symbol, low, high\)"),
+        (lambda: exact("", mpmath.pi, "<=", 3.141592653589793), "would be rounded"),
         (lambda: exact("", 1, "=", 1), "relation='=' must be one of ==, "),
     ],
 )

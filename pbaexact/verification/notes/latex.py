@@ -1,10 +1,11 @@
 """Findings as a LaTeX document, which needs only pdflatex and its standard packages."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pbaexact.verification.claims import Finding
 from pbaexact.verification.notes import tex, wording
-from pbaexact.verification.notes.formulas import ranges, typeset
+from pbaexact.verification.notes.formulas import plain, ranges, typeset
 from pbaexact.verification.statements import Domain, Expr
 
 # \formula shrinks a formula that is wider than the line, since TeX cannot break a fraction.
@@ -20,7 +21,9 @@ _PREAMBLE = r"""\documentclass{article}
   \resizebox{\linewidth}{!}{\usebox{\measured}}\else\usebox{\measured}\fi\]}
 \begin{document}
 \begin{center}\Large Claims, checked by machine\end{center}"""
-# The groups of claims that do not hold, with the gravest first.
+# A formula of more characters would shrink to a tenth, and soon be wider than TeX can measure.
+_LONGEST_FORMULA = 1000
+# These are the groups of claims that do not hold, with the gravest first.
 _GROUPS = {
     "FAILED": "Checks that failed",
     "consequence": "What breaks a result",
@@ -45,7 +48,13 @@ def _safe_name(name: str, from_sympy: str | None) -> str:
 
 def _displayed(formulas: Sequence[Expr], domain: Domain) -> Iterator[str]:
     for formula in formulas:
-        yield rf"\formula{{{typeset(formula, domain, _safe_name)}}}"
+        text = plain(formula, domain)
+        if len(text) <= _LONGEST_FORMULA:
+            yield rf"\formula{{{typeset(formula, domain, _safe_name)}}}"
+        else:
+            # Plain text can be broken into lines, also within a long number.
+            breakable = re.sub(r"\d{20}", r"\g<0>\\allowbreak ", tex.literal(text))
+            yield rf"\begin{{flushleft}}{breakable}\end{{flushleft}}"
 
 
 def _items(paragraphs: list[wording.Paragraph], finding: Finding) -> Iterator[str]:
