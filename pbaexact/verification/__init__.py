@@ -1,4 +1,9 @@
-"""Checks claims by machine: the paper's, the library's guarantees, and your own."""
+"""Checks claims by machine: the paper's, the library's guarantees, and your own.
+
+`catalogue` finds the claims, and `claims` runs them. A claim yields `steps`, each of which has the
+`provers` decide one of the `statements`. `notes` writes out the findings. `model` and `replay`
+serve only pbaexact's own claims.
+"""
 
 from pbaexact.verification.catalogue import verify
 from pbaexact.verification.claims import Steps, claim

@@ -13,7 +13,7 @@ from pbaexact._numbers.wording import shown
 from pbaexact.verification.claims import Claim, check, collecting
 from pbaexact.verification.notes.report import Report
 
-# The files of pbaexact's own claims, in the order of the paper and then of docs/paper.md.
+# These files hold pbaexact's own claims, in the order of the paper and then of docs/paper.md.
 FILES = (
     "paper/setup.py",
     "paper/lemma1.py",

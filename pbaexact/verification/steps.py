@@ -18,7 +18,7 @@ from pbaexact.verification.statements import (
     require_text,
 )
 
-_RELATIONS = ("==", "!=", "<", "<=", ">", ">=")
+_OPERATORS = ("==", "!=", "<", "<=", ">", ">=")
 
 
 class Kind(StrEnum):
@@ -61,7 +61,7 @@ class Step:
 def _step(kind: Kind, text: str, statement: Expr, domain: Domain, decision: Decision) -> Step:
     shown = tuple(part for part in domain if part.finite_ends())
     outcome, reason = decision.outcome, decision.reason
-    return Step(kind, text, statement, shown, outcome, reason, (), decision.certificates)
+    return Step(kind, text, statement, shown, outcome, reason, certificates=decision.certificates)
 
 
 def identity(text: str, left: Expr, right: Expr, domain: Range | Iterable[Range] = ()) -> Step:
@@ -158,8 +158,8 @@ def exact(text: str, left: Expr, relation: str, right: Expr) -> Step:
     False
     """
     require_text(text, "text")
-    if relation not in _RELATIONS:
-        raise ValueError(f"relation={relation!r} must be one of {', '.join(_RELATIONS)}")
+    if relation not in _OPERATORS:
+        raise ValueError(f"relation={relation!r} must be one of {', '.join(_OPERATORS)}")
     statement = sp.Rel(exactly(left), exactly(right), relation, evaluate=False)
     meaning = expanded(statement)
     if meaning.free_symbols:

@@ -18,7 +18,7 @@ from pbaexact.verification.statements import (
     expanded,
 )
 
-RELATIONS = {"==": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
+RELATION_SIGNS = {"==": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _SIGNS = {"**": "^", "*": "·", "-": "−", "sqrt(": "√(", "log(": "ln(", "gamma(": "Γ("}
 
 
@@ -28,7 +28,7 @@ def _is_negative(term: Expr, domain: Domain) -> bool:
 
 
 def _with_fewer_minuses(term: Expr, domain: Domain) -> Expr:
-    """SymPy likes −1/(x − 1), and a person 1/(1 − x)."""
+    """Turn round each factor that is negative on the domain, so that −1/(x − 1) is 1/(1 − x)."""
     if not term.args or isinstance(term, Abbreviation):
         return term
     parts = [_with_fewer_minuses(part, domain) for part in term.args]
@@ -63,7 +63,7 @@ class _Plain(StrPrinter):  # type: ignore[misc]
         return _positive_first(total)
 
     def _print_Relational(self, relation: Expr) -> str:
-        return f" {RELATIONS[relation.rel_op]} ".join(map(self._print, relation.args))
+        return f" {RELATION_SIGNS[relation.rel_op]} ".join(map(self._print, relation.args))
 
     def _print_Symbol(self, symbol: Expr) -> str:
         # A star in a name must not be taken for a product.

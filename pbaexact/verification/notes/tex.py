@@ -18,7 +18,7 @@ _LETTERS = {
     "ł": r"\l", "Ł": r"\L", "ı": r"\i", "§": r"\S", "–": "--", "—": "---", "‘": "`", "’": "'",
     "“": "``", "”": "''", '"': "''",
 }  # fmt: skip
-# Each combining mark, with the command that puts it on a letter.
+# This has each combining mark, with the command that puts it on a letter.
 _ACCENTS = {
     "\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "=", "\u0306": "u",
     "\u0307": ".", "\u0308": '"', "\u030a": "r", "\u030b": "H", "\u030c": "v", "\u0323": "d",

@@ -9,7 +9,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from pbaexact.verification.claims import Finding
-from pbaexact.verification.notes.formulas import RELATIONS, plain
+from pbaexact.verification.notes.formulas import RELATION_SIGNS, plain
 from pbaexact.verification.provers.decide import Outcome
 from pbaexact.verification.provers.enclosures import PRECISIONS, Evaluation
 from pbaexact.verification.statements import Abbreviation, Domain, Expr, expanded
@@ -23,6 +23,7 @@ _CONCLUSIONS = {
     "false": "The claim is false.",
     "gap": "This does not follow as printed.",
 }
+_OUTCOMES = {Outcome.TRUE: "it is true", Outcome.FALSE: "refuted", Outcome.UNKNOWN: "undecided"}
 # These are in characters. A longer number is given in decimals alone.
 _SHORT_NUMBER = 7
 _LONGEST_NUMBER = 32
@@ -81,8 +82,8 @@ def _check(step: Step) -> str:
     if step.kind is Kind.PROSE:
         return "Prose: not machine-checked."
     if step.failed:
-        found = {Outcome.TRUE: "it is true", Outcome.FALSE: "refuted"}
-        return f"FAILED, {found.get(step.outcome or Outcome.UNKNOWN, 'undecided')}: {step.reason}."
+        assert step.outcome is not None
+        return f"FAILED, {_OUTCOMES[step.outcome]}: {step.reason}."
     if step.kind is Kind.CITATION:
         return sentence(step.reason)
     return f"{'Refuted' if step.kind is Kind.TWIN else 'Checked'}: {step.reason}."
@@ -106,11 +107,12 @@ def paragraph(step: Step, defined: set[Expr]) -> Paragraph:
     text, formula, check = sentence(filled(step)), step.statement, _check(step)
     if step.kind is Kind.COUNTEREXAMPLE:
         text = f"Counterexample. {text}"
-    if formula is None or (filled(step) != step.text and not step.failed):
+    sentence_has_values = filled(step) != step.text
+    if formula is None or (sentence_has_values and not step.failed):
         return Paragraph(text, check)
     if step.kind is Kind.COUNTEREXAMPLE:
         left, right = (_number(expanded(side), step) for side in formula.args)
-        needed = f"A {RELATIONS[formula.rel_op]} B"
+        needed = f"A {RELATION_SIGNS[formula.rel_op]} B"
         return Paragraph(
             f"{text} The claim needs {needed}; here A = {left} and B = {right}.", check
         )

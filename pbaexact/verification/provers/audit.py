@@ -141,8 +141,10 @@ def _draw(part: "Range", known: dict["Expr", _Interval], rng: random.Random) -> 
         point = rng.choice(closed)
     elif low is not None and high is not None:
         point = low + (high - low) * share
-    elif low is not None or high is not None:
-        point = low + share / (1 - share) if high is None else high - share / (1 - share)
+    elif low is not None:
+        point = low + share / (1 - share)
+    elif high is not None:
+        point = high - share / (1 - share)
     else:
         point = (2 * share - 1) / (share * (1 - share))
     return _iv.mpf(int(point.a)) if part.symbol.is_integer else point

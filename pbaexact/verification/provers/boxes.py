@@ -13,16 +13,19 @@ from flint import arb, fmpq
 from pbaexact.verification.provers.polynomials import Ratio
 from pbaexact.verification.provers.tower import Tower
 
-# Where a sample lies in an interval. None is a simple fraction, where two sides often touch.
+# A sample lies at one of these shares of an interval. They avoid the simple fractions, at which the
+# two sides of an inequality often touch.
 _NEAR_LOW = [fmpq(1, n) for n in (10**9 + 7, 10007, 211, 29)] + [fmpq(2, 13), fmpq(5, 17)]
 _SHARES = [*_NEAR_LOW, fmpq(10, 23), fmpq(17, 31), *(1 - share * fmpq(8, 7) for share in _NEAR_LOW)]
 # Branch and bound gives up after this many boxes for each variable.
 _MOST_BOXES = 600
 # Branch and bound reports its work once for this many boxes, which cost about as much as a goal.
 _BOXES_FOR_A_GOAL = 20
-# A descent starts from this many samples, and may come within 2**−1000 of an end.
+# A descent starts from this many samples, and makes at most this many moves from each.
 _STARTS = 2
 _MOST_MOVES = 80
+# Its positions are log odds. It starts no nearer to an end than 2**−6, and may come to 2**−1000.
+_FARTHEST_START = 6
 _FARTHEST_POSITION = 1000
 
 
@@ -58,10 +61,13 @@ def without(box: Box, x: int) -> Box:
 
 @cache
 def _sample_shares(dimension: int) -> list[list[fmpq]]:
+    """Return a Latin hypercube of shares. A box with no variables has one point."""
+    if dimension == 0:
+        return [[]]
     rng = random.Random(dimension)
     count = len(_SHARES) * dimension
     columns = [rng.sample(_SHARES * dimension, count) for _ in range(dimension)]
-    return [list(row) for row in zip(*columns, strict=True)] or [[]]
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def sample_points(box: Box) -> list[dict[int, arb]]:
@@ -89,7 +95,9 @@ def descend(tower: Tower, f: Ratio, box: Box) -> dict[int, fmpq] | None:
         value = tower.enclose(f, {x: arb(at) for x, at in point_at(positions).items()})
         return value if value.is_finite() else arb.pos_inf()
 
-    starts = [[(share - fmpq(1, 2)) * 12 for share in row] for row in _sample_shares(len(box))]
+    starts = [
+        [(2 * share - 1) * _FARTHEST_START for share in row] for row in _sample_shares(len(box))
+    ]
     for positions in sorted(starts, key=lambda start: value_at(start).mid())[:_STARTS]:
         lowest, step = value_at(positions), fmpq(1)
         for _ in range(_MOST_MOVES):

@@ -15,7 +15,7 @@ import sympy as sp
 from pbaexact.verification.provers.polynomials import Ratio, as_rational, rational_function
 from pbaexact.verification.statements import Domain, Expr, UndecidedError
 
-# Builds a formula, given what each generator stands for. Most are never shown, or built.
+# This builds a formula from what each generator stands for. Most certificates are never shown.
 _Form: TypeAlias = Callable[[Sequence[Expr]], Expr]
 
 
@@ -50,6 +50,7 @@ def _product(factors: list[Expr]) -> Expr:
 
 
 def _formula(ratio: Ratio, names: Sequence[Expr]) -> Expr:
+    """Write a quotient in factors, with a leading minus moved into one of them if it can be."""
     constant, factors = ratio.factors
     powers = []
     for factor, power in factors:
@@ -61,6 +62,8 @@ def _formula(ratio: Ratio, names: Sequence[Expr]) -> Expr:
 
 
 class _Certifier:
+    """Finds certificates within these bounds. A method returns None where it finds none."""
+
     def __init__(self, bounds: dict[int, Bounds]) -> None:
         self._bounds = bounds
         self._known: dict[Ratio, Certificate | None] = {}
@@ -129,13 +132,19 @@ class _Certifier:
             parts[k] = part
 
         x, bounds = Ratio.generator(index), self._bounds[index]
-        distances = [] if bounds.low is None else [x - bounds.low]
-        distances += [] if bounds.high is None else [bounds.high - x]
-        # At an end of the range, only one of the terms is left.
-        ends = [0] if bounds.includes_low else []
-        ends += [degree if len(distances) == 2 else 0] if bounds.includes_high else []
+        distances = []
+        if bounds.low is not None:
+            distances.append(x - bounds.low)
+        if bounds.high is not None:
+            distances.append(bounds.high - x)
+        # At a closed end only one term is left, so for a strict sign that term must not be 0.
+        terms_at_ends = []
+        if bounds.includes_low:
+            terms_at_ends.append(0)
+        if bounds.includes_high:
+            terms_at_ends.append(0 if bounds.low is None else degree)
         positive = {k for k, part in parts.items() if part.strict}
-
+        strict = bool(positive) and positive.issuperset(terms_at_ends)
         sign = next(iter(parts.values())).sign
 
         def form(names: Sequence[Expr]) -> Expr:
@@ -148,7 +157,7 @@ class _Certifier:
                 terms.append(_product([part.form(names), *powers]))
             return sp.Add(*terms, evaluate=False)
 
-        return Certificate(sign, bool(positive) and positive.issuperset(ends), form)
+        return Certificate(sign, strict, form)
 
 
 def sign_certificate(ratio: Ratio, bounds: dict[int, Bounds]) -> Certificate | None:

@@ -25,8 +25,8 @@ from pbaexact.verification.statements import (
 
 # A position z > 0 is the distance from the low end over that from the high end. Simple points come
 # first, since they make the clearest counterexamples. Most false inequalities fail near an end.
-_POSITIONS = [sp.Rational(z) for z in ("1", "1/2", "2", "1/4", "4", "1/9", "9", "1/29", "29")]
-_POSITIONS += [sp.Integer(10**n - 1) ** side for n in (2, 3, 6, 15, 40, 400) for side in (-1, 1)]
+_ODDS = [2, 4, 9, 29, *(10**n - 1 for n in (2, 3, 6, 15, 40, 400))]
+_POSITIONS = [sp.Integer(1), *(sp.Integer(odds) ** side for odds in _ODDS for side in (-1, 1))]
 _SIMPLE_NUMBERS = [sp.Rational(x) for x in ("1", "0", "1/2", "-1", "2")]
 _SAMPLES_FOR_EACH_SYMBOL = 40
 # A counterexample that a search found is shown with as few of these digits as will do.
@@ -82,6 +82,7 @@ def _point(domain: Domain, values: list[Expr]) -> Point | None:
 
 @lru_cache(maxsize=256)
 def _choices(domain: Domain) -> list[list[Expr]]:
+    """Return the values to try for each symbol. Some may be outside its range."""
     return [
         [
             *part.closed_ends(),

@@ -70,6 +70,7 @@ def _check_satisfiable(domain: Domain, condition: Expr | None = None) -> None:
 
 @lru_cache(maxsize=256)
 def _check_domain(domain: Domain) -> None:
+    """Raise unless the domain has a point, and agrees with its symbols' assumptions."""
     if len(domain) > MOST_GENERATORS:
         raise UndecidedError(f"it has more than {MOST_GENERATORS} symbols, which is the limit")
     for part in domain:
@@ -97,18 +98,19 @@ def _listed(methods: frozenset[str]) -> str:
 
 
 def _inequality(statement: Expr, domain: Domain) -> Decision:
+    """Try the cheapest first: certificates, a few samples, z3, and then the search by regions."""
     check_statement(statement)
     if isinstance(statement, sp.Implies):
         _check_satisfiable(domain, statement.args[0])
     parts = statement.args if isinstance(statement, sp.And) else (statement,)
     certificates = tuple(filter(None, (certify(part, domain) for part in parts)))
     if len(certificates) == len(parts):
-        return Decision(Outcome.TRUE, "a sign certificate proves it", None, certificates)
+        return Decision(Outcome.TRUE, "a sign certificate proves it", certificates=certificates)
 
     point = counterexamples.at_a_sample(statement, domain, _FIRST_SAMPLES)
     if point is not None:
         return _refuted(point)
-    gave_up = None
+    z3_error = None
     if smt.is_algebraic(statement) and _is_algebraic(domain):
         try:
             point = smt.failing_point(statement, domain)
@@ -116,7 +118,7 @@ def _inequality(statement: Expr, domain: Domain) -> Decision:
         except UndefinedError:
             raise
         except UndecidedError as error:
-            gave_up = error
+            z3_error = error
     suspects: list[Point] = []
     try:
         methods = regions.prove(statement, domain, suspects)
@@ -129,7 +131,7 @@ def _inequality(statement: Expr, domain: Domain) -> Decision:
             point = search(statement, domain)
             if point is not None:
                 return _refuted(point)
-        raise gave_up or error from None
+        raise z3_error or error from None
     return Decision(Outcome.TRUE, f"a proof by {_listed(methods)}")
 
 
@@ -170,7 +172,8 @@ def _comparison(relation: Expr, domain: Domain) -> Decision:
     if truth is None:
         if not _simplifies_to_zero(sp.Eq(*relation.args, evaluate=False), domain):
             raise UndecidedError("the sides are too close to tell apart, but may not be equal")
-        truth, reason = 0 in SIGNS_THAT_SATISFY[relation.func], "the difference simplifies to 0"
+        truth = 0 in SIGNS_THAT_SATISFY[relation.func]
+        reason = "the difference simplifies to 0"
     return Decision(Outcome.TRUE, reason) if truth else Decision(Outcome.FALSE, reason, {})
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from pbaexact.verification.provers.polynomials import Monomial, Ratio
-from pbaexact.verification.provers.tower import Kind, SignOf, Tower
+from pbaexact.verification.provers.tower import GeneratorKind, SignOf, Tower
 from pbaexact.verification.statements import UndecidedError
 
 # exp(−c/t^m) is recognised as vanishing for these m.
@@ -52,7 +52,7 @@ class LimitAtZero:
         try:
             return self._tower.with_argument(index, self.of(generator.argument), self._sign_of)
         except UndecidedError:
-            if generator.kind is Kind.EXP:
+            if generator.kind is GeneratorKind.EXP:
                 return None
             raise
 

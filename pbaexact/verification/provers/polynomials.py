@@ -23,7 +23,7 @@ _RING = fmpq_mpoly_ctx.get(("g", MOST_GENERATORS), "lex")
 _ONE = _RING.constant(1)
 
 Operand: TypeAlias = "Ratio | fmpq | int"
-# Each generator of a monomial, by its index, with its power.
+# A monomial has the index of each of its generators, with its power.
 Monomial: TypeAlias = tuple[tuple[int, int], ...]
 
 

@@ -1,6 +1,6 @@
 """Proves that a smooth function is positive on an open box, much as one would by hand.
 
-The rules are tried in the order of `Prover._search`. Factors, sign certificates, z3 and branch and
+The rules are tried in the order of `Prover._rules`. Factors, sign certificates, z3 and branch and
 bound need no calculus. Where the function comes down to 0, or the box is endless, a derivative
 shows where it is least, which removes a variable. Each rule is sound by itself. Sampled signs and
 guessed zeros only choose among the rules.
@@ -8,7 +8,7 @@ guessed zeros only choose among the rules.
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import TypeAlias
@@ -28,10 +28,10 @@ from pbaexact.verification.provers.certificates import Bounds, sign_certificate
 from pbaexact.verification.provers.enclosures import PRECISIONS, sign
 from pbaexact.verification.provers.limits import LimitAtZero
 from pbaexact.verification.provers.polynomials import Ratio
-from pbaexact.verification.provers.tower import Kind, SignOf, Tower
+from pbaexact.verification.provers.tower import GeneratorKind, SignOf, Tower
 from pbaexact.verification.statements import UndecidedError
 
-# The names of the methods that a proof used.
+# A proof is recorded only as the names of the methods that it used, which a note prints.
 Proof: TypeAlias = frozenset[str]
 
 # One branch of a proof takes at most this many derivatives, and halves its box at most this often.
@@ -68,7 +68,13 @@ class Goal:
     halvings: int = 0
 
 
+def _halvings_allowed(derivatives: int) -> int:
+    """Halving multiplies the goals, so it waits until half of the derivatives have not sufficed."""
+    return _MOST_HALVINGS if derivatives >= MOST_DERIVATIVES // 2 else 0
+
+
 def _all(*attempts: Callable[[], Proof | None]) -> Proof | None:
+    """Return the attempts' joint proof, or None as soon as one of them fails."""
     methods: Proof = frozenset()
     for attempt in attempts:
         proof = attempt()
@@ -91,6 +97,7 @@ class Prover:
         self._goals_left = _MOST_GOALS
         self._side_derivatives = _DERIVATIVES_FOR_A_SIGN
         self._proofs: dict[object, Proof] = {}
+        # For each goal, this has the (derivatives, halvings) with which it was tried in vain.
         self._failures: dict[object, list[tuple[int, int]]] = {}
         self._signs: dict[object, set[int]] = {}
         self._samples: dict[object, list[dict[int, arb]]] = {}
@@ -102,9 +109,8 @@ class Prover:
         """
         self.suspect = None
         for derivatives in range(MOST_DERIVATIVES + 1):
-            halvings = 0 if derivatives < MOST_DERIVATIVES // 2 else _MOST_HALVINGS
-            for allowed in sorted({0, halvings}):
-                proof = self._prove(Goal(f, box, strict, derivatives, allowed))
+            for halvings in sorted({0, _halvings_allowed(derivatives)}):
+                proof = self._prove(Goal(f, box, strict, derivatives, halvings))
                 if proof is not None:
                     return proof
             if derivatives == 0:
@@ -129,8 +135,9 @@ class Prover:
     def _failing_on_a_slice(
         self, f: Ratio, box: Box, strict: bool, x: int
     ) -> dict[int, fmpq] | None:
+        """Look for a failing point where x is at a zero of f, or where a part of f is level."""
         parts = [f, *(self.tower.generators[i].argument for i in self.tower.depending_on(x, f))]
-        exponents = map(self.tower.exponent, f.collected(self.tower.of_kind(Kind.EXP, f)))
+        exponents = map(self.tower.exponent, f.collected(self.tower.of_kind(GeneratorKind.EXP, f)))
         parts += [first - second for first, second in combinations(exponents, 2)]
         guesses = self._guesses(f, x, box, [self.tower.derivative(part, x) for part in parts])
         rest = without(box, x)
@@ -151,6 +158,7 @@ class Prover:
         return list(dict.fromkeys(guesses))
 
     def count_goal(self) -> None:
+        """Count one more goal, and raise `ExhaustedError` past the limit."""
         self._goals_left -= 1
         if self._goals_left < 0:
             raise ExhaustedError
@@ -179,15 +187,18 @@ class Prover:
     def is_inside(self, point: Ratio, x: int, box: Box) -> bool:
         """Return whether a function of the other variables stays within the interval of x."""
         low, high = box[x].low, box[x].high
-        margins = [] if low is None else [point - low]
-        margins += [] if high is None else [-point + high]
+        margins = []
+        if low is not None:
+            margins.append(point - low)
+        if high is not None:
+            margins.append(-point + high)
         return all(self._side_condition(margin, without(box, x)) for margin in margins)
 
     def _side_condition(self, f: Ratio, box: Box) -> bool:
         """Try to show f > 0. A side condition within another gets no derivatives, so this ends."""
         derivatives, self._side_derivatives = self._side_derivatives, 0
         try:
-            return self._prove(Goal(f, box, True, derivatives)) is not None
+            return self._prove(Goal(f, box, strict=True, derivatives=derivatives)) is not None
         finally:
             self._side_derivatives = derivatives
 
@@ -218,41 +229,47 @@ class Prover:
         if key in self._proofs:
             return self._proofs[key]
         failures = self._failures.setdefault(key, [])
-        if any(d >= goal.derivatives and h >= goal.halvings for d, h in failures):
-            return None
+        for derivatives, halvings in failures:
+            if derivatives >= goal.derivatives and halvings >= goal.halvings:
+                return None
         is_new = not failures
         # A goal counts as failed while it is open, which keeps the search from going in circles.
         failures.append((goal.derivatives, goal.halvings))
         if -1 in self.sampled_signs(f, box):
             return None
         self.count_goal()
-        proof = self._search(Goal(f, box, goal.strict, goal.derivatives, goal.halvings), is_new)
-        if proof is not None:
-            self._proofs[key] = proof
-        return proof
-
-    def _search(self, goal: Goal, is_new: bool) -> Proof | None:
-        rules = [self._by_enclosure, self._by_certificate, self._by_z3] if is_new else []
-        if not self._removable_factors(goal):
-            rules += [self._by_terms]
-            rules += [self._by_branch_and_bound] if is_new else []
-            rules += [self._by_calculus, self._by_exponentiating, self._by_halving]
-        else:
-            rules += [self._by_factors]
-        for rule in rules:
+        simplified = replace(goal, f=f, box=box)
+        for rule in self._rules(simplified, is_new):
             with suppress(UndecidedError):
-                proof = rule(goal)
+                proof = rule(simplified)
                 if proof is not None:
+                    self._proofs[key] = proof
                     return proof
         return None
 
-    def _subgoal(self, goal: Goal, f: Ratio, box: Box, strict: bool) -> Callable[[], Proof | None]:
-        return partial(self._prove, Goal(f, box, strict, goal.derivatives, goal.halvings))
+    def _rules(self, goal: Goal, is_new: bool) -> Iterator[Callable[[Goal], Proof | None]]:
+        """Yield the rules in the order to try them. One with no subgoals is tried only once."""
+        has_removable_factors = bool(self._removable_factors(goal))
+        if is_new:
+            yield from (self._by_enclosure, self._by_certificate, self._by_z3)
+        if has_removable_factors:
+            yield self._by_factors
+            return
+        yield self._by_terms
+        if is_new:
+            yield self._by_branch_and_bound
+        yield from (self._by_calculus, self._by_exponentiating, self._by_halving)
+
+    def _attempt(self, goal: Goal) -> Callable[[], Proof | None]:
+        return partial(self._prove, goal)
 
     # Rules without calculus.
 
     def _by_enclosure(self, goal: Goal) -> Proof | None:
-        for bits in () if goal.box else PRECISIONS:
+        """A goal with no variables is a number, whose enclosure may show its sign."""
+        if goal.box:
+            return None
+        for bits in PRECISIONS:
             with ctx.workprec(bits):
                 if self.tower.enclose(goal.f, {}) > 0:
                     return frozenset({"enclosures"})
@@ -262,11 +279,11 @@ class Prover:
         bounds = {}
         for index in goal.f.generators:
             generator = self.tower.generators[index]
-            if generator.kind is Kind.VARIABLE:
+            if generator.kind is GeneratorKind.VARIABLE:
                 ends = (goal.box[index].low, goal.box[index].high)
                 low, high = (None if end is None else Ratio.of(end) for end in ends)
                 bounds[index] = Bounds(low, high)
-            elif generator.kind is not Kind.LOG:
+            elif generator.kind is not GeneratorKind.LOG:
                 bounds[index] = Bounds(Ratio.of(0), None)
         found = sign_certificate(goal.f, bounds)
         if found is None or found.sign < 0 or (goal.strict and not found.strict):
@@ -295,6 +312,7 @@ class Prover:
         ]
 
     def _by_factors(self, goal: Goal) -> Proof | None:
+        """Show the sign of each factor that keeps one, and then that of the rest."""
         rest, attempts = goal.f, []
         for factor, power in self._removable_factors(goal):
             oriented = factor * min(self.sampled_signs(factor, goal.box), default=1)
@@ -302,19 +320,19 @@ class Prover:
             # A denominator is nowhere 0, since f is smooth. So on a box it has its sampled sign.
             is_known = power < 0 and bool(self.sampled_signs(factor, goal.box))
             if not is_known and (power % 2 == 1 or goal.strict):
-                attempts.append(self._subgoal(goal, oriented, goal.box, goal.strict))
-        return _all(self._subgoal(goal, rest, goal.box, goal.strict), *attempts)
+                attempts.append(self._attempt(replace(goal, f=oriented)))
+        return _all(self._attempt(replace(goal, f=rest)), *attempts)
 
     def _by_terms(self, goal: Goal) -> Proof | None:
         """Show that no coefficient of an exponential is negative."""
-        exponentials = self.tower.of_kind(Kind.EXP, goal.f)
+        exponentials = self.tower.of_kind(GeneratorKind.EXP, goal.f)
         terms = list(goal.f.collected(exponentials).values())
         if len(terms) < 2 or any(-1 in self.sampled_signs(term, goal.box) for term in terms):
             return None
-        weak = [self._subgoal(goal, term, goal.box, False) for term in terms]
+        weak = [self._attempt(replace(goal, f=term, strict=False)) for term in terms]
         if not goal.strict:
             return _all(*weak)
-        proofs = (_all(self._subgoal(goal, term, goal.box, True), *weak) for term in terms)
+        proofs = (_all(self._attempt(replace(goal, f=term)), *weak) for term in terms)
         return next((proof for proof in proofs if proof is not None), None)
 
     # Rules that split the box.
@@ -325,23 +343,22 @@ class Prover:
             # By continuity, a weak inequality holds where the two sides meet.
             if goal.strict or x in box:
                 f = self.tower.substitute(goal.f, x, value, self.sign_of(box))
-                attempts.append(self._subgoal(goal, f, box, goal.strict))
+                attempts.append(self._attempt(replace(goal, f=f, box=box)))
         return _all(*attempts)
 
     def _by_halving(self, goal: Goal) -> Proof | None:
         if goal.halvings == 0 or not goal.box:
             return None
         x = list(goal.box)[goal.halvings % len(goal.box)]
-        fewer = Goal(goal.f, goal.box, goal.strict, goal.derivatives, goal.halvings - 1)
+        fewer = replace(goal, halvings=goal.halvings - 1)
         return self._by_pieces(fewer, x, Ratio.of(goal.box[x].middle))
 
     def _touching_points(self, goal: Goal) -> Iterator[tuple[int, Ratio]]:
         """Yield a variable and a value of it, inside the box, at which f is 0."""
         for x in goal.box:
             slope = self.tower.derivative(goal.f, x)
-            for point in self._guesses(
-                goal.f, x, goal.box, [slope, self.tower.derivative(slope, x)]
-            ):
+            curvature = self.tower.derivative(slope, x)
+            for point in self._guesses(goal.f, x, goal.box, [slope, curvature]):
                 with suppress(UndecidedError):
                     if self._seems_zero(goal, x, point) and self.is_inside(point, x, goal.box):
                         yield x, point
@@ -357,18 +374,18 @@ class Prover:
     # Rules with derivatives.
 
     def _by_calculus(self, goal: Goal) -> Proof | None:
+        """Split where f touches 0, or take logarithms, or else find where f is least."""
         if goal.derivatives == 0:
             return None
         for x, point in self._touching_points(goal):
             proof = self._by_pieces(goal, x, point)
             if proof is not None:
                 return proof
-        whole = Goal(goal.f, goal.box, goal.strict, goal.derivatives)
-        for index in self.tower.of_kind(Kind.EXP, goal.f):
+        unhalved = replace(goal, halvings=0)
+        for index in self.tower.of_kind(GeneratorKind.EXP, goal.f):
             with suppress(UndecidedError):
                 logs = zeros.logarithmic_form(self.tower, goal.f, index, self.sign_of(goal.box))
-                fewer = Goal(logs, goal.box, goal.strict, goal.derivatives - 1)
-                proof = self._prove(fewer)
+                proof = self._prove(Goal(logs, goal.box, goal.strict, goal.derivatives - 1))
                 if proof is not None:
                     return proof
         forms = [(x, form) for x in goal.box for form in self._forms(goal.f, x, goal.box)]
@@ -376,7 +393,7 @@ class Prover:
         for rule in (self._by_monotonicity, self._by_single_peak, self._by_turning_point):
             for x, form in forms:
                 with suppress(UndecidedError):
-                    proof = rule(whole, form, x)
+                    proof = rule(unhalved, form, x)
                     if proof is not None:
                         return _using("derivatives", proof)
         return None
@@ -385,11 +402,11 @@ class Prover:
         """If f is c·ln u + v for a number c, then exp(f/|c|) − 1 has its sign, and no ln u."""
         if goal.derivatives == 0:
             return None
-        for index in self.tower.of_kind(Kind.LOG, goal.f):
+        for index in self.tower.of_kind(GeneratorKind.LOG, goal.f):
             coefficient = goal.f.partial_derivative(index).number
             if coefficient is not None and self.tower.generators[index].variables:
                 f = self.tower.exp(goal.f / abs(coefficient)) - 1
-                return self._prove(Goal(f, goal.box, goal.strict, 0))
+                return self._prove(Goal(f, goal.box, goal.strict, derivatives=0))
         return None
 
     def _complexity(self, f: Ratio) -> tuple[int, int]:
@@ -398,7 +415,9 @@ class Prover:
         for factor, power in f.factors[1]:
             generators = [self.tower.generators[i] for i in factor.generators]
             if power > 0 and len(factor.terms) > 1:
-                counts.append(sum(g.kind is not Kind.VARIABLE for g in generators if g.variables))
+                counts.append(
+                    sum(g.kind is not GeneratorKind.VARIABLE for g in generators if g.variables)
+                )
         return max(counts), f.size
 
     def _forms(self, f: Ratio, x: int, box: Box) -> list[Ratio]:
@@ -408,7 +427,7 @@ class Prover:
             coefficients = f.coefficients(index)
             leading = coefficients[max(coefficients)]
             divisors.append(leading)
-            if self.tower.generators[index].kind is Kind.EXP:
+            if self.tower.generators[index].kind is GeneratorKind.EXP:
                 divisors.append(leading * Ratio.generator(index) ** max(coefficients))
                 divisors.append(coefficients[min(coefficients)])
         forms = []
@@ -436,18 +455,17 @@ class Prover:
         return LimitAtZero(self.tower, x, self.sign_of(without(box, x))).of(f)
 
     def _at_end(self, goal: Goal, limit: Ratio, x: int, strict: bool) -> Callable[[], Proof | None]:
-        halvings = _MOST_HALVINGS if goal.derivatives >= MOST_DERIVATIVES // 2 else 0
+        halvings = _halvings_allowed(goal.derivatives)
         face = Goal(limit, without(goal.box, x), strict, goal.derivatives, halvings)
-        return partial(self._prove, face)
+        return self._attempt(face)
 
     def _with_ends(self, goal: Goal, ends: list[Ratio], x: int, slope: Ratio) -> Proof | None:
         """Show that the ends and the slope are not negative, and if need be one of them not 0."""
-        for strict_ends, strict_slope in (
-            [(True, False), (False, True)] if goal.strict else [(False, False)]
-        ):
+        ways = [(True, False), (False, True)] if goal.strict else [(False, False)]
+        for strict_ends, strict_slope in ways:
             rising = Goal(slope, goal.box, strict_slope, goal.derivatives - 1)
             faces = (self._at_end(goal, end, x, strict_ends) for end in ends)
-            proof = _all(*faces, partial(self._prove, rising))
+            proof = _all(*faces, self._attempt(rising))
             if proof is not None:
                 return proof
         return None
@@ -478,6 +496,7 @@ class Prover:
         return None
 
     def _by_turning_point(self, goal: Goal, form: Ratio, x: int) -> Proof | None:
+        """On each side of a zero of its slope, a function may be monotonic."""
         slope = self.tower.derivative(form, x)
         for point in zeros.solutions(self.tower, slope, x, self.sign_of(goal.box)):
             if self.is_inside(point, x, goal.box):

@@ -13,6 +13,7 @@ from functools import reduce
 
 import sympy as sp
 from flint import ctx, fmpq
+from sympy.core.relational import Relational
 
 from pbaexact.verification.provers import zeros
 from pbaexact.verification.provers.boxes import Box, Interval
@@ -45,6 +46,8 @@ _NO_PROOF = (
 
 @dataclass(frozen=True)
 class _Region:
+    """An open box, and the value of each symbol as a function on it."""
+
     values: dict[Expr, Ratio]
     box: Box
 
@@ -82,6 +85,9 @@ class _Conversion:
         if formula not in self._known:
             self._known[formula] = self._tower.simplified(self._converted(formula))
         return self._known[formula]
+
+    def difference(self, relation: Expr) -> Ratio:
+        return self(relation.lhs) - self(relation.rhs)
 
     def _converted(self, formula: Expr) -> Ratio:
         if formula.is_Rational:
@@ -125,11 +131,11 @@ class _Conversion:
         direction = -1 if isinstance(choice, sp.Min) else 1
         best, *others = map(self, _branches(choice))
         for other in others:
-            lead = (best - other) * direction
-            if self._prover.prove(-lead, self._box, strict=False) is not None:
+            margin = (best - other) * direction
+            if self._prover.prove(-margin, self._box, strict=False) is not None:
                 best = other
-            elif self._prover.prove(lead, self._box, strict=False) is None:
-                raise _BranchError([lead], choice)
+            elif self._prover.prove(margin, self._box, strict=False) is None:
+                raise _BranchError([margin], choice)
         return best
 
 
@@ -137,22 +143,30 @@ def _whole_ends(part: Range) -> Range:
     """Narrow the range of an integer to the integers at its ends."""
     if not part.symbol.is_integer:
         return part
-    (opening, closing), low, high = part.brackets, part.low, part.high
+    low, high = part.low, part.high
+    opening, closing = part.brackets[0], part.brackets[1]
     if low.is_Rational:
-        low, opening = (math.ceil(low) if opening == "[" else math.floor(low) + 1), "["
+        low = math.ceil(low) if opening == "[" else math.floor(low) + 1
+        opening = "["
     if high.is_Rational:
-        high, closing = (math.floor(high) if closing == "]" else math.ceil(high) - 1), "]"
+        high = math.floor(high) if closing == "]" else math.ceil(high) - 1
+        closing = "]"
     return Range(part.symbol, low, high, opening + closing)  # type: ignore[arg-type]
 
 
 class _Search:
+    """One proof of a statement. Points at which it may be false are appended to `suspects`."""
+
     def __init__(self, domain: Domain, suspects: list[Point]) -> None:
         self._suspects = suspects
         self._domain = [_whole_ends(part) for part in domain]
         self._prover = Prover(len(domain))
 
     def regions(self, start: _Region, x: int = 0) -> Iterator[_Region]:
-        """Yield regions that cover the domain. Where a range is empty, they cover more."""
+        """Yield regions that cover the domain. Where a range is empty, they cover more.
+
+        `start` has the ranges before number x. Each closed end gives regions of its own.
+        """
         if x == len(self._domain):
             yield start
             return
@@ -176,13 +190,14 @@ class _Search:
             yield from self.regions(_Region({**start.values, part.symbol: value}, box), x + 1)
 
     def prove(self, statement: Expr, region: _Region, chosen: dict[Expr, Expr], cuts: int) -> Proof:
+        """Prove the statement with the `chosen` branches, and cut the region at most so often."""
         self._prover.count_goal()
         convert = _Conversion(self._prover, region, chosen)
         try:
             # Every part must be defined, even one that the proof does not use.
-            for relation in statement.atoms(sp.core.relational.Relational):
-                convert(relation.lhs) - convert(relation.rhs)
-            return self._prove_branch(statement, True, convert, region)
+            for relation in statement.atoms(Relational):
+                convert.difference(relation)
+            return self._prove_truth(statement, True, convert, region)
         except UnknownSignError as error:
             cut = self._cut_at_a_zero([error.polynomial], region.box)
             if cut is None or cuts == 0:
@@ -218,28 +233,27 @@ class _Search:
             values = {s: substitute(old, x, value, sign_of) for s, old in region.values.items()}
             yield _Region(values, box)
 
-    def _prove_branch(
+    def _prove_truth(
         self, statement: Expr, truth: bool, convert: _Conversion, region: _Region
     ) -> Proof:
         """Show that the statement has this truth value all over the box."""
         if statement.is_Relational:
-            difference = convert(statement.lhs) - convert(statement.rhs)
+            difference = convert.difference(statement)
             relation = statement.func if truth else _NEGATIONS[statement.func]
             return self._prove_relation(relation, difference, region)
 
         differences = []
-        for alternative in _alternatives(statement, truth):
+        alternatives = _alternatives(statement, truth)
+        for alternative in alternatives:
             try:
-                return _joined(self._prove_branch(*part, convert, region) for part in alternative)
+                return _joined(self._prove_truth(*part, convert, region) for part in alternative)
             except _BranchError as error:
                 differences += error.differences
             except UndecidedError:
-                if len(_alternatives(statement, truth)) == 1:
+                if len(alternatives) == 1:
                     raise
-        for relation in sorted(
-            statement.atoms(sp.core.relational.Relational), key=sp.default_sort_key
-        ):
-            differences.append(convert(relation.lhs) - convert(relation.rhs))
+        relations = sorted(statement.atoms(Relational), key=sp.default_sort_key)
+        differences += map(convert.difference, relations)
         raise _BranchError(differences)
 
     def _prove_relation(self, relation: type, difference: Ratio, region: _Region) -> Proof:

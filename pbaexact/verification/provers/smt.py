@@ -10,7 +10,7 @@ from flint import fmpq
 
 from pbaexact.verification.provers.boxes import Box
 from pbaexact.verification.provers.polynomials import MOST_DEGREE, Ratio, as_fmpq, as_rational
-from pbaexact.verification.provers.tower import Kind, Tower
+from pbaexact.verification.provers.tower import GeneratorKind, Tower
 from pbaexact.verification.statements import (
     CHOICES,
     CONNECTIVES,
@@ -51,7 +51,7 @@ _OPERATORS = {
 
 
 def is_algebraic(term: Expr) -> bool:
-    """Return whether a formula or a statement is within z3's reach."""
+    """Return whether z3 can decide a statement, or one about this formula."""
     if term.is_Symbol or term.is_Rational:
         return True
     if term.is_Pow:
@@ -67,13 +67,16 @@ def _solver(context: z3.Context) -> z3.Solver:
 
 
 class _Translation:
-    """SymPy to z3. `definitions` pin down the roots, and `duties` say that all is defined."""
+    """Translates from SymPy to z3.
+
+    `definitions` give each root its value. The formulas are defined where `side_conditions` hold.
+    """
 
     def __init__(self) -> None:
         # The context is fresh, so that no proof depends on those before it.
         self.context = z3.Context()
         self.definitions: list[z3.BoolRef] = []
-        self.duties: list[z3.BoolRef] = []
+        self.side_conditions: list[z3.BoolRef] = []
         self._known: dict[Expr, z3.ExprRef] = {}
         self._roots: dict[tuple[Expr, int], z3.ArithRef] = {}
         self._has_integers = False
@@ -101,7 +104,7 @@ class _Translation:
         product = math.prod([factor] * abs(exponent.p), start=self(sp.Integer(1)))
         if exponent >= 0:
             return product
-        self.duties.append(factor != 0)
+        self.side_conditions.append(factor != 0)
         return 1 / product
 
     def _root(self, radicand: Expr, degree: int) -> z3.ExprRef:
@@ -109,7 +112,7 @@ class _Translation:
             power, root = self(radicand), z3.FreshReal("root", self.context)
             is_root = z3.And(root >= 0, math.prod([root] * degree) == power)
             self.definitions.append(z3.Implies(power >= 0, is_root))
-            self.duties.append(power >= 0)
+            self.side_conditions.append(power >= 0)
             self._roots[radicand, degree] = root
         return self._roots[radicand, degree]
 
@@ -150,19 +153,22 @@ def failing_point(statement: Expr, domain: Domain) -> Point | None:
     for part in domain:
         for end in part.finite_ends():
             translate(end)
-    for duty in list(translate.duties):
-        if translate.solution(domain, z3.Not(duty)) is not None:
+    for side_condition in list(translate.side_conditions):
+        if translate.solution(domain, z3.Not(side_condition)) is not None:
             raise UndefinedError("it, or the end of a range, is undefined on part of its domain")
     return translate.solution(domain, z3.Not(goal))
 
 
 def _is_algebraic_in(tower: Tower, f: Ratio) -> bool:
+    """Return whether each generator of f is a variable, or a low root of such a function."""
     for index in f.generators:
+        if tower.generators[index].kind is GeneratorKind.VARIABLE:
+            continue
         root = tower.as_root(index)
         if root is None:
-            if tower.generators[index].kind is not Kind.VARIABLE:
-                return False
-        elif root[1].q > _MOST_ROOT or root[1] > 1 or not _is_algebraic_in(tower, root[0]):
+            return False
+        base, exponent = root
+        if exponent.q > _MOST_ROOT or exponent > 1 or not _is_algebraic_in(tower, base):
             return False
     return True
 

@@ -17,7 +17,7 @@ from pbaexact.verification.provers.enclosures import integer_power
 from pbaexact.verification.provers.polynomials import MOST_DEGREE, MOST_GENERATORS, Monomial, Ratio
 from pbaexact.verification.statements import UndecidedError, UndefinedError
 
-# Returns 1 or −1, the proved sign of a polynomial where the caller works, or raises.
+# This returns 1 or −1, the sign of a polynomial on the caller's box, or raises if it has no proof.
 SignOf: TypeAlias = Callable[[Ratio], int]
 
 # exp(c·v) is a power of exp(v/n) only while that power is at most this.
@@ -28,7 +28,7 @@ _PRIME_BITS = 15
 _LARGEST_LOG = 2000
 
 
-class Kind(Enum):
+class GeneratorKind(Enum):
     VARIABLE = auto()
     PI = auto()
     EXP = auto()
@@ -37,7 +37,9 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Generator:
-    kind: Kind
+    """An indeterminate of the polynomials. `variables` are those on which it depends."""
+
+    kind: GeneratorKind
     argument: Ratio
     variables: frozenset[int]
 
@@ -58,14 +60,15 @@ class Tower:
 
     def __init__(self, count: int) -> None:
         self.generators = [
-            Generator(Kind.VARIABLE, Ratio.generator(i), frozenset({i})) for i in range(count)
+            Generator(GeneratorKind.VARIABLE, Ratio.generator(i), frozenset({i}))
+            for i in range(count)
         ]
-        self._indices: dict[tuple[Kind, Ratio], int] = {}
+        self._indices: dict[tuple[GeneratorKind, Ratio], int] = {}
         self._derivatives: dict[tuple[Ratio, int], Ratio] = {}
         # A power of one of these exponentials may have a second form, as (√x)² has.
         self._fractional: set[int] = set()
 
-    def _index(self, kind: Kind, argument: Ratio) -> int:
+    def _index(self, kind: GeneratorKind, argument: Ratio) -> int:
         if (kind, argument) not in self._indices:
             if len(self.generators) == MOST_GENERATORS:
                 raise UndecidedError("it needs too many different logarithms and exponentials")
@@ -76,13 +79,13 @@ class Tower:
     def variables(self, ratio: Ratio) -> frozenset[int]:
         return frozenset().union(*(self.generators[i].variables for i in ratio.generators))
 
-    def of_kind(self, kind: Kind, ratio: Ratio) -> list[int]:
+    def of_kind(self, kind: GeneratorKind, ratio: Ratio) -> list[int]:
         return [i for i in ratio.generators if self.generators[i].kind is kind]
 
     def depending_on(self, x: int, ratio: Ratio) -> list[int]:
         return [i for i in ratio.generators if x in self.generators[i].variables]
 
-    def argument_if(self, kind: Kind, ratio: Ratio) -> Ratio | None:
+    def argument_if(self, kind: GeneratorKind, ratio: Ratio) -> Ratio | None:
         """Return the argument, if the quotient is just one generator of this kind."""
         for index in self.of_kind(kind, ratio):
             if ratio == Ratio.generator(index):
@@ -92,19 +95,20 @@ class Tower:
     def as_root(self, index: int) -> tuple[Ratio, fmpq] | None:
         """Return the base and the exponent, if the generator is a rational power."""
         generator = self.generators[index]
-        if generator.kind is not Kind.EXP or len(terms := _terms(generator.argument)) != 1:
+        if generator.kind is not GeneratorKind.EXP or len(terms := _terms(generator.argument)) != 1:
             return None
         exponent, logarithm = terms[0]
-        base = self.argument_if(Kind.LOG, logarithm)
+        base = self.argument_if(GeneratorKind.LOG, logarithm)
         return None if base is None else (base, exponent)
 
     def pi(self) -> Ratio:
-        return Ratio.generator(self._index(Kind.PI, Ratio.of(0)))
+        return Ratio.generator(self._index(GeneratorKind.PI, Ratio.of(0)))
 
     def exp(self, argument: Ratio) -> Ratio:
+        """Return the exponential, as a product with a factor for each term of the argument."""
         product = Ratio.of(1)
         for coefficient, term in _terms(argument):
-            base = self.argument_if(Kind.LOG, term)
+            base = self.argument_if(GeneratorKind.LOG, term)
             whole = int(coefficient.floor())
             if base is not None and abs(whole) <= MOST_DEGREE:
                 product = product * base**whole
@@ -113,7 +117,7 @@ class Tower:
                 continue
             is_small = abs(coefficient.p) <= _MOST_POWER
             unit = fmpq(1, coefficient.q) if is_small else abs(coefficient)
-            index = self._index(Kind.EXP, term * unit)
+            index = self._index(GeneratorKind.EXP, term * unit)
             if unit != 1:
                 self._fractional.add(index)
             product = product * Ratio.generator(index) ** int((coefficient / unit).p)
@@ -124,11 +128,11 @@ class Tower:
         constant, factors = self.simplified(argument).factors
         total = Ratio.of(0)
         for factor, power in factors:
-            logarithm = self.argument_if(Kind.EXP, factor)
+            logarithm = self.argument_if(GeneratorKind.EXP, factor)
             if logarithm is None:
                 sign = sign_of(factor)
                 constant = constant * sign ** abs(power)
-                logarithm = Ratio.generator(self._index(Kind.LOG, factor * sign))
+                logarithm = Ratio.generator(self._index(GeneratorKind.LOG, factor * sign))
             total = total + logarithm * power
         if constant <= 0:
             raise UndefinedError("it takes the logarithm or a root of a number that is not above 0")
@@ -137,7 +141,7 @@ class Tower:
     def _log_of_integer(self, number: fmpz) -> Ratio:
         total = Ratio.of(0)
         for prime, power in number.factor_smooth(_PRIME_BITS):
-            index = self._index(Kind.LOG, Ratio.of(int(prime)))
+            index = self._index(GeneratorKind.LOG, Ratio.of(int(prime)))
             total = total + Ratio.generator(index) * int(power)
         return total
 
@@ -149,7 +153,9 @@ class Tower:
 
     def _merged(self, polynomial: Ratio) -> Ratio:
         total = Ratio.of(0)
-        for monomial, part in polynomial.collected(self.of_kind(Kind.EXP, polynomial)).items():
+        for monomial, part in polynomial.collected(
+            self.of_kind(GeneratorKind.EXP, polynomial)
+        ).items():
             total = total + part * self.exp(self.exponent(monomial))
         return total
 
@@ -170,19 +176,19 @@ class Tower:
 
     def _inner_derivative(self, index: int, x: int) -> Ratio:
         generator = self.generators[index]
-        if generator.kind is Kind.VARIABLE:
+        if generator.kind is GeneratorKind.VARIABLE:
             return Ratio.of(1)
         inner = self.derivative(generator.argument, x)
-        if generator.kind is Kind.EXP:
+        if generator.kind is GeneratorKind.EXP:
             return inner * Ratio.generator(index)
         return inner / generator.argument
 
     def with_argument(self, index: int, argument: Ratio, sign_of: SignOf) -> Ratio:
         """Return the function of a generator, applied to another argument."""
         kind = self.generators[index].kind
-        if kind is Kind.VARIABLE:
+        if kind is GeneratorKind.VARIABLE:
             return argument
-        return self.exp(argument) if kind is Kind.EXP else self.log(argument, sign_of)
+        return self.exp(argument) if kind is GeneratorKind.EXP else self.log(argument, sign_of)
 
     def divide(self, top: Ratio, bottom: Ratio, sign_of: SignOf) -> Ratio:
         """Return the quotient, or raise unless the divisor is proved to be nowhere 0."""
@@ -225,7 +231,7 @@ class Tower:
         return value.mid().fmpq()
 
     def _enclose_generator(self, generator: Generator, values: dict[int, arb]) -> arb:
-        if generator.kind is Kind.PI:
+        if generator.kind is GeneratorKind.PI:
             return arb.pi()
         argument = self.enclose(generator.argument, values)
-        return argument.exp() if generator.kind is Kind.EXP else argument.log()
+        return argument.exp() if generator.kind is GeneratorKind.EXP else argument.log()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from flint import fmpq
 
 from pbaexact.verification.provers.polynomials import Ratio
-from pbaexact.verification.provers.tower import Kind, SignOf, Tower
+from pbaexact.verification.provers.tower import GeneratorKind, SignOf, Tower
 from pbaexact.verification.statements import UndecidedError
 
 # An equation is rewritten at most this often, since exp and log would undo each other for ever.
@@ -38,9 +38,9 @@ def _solutions(tower: Tower, f: Ratio, x: int, sign_of: SignOf, rewrites: int) -
             continue
         for index in indices if rewrites > 0 else ():
             with suppress(UndecidedError):
-                if tower.generators[index].kind is Kind.EXP:
+                if tower.generators[index].kind is GeneratorKind.EXP:
                     rewritten = logarithmic_form(tower, factor, index, sign_of)
-                elif set(indices) <= set(tower.of_kind(Kind.LOG, factor)):
+                elif set(indices) <= set(tower.of_kind(GeneratorKind.LOG, factor)):
                     # The factor is a·ln u + b, and the new equation is u·exp(b/a) = 1.
                     a = factor.partial_derivative(index)
                     if x in tower.variables(a):
