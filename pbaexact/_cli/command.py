@@ -137,7 +137,10 @@ class Command:
         if not self.prints_number:
             return PASS if code == 0 else FAIL
         if code != 0:
-            raise Stopped(f"the command exited with {code}; it must print a number and exit with 0")
+            or_skip = f", or exit with {_SKIP_CODE} to skip" if self.may_skip else ""
+            raise Stopped(
+                f"the command exited with {code}; it must print a number and exit with 0{or_skip}"
+            )
         return _last_number(printed)
 
 

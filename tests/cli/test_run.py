@@ -340,6 +340,11 @@ def test_measure_finds_where_a_printed_number_steps(cli):
     assert found["levels"] == pytest.approx([10.45, 12.45], abs=0.46)
 
 
+def test_a_benchmark_that_fails_stops_the_run_and_is_told_how_to_skip(cli):
+    status, _, log = cli("run --measure --lo 0 --hi 3", "echo 1; exit 1")
+    assert (status, "125 to skip" in log) == (3, True)
+
+
 def test_large_counts_are_shown_to_the_unit(cli):
     line = "run --measure --lo 0 --hi 3 --confidence 0.7"
     text = cli(line, "echo $((1000000001 + ($1 >= 2)))", as_json=False).found
