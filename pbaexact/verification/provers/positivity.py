@@ -413,11 +413,10 @@ class Prover:
         """Return the number of logarithms and exponentials in the hardest factor, and the size."""
         counts = [0]
         for factor, power in f.factors[1]:
-            generators = [self.tower.generators[i] for i in factor.generators]
             if power > 0 and len(factor.terms) > 1:
-                counts.append(
-                    sum(g.kind is not GeneratorKind.VARIABLE for g in generators if g.variables)
-                )
+                generators = (self.tower.generators[i] for i in factor.generators)
+                varying = [one.kind for one in generators if one.variables]
+                counts.append(varying.count(GeneratorKind.EXP) + varying.count(GeneratorKind.LOG))
         return max(counts), f.size
 
     def _forms(self, f: Ratio, x: int, box: Box) -> list[Ratio]:
