@@ -215,7 +215,7 @@ class Bisection(Solver[BackendNumber, int, BisectStrategy]):
         if attempts.claim:
             bracket = attempts.claim.bracket
             x = bracket.at(0.5)
-            if ending is Ending.OUT_OF_FLOAT_RANGE:
+            if ending in (Ending.ERRATIC, Ending.OUT_OF_FLOAT_RANGE):
                 bracket = domain.ends
             elif attempts.rounding:
                 bracket = domain.bracket(x, attempts.rounding.error)

@@ -42,7 +42,8 @@ class Attempt(ABC):
     """One test of a bracket, begun after `steps` steps of the search were asked.
 
     For each side, `asked` counts the questions, `counts` the false and true answers, and `readings`
-    holds what the oracle was seen to round at the bracket's end.
+    holds what the oracle was seen to round at the bracket's end. A claim that has passed may be
+    followed by a screen, whose state is kept here, and by a `probe`.
     """
 
     def __init__(self, terms: Terms, ends: Interval, steps: int) -> None:
@@ -54,6 +55,10 @@ class Attempt(ABC):
         self.asked = [0, 0]
         self.counts = [[0, 0], [0, 0]]
         self.readings: list[list[Reading] | None] = [None, None]
+        self.screen_points: list[float] = []
+        self.screen_answers: list[tuple[float, int]] = []
+        self.has_passed_screen: bool | None = None if terms.needs_screen else True
+        self.probe: Attempt | None = None
         self.failed_side: int | None = None
         self.in_floats = False
         self._ends = ends
@@ -87,6 +92,12 @@ class Attempt(ABC):
         self._bet(side, answer)
         if self.failed_side is None and self._is_ruined(side, self._own_risk(risk)):
             self.failed_side = side
+
+    def count_screen(self, x: float, answer: int, verdict: bool | None) -> None:
+        """Hear an answer of the screen, with the verdict that its plan gave for that answer."""
+        self.screen_answers.append((x, answer))
+        if self.has_passed_screen is None:
+            self.has_passed_screen = verdict
 
     def locates_the_root(self) -> bool:
         """Return whether the verdict says where the root is."""
@@ -180,81 +191,99 @@ class Trial(Attempt):
 class Attempts:
     """A run's attempts, and where they stand after the last `review`.
 
-    `open` is the index of one that needs more answers. `claim` is the last claim, if it has passed
-    and meets the tolerance. `rounding` is a rounding in the oracle that explains that claim, and
-    `to_probe` one that may. `failures` are those since the last claim that passed.
+    `open` is the index of one that needs more answers. `claim` is the last claim, if it has passed,
+    meets the tolerance and needs no more follow-ups. `to_screen` is one that still needs its
+    screen. `rounding` is a rounding in the oracle that explains the claim, and `to_probe` one that
+    may. `failures` are the claims and checks that failed since the last claim that passed.
     """
 
     def __init__(self, ends: Interval, noise: Rational | None) -> None:
         self.all: list[Attempt] = []
+        self.noise = noise
+        self._ends = ends
+        self._purse = betting.Purse()
+        self._tested: list[Attempt] = []
+        self._forget_review()
+
+    def _forget_review(self) -> None:
         self.open: int | None = None
         self.claim: Attempt | None = None
+        self.to_screen: Attempt | None = None
         self.rounding: Rounding | None = None
         self.to_probe: Rounding | None = None
+        self.is_erratic = False
         self.is_out_of_float_range = False
         self.failures: list[Attempt] = []
-        self._ends = ends
-        self.noise = noise
-        self._purse = betting.Purse()
 
     def begin(self, terms: Terms, steps: int, seed: str) -> Attempt:
-        """Add side tests if the noise is one given number, and else a trial, as a screen is."""
         if terms.bracket.lo < self._ends.lo or terms.bracket.hi > self._ends.hi:
             raise ValueError("a bracket is outside the range")
         stake = self._purse.withdraw(terms.share) if terms.kind is AttemptKind.CLAIM else 1.0
-        if self.noise is None or terms.kind is AttemptKind.SCREEN:
-            self.all.append(Trial(terms, self._ends, steps, stake, seed))
+        attempt: Attempt
+        if self.noise is None:
+            attempt = Trial(terms, self._ends, steps, stake, seed)
         else:
-            self.all.append(SideTests(terms, self._ends, steps, stake, self.noise))
-        return self.all[-1]
+            attempt = SideTests(terms, self._ends, steps, stake, self.noise)
+        if terms.kind is AttemptKind.PROBE:
+            self._tested[-1].probe = attempt
+        else:
+            self._tested.append(attempt)
+        self.all.append(attempt)
+        return attempt
 
     def review(self, tolerance: Tolerance, risk: Rational, steps: int) -> None:
         """Bring the attributes up to date. A test is left for good once more `steps` are asked."""
-        self.open = self.claim = self.rounding = self.to_probe = None
-        self.is_out_of_float_range = False
-        self.failures = []
-        tested = [attempt for attempt in self.all if attempt.kind is not AttemptKind.PROBE]
-        for attempt in tested:
+        self._forget_review()
+        if not self._tested:
+            return
+        for attempt in self._tested:
             verdict = attempt.verdict(risk)
             if verdict is False:
                 self.failures.append(attempt)
             elif verdict and attempt.kind is AttemptKind.CLAIM:
                 self.failures = []
-        if not tested:
-            return
-        last = tested[-1]
+        last = self._tested[-1]
         is_claim = last.kind is AttemptKind.CLAIM
-        if is_claim and last.bracket.width > 2 * tolerance.at(last.bracket.at(0.5)):
+        allowed_error = tolerance.at(last.bracket.at(0.5))
+        if is_claim and last.bracket.width > 2 * allowed_error:
             # The run was resumed with a tighter tolerance.
             return
         if verdict is None and last.steps == steps:
             self.open = self.all.index(last)
         elif verdict and is_claim:
-            self._review_rounding(last, risk)
+            self._review_passed_claim(last, allowed_error, risk)
 
-    def _review_rounding(self, claim: Attempt, risk: Rational) -> None:
+    def _review_passed_claim(self, claim: Attempt, allowed_error: Rational, risk: Rational) -> None:
         if claim.terms.stretch and not all(map(any, claim.counts)):
             # A trial can pass on one side alone, but rounding shows only between two.
             self.open = self.all.index(claim)
-            return
+        elif claim.has_passed_screen is None:
+            self.to_screen = claim
+        elif claim.has_passed_screen:
+            self._review_rounding(claim, risk)
+        elif allowed_error <= claim.bracket.width:
+            # A run that is resumed with a wider tolerance than this goes on to a wider claim.
+            self.claim = claim
+            self.is_erratic = True
+
+    def _review_rounding(self, claim: Attempt, risk: Rational) -> None:
         left, right = (readings or [] for readings in claim.readings)
         suspect = suspected_rounding(claim.bracket, left, right)
         if suspect is None and claim.in_floats and claim.terms.stretch:
             suspect = absorption(claim.bracket)
-        probe = self.all[-1]
+        probe = claim.probe
         self.is_out_of_float_range = leaves_float_range(left, right)
         if suspect is None or self.is_out_of_float_range:
             self.claim = claim
-            return
-        if probe is claim and not suspect.is_beyond_chance(claim.bracket):
+        elif probe is None and not suspect.is_beyond_chance(claim.bracket):
             self.to_probe = suspect
-            return
-        elif probe is claim or probe.verdict(risk):
+        elif probe is None or probe.verdict(risk):
+            self.claim = claim
             self.rounding = suspect
         elif probe.verdict(risk) is None:
-            self.open = len(self.all) - 1
-            return
-        self.claim = claim
+            self.open = self.all.index(probe)
+        else:
+            self.claim = claim
 
     def failed_checks(self) -> int:
         return sum(attempt.kind is AttemptKind.CHECK for attempt in self.failures)
@@ -265,7 +294,7 @@ class Attempts:
 
     def last_passed(self, risk: Rational) -> Interval:
         """Return the last bracket that passed a claim or a check, or else the whole range."""
-        for attempt in reversed(self.all):
-            if attempt.locates_the_root() and attempt.verdict(risk):
+        for attempt in reversed(self._tested):
+            if attempt.locates_the_root() and attempt.verdict(risk) and attempt.has_passed_screen:
                 return attempt.bracket
         return self._ends

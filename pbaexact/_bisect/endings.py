@@ -19,6 +19,7 @@ class Ending(Enum):
 
     CONFIRMED = auto()
     ORACLE_ROUNDS = auto()
+    ERRATIC = auto()
     OUT_OF_FLOAT_RANGE = auto()
     BELOW_RANGE = auto()
     ABOVE_RANGE = auto()
@@ -46,6 +47,8 @@ def ending_without_precision(attempts: Attempts, steps: int) -> Ending:
 
 
 def _after_passing(attempts: Attempts, allowed_error: Rational) -> Ending:
+    if attempts.is_erratic:
+        return Ending.ERRATIC
     if attempts.is_out_of_float_range:
         return Ending.OUT_OF_FLOAT_RANGE
     # A rounding may be harmless, as when a run is resumed with a wider tolerance.

@@ -44,6 +44,8 @@ _LOG_ODDS_OF_NO_CHANGE = math.log(3000)
 _LEAST_SHARE_ON_A_SIDE = 1 / 8
 # "Just inside" is at least this share of the range, since less would only make long queries.
 _LEAST_MARGIN = Rational(1, 2**200)
+# A margin has this many bits, which is enough for the points of any run to differ.
+_MARGIN_BITS = 10
 # An oracle may overflow far out, so an infinite end is approached by a number of bins that grows by
 # this factor with each answer. By the limit, each end has itself been asked dozens of times.
 _APPROACH_GROWTH = 1.15
@@ -125,7 +127,7 @@ class DyadicLocator:
         self.has_dropped_rates = False
         self.checked_bracket = domain.ends
         self._checked: tuple[Bins, Channel | None] = domain.bins, given
-        self._just_inside = domain.bins.edges[0], domain.bins.edges[-1]
+        self._margins = [_LEAST_MARGIN, _LEAST_MARGIN]
         self._log2_size = magnitude(domain.size)
         self.return_to_last_check()
 
@@ -169,20 +171,16 @@ class DyadicLocator:
         return Bins(edges, log_masses)
 
     def set_tolerance(self, tolerance: Tolerance) -> None:
-        """Find the points that are as good as the ends of the range: half a tolerance inside."""
+        """Find the margins within which a point is as good as an end: half a tolerance."""
         ends = self._domain.ends
         span = min(ends.width, self._domain.size)
         allowed = Interval(span * _LEAST_MARGIN, span / 4)
-        at_lo, at_hi = (allowed.clipped(tolerance.at(end) / 2) for end in ends)
-        self._just_inside = (
-            rounded_up(ends.lo + at_lo, magnitude(at_lo) - 2),
-            rounded_down(ends.hi - at_hi, magnitude(at_hi) - 2),
-        )
+        self._margins = [allowed.clipped(tolerance.at(end) / 2) for end in ends]
 
     def next_query(self, number: int, at_once: int) -> Dyadic:
         """Return the point for step `number`, when so many questions are out at once."""
         if self._asks_near_the_ends:
-            return self._near_an_end(number % 2)
+            return self._near_an_end(number)
         level = self.channel.best_share
         if at_once > 1:
             # Answers at one point begin to repeat each other only once they add up to about a nat.
@@ -191,7 +189,8 @@ class DyadicLocator:
             level += offset * (1 - level if offset > 0 else level)
         return self.density.quantile(level)
 
-    def _near_an_end(self, side: int) -> Dyadic:
+    def _near_an_end(self, number: int) -> Dyadic:
+        side = number % 2
         edges, _, origin = self._domain.bins
         if origin is not None:
             index = origin + int(self._approach if side else -self._approach)
@@ -199,7 +198,11 @@ class DyadicLocator:
                 return edges[index]
         if self._asks_at_the_ends:
             return edges[-1] if side else edges[0]
-        return self._just_inside[side]
+        # Each of these points is new, since an oracle that caches would repeat a lie at an old one.
+        margin = self._margins[side] * Rational(1 - number * rates.GOLDEN % 1 / 2)
+        exponent = magnitude(margin) - _MARGIN_BITS
+        lo, hi = self._domain.ends
+        return rounded_down(hi - margin, exponent) if side else rounded_up(lo + margin, exponent)
 
     def add_step(self, x: Dyadic, answer: int) -> None:
         self.density.add_answer(x, answer, self.channel.log_odds[answer])

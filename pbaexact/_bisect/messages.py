@@ -63,6 +63,13 @@ def _oracle_rounds(run: BisectStrategy) -> str:
     )
 
 
+def _erratic(run: BisectStrategy) -> str:
+    return (
+        f"the {_oracle()} is wrong more often just beside the interval that it confirmed than far "
+        f"from it. {_floats_may_err()}. Otherwise, ask for a wider tolerance"
+    )
+
+
 def _out_of_float_range(run: BisectStrategy) -> str:
     return (
         f"the {_oracle()}'s answer changes where its floats overflow or underflow, which is "
@@ -168,6 +175,7 @@ def _causes(run: BisectStrategy) -> str:
 _ENDINGS: dict[Ending, tuple[Status, Callable[[BisectStrategy], str]]] = {
     Ending.CONFIRMED: (Status.CONVERGED, _confirmed),
     Ending.ORACLE_ROUNDS: (Status.PRECISION_EXHAUSTED, _oracle_rounds),
+    Ending.ERRATIC: (Status.PRECISION_EXHAUSTED, _erratic),
     Ending.OUT_OF_FLOAT_RANGE: (Status.PRECISION_EXHAUSTED, _out_of_float_range),
     Ending.BELOW_RANGE: (Status.AT_BOUND, _below_range),
     Ending.ABOVE_RANGE: (Status.AT_BOUND, _above_range),

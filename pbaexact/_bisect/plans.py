@@ -3,7 +3,8 @@
 ("step",) asks at the paper's query. ("step", offset, exponent) asks at a binary fraction, which
 `StepCoder` spells. ("open", ...) begins a test on the `Terms` that follow, and ends with the side
 to ask first. ("test", attempt, side, position) asks another question of that test. A step ends a
-test that is still undecided.
+test that is still undecided. ("screen", x, if_false, if_true) asks beside a claim that has passed,
+and says for each answer whether the claim then stands, falls, or (None) needs more such questions.
 """
 
 from enum import StrEnum
@@ -21,6 +22,7 @@ from pbaexact._stats.axes import Interval
 STEP = "step"
 OPEN = "open"
 TEST = "test"
+SCREEN = "screen"
 Plan: TypeAlias = tuple[Saved, ...]
 
 # A question's position counts 2^-POSITION_BITS of its stretch, inward from the bracket's end.
@@ -36,7 +38,6 @@ class AttemptKind(StrEnum):
 
     CLAIM = "claim"  # The bracket holds the root. Only this can be a success.
     CHECK = "check"  # The search is still on track, also at a higher working precision.
-    SCREEN = "screen"  # The answers a little way off a claim are no noisier than elsewhere.
     PROBE = "probe"  # The answer changes exactly where the rounding of a number does.
 
 
@@ -46,7 +47,7 @@ class Terms(NamedTuple):
     Questions come from a `stretch` inside each end of the bracket. A claim is staked with `share`
     of the purse. Any other test starts at 1, and passes at a wealth of 1/`share`. A test fails
     when its wealth has fallen to `floor` times its start. `before` and `after` forecast the chance
-    of a true answer on the two sides.
+    of a true answer on the two sides. A claim that `needs_screen` stands only after a screen.
     """
 
     kind: AttemptKind
@@ -56,11 +57,12 @@ class Terms(NamedTuple):
     floor: float
     before: float
     after: float
+    needs_screen: bool = False
 
     def plan(self, side: int) -> Plan:
         lengths = self.bracket.lo, self.bracket.width, self.stretch
         bet = self.share, self.floor, self.before, self.after
-        return OPEN, self.kind.value, *map(exact_text, lengths), *bet, side
+        return OPEN, self.kind.value, *map(exact_text, lengths), *bet, self.needs_screen, side
 
     @classmethod
     def of_plan(cls, plan: Plan) -> Self:
@@ -71,7 +73,7 @@ class Terms(NamedTuple):
         if not (0 < share < 1 and 0 < floor < 1 and 0 <= before <= after <= 1):
             raise ValueError("a test has a bet that cannot be made")
         bracket = Interval(lo, lo + width)
-        return cls(AttemptKind(plan[1]), bracket, stretch, share, floor, before, after)
+        return cls(AttemptKind(plan[1]), bracket, stretch, share, floor, before, after, plan[9])
 
 
 class StepCoder:
@@ -124,7 +126,11 @@ def read_plan(saved: Saved, *, paper: bool) -> Plan:
         position = read_count(position, "position", 0, 2**POSITION_BITS - 1)
         return TEST, read_count(index, "attempt"), read_count(side, "side", 0, 1), position
     if kind == OPEN:
-        tested, lo, width, stretch, *bet, side = fields
+        tested, lo, width, stretch, *bet, needs_screen, side = fields
         side = read_count(side, "side", 0, 1)
-        return OPEN, tested, lo, width, stretch, *map(float, bet), side
+        return OPEN, tested, lo, width, stretch, *map(float, bet), bool(needs_screen), side
+    if kind == SCREEN:
+        x, *verdicts = fields
+        if len(verdicts) == 2 and all(one is None or type(one) is bool for one in verdicts):
+            return SCREEN, float(x), *verdicts
     raise ValueError("its log has a plan that cannot be read")

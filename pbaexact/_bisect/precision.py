@@ -93,12 +93,6 @@ class PrecisionGuard:
             self.resolved_bits = math.ceil(int(bits) / _PRECISION_STEP) * _PRECISION_STEP
             self._update()
 
-    def resolve_step(self, point: Dyadic) -> None:
-        """Note that a step's last bit has begun to matter, beside the range and beside itself."""
-        length = point.mantissa.bit_length()
-        if length > self.resolved_bits or self._log2_size - point.exponent > self.resolved_bits:
-            self.resolve(max(length, self._log2_size - point.exponent))
-
     def double(self) -> None:
         self._bits_per_resolved_bit *= 2
         self._update()
@@ -124,8 +118,10 @@ class PrecisionGuard:
         return self.backend.export(x, self.resolved_bits + _GUARD_BITS)
 
     def export_step(self, point: Dyadic) -> BackendNumber:
-        """Resolve a step's point, cut it to the range, and `export` it."""
-        self.resolve_step(point)
+        """Note that a step's last bit has begun to matter, and `export` it, cut to the range."""
+        length = point.mantissa.bit_length()
+        if length > self.resolved_bits or self._log2_size - point.exponent > self.resolved_bits:
+            self.resolve(max(length, self._log2_size - point.exponent))
         x = point.exact()
         if not self._coarse_lo < point.mantissa_at(self._coarse_exponent) < self._coarse_hi:
             x = self._ends.clipped(x)

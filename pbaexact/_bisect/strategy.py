@@ -14,21 +14,33 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
 
+from pbaexact._bisect import screens
 from pbaexact._bisect.attempts import Attempt, Attempts, between_stretches
 from pbaexact._bisect.domain import Domain
 from pbaexact._bisect.dyadic import Dyadic, magnitude, power_of_two
 from pbaexact._bisect.endings import Ending, ending_without_precision, tested_ending
 from pbaexact._bisect.goal import UNKNOWN_CAPACITY, goal_for
 from pbaexact._bisect.locators import DyadicLocator, PaperLocator
-from pbaexact._bisect.plans import OPEN, STEP, TEST, AttemptKind, Plan, StepCoder, Terms, read_plan
+from pbaexact._bisect.plans import (
+    OPEN,
+    SCREEN,
+    STEP,
+    TEST,
+    AttemptKind,
+    Plan,
+    StepCoder,
+    Terms,
+    read_plan,
+)
 from pbaexact._bisect.precision import Auto, PrecisionGuard
 from pbaexact._bisect.rounding import (
     Reading,
-    coarsest_step,
+    Rounding,
     is_worth_watching,
     restored_answer,
     watched_call,
 )
+from pbaexact._bisect.screens import FloatAnswer, Screen
 from pbaexact._engine.strategy import Array, Questions, Saved, Strategy
 from pbaexact._exact.engine import Engine
 from pbaexact._numbers.backends import Backend, BackendNumber
@@ -44,6 +56,9 @@ from pbaexact._stats.rates import Channel
 
 # A test's questions come from this share of the bracket at each end.
 _STRETCH_SHARE = 1 / 16
+# Rounding errors may blur a root by about the tolerance, and questions from this share show that.
+# Without them, over 5% of NumPy's determinants are confirmed wrongly.
+_SCREENED_STRETCH_SHARE = 1 / 4
 
 # A bracket is claimed once no more of the posterior than this lies outside its stretches. That
 # halves with each failure, without which an oracle that cancels fails a fifth of its short runs.
@@ -53,7 +68,7 @@ _NATS_BETWEEN_LOOKS = 0.05
 # A claim is staked with this share of the purse. A real oracle's answers oppose a wrong side test,
 # so that spends far less risk than it may, whereas a wrong trial spends nearly all.
 _SIDE_TESTS_SHARE = 0.75
-_TRIAL_SHARE = 0.2
+_TRIAL_SHARE = 0.5
 # By Ville's inequality, a right bracket's wealth falls to a floor with at most that chance. A claim
 # gives up early, since the next one is cheap.
 _CLAIM_FLOOR = 1e-2
@@ -61,14 +76,6 @@ _CLAIM_FLOOR = 1e-2
 # earlier failure. The paper's queries take that long to outweigh a misleading prior.
 _PAUSE_NATS = 2.0
 _PAUSE_GROWTH = 1.6
-
-# An oracle that adds x to a far larger float, as a determinant may, is constant over steps that are
-# wider than a stretch, and erratic from step to step. So a claim in floats is first screened, by
-# questions up to this many steps away. That is left out if fewer bits than this are resolved.
-_SCREEN_STEPS = 64
-_SCREEN_LEAST_BITS = 30
-# A screen passes at this risk, which takes three good answers. Each failure adds six to those.
-_SCREEN_RISK = 0.2
 
 # A check or a probe can only take a success away, and passes at this risk. It has much to lose by
 # failing, so its floor, and the posterior's mass outside a check, are small.
@@ -95,11 +102,15 @@ class Role(IntEnum):
 
 @dataclass(slots=True)
 class Question(Questions[BackendNumber]):
-    """A step, which is at `dyadic` unless it is the paper's, or a question of an attempt."""
+    """A step, which is at `dyadic` unless it is the paper's, or a question of an attempt.
+
+    A question of a claim's screen has the `verdicts` that a false and a true answer would bring.
+    """
 
     dyadic: Dyadic | None = None
     attempt: Attempt | None = None
     side: int = 0
+    verdicts: tuple[bool | None, ...] = ()
 
 
 class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
@@ -139,8 +150,10 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         self._steps_asked = 0
         self._outstanding = 0
         self._tested_ending: Ending | None = None
+        self._last_screen: Screen | None = None
         # These count from the last check.
         self._steps_at_check = 0
+        self._float_answers: list[FloatAnswer] = []
         self._failed_claims = 0
         self._nats = 0.0
         self._next_claim = 0.0
@@ -182,11 +195,10 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
             attempt = attempts.all[attempts.open]
             side = attempt.next_side(self.risk)
             return TEST, attempts.open, side, attempt.next_position(side)
+        if attempts.to_screen:
+            return self._screen(attempts.to_screen)
         if attempts.to_probe:
-            bracket = self.domain.bracket(attempts.to_probe.where, attempts.to_probe.probe_radius)
-            stretch = _stretch(bracket)
-            floor = _FLOAT_PROBE_FLOOR if attempts.to_probe.resolution else _CHECK_FLOOR
-            return self._opening(AttemptKind.PROBE, bracket, stretch, _CHECK_RISK, floor)
+            return self._probe(attempts.to_probe)
         if self._outstanding and isinstance(locator, PaperLocator):
             return None
         if not self.guard.backend.unbounded and self._is_out_of_precision():
@@ -225,50 +237,45 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         if radius <= 0 or not self.guard.backend.holds(radius):
             return None
         bracket = self.domain.bracket(x, radius)
-        if self._mass_outside(bracket) > _CLAIM_MASS_OUTSIDE / 2 ** len(attempts.failures):
+        in_floats = isinstance(self.guard.export(x), float)
+        needs_screen = in_floats and screens.is_needed(bracket, self.domain)
+        stretch = _stretch(bracket, _SCREENED_STRETCH_SHARE if needs_screen else _STRETCH_SHARE)
+        if self._mass_outside(bracket, stretch) > _CLAIM_MASS_OUTSIDE / 2 ** len(attempts.failures):
             return None
-        if math.isfinite(bits) and (screen := self._screen(x, bracket)):
-            return screen
         share = _SIDE_TESTS_SHARE if self.has_one_noise else _TRIAL_SHARE
-        return self._opening(AttemptKind.CLAIM, bracket, _stretch(bracket), share, _CLAIM_FLOOR)
+        terms = self._terms(AttemptKind.CLAIM, bracket, share, _CLAIM_FLOOR)
+        return self._opening(terms._replace(stretch=stretch, needs_screen=needs_screen))
 
-    def _screen(self, x: Rational, claimed: Interval) -> Plan | None:
-        """Return the screen that must pass before this claim, if there is one."""
-        attempts, ends = self.attempts, self.domain.ends
-        if self._bits_resolved_by(claimed) < _SCREEN_LEAST_BITS:
-            return None
-        last = attempts.all[-1] if attempts.all else None
-        is_screened = last and last.kind is AttemptKind.SCREEN and last.verdict(self.risk)
-        if last and is_screened and last.bracket.clipped(x) == x:
-            return None
-        step = coarsest_step(claimed)
-        bracket = self.domain.bracket(x, _SCREEN_STEPS * step)
-        # An oracle may be undefined at an end of the range.
-        if not attempts.failures and (bracket.lo == ends.lo or bracket.hi == ends.hi):
-            return None
-        stretch = bracket.width * Rational((1 - 1 / _SCREEN_STEPS) / 2)
-        risk = _SCREEN_RISK ** (1 + 2 * len(attempts.failures))
-        return self._opening(AttemptKind.SCREEN, bracket, stretch, risk, _CLAIM_FLOOR)
+    def _screen(self, claim: Attempt) -> Plan:
+        screen, earlier = self._last_screen, self._float_answers
+        if not (screen and screen.claim is claim and screen.earlier_count == len(earlier)):
+            screen = self._last_screen = Screen(claim, earlier, self.domain, self._given)
+        return screen.next_plan()
+
+    def _probe(self, suspect: Rounding) -> Plan:
+        bracket = self.domain.bracket(suspect.where, suspect.probe_radius)
+        floor = _FLOAT_PROBE_FLOOR if suspect.resolution else _CHECK_FLOOR
+        return self._opening(self._terms(AttemptKind.PROBE, bracket, _CHECK_RISK, floor))
 
     def _check(self) -> Plan:
         x = self.locator.median()
         # The oracle's numbers need not resolve anything finer than the tolerance.
         radius = max(power_of_two(int(self.locator.log2_width())), self.goal.tolerance.at(x))
-        while self._mass_outside(bracket := self.domain.bracket(x, radius)) > _CHECK_FLOOR:
+        bracket = self.domain.bracket(x, radius)
+        while self._mass_outside(bracket, _stretch(bracket)) > _CHECK_FLOOR:
             radius *= 16
-        stretch = _stretch(bracket)
-        return self._opening(AttemptKind.CHECK, bracket, stretch, _CHECK_RISK, _CHECK_FLOOR)
+            bracket = self.domain.bracket(x, radius)
+        return self._opening(self._terms(AttemptKind.CHECK, bracket, _CHECK_RISK, _CHECK_FLOOR))
 
-    def _mass_outside(self, bracket: Interval) -> float:
-        inner = between_stretches(bracket, _stretch(bracket), self.domain.ends)
-        return self.locator.mass_outside(inner)
+    def _mass_outside(self, bracket: Interval, stretch: Rational) -> float:
+        return self.locator.mass_outside(between_stretches(bracket, stretch, self.domain.ends))
 
-    def _opening(
-        self, kind: AttemptKind, bracket: Interval, stretch: Rational, share: float, floor: float
-    ) -> Plan:
-        forecast = self.locator.forecast()
-        terms = Terms(kind, bracket, stretch, share, floor, forecast.before, forecast.after)
-        side = betting.toss(exact_text(bracket.lo), len(self.attempts.all), 0.5)
+    def _terms(self, kind: AttemptKind, bracket: Interval, share: float, floor: float) -> Terms:
+        rates = self.locator.forecast()
+        return Terms(kind, bracket, _stretch(bracket), share, floor, rates.before, rates.after)
+
+    def _opening(self, terms: Terms) -> Plan:
+        side = betting.toss(exact_text(terms.bracket.lo), len(self.attempts.all), 0.5)
         return terms.plan(int(side))
 
     def _is_out_of_precision(self) -> bool:
@@ -288,6 +295,8 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         self._outstanding += 1
         if plan[0] == TEST:
             return self._question(self.attempts.all[plan[1]], plan[2], plan[3])
+        if plan[0] == SCREEN:
+            return self._screen_question(plan[1], plan[2:])
         if plan[0] == OPEN:
             return self._question(self._begin(Terms.of_plan(plan), seed=plan[2]), plan[-1], 0)
         self._count_steps_asked(1)
@@ -330,6 +339,13 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
             question.watcher = partial(watched_call, bits)
         return question
 
+    def _screen_question(self, x: float, verdicts: tuple[bool | None, ...]) -> Question:
+        claim, ends = self.attempts.to_screen, self.domain.ends
+        if claim is None or not ends.lo <= x <= ends.hi:
+            raise ValueError("its log screens no claim, or asks outside the range")
+        claim.screen_points.append(x)
+        return Question((x,), attempt=claim, verdicts=verdicts, precision=self.guard.test_bits)
+
     def withdraw(self, questions: Question) -> None:
         self._outstanding -= 1
 
@@ -352,7 +368,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
             return
         self.roles.append(Role.TEST)
         # The locator starts afresh after a check, and so has no use for its answers.
-        if attempt.kind is not AttemptKind.CHECK:
+        if attempt.kind is not AttemptKind.CHECK and not questions.verdicts:
             self._test_answers.append((to_fraction(questions.points[0]), answer))
 
     def _hear_test_answers(self, attempt: Attempt) -> None:
@@ -385,18 +401,26 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         for coder, saved_plans, answers in unheard:
             for saved, answer in zip(saved_plans, answers, strict=True):
                 point = coder.decode(self.read_plan(saved))
-                self.guard.resolve_step(point)
+                if isinstance(x := self.guard.export_step(point), float):
+                    self._float_answers.append(FloatAnswer(x, answer, is_step=True))
                 locator.add_step(point, answer)
                 self._nats += locator.channel.capacity
 
     def update_test(self, questions: Question, answers: Sequence[int] | Array) -> None:
-        attempt = questions.attempt
-        if attempt is None:
+        attempt, x, answer = questions.attempt, questions.points[0], answers[0]
+        if attempt and questions.verdicts:
+            attempt.count_screen(float(x), int(answer), questions.verdicts[answer])
+            self._review()
             return
-        answer, side = answers[0], questions.side
+        if isinstance(x, float):
+            self._float_answers.append(FloatAnswer(x, int(answer), is_step=attempt is None))
+        if attempt:
+            attempt.in_floats = isinstance(x, float)
+            self._count_test_answer(attempt, questions.side, answer)
+
+    def _count_test_answer(self, attempt: Attempt, side: int, answer: int) -> None:
         if isinstance(answer, Noted) and attempt.readings[side] is None:
             attempt.readings[side] = [one for one in answer.note if isinstance(one, Reading)]
-        attempt.in_floats = isinstance(questions.points[0], float)
         before = attempt.verdict(self.risk)
         attempt.count(side, int(answer), self.risk)
         passed = attempt.verdict(self.risk)
@@ -410,7 +434,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
             self._after_passed_check(attempt)
         elif attempt.kind is AttemptKind.CHECK:
             self._after_failed_check()
-        elif attempt.kind is not AttemptKind.PROBE and not passed:
+        elif attempt.kind is AttemptKind.CLAIM and not passed:
             self._after_failed_claim(in_floats=attempt.in_floats)
 
     def _after_passed_check(self, check: Attempt) -> None:
@@ -430,6 +454,7 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
     def _count_from_this_check(self) -> None:
         self._unheard = []
         self._steps_at_check = self._steps_asked
+        self._float_answers = []
         self._failed_claims = 0
         self._nats = self._next_claim = 0.0
         self._must_check = False
@@ -463,8 +488,8 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
             return self._tested_ending
         if self.locator.sees_no_change:
             return Ending.NO_CHANGE
-        is_busy = attempts.open is not None or attempts.to_probe or self._outstanding
-        if is_busy or self.guard.backend.unbounded:
+        is_busy = attempts.open is not None or attempts.to_screen or attempts.to_probe
+        if is_busy or self._outstanding or self.guard.backend.unbounded:
             return Ending.NO_BUDGET
         if not self._is_out_of_precision() or self._claim():
             return Ending.NO_BUDGET
@@ -517,6 +542,6 @@ def _worth(at_once: int) -> float:
     return 1 / math.sqrt(at_once)
 
 
-def _stretch(bracket: Interval) -> Rational:
-    stretch: Rational = bracket.width * Rational(_STRETCH_SHARE)
+def _stretch(bracket: Interval, share: float = _STRETCH_SHARE) -> Rational:
+    stretch: Rational = bracket.width * Rational(share)
     return stretch

@@ -162,7 +162,8 @@ def _opening(
     if kind == "claim":
         share, floor = _SIDE_TESTS_SHARE if has_one_noise else _TRIAL_SHARE, _CLAIM_FLOOR
     chances = [min(max(chance, _SUREST_FORECAST), 1 - _SUREST_FORECAST) for chance in forecast]
-    return ["open", kind, exact_text(lo), exact_text(hi - lo), "0", share, floor, *chances, side]
+    lengths = exact_text(lo), exact_text(hi - lo), "0"
+    return ["open", kind, *lengths, share, floor, *chances, False, side]
 
 
 def _origin(lo: Rational, width: Rational) -> tuple[int, int]:

@@ -27,7 +27,7 @@ def first_claim(noise):
     """Return the plan with which a real run opens its claim, with a forecast of 1/4 and 3/4."""
     search = pba.bisect(lambda x: x >= 0.5, noise=noise, xtol=0.1).search
     plan = next(plan for plan in plans_of(search) if plan[0] == "open")
-    return *plan[:7], 0.25, 0.75, 0
+    return *plan[:7], 0.25, 0.75, False, 0
 
 
 def plans_of(search):

@@ -3,7 +3,8 @@
 import functools
 import math
 import pickle
-from collections import Counter
+import random
+from collections import defaultdict
 from fractions import Fraction
 
 import pytest
@@ -83,10 +84,46 @@ def test_a_far_root_that_no_overflow_explains_is_found_in_floats(predicate, root
 
 
 @pytest.mark.parametrize("options", [{}, {"noise": 0.2}, {"xtol": "1e-30"}], ids=str)
-def test_no_point_is_asked_twice_in_a_run(options):
-    oracle = Recorded(lying(sharp(0).predicate, 0.2, 0.2, 0))
+def test_only_the_point_of_a_wrong_answer_is_asked_again_and_only_once(options):
+    case, answers = sharp(0), defaultdict(list)
+    liar = lying(case.predicate, 0.2, 0.2, 0)
+
+    def oracle(x):
+        answers[x].append(liar(x))
+        return answers[x][-1]
+
     assert pba.bisect(oracle, **options).success
-    assert Counter(oracle.calls).most_common(1)[0][1] == 1
+    for x, (first, *later) in answers.items():
+        assert len(later) <= (first != case.predicate(x))
+
+
+def blurred(seed, width):
+    """Return an oracle whose root is 0.3, and which errs by up to `width`, in steps of 3e-12."""
+    return lambda x: x + random.Random(f"{seed} {x // 3e-12}").uniform(-width, width) >= 0.3
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_errors_that_change_in_steps_wider_than_the_tolerance_are_mostly_refused(noise):
+    """Each step's edge is a sharp change. Without the screen, nine in ten of these succeed."""
+    cases = [(seed, 10.0 ** -(6 + seed % 5)) for seed in range(25)]
+    oracles = [lying(blurred(seed, width), noise, noise, seed) for seed, width in cases]
+    results = [pba.bisect(oracle, 0.001, 0.999, maxfev=250) for oracle in oracles]
+    # The screen passes at a Bayes factor of 1/3.
+    assert sum(is_wrong(result, 0.3) for result in results) <= len(cases) / 3
+
+
+def test_a_failed_screen_blames_floats_claims_no_interval_and_is_saved(tmp_path):
+    results = (pba.bisect(blurred(seed, 1e-7), 0.001, 0.999) for seed in range(10))
+    result = next(one for one in results if "just beside" in one.message)
+    assert (result.status, blames_floats(result)) == ("precision_exhausted", True)
+    assert result.interval == (0.001, 0.999)
+    result.search.save(tmp_path / "search.json")
+    search = pba.load(tmp_path / "search.json")
+    assert search.result().message == result.message
+    search.set_goal(xtol=1e-4)
+    while not search.done:
+        search.tell(search.ask() >= 0.3)
+    assert search.result().success
 
 
 @pytest.mark.parametrize("noise", [0.3, None])

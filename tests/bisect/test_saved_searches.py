@@ -8,14 +8,14 @@ import mpmath
 import pytest
 
 import pbaexact as pba
-from pbaexact._bisect import density, endings, locators, strategy
+from pbaexact._bisect import density, endings, locators, screens, strategy
 from tests.helpers import THIRD, threshold
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("**/bisect-*.json"))
 FILES = [path for path in FIXTURES if path.parent.name != "expected"]
 TUNING = [
     (module, name, value)
-    for module in (density, endings, locators, strategy)
+    for module in (density, endings, locators, screens, strategy)
     for name, value in vars(module).items()
     if name.startswith("_") and name.isupper() and isinstance(value, numbers.Real)
 ]

@@ -222,7 +222,7 @@ def trial() -> Steps:
     )
     yield cites("each trial is staked from one purse", "G0")
     # At this α the first wealths overshoot their goals little, so that a laxer goal would show.
-    risk = Fraction(1, 16)
+    risk = Fraction(1, 10)
     runs = _successes(None, 12, period=10**5, risk=risk)
     yield exact(
         "run the real Bisection, with no noise given, to twelve successes in a row. Answers that "
