@@ -15,7 +15,16 @@ from typing import Any
 import numpy as np
 
 # These are too large to walk through, so only what an oracle names in them is looked at.
-_LARGE_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy", "mpmath", "gmpy2", "sympy"}
+# Our own code is among them, since it leads to `sys.modules`, and so to everything.
+_LARGE_LIBRARIES = {
+    *sys.stdlib_module_names,
+    "numpy",
+    "scipy",
+    "mpmath",
+    "gmpy2",
+    "sympy",
+    "pbaexact",
+}
 # The garbage collector tracks every other object that can lead to a generator.
 _UNTRACKED_CONTAINERS = np.ndarray, dict, tuple
 
