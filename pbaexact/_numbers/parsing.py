@@ -227,6 +227,9 @@ def read_integer(value: Number, name: str) -> int:
 
 
 def read_count(value: Number, name: str, minimum: int = 0, maximum: int = MAX_ANSWERS) -> int:
+    # A state file holds millions of these, and they need no exact fraction.
+    if type(value) is int and minimum <= value <= maximum:
+        return value
     number = read_number(value, name)
     if number < minimum:
         raise ValueError(f"{argument(name, value)} must be at least {minimum:,}")
@@ -319,7 +322,7 @@ def read_answer(value: object) -> int:
         return 0
     if type(value).__name__ in ("BooleanTrue", "BooleanFalse"):  # These are SymPy's.
         return int(bool(value))
-    whole = isinstance(value, np.bool_ | numbers.Integral)
+    whole = isinstance(value, np.bool_ | numbers.Integral) or interop.is_flint_rational(value)
     if whole and (value == 0 or value == 1):
         return int(value)
     error = ValueError if whole else TypeError

@@ -7,6 +7,7 @@ import pickle
 import random
 from fractions import Fraction
 
+import flint
 import mpmath
 import numpy as np
 import pytest
@@ -300,6 +301,7 @@ def test_the_interval_misses_at_some_step_no_more_often_than_stated(root):
 @pytest.mark.parametrize("answer", [-1, 2, None, 0.3, 1.0, "1", [1], np.array([1])], ids=repr)
 def test_a_bad_answer_is_refused_and_changes_nothing(answer):
     search = pba.Search.replay([np.True_, np.int8(1)], noise=0.2)
+    assert pba.Search.replay([flint.fmpz(1)] * 2, noise=0.2).answers == search.answers
     for use in (search.tell, lambda bad: pba.Search.replay([1, bad], noise=0.2)):
         with pytest.raises((ValueError, TypeError), match="is not an answer"):
             use(answer)
