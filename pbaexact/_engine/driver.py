@@ -1,4 +1,8 @@
-"""The one place that calls an oracle: in turn, in arrays or on workers."""
+"""The one place that calls an oracle: in turn, in arrays or on workers.
+
+A *part* is a run of one batch's questions. A *task* is the parts that go into one vectorized call,
+or to one worker at a time.
+"""
 
 import math
 from collections import deque
@@ -8,7 +12,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,8 +36,11 @@ _LONGEST_SLICE = 2048
 _ARRAY_WIDTH = 8
 # A longer array would only take more memory.
 _LONGEST_ARRAY = 1 << 20
-# When a call returns, others get this share of its time to end too, and to steer the next ones.
+# When a call returns, the driver waits for the others for this share of the time that it took.
+# Calls that began together then end together, and all of them steer the next ones.
 _WAIT_SHARE = 0.05
+# A worker's slice grows by at most this factor, since a few quick calls say little about the next.
+_SLICE_GROWTH = 16
 
 _NO_PLAN = "a strategy that has not finished must have a plan"
 
@@ -94,15 +101,17 @@ def run(
             if file:
                 file.finish()
         except BaseException as error:
-            vars(error).update(search=solver, checkpoint=file and file.finish_after(error))
+            saved_to = file.finish_after(error) if file else None
+            vars(error).update(search=solver, checkpoint=saved_to)
             raise
 
 
 class _Part(NamedTuple):
-    """Some questions of one batch. A task, which one worker does at a time, is a list of these."""
-
     batch: OpenBatch
     offsets: range
+
+
+_Running: TypeAlias = dict[Future[Any], list[_Part]]
 
 
 class _Driver:
@@ -117,9 +126,8 @@ class _Driver:
         self._record = record
         self._slice_seconds = slice_seconds
         self._vectorized = vectorized
-        # A task takes parts until it has the least points, and no part has more than the most.
-        self._least_points = _ARRAY_WIDTH if vectorized else 1
-        self._most_points = _LONGEST_ARRAY if vectorized else 1
+        self._least_task_size = _ARRAY_WIDTH if vectorized else 1
+        self._most_part_size = _LONGEST_ARRAY if vectorized else 1
         self._unsent = deque(_Part(batch, gap) for batch in log.open for gap in batch.gaps)
 
     def call_in_turn(self, oracle: Oracle[Any]) -> None:
@@ -150,29 +158,19 @@ class _Driver:
         while room := self._log.room():
             task = self._next_task(1, room)
             assert task, _NO_PLAN
-            self._take(task, oracle(self._points(task)))
+            self._record_values(task, oracle(self._points(task)))
 
     def call_on_workers(self, pool: Pool) -> None:
-        running: dict[Future[Any], list[_Part]] = {}
+        running: _Running = {}
         # A new process would not know of the precision that the user has set here.
         users_bits = raised_mpmath_bits()
         try:
-            while True:
-                while (idle := pool.size() - len(running)) > 0:
-                    sent = sum(len(part.offsets) for task in running.values() for part in task)
-                    task = self._next_task(idle, self._log.room() - sent)
-                    if not task:
-                        break
-                    bits = max(users_bits, *(part.batch.questions.precision for part in task))
-                    watcher = task[0].batch.questions.watcher
-                    running[pool.submit(_work, self._points(task), bits, watcher)] = task
-                if not running:
-                    return
-                ended, others = wait(running, RECOUNT_SECONDS, FIRST_COMPLETED)
-                if ended and others and not (first := ended.pop()).exception():
-                    wait(others, _WAIT_SHARE * first.result().seconds)
+            self._fill(pool, running, users_bits)
+            while running:
+                _wait_for_some(running)
                 for future in _ended(running):
                     self._collect(future, running.pop(future))
+                self._fill(pool, running, users_bits)
         except BaseException:
             for future in running:
                 future.cancel()
@@ -182,31 +180,43 @@ class _Driver:
                     self._collect(future, running[future])
             raise
 
+    def _fill(self, pool: Pool, running: _Running, users_bits: int) -> None:
+        """Send a task to each idle worker, while there are questions to ask."""
+        while (idle := pool.size() - len(running)) > 0:
+            sent = sum(len(part.offsets) for task in running.values() for part in task)
+            task = self._next_task(idle, self._log.room() - sent)
+            if not task:
+                return
+            bits = max(users_bits, *(part.batch.questions.precision for part in task))
+            watcher = task[0].batch.questions.watcher
+            running[pool.submit(_work, self._points(task), bits, watcher)] = task
+
     def _collect(self, future: Future["_Output"], task: list[_Part]) -> None:
         if error := future.exception():
+            # `_work` has put on the exception the values of the calls that came before it.
             if values := vars(error).pop("values_before", None):
-                self._take([_Part(task[0].batch, task[0].offsets[: len(values)])], values)
+                self._record_values([_Part(task[0].batch, task[0].offsets[: len(values)])], values)
             error.add_note(IN_A_WORKER)
             raise error
         values, seconds = future.result()
-        self._take(task, values)
+        self._record_values(task, values)
         if not self._vectorized:
-            # A slice grows by steps, since a few quick calls say little about the next ones.
-            fitting = len(values) * self._slice_seconds / max(seconds, 1e-9)
-            self._most_points = max(1, int(min(fitting, max(self._most_points, 16 * len(values)))))
+            fitting = len(values) * self._slice_seconds / seconds if seconds else math.inf
+            allowed = max(self._most_part_size, _SLICE_GROWTH * len(values))
+            self._most_part_size = max(1, int(min(fitting, allowed)))
 
     def _next_task(self, idle: int, room: float) -> list[_Part]:
         """Return one worker's next questions, and leave the other idle workers their share."""
         task: list[_Part] = []
         size = 0
-        while size < min(self._least_points, room):
+        while size < min(self._least_task_size, room):
             if not self._unsent:
-                batch = self._log.issue(int(min(idle * self._least_points, room)) - size)
+                batch = self._log.issue(int(min(idle * self._least_task_size, room)) - size)
                 if not batch:
                     break
                 self._unsent.append(_Part(batch, batch.gaps[0]))
             batch, offsets = self._unsent.popleft()
-            count = int(min(self._most_points, math.ceil(len(offsets) / idle), room - size))
+            count = int(min(self._most_part_size, math.ceil(len(offsets) / idle), room - size))
             if count < len(offsets):
                 self._unsent.appendleft(_Part(batch, offsets[count:]))
             task.append(_Part(batch, offsets[:count]))
@@ -219,7 +229,7 @@ class _Driver:
         ((batch, offsets),) = task
         return batch.questions.listed(offsets.start, offsets.stop)
 
-    def _take(self, task: list[_Part], values: Any) -> None:
+    def _record_values(self, task: list[_Part], values: Any) -> None:
         """Read and record what the oracle gave for a task."""
         if self._vectorized:
             values = _one_for_each(values, sum(len(part.offsets) for part in task))
@@ -237,7 +247,17 @@ class _Driver:
             self._record(batch, offsets.start, answers)
 
 
-def _ended(running: dict[Future[Any], list[_Part]]) -> list[Future[Any]]:
+def _wait_for_some(running: _Running) -> None:
+    """Wait until a task ends, or until it is time to count the pool's workers again."""
+    ended, others = wait(running, RECOUNT_SECONDS, FIRST_COMPLETED)
+    if not (ended and others):
+        return
+    first = ended.pop()
+    if not first.exception():
+        wait(others, _WAIT_SHARE * first.result().seconds)
+
+
+def _ended(running: _Running) -> list[Future[Any]]:
     return [future for future in running if future.done()]
 
 

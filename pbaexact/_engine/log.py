@@ -1,4 +1,8 @@
-"""The log of what a search has asked and been told, and the strategy that follows from it."""
+"""The log of what a search has asked and been told, and the strategy that follows from it.
+
+A strategy proposes a *plan*, which is the short form that is saved. Issuing a plan gives a *batch*
+of questions. A batch is *open* until all its answers are in and its test has counted them.
+"""
 
 import random
 from bisect import bisect_right
@@ -34,6 +38,7 @@ Replies: TypeAlias = Sequence[object] | Array
 _EVENTS_TO_FOLD = 4096
 # A search for one open question lists this many at a time, since a batch may have millions.
 _LISTED_AT_ONCE = 64
+# These turn the text "0110" of a series of calls into the answers that a strategy hears.
 _BITS = bytes.maketrans(b"01", b"\0\1")
 _FLIPPED_BITS = bytes.maketrans(b"01", b"\1\0")
 
@@ -99,27 +104,32 @@ class _State(Generic[StrategyT]):
         self.open: deque[OpenBatch] = deque()
         self.batches = 0
         self.calls = 0
-        # These answers may belong to another open question at the same point.
+        # These came by TELL_ANY, so each may belong to another open question at the same point.
         self.ambiguous: list[Slot] = []
 
     def apply(self, event: Event) -> None:
         kind = event[0]
         if kind == ASK:
-            self._issue(event[1])
+            _, plan = event
+            self._issue(plan)
         elif kind in (TELL, TELL_ANY):
-            self._tell(event[1], event[2], event[3], kind == TELL_ANY)
+            _, number, offset, answers = event
+            self._tell(number, offset, answers, kind == TELL_ANY)
         elif kind == CALLS:
-            self._replay_calls(event[1], event[2])
+            _, plans, answers = event
+            self._replay_calls(plans, answers)
         elif kind == GOAL:
-            self.goal = event[1]
+            _, self.goal = event
             self.strategy.set_goal(self.goal)
         elif kind == WITHDRAW:
             if not self.may_withdraw():
                 raise ValueError("its log withdraws a question that must be answered")
             self.strategy.withdraw(self.open.pop().questions)
-        else:
-            answer = event[2] if self.strategy.increasing else self.strategy.flip(event[2])
-            self.strategy.add_unrequested(self.strategy.read_point(event[1]), answer)
+        elif kind == UNREQUESTED:
+            _, point, answer = event
+            if not self.strategy.increasing:
+                answer = self.strategy.flip(answer)
+            self.strategy.add_unrequested(self.strategy.read_point(point), answer)
             self.calls += 1
 
     def batch(self, number: int) -> OpenBatch:
@@ -134,15 +144,15 @@ class _State(Generic[StrategyT]):
         return len(questions) == 1 and not questions.binding
 
     def _issue(self, plan: Saved) -> None:
-        # A series of calls from a file keeps its plans as they were saved, until they are needed.
+        # A series of calls from a file keeps its plans as JSON's lists, until they are needed.
         if type(plan) is list:
             plan = self.strategy.read_plan(plan)
         self.open.append(OpenBatch(self.batches, self.strategy.issue(plan)))
         self.batches += 1
 
     def _tell(self, number: int, offset: int, answers: Replies, ambiguous: bool) -> None:
-        strategy, waiting = self.strategy, self.open
-        batch = waiting[number - waiting[0].number]
+        strategy, batches = self.strategy, self.open
+        batch = batches[number - batches[0].number]
         if not strategy.increasing:
             answers = self._flipped(answers)
         batch.add(offset, answers)
@@ -151,11 +161,11 @@ class _State(Generic[StrategyT]):
         if ambiguous:
             self.ambiguous.append(Slot(batch, offset, *batch.questions.listed(offset, offset + 1)))
         if self.ambiguous:
-            if any(other.gaps for other in waiting):
+            if any(other.gaps for other in batches):
                 return
             self._shuffle_ambiguous()
-        while waiting and not waiting[0].gaps:
-            batch = waiting.popleft()
+        while batches and not batches[0].gaps:
+            batch = batches.popleft()
             strategy.update_test(batch.questions, batch.answers())
 
     def _flipped(self, answers: Replies) -> Replies:
@@ -216,15 +226,17 @@ class EventLog(Generic[StrategyT]):
         self._folded_events = 0
         self._folded_batches = 0
 
-    def _replayed(self) -> _State[StrategyT]:
-        state = _State(self._new_strategy())
-        for event in self.events:
-            state.apply(event)
-        self._state = state
-        return state
+    def _current(self) -> _State[StrategyT]:
+        """Return the state after all the events, and replay them if it is not at hand."""
+        if self._state is None:
+            state = _State(self._new_strategy())
+            for event in self.events:
+                state.apply(event)
+            self._state = state
+        return self._state
 
     def _append(self, event: Event) -> None:
-        state = self._state or self._replayed()
+        state = self._current()
         self._state = None
         self.events.append(event)
         try:
@@ -237,23 +249,23 @@ class EventLog(Generic[StrategyT]):
 
     @property
     def strategy(self) -> StrategyT:
-        return (self._state or self._replayed()).strategy
+        return self._current().strategy
 
     @property
     def goal(self) -> Document:
-        return (self._state or self._replayed()).goal
+        return self._current().goal
 
     @property
     def calls(self) -> int:
-        return (self._state or self._replayed()).calls
+        return self._current().calls
 
     @property
     def open(self) -> deque[OpenBatch]:
-        return (self._state or self._replayed()).open
+        return self._current().open
 
     def room(self) -> float:
         """Return the number of calls that may still be made: 0 once the strategy has finished."""
-        state = self._state or self._replayed()
+        state = self._current()
         left = state.strategy.budget - state.calls
         return 0 if left <= 0 or state.strategy.finished() else left
 
@@ -284,7 +296,7 @@ class EventLog(Generic[StrategyT]):
 
     def issue(self, count: int) -> OpenBatch | None:
         """Return new questions for `count` idle workers, or None if those must wait."""
-        state = self._state or self._replayed()
+        state = self._current()
         if state.ambiguous or (plan := state.strategy.propose(count)) is None:
             return None
         self._append((ASK, plan))
@@ -297,7 +309,7 @@ class EventLog(Generic[StrategyT]):
             self._fold()
 
     def _fold(self) -> None:
-        batches = (self._state or self._replayed()).batches
+        batches = self._current().batches
         start, before = self._folded_events, self._folded_batches
         # If this is interrupted, the next fold starts from the beginning, which is harmless.
         self._folded_events, self._folded_batches = 0, 0
@@ -306,7 +318,7 @@ class EventLog(Generic[StrategyT]):
 
     def record_at(self, x: object, answer: object) -> None:
         """Answer an open question at x if there is one, and else add an unrequested answer."""
-        state = self._state or self._replayed()
+        state = self._current()
         matches = list(islice((slot for slot in self.unanswered() if slot.point == x), 2))
         if matches:
             batch, offset, _ = matches[0]
@@ -344,6 +356,7 @@ class EventLog(Generic[StrategyT]):
             answer = told[-1]
             if len(told) > 1:
                 events.append((*head, told[:-1]))
+        # The newest goal stays in force. It was the first to be taken off.
         self._replace(folded(events + later_goals[:1]))
         return answer.item() if isinstance(answer, np.generic) else answer
 
