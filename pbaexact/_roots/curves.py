@@ -19,10 +19,6 @@ _ROW_UNIT = 0.002
 _ROW_STEP = 0.08
 _ROWS = 280
 _DISTANCES = _ROW_UNIT * np.sinh((np.arange(_ROWS) - (_ROWS - 1) / 2) * _ROW_STEP)
-# A few noisy values fit some rough shape by luck, and its root is then far off. So those shapes
-# lose this much log prior, and get half of it back at so many degrees of freedom.
-_ROUGH_PENALTY = 3.6
-_ROUGH_FREEDOM = 22
 # More sites than this are pooled with their neighbours. That bounds the work, and keeps each
 # product too small for BLAS's threads, which on a busy machine take ten times as long.
 _MOST_SITES = 64
@@ -33,40 +29,40 @@ class Shapes(NamedTuple):
 
     heights: Floats
     log_priors: Floats
-    rough: Floats
     fixed: slice
 
 
 def _logistic(width: float, floor: float, ceiling: float) -> Floats:
+    """Return the curve that rises from `floor` to `ceiling`, and is 0 at the root."""
     growth = np.exp(np.clip(_DISTANCES / width, -12, 12))
     heights: Floats = floor * ceiling * (1 - growth) / (ceiling - floor * growth)
     return heights
 
 
-def _rough_shapes() -> list[tuple[Floats, float]]:
-    """Return jumps, cusps, kinks, plateaus and fading curves, each with its prior weight."""
+def _powers() -> list[tuple[Floats, float]]:
+    """Return jumps, kinks and cubics, each with its prior weight. Even ones are the likeliest."""
     shapes: list[tuple[Floats, float]] = []
-    for power, weight in (0, 12), (1 / 3, 1), (1, 12), (3, 12):
+    for power in 0, 1, 3:
         for ratio in 1 / 30, 1 / 10, 1 / 3, 1, 3, 10, 30:
             heights = np.abs(_DISTANCES) ** power * np.where(_DISTANCES > 0, ratio, -1)
-            shapes.append((heights, 7 * weight if ratio == 1 else weight))
-    for width in 0.5, 1, 2:
-        for outwards in -_DISTANCES, _DISTANCES, np.abs(_DISTANCES):
-            shapes.append((_DISTANCES * np.maximum(1 - outwards / width, 0), 1))
+            shapes.append((heights, 84 if ratio == 1 else 12))
     return shapes
 
 
 def _sigmoids() -> list[tuple[Floats, float]]:
     """Return logistic curves. Those that cross near their floor or ceiling are exponentials."""
     return [
-        (_logistic(width, -share, 1 - share), 8 * width**0.3)
+        (_logistic(width, -share, 1 - share), 8)
         for width in 2.0 ** np.arange(-4, 5)
         for share in (0.001, 0.1, 0.25, 0.5, 0.75, 0.9, 0.999)
     ]
 
 
 def _rates(floor: float, ceiling: float) -> list[tuple[Floats, float]]:
-    """Return logistic curves that level off at two outcomes, or short of one as guessing does."""
+    """Return logistic curves that level off at two outcomes, or short of one as guessing does.
+
+    Knowing those levels halves the error on a rare event. A choice between two needs the guessing.
+    """
     # They get e² more weight than sigmoids, since they have no multiple to fit to the noise.
     return [
         (_logistic(width, low * floor, high * ceiling), math.e**2 * (56 if low == high else 8))
@@ -77,14 +73,12 @@ def _rates(floor: float, ceiling: float) -> list[tuple[Floats, float]]:
 
 @lru_cache(maxsize=4)
 def shapes_for(outcomes: Pair | None) -> Shapes:
-    """Return the prior: shapes that rise through 0, about half of whose weight is on rough ones."""
-    rough = _rough_shapes()
+    """Return the prior: shapes that rise through 0, with about half of the weight on powers."""
     smooth = _rates(*outcomes) if outcomes else _sigmoids()
-    columns, weights = zip(*rough, (_DISTANCES, 55.0), *smooth, strict=True)
+    columns, weights = zip(*_powers(), (_DISTANCES, 55.0), *smooth, strict=True)
     return Shapes(
         heights=np.array(columns).T.copy(),
         log_priors=np.log(weights),
-        rough=np.repeat([1.0, 0.0], [len(rough), 1 + len(smooth)]),
         fixed=slice(-len(smooth), None) if outcomes else slice(0),
     )
 
@@ -99,6 +93,7 @@ class RootPosterior(NamedTuple):
     curve: Floats  # The posterior mean of f at each of the table's distances from the root.
 
     def quantiles(self, shares: list[float]) -> list[float]:
+        """Return the places below which the root lies with these chances."""
         places: list[float] = np.interp(shares, self.cumulative, self.edges).tolist()
         return places
 
@@ -139,13 +134,13 @@ def fit_curves(
     norms = weights @ np.square(heights, out=heights)
     multiples = np.maximum(products, 0) / (norms + 1e-300)
     multiples[:, shapes.fixed] = 1
+    # This is Σ w·(y − a·u)², expanded. Rounding may take it just below 0.
     misfits = np.abs(weights.dot(means**2) + multiples * (multiples * norms - 2 * products))
 
-    penalty = _ROUGH_PENALTY / (1 + freedom / _ROUGH_FREEDOM) if freedom else 0
     # Without repeats, the size of the misfit is a guess that is worth two values.
     freedom += 2
     log_likelihoods = -(freedom + len(places) - 1) / 2 * np.log(freedom + misfits)
-    logs = log_likelihoods + (shapes.log_priors - penalty * shapes.rough)
+    logs = log_likelihoods + shapes.log_priors
     chances = np.exp(logs - logs.max()) * prior[:, None]
     chances /= chances.sum()
     masses = chances.sum(axis=1)

@@ -1,7 +1,11 @@
 """The default sampler: where to ask next, and how to bet there.
 
+`Design.next_round` scans the range while no crossing shows, halves the bracket while every sign is
+clear, and otherwise straddles the root with two points, which are called its flanks. A place is a
+point in the coordinate of `fit.py`, and a side is −1 for left of the root and 1 for right of it.
+
 The constants here set only what a run costs and how good its estimate is. The interval is valid for
-any of them.
+any of them. Each rule names the kind of problem that costs over 15% more without it.
 """
 
 import math
@@ -11,17 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pbaexact._numbers.arrays import Floats
-from pbaexact._roots.domain import Domain, Goal
+from pbaexact._roots.domain import Domain, Goal, Pair
 from pbaexact._roots.fit import Fit
 from pbaexact._roots.interval import BET_LIMIT, ConfidenceSequence
-from pbaexact._roots.outliers import OUTLIER
 from pbaexact._roots.samples import Samples, Site
-from pbaexact._stats.axes import axis_for
 from pbaexact._stats.rates import GOLDEN
 
 # Points keep this many tolerances from the root, so that two of them bound it within the tolerance.
+# Without the gap, a run with xtol takes half as many calls again.
 _GAP = 0.7
-# A round has at least this many calls, or this share of the budget, since a fit costs as much.
+# A fit costs as much time as this many cheap calls, which sets the size of the smallest rounds.
 _LEAST_ROUND = 32
 # While a run only waits for a surprise, a round is this share of the calls so far.
 _WAITING_GROWTH = 0.25
@@ -33,9 +36,10 @@ _SCAN_CALLS = 100
 # A round of a scan has at most this many new sites, since each is a row of every later fit.
 _SCAN_SITES = 8
 
-# A halving falls short of the root, and so cuts off little, with this chance.
+# A halving falls short of the root, and so cuts off little, with this chance. Asking at the
+# posterior's median instead takes a fifth more calls to find a sample size.
 _SHORTFALL = 0.15
-# Interpolation may fall this many halvings behind bisection.
+# Interpolation may fall this many halvings behind bisection, which bounds the worst case.
 _SPARE_HALVINGS = 3
 # Where f equals the target, at most this many calls look past the place for a change of sign.
 _PLATEAU_CHECKS = 3
@@ -43,31 +47,34 @@ _PLATEAU_CHECKS = 3
 # The flanks are where the mean is c·σ/√n. There n/2 values win c²/4 in log wealth, and 3 confirms.
 # This c wins three times that, since the first points are badly placed.
 _FLANK_SCORE = 6.0
-# That n is at most this many times the calls made, in case the run stops early.
+# That n is at most this many times the calls made, since a run with xtol may use little of maxfev.
 _HORIZON = 4
-# f may bend beyond a mean of so many σ, or beyond that share of its own size.
+# f counts as straight up to a mean of so many σ, or up to that share of its own size. Flanks
+# further out would raise the error by half on simulations with small budgets.
 _STRAIGHT_NOISE = 0.4
 _STRAIGHT_SIGNAL = 0.15
-# Beyond this share of the height at which f levels off, values say little about x.
+# Beyond this share of the height at which f levels off, as a jump does, values say little about x.
 _PLATEAU = 0.45
 # At least this much of the posterior lies beyond each flank. On a jump, that loses 0.1 bit a call.
 _TAIL = 0.3
 # A window's end this many times further out than the flank leaves f unknown between the two.
 _WIDE_GAP = 8
-# Allowances of this many times the flanks' height call for a second pair of points, further in.
-_WIDE_ALLOWANCES = 4
 # Within this first share of the budget, no bet is placed where the sign is in doubt.
 _EARLY_SHARE = 1 / 8
+# After this share of the budget, a side that the bets have not confirmed is overdue.
+_OVERDUE_SHARE = 0.2
 # A far end gets at most this share of the calls, which costs the estimate 2.5%.
 _FAR_END_SHARE = 0.05
-# A round is at least this share of the calls that it builds on. At an ample budget it is all of
-# them, since the fits would then outweigh cheap calls.
-_LEAST_GROWTH = 0.15
+# A round is as large as the calls that it builds on if the budget is ample, since the fits would
+# otherwise outweigh cheap calls. With less, it shrinks down to this share of them. That cuts the
+# error on simulations of 200 calls by a fifth.
 _AMPLE_BUDGET = 1000
+_LEAST_GROWTH = 0.15
 
 # A side may spend this share of the budget on its last bets. More would cost the estimate 25%.
 _CLOSING_SHARE = 0.2
-# Those bets start with this many times the calls that they should take, in case one loses.
+# Those bets start with this many times the calls that they should take, in case one loses. Without
+# the margin, most runs of 20 calls fail.
 _CLOSING_MARGIN = 1.45
 
 
@@ -86,6 +93,7 @@ class _ClosingBet(NamedTuple):
 
 
 def has_scanned(samples: Samples, goal: Goal) -> bool:
+    """Return whether the range has been searched well enough to test that it has no root."""
     return samples.calls >= min(_SCAN_CALLS, goal.maxfev // 2)
 
 
@@ -120,6 +128,7 @@ class Design:
         self._issued = issued
 
     def next_round(self) -> Round:
+        """Return the round that suits the state of the fit."""
         fit = self._fit
         if fit.lost:
             return self._scan()
@@ -132,12 +141,16 @@ class Design:
         return self._closing_round(wanted) or wanted
 
     def _least_calls(self) -> float:
-        """Three rounds get a run started. Later ones grow with the calls, so the work is linear."""
+        """Return the size of the smallest round that is worth a fit."""
         calls = self._samples.calls
         first = min(self._goal.maxfev / _LEAST_ROUND, _LEAST_ROUND)
         if self._goal.xtol:
-            first /= 2
-        return first if calls < 3 * first else max(first, calls / _LEAST_ROUND) / 2
+            first /= 2  # A precise function, such as a test's power, may need only a few calls.
+        if calls < 3 * first:
+            return first
+        # Three rounds have got the run started, and a jump gains from shorter ones after that.
+        # They still grow with the calls, so that the work is linear.
+        return max(first, calls / _LEAST_ROUND) / 2
 
     def _is_serial(self) -> bool:
         """Return whether each value comes back before the next call is made."""
@@ -147,8 +160,9 @@ class Design:
         return list(map(self._fit.repeat_bet, xs))
 
     def _deficit(self, side: int) -> float:
-        """Return the log wealth that is lacking to show values left (−1) or right of the root."""
-        return self._sequence.evidence.deficits[0 if side * self._fit.direction < 0 else 1]
+        """Return the log wealth that is lacking to confirm f's sign on one side, or 0."""
+        for_negative, for_positive = self._sequence.evidence.deficits
+        return for_negative if side * self._fit.direction < 0 else for_positive
 
     # No crossing shows.
 
@@ -168,9 +182,9 @@ class Design:
         contrary = contrary_sites(samples.sites)[:_SCAN_SITES]
         if unverified := [site.x for site in contrary if site.calls < _REPEATS]:
             return Round(unverified, _REPEATS * len(unverified))
-        # The root may be at an end, and a point that closes in on it narrows the interval.
-        inner_flank = self._straddle().points[1 if fit.estimate < fit.x(0) else 0]
-        flank = self._domain.nearest(inner_flank)
+        # The root may be at an end, and the flank on its inner side then narrows the interval.
+        left_flank, right_flank, *_ = self._straddle().points
+        flank = self._domain.nearest(right_flank if fit.estimate < fit.x(0) else left_flank)
 
         def bets(xs: list[float]) -> list[float]:
             (fitted,) = fit.fitted_bets([flank])
@@ -184,27 +198,20 @@ class Design:
         index = 0 if side < 0 else -1
         if math.isfinite((domain.lo, domain.hi)[index]):
             return domain.ends[index]
-        outermost, opposite = self._samples.sites[index], self._samples.sites[-1 - index]
-        # If both ends are infinite, a side that is far further from the target waits for the other.
-        is_endless_both_ways = math.isinf(domain.lo) and math.isinf(domain.hi)
-        if is_endless_both_ways and abs(outermost.mean) > 10 * abs(opposite.mean):
-            return outermost.x
+        outermost = self._samples.sites[index]
         step = max(1, abs(axis.length(axis.start[index], outermost.x)) / 2)
         return axis.inverse(axis.forward(outermost.x) + side * step)
 
     def _spread_points(self, left: float, right: float, count: int) -> list[float]:
-        """Return new points that fill a stretch evenly, together with those of earlier rounds."""
+        """Return new points that fill a stretch, together with those of earlier rounds."""
         points = []
         first_turn = len(self._samples.sites) - 2
         for turn in range(first_turn, first_turn + count):
             share = (0.5 + GOLDEN * turn) % 1
-            if turn % 2 and self._domain.spans_decades(left, right):
-                # The stretch has several decades, and f may cross within any one of them.
-                points.append(axis_for(left, right, "log").between(left, right, share))
-            else:
-                # The points crowd towards the ends, as roots do when a range is generous.
-                share = math.cos(math.pi / 2 * share) ** 2
-                points.append(self._domain.axis.between(left, right, share))
+            # The points crowd towards the ends, as roots do when a range is generous. Otherwise an
+            # option's volatility, or rates that fade, get intervals a third wider.
+            share = math.cos(math.pi / 2 * share) ** 2
+            points.append(self._domain.scanning_axis.between(left, right, share))
         return points
 
     # Every sign is clear.
@@ -237,22 +244,29 @@ class Design:
         # As in the ITP method, it strays from the middle by half of what it can afford to lose.
         whole = domain.axis.length(sites[0].x, sites[-1].x)
         width = max(domain.axis.length(fit.left, fit.right), 1e-300)
-        lead = math.log2(whole) - math.log2(width) - (len(sites) - 2)
+        halvings_gained = math.log2(whole) - math.log2(width)
+        lead = halvings_gained - (len(sites) - 2)
         if fit.hits_target:
             lead += _PLATEAU_CHECKS  # Those calls were no halvings.
-        leeway = (2 ** min(max(lead + _SPARE_HALVINGS, 0), 2) - 1) / 2
+        spare_halvings = min(max(lead + _SPARE_HALVINGS, 0), 2)
+        leeway = (2**spare_halvings - 1) / 2
         x = fit.x(min(max(place, -leeway), leeway))
         gap = 1 if domain.integer else _GAP * domain.tolerance(self._goal, x)
         return min(max(x, fit.left + gap), fit.right - gap)
 
     def _doubtful_ends(self) -> list[float]:
-        """Return the bracket's ends whose values no smooth f would give, to look for noise."""
+        """Return the bracket's ends whose values no smooth f would give, to look for noise.
+
+        Without these repeats, the bracket of a precise function shrinks far into its noise.
+        """
         samples, fit, sites = self._samples, self._fit, self._samples.sites
-        # Without xtol there are no calls to save, so a long run of odd values repeats every third.
-        enough = _REPEATS if self._goal.xtol else max(_REPEATS, len(sites) / 3)
-        enough = 2 if samples.noisy else min(enough, len(sites) - 2)
-        if sum(site.calls - 1 for site in sites[1:-1]) >= enough:
+        inner_sites = sites[1:-1]
+        repeats = sum(site.calls - 1 for site in inner_sites)
+        # Repeats must not run ahead of the halvings, or a load test spends them far from its rise.
+        enough = 2 if samples.noisy else min(_REPEATS, len(inner_sites))
+        if repeats >= enough:
             return []
+        # A smooth f is smaller at an end of the bracket than at the next site outside it.
         odd = [
             sites[end]
             for end, outer in ((fit.first, fit.first - 1), (fit.last, fit.last + 1))
@@ -281,6 +295,7 @@ class Design:
             (self._fit.left, self._fit.right),
             key=lambda x: sum(wager.gain for wager in wagers if wager.x == x),
         )
+        # With xtol the run ends once they are confirmed, so a large round would waste calls.
         growth = 1 / _LEAST_ROUND if self._goal.xtol else _WAITING_GROWTH
         return Round(ends, 1 + int(self._issued * growth), self._repeat_bets)
 
@@ -295,30 +310,32 @@ class Design:
         horizon = min(budget - self._samples.calls + window_calls, _HORIZON * window_calls)
         height = _FLANK_SCORE * fit.sigma / math.sqrt(horizon)
 
-        # If the calls are too few to bound the root, or to bound it closely, they go to finding it.
-        places = [low, high]
-        nearer_outcome = min(map(abs, fit.noise.outcomes or [math.inf]))
-        if _FLANK_SCORE * fit.sigma < math.sqrt(budget) * nearer_outcome:
-            signal = min(-fit.noise.means.min(), fit.noise.means.max())
-            is_straight = height <= max(_STRAIGHT_NOISE * fit.sigma, _STRAIGHT_SIGNAL * signal)
-            if is_straight:
-                left, right, *inner = self._flanks(means, middle, height)
-                places = [min(low, left), max(high, right), *inner]
-            overdue = is_straight and self._samples.calls > _CLOSING_SHARE * budget
-            places += self._further_out(middle, places[:2], overdue)
-        points = list(map(fit.x, places))
-        points[:2] = self._kept_apart(points[0], fit.x(middle), points[1])
-        points += self._exploring_points()
+        # If the calls are too few to bound the root closely, they go to finding it.
+        flanks = [low, high]
+        signal = min(-fit.noise.means.min(), fit.noise.means.max())
+        is_straight = height <= max(_STRAIGHT_NOISE * fit.sigma, _STRAIGHT_SIGNAL * signal)
+        if is_straight:
+            left, right = self._places_at_height(means, middle, height)
+            flanks = [min(low, left), max(high, right)]
+        overdue = is_straight and self._samples.calls > _OVERDUE_SHARE * budget
+        points = self._kept_apart(fit.x(flanks[0]), fit.x(middle), fit.x(flanks[1]))
+        points += map(fit.x, self._further_out(middle, flanks, overdue))
+        points += self._far_end()
 
-        # On a jump a few calls tell as much as all the earlier ones did, so rounds stay short.
         mean_at_low, mean_at_high = np.interp([low, high], posterior.edges, means).tolist()
-        rise = max(abs(mean_at_high - mean_at_low), 1e-30 * fit.sigma, 1e-300)
-        informative_calls = min(window_calls, 2 * (fit.sigma / rise) ** 2)
-        growth = min(max(budget / _AMPLE_BUDGET, _LEAST_GROWTH), 1)
+        calls = self._straddling_calls(window_calls, rise=abs(mean_at_high - mean_at_low))
+        return Round(points, max(len(points), calls), self._straddling_bets)
+
+    def _straddling_calls(self, window_calls: float, rise: float) -> float:
+        """Return the size of a round, given the `rise` of f across the posterior's middle part."""
+        sigma = self._fit.sigma
+        rise = max(rise, 1e-30 * sigma, 1e-300)  # This keeps the square below finite.
+        # On a jump a few calls tell as much as all the earlier ones did, so rounds stay short.
+        informative_calls = min(window_calls, 2 * (sigma / rise) ** 2)
+        growth = min(max(self._goal.maxfev / _AMPLE_BUDGET, _LEAST_GROWTH), 1)
         if self._goal.xtol:
-            growth /= 2  # The last round should not overshoot.
-        calls = max(len(points), self._least_calls(), growth * informative_calls)
-        return Round(points, calls, self._straddling_bets)
+            growth /= 2  # The last round overshoots, which would cost a load test a third more.
+        return max(self._least_calls(), growth * informative_calls)
 
     def _straddling_bets(self, xs: list[float]) -> list[float]:
         """Return the fitted bets. Early in a run, a point whose sign is in doubt gets none.
@@ -333,7 +350,7 @@ class Design:
         left, right = map(fit.x, fit.posterior.quantiles([0.05, 0.95]))
         return [0.0 if left < x < right else bet for x, bet in zip(xs, bets, strict=True)]
 
-    def _flanks(self, means: Floats, middle: float, height: float) -> list[float]:
+    def _places_at_height(self, means: Floats, middle: float, height: float) -> Pair:
         """Return the places where the fitted `means` are ∓`height`, after the allowances."""
         posterior = self._fit.posterior
         floor, ceiling = posterior.extremes()
@@ -342,50 +359,46 @@ class Design:
         left, right = np.interp(heights, means[rise], posterior.edges[rise]).tolist()
         # The allowances may reach beyond the window, so f is taken to be straight there.
         left_allowance, right_allowance = self._fit.allowances()
-        rising_means = self._fit.direction * self._fit.noise.means
-        if left_allowance > -rising_means.min() or right_allowance > rising_means.max():
-            return [left, right]  # f never gets that far, so no bet there would win.
-        flanks = [
-            left + (left - middle) * left_allowance / (height or 1),
-            right + (right - middle) * right_allowance / (height or 1),
-        ]
-        if left_allowance + right_allowance > _WIDE_ALLOWANCES * height:
-            # Values so far out say little of the root or of the tails. Cauchy noise needs both.
-            flanks += [left, right]
-        return flanks
+        left += (left - middle) * left_allowance / (height or 1)
+        right += (right - middle) * right_allowance / (height or 1)
+        return left, right
 
     def _further_out(self, middle: float, flanks: list[float], overdue: bool) -> list[float]:
-        """Return places towards the window's ends: across a wide gap, or on an unconfirmed side.
+        """Return places between the flanks and the window's ends, halfway on a logarithmic scale.
 
-        Kinks and uneven jumps need them, since their flatter side says little near the root.
+        A wide gap gets one, or a latency or a steep function has an interval three times as wide
+        at 100 calls. So does an `overdue` side, or one line in twelve fails at 1,000 calls.
         """
         places = []
         for side, flank in zip((-1, 1), flanks, strict=True):
-            ratio = (side - middle) / ((flank - middle) or 1)
-            if ratio > _WIDE_GAP:
-                # An unconfirmed side needs a point near the end, where a bet is sure to win.
-                ratio = _WIDE_GAP if self._deficit(side) else ratio
-            elif not (ratio > 1 and overdue and self._deficit(side)):
+            distance_to_end = side - middle
+            gap = distance_to_end / ((flank - middle) or 1)
+            if gap > _WIDE_GAP:
+                if self._deficit(side):
+                    # An unconfirmed side needs a point near the end, where a bet is sure to win.
+                    gap = _WIDE_GAP
+            elif not (gap > 1 and overdue and self._deficit(side)):
                 continue
-            places.append(middle + (side - middle) / math.sqrt(ratio))
+            places.append(middle + distance_to_end / math.sqrt(gap))
         return places
 
-    def _exploring_points(self) -> list[float]:
-        """Return points far from the estimate, while a side of the window is not clear."""
+    def _far_end(self) -> list[float]:
+        """Return the far end, if only bets there can rule out the opposite direction.
+
+        That is so when the root is near the other end, where the sign never becomes clear. It
+        waits for the second half of the budget, since early calls there widen a cubic's interval.
+        """
         fit, samples = self._fit, self._samples
-        points = []
-        if not all(fit.clear) and self._domain.spans_decades(fit.left, fit.right):
-            # Noise may have feigned the crossing, while the true one lies in another decade.
-            points += self._spread_points(fit.left, fit.right, count=1)
+        is_left_clear, is_right_clear = fit.clear
         is_late = self._goal.xtol or 2 * samples.calls > self._goal.maxfev
-        if fit.clear[0] != fit.clear[1] and is_late:
-            # With the root near one end, only bets at the other rule out the opposite direction.
-            far_end = samples.sites[0 if fit.clear[0] else -1]
-            evidence = self._sequence.declared
-            opposite = evidence.falling if fit.direction > 0 else evidence.rising
-            if opposite and far_end.calls < _FAR_END_SHARE * samples.calls:
-                points.append(far_end.x)
-        return points
+        if is_left_clear == is_right_clear or not is_late:
+            return []
+        end = samples.sites[0 if is_left_clear else -1]
+        if end.calls >= _FAR_END_SHARE * samples.calls:
+            return []
+        evidence = self._sequence.declared
+        opposite = evidence.falling if fit.direction > 0 else evidence.rising
+        return [end.x] if opposite else []
 
     def _kept_apart(self, left: float, centre: float, right: float) -> list[float]:
         """Return the flanks, moved outwards if they are closer than the tolerance needs."""
@@ -405,58 +418,58 @@ class Design:
         """
         samples, budget = self._samples, self._goal.maxfev
         room = budget - self._issued - max(wanted.calls, self._idle)
-        affordable = max(_CLOSING_SHARE * budget, _REPEATS)
-        if room > 2 * affordable * _CLOSING_MARGIN:
+        calls_per_side = max(_CLOSING_SHARE * budget, _REPEATS)
+        if room > 2 * calls_per_side * _CLOSING_MARGIN:
             return None
-        affordable = min(affordable, budget - samples.calls + 1)
+        calls_per_side = min(calls_per_side, budget - samples.calls + 1)
         sides = [side for side in (-1, 1) if self._deficit(side)]
-        bets = [bet for side in sides if (bet := self._closing_bet(side, affordable))]
+        bets = [bet for side in sides if (bet := self._closing_bet(side, calls_per_side))]
         if not bets or len(bets) < len(sides):
             return None
         xs = [self._fit.estimate, *(bet.x for bet in bets)]
+        if not self._domain.is_within_half(min(xs), max(xs)):
+            return None  # Winning these bets would make no success.
         needed = sum(bet.calls for bet in bets)
-        # The bets must make a success, and the search itself must have had its share of the calls.
-        if not self._domain.is_within_half(min(xs), max(xs)) or needed > 2 * samples.calls:
-            return None
         if room >= needed * _CLOSING_MARGIN:
             return None
+        if needed > 2 * samples.calls:
+            return None  # Under about 15 calls, the bets would leave too few for the estimate.
         if self._is_serial() and samples.calls == len(samples.sites):
-            # The bracket may have shrunk far into noise that no repeat has shown yet.
+            # The bracket of a precise function may have shrunk into noise that no repeat has shown.
             return Round([self._fit.left], 1)
         if room >= needed and self._is_serial() and not samples.noisy:
-            return None
+            return None  # Without noise no bet loses, so the margin's calls can go to halving.
         # The sides take turns, since workers may use up the budget before either is counted.
-        fewest = min(bets).calls
-        points = [bet.x for bet in bets for _ in range(min(round(bet.calls / fewest), 4))]
         bet_at = {bet.x: bet.bet for bet in bets}
-        return Round(points, needed, lambda xs: [bet_at[x] for x in xs])
+        return Round(list(bet_at), needed, lambda xs: [bet_at[x] for x in xs])
 
     def _closing_bet(self, side: int, most_calls: float) -> _ClosingBet | None:
         """Return the nearest site on one side at which so many calls would win what is lacking."""
         fit, noise = self._fit, self._fit.noise
-        # One time in ten, ν repeats put the noise too low by the ν-th root of ten.
+        # One time in ten, ν repeats put the noise too low by the ν-th root of ten. Allowing for
+        # that cuts the failures of precise functions at 30 calls from 5% to 1%.
         sigma = fit.sigma * 10 ** (1 / max(fit.freedom, 1))
         outwards = slice(fit.split - 1, None, -1) if side < 0 else slice(fit.split, None)
         sign = side * fit.direction
-        means, calls = sign * noise.means[outwards], noise.calls[outwards]
-        # A mean counts for two standard errors less, or as that of all sites up to it, less one.
-        totals = calls.cumsum()
-        pooled = (np.minimum(means, 2 * OUTLIER) * calls).cumsum() / totals
-        means = np.maximum(means - 2 * sigma / np.sqrt(calls), pooled - sigma / np.sqrt(totals))
+        # A mean counts for two standard errors less, since the site is picked by it.
+        means = sign * noise.means[outwards] - 2 * sigma / np.sqrt(noise.calls[outwards])
         margins = np.maximum(means - fit.allowances()[0 if side < 0 else 1], 0)
         # A bet on a faint mean m wins m²/2σ², and one on a clear mean wins the limit.
         sure_gain = math.log1p(BET_LIMIT)
         gains = sure_gain * margins**2 / (margins**2 + 2 * sure_gain * sigma**2 + 1e-300)
         if bounds := self._samples.bounds:
-            worst_loss = max(abs(bounds[0 if sign > 0 else 1]) / noise.scale, 1e-100)
+            # With `y_range`, a bet is so small that the worst value loses no more than the limit.
+            worst_value = bounds[0] if sign > 0 else bounds[1]
+            worst_loss = max(abs(worst_value) / noise.scale, 1e-100)
             gains = np.minimum(gains, np.log1p(BET_LIMIT * margins / worst_loss))
         deficit = self._deficit(side)
-        (quick,) = (gains * most_calls >= deficit).nonzero()
-        if not len(quick):
+        (quick_sites,) = (gains * most_calls >= deficit).nonzero()
+        if not len(quick_sites):
             return None
-        site = quick.item(0)
+        site = quick_sites.item(0)
         mean = means.item(site)
-        # Half the usual m² lets a clear value win the whole limit, even if it falls a little short.
-        bet = fit.bet(sign * mean, mean**2 / 2 + fit.sigma**2)
-        needed = math.ceil(deficit / gains.item(site))
-        return _ClosingBet(needed, noise.xs[outwards].item(site), bet)
+        return _ClosingBet(
+            calls=math.ceil(deficit / gains.item(site)),
+            x=noise.xs[outwards].item(site),
+            bet=fit.bet(sign * mean, mean**2 + fit.sigma**2),
+        )

@@ -14,24 +14,27 @@ from pbaexact._roots.curves import RootPosterior, fit_curves, shapes_for
 from pbaexact._roots.domain import Domain, Pair
 from pbaexact._roots.noise import Noise
 from pbaexact._roots.outliers import ratios
-from pbaexact._stats.axes import axis_for
 
 # A sign is clear at this many standard errors. That is high, since the crossing was picked to fit.
 _CLEAR = 3.3
 # A cell of the posterior is about half of the root's usual standard error.
 _GRID = np.linspace(-1, 1, 21).tolist()
 # The root of a sharp bracket may hug one end, so there the cells shrink threefold, five times.
+# Without noise, that gains a factor of five in 30 calls.
 _CORNERS = [side * (1 - 0.1 / 3**k) for side in (-1, 1) for k in range(1, 6)]
-# The root may lie at this place, past an end of the window whose sign is not clear.
+# The root may lie at this place, past an end of the window whose sign is not clear. A fit that puts
+# it there is lost, so that a hump between ends of one sign is still looked for.
 _BEYOND = 1.25
-# A site this many half-widths from the window's middle has a quarter of the weight.
+# A site this many half-widths from the window's middle has a quarter of the weight. Far sites would
+# otherwise bend the curves, and raise the error on simulations by half.
 _BANDWIDTH = 5.0
-# No curve is trusted more closely than the rows of its table are spaced.
+# No curve is trusted more closely than the rows of its table are spaced. Precise functions need it.
 _MISFIT = 0.03
-# A site is loud if its values are this many times the scale. It may be as noisy as it is loud, so
-# it must not decide the curve's shape before the noise has about so many degrees of freedom.
-_LOUD = 6.0
-_LOUD_FREEDOM = 50
+# A site whose values are this many times the scale may be as noisy as it is large, as a latency is.
+# It must not decide the curve's shape until the noise has about so many degrees of freedom. From
+# then on a cubic needs it.
+_OUTLYING = 6.0
+_OUTLYING_FREEDOM = 50
 
 
 def _crossing(scores: Floats, increasing: bool | None) -> tuple[int, int, bool]:
@@ -54,7 +57,10 @@ def _crossing(scores: Floats, increasing: bool | None) -> tuple[int, int, bool]:
 
 
 def _unfaded_sites(signs: Floats) -> tuple[int, int]:
-    """Return the first and the last site, without the tails in which f has faded to the target."""
+    """Return the first and the last site, without the tails in which f has faded to the target.
+
+    A difference of two rates has such tails, and they would fill most of the window.
+    """
     (active,) = signs.nonzero()
     last = len(signs) - 1
     if not len(active):
@@ -63,12 +69,9 @@ def _unfaded_sites(signs: Floats) -> tuple[int, int]:
     return max(active.item(0) - 2, 0), min(active.item(-1) + 2, last)
 
 
-def _sites_until_clear(scores: list[float], calls: list[float], spike: float) -> int:
-    """Return how many sites it takes for their scores to be clearly positive, or else 0.
-
-    A rare event in a few calls is far from normal, so the sum must get there without one `spike`.
-    """
-    total = -max(spike, 0)
+def _sites_until_clear(scores: list[float], calls: list[float]) -> int:
+    """Return how many sites it takes for their scores to be clearly positive, or else 0."""
+    total = 0.0
     total_calls = 0.0
     for count, (score, site_calls) in enumerate(zip(scores, calls, strict=True), 1):
         total += score
@@ -91,25 +94,21 @@ class Fit:
     def __init__(self, domain: Domain, noise: Noise, increasing: bool | None) -> None:
         self.noise = noise
         self._is_noisy = bool(noise.variances.item(0))
-        # An estimate from few values may be far too low. Student's t has about this variance.
-        self._cautious_variances = noise.variances * (1 + 3 / np.maximum(noise.freedom, 1))
         self.direction, self.split, crosses = _crossing(self._crossing_scores(), increasing)
         self.freedom = noise.freedom.item(min(self.split, len(noise.xs) - 1))
 
-        below, above = self._reaches() if crosses else (0, 0)
-        self.clear = below > 0, above > 0
-        self.sharp = below == above == 1
+        leftwards, rightwards = self._sites_to_clear_signs() if crosses else (0, 0)
+        self.clear = leftwards > 0, rightwards > 0
+        self.sharp = leftwards == rightwards == 1
         outermost = _unfaded_sites(noise.signs)
-        self.first = self.split - below if below else outermost[0]
-        self.last = self.split + above - 1 if above else outermost[1]
+        self.first = self.split - leftwards if leftwards else outermost[0]
+        self.last = self.split + rightwards - 1 if rightwards else outermost[1]
         self.left: float = noise.xs.item(self.first)
         self.right: float = noise.xs.item(self.last)
         self.hits_target = self.sharp and not self._is_noisy and not noise.signs[self.last]
 
-        self._axis = domain.axis.over(self.left, self.right)
-        if not all(self.clear) and domain.spans_decades(self.left, self.right):
-            # The crossing may lie within any one decade, and f may fade on both sides of it.
-            self._axis = axis_for(self.left, self.right, "log")
+        axis = domain.axis if all(self.clear) else domain.scanning_axis
+        self._axis = axis.over(self.left, self.right)
         self._origin = float(self._axis.forward(self.left))
         self._half_width = self._axis.length(self.left, self.right) / 2
         self.posterior = self._fit_posterior()
@@ -119,28 +118,24 @@ class Fit:
         self.sigma = math.sqrt(np.interp(self.estimate, noise.xs, noise.variances))
 
     def _crossing_scores(self) -> Floats:
-        """Return each site's sum over its variance. A sign that is clear can say no more."""
+        """Return each site's sum in units of its noise, or its sign if there is no noise."""
         noise = self.noise
         if not self._is_noisy:
             return noise.signs
-        sigmas = np.sqrt(noise.variances)
-        standardised = (noise.means / sigmas).clip(-_CLEAR, _CLEAR)
-        scores: Floats = noise.calls * standardised * (sigmas.min() / sigmas)
+        scores: Floats = noise.calls * noise.means / np.sqrt(noise.variances)
         return scores
 
-    def _reaches(self) -> tuple[int, int]:
+    def _sites_to_clear_signs(self) -> tuple[int, int]:
         """Return the number of sites until the sign is clear, leftwards and rightwards, or 0."""
         if not self._is_noisy:
             return 1, 1
-        noise, split = self.noise, self.split
-        sigmas = np.sqrt(self._cautious_variances)
-        scores = self.direction * noise.calls * noise.means / sigmas
-        spike = self.direction * noise.skew / sigmas.item(split)
-        calls = noise.calls.tolist()
+        split = self.split
+        scores = self.direction * self._crossing_scores()
+        calls = self.noise.calls.tolist()
         leftwards = slice(split - 1, None, -1)
         return (
-            _sites_until_clear((-scores[leftwards]).tolist(), calls[leftwards], -spike),
-            _sites_until_clear(scores[split:].tolist(), calls[split:], spike),
+            _sites_until_clear((-scores[leftwards]).tolist(), calls[leftwards]),
+            _sites_until_clear(scores[split:].tolist(), calls[split:]),
         )
 
     def _fit_posterior(self) -> RootPosterior:
@@ -150,14 +145,14 @@ class Fit:
         prior = edges[1:] - edges[:-1]
         if self._is_noisy:
             # The prior follows the precision of a value. Otherwise the root would hide wherever the
-            # noise is loudest, and the calls would be wasted there.
-            prior *= noise.variances.min() / np.interp(
-                edges[:-1] + prior / 2, places, noise.variances
-            )
+            # noise is largest, and noise that grows towards an end would draw the calls there.
+            centres = edges[:-1] + prior / 2
+            prior *= noise.variances.min() / np.interp(centres, places, noise.variances)
 
-        # It takes four sites to tell shapes apart.
+        # It takes four sites to tell shapes apart, and a noiseless bracket has only two nearby.
         distances = np.abs(places)
-        distances /= max(_BANDWIDTH, sorted(distances.tolist())[:4][-1])
+        fourth_nearest = sorted(distances.tolist())[:4][-1]
+        distances /= max(_BANDWIDTH, fourth_nearest)
         weights = (1 + distances**2) ** -2 / self._variances_of_means()
         near = distances < 5  # Further out, the weight is below 1/600.
         outcomes = noise.outcomes
@@ -168,6 +163,7 @@ class Fit:
         return fit_curves(shapes, places[near], means, weights[near], edges, prior, self.freedom)
 
     def _cell_edges(self, places: Floats) -> Floats:
+        """Return the places between which the posterior has its cells."""
         # A dozen sites cut the grid's cells, since on a jump they crowd into one cell.
         stride = 1 + (self.last - self.first) // 12
         edges = {*_GRID, *places[self.first + 1 : self.last : stride].tolist()}
@@ -183,18 +179,20 @@ class Fit:
         noise = self.noise
         squares = noise.means**2
         smaller, larger = sorted([squares.item(self.first), squares.item(self.last)])
+        # The error of a curve follows its height, and near the root that at the window's lower end.
         variances: Floats = _MISFIT**2 * (squares + (smaller or larger or 1)) + 1e-150
         if self._is_noisy:
-            loudness = np.maximum(noise.sizes / _LOUD, 1) ** 3 - 1
-            distrust = noise.variances * loudness / (1 + self.freedom / _LOUD_FREEDOM) ** 2
-            # A mean errs by less than its own size, or else f might pass for flat.
-            variances += noise.variances / noise.calls + np.minimum(distrust, squares / 2)
+            excess_size = np.maximum(noise.sizes / _OUTLYING, 1) ** 3 - 1
+            distrust = excess_size / (1 + self.freedom / _OUTLYING_FREEDOM) ** 2
+            variances += noise.variances * (1 / noise.calls + distrust)
         return variances
 
     def places(self, xs: Floats) -> Floats:
+        """Return the place of each x."""
         return ratios(self._axis.forward(xs) - self._origin, self._half_width) - 1
 
     def x(self, place: float) -> float:
+        """Return the x at a place."""
         return float(self._axis.inverse(self._origin + (place + 1) * self._half_width))
 
     def deciles(self) -> Pair:
@@ -218,7 +216,8 @@ class Fit:
         """Return a bet for each point, from the mean that the posterior expects there."""
         masses = self.posterior.masses
         means = self.direction * self.posterior.means(self.places(np.array(xs)))
-        squares = (means**2).dot(masses) + np.interp(xs, self.noise.xs, self._cautious_variances)
+        variances = np.interp(xs, self.noise.xs, self.noise.variances)
+        squares = (means**2).dot(masses) + variances
         return list(map(self.bet, means.dot(masses).tolist(), squares.tolist()))
 
     def repeat_bet(self, x: float) -> float:
@@ -237,8 +236,5 @@ class Fit:
         """
         noise = self.noise
         below, above = noise.allowances
-        mean = max(mean - below, 0) + min(mean + above, 0)
-        if not noise.outcomes:
-            # Against a rare spike of size s, the wealth grows fastest with m/(σ² + m·s).
-            mean_square += max(-mean * noise.skew, 0)
+        mean = max(mean - below, 0) if mean > 0 else min(mean + above, 0)
         return mean / (mean_square + 1e-300) / noise.scale

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._numbers.arrays import Flags, Floats
+from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._roots.domain import Domain, Pair
 from pbaexact._roots.outliers import ratios
 from pbaexact._roots.samples import Samples, Site, columns
@@ -63,6 +63,7 @@ class Wager(NamedTuple):
 
 
 def settle(plan: RootPlan, x: float, bet: float, values: Floats, latest: int) -> Wager:
+    """Return what one of a plan's bets won on the values from its point."""
     if plan.tie:
         cap = 0.0
         signs = np.where(values == 0, plan.tie, np.sign(values))
@@ -87,10 +88,12 @@ class Evidence(NamedTuple):
 
     @property
     def may_cross(self) -> bool:
+        """Whether a crossing within the range is among the candidates."""
         return bool(self.rising or self.falling)
 
     @property
     def bracketed(self) -> bool:
+        """Whether only such crossings are left."""
         return self.may_cross and not (self.above or self.below)
 
     def given(self, increasing: bool | None) -> "Evidence":
@@ -116,6 +119,20 @@ def _span(alive: Flags, xs: Floats) -> Pair | None:
     return (xs.item(cells[0]), xs.item(cells[-1] + 1)) if len(cells) else None
 
 
+def _looks(latest: Floats) -> tuple[Indices, Flags, Flags]:
+    """Group the wagers, by their `latest` calls, into looks, after which the wealth is checked.
+
+    Return each wager's look, whether it is the last of that look, and whether each look starts a
+    fresh stake. One starts whenever the calls have doubled, so that a run recovers from bad early
+    bets. That halves the interval on a jump.
+    """
+    ticks = (_LOOKS_PER_DOUBLING * np.log2(latest)).astype(np.intp)
+    ends_look = np.append(ticks[1:] > ticks[:-1], True)
+    doublings = ticks[ends_look] // _LOOKS_PER_DOUBLING
+    restarts = np.append(True, doublings[1:] > doublings[:-1])
+    return ends_look.cumsum() - ends_look, ends_look, restarts
+
+
 class ConfidenceSequence:
     """Takes in each plan's values, and says what the bets on them have refuted."""
 
@@ -130,6 +147,7 @@ class ConfidenceSequence:
         self.risk = math.nan
 
     def set_risk(self, risk: float) -> None:
+        """Judge all the bets at this chance of a miss."""
         if risk != self.risk:
             self.risk = risk
             self._evidence = None
@@ -186,6 +204,7 @@ class ConfidenceSequence:
         return growing - {None} == {True}
 
     def _weigh(self) -> Evidence:
+        """Work out every candidate's wealth, and return those that never reached the threshold."""
         ends = self._domain.ends
         threshold = betting.log_threshold(self.risk)
         if not self.wagers:
@@ -194,34 +213,35 @@ class ConfidenceSequence:
         xs, bets, caps, calls, latest, gains, peaks = columns(self.wagers)
         charges = self._charges(bets, caps, calls)
         peaks = np.maximum(peaks - charges, 0)
-        # A bet whose charge outweighs its result is void: it keeps a loss, and wins nothing.
+        # A bet whose charge outweighs its result is void: it keeps a loss, and wins nothing. Paying
+        # in full would make the interval under rare spikes 1.6 times as wide.
         gains = np.where(charges > np.abs(gains), np.minimum(gains, 0), gains - charges)
 
-        ticks = (_LOOKS_PER_DOUBLING * np.log2(latest)).astype(np.intp)
-        ends_look = np.append(ticks[1:] > ticks[:-1], True)
-        looks = ends_look.cumsum() - ends_look
-        doublings = ticks[ends_look] // _LOOKS_PER_DOUBLING
-        restarts = np.append(True, doublings[1:] > doublings[:-1])
+        looks, ends_look, restarts = _looks(latest)
         site_xs = np.array(sorted({*ends, *xs.tolist()}))
-        places = looks, np.asarray(site_xs.searchsorted(xs)), len(site_xs)
+        sites = np.asarray(site_xs.searchsorted(xs))
 
-        gained = betting.unfavourable_gains(bets, gains, *places)
+        def gains_by_candidate(wager_gains: Floats) -> Floats:
+            """Return an array by direction (rising, falling), look, and cell between the sites."""
+            return betting.unfavourable_gains(bets, wager_gains, looks, sites, len(site_xs))
+
+        gained = gains_by_candidate(gains)
         before = betting.log_wealth_before_looks(gained, restarts)
         current = before[:, -1] + gained[:, -1]
         # The last wager of each look is checked after each of its values.
-        at_peaks = before + betting.unfavourable_gains(
-            bets, np.where(ends_look, peaks, gains), *places
-        )
+        at_peaks = before + gains_by_candidate(np.where(ends_look, peaks, gains))
         alive = at_peaks.max(axis=1) < threshold
         if not alive.any():
             # That is bad luck or a false assumption, and more values will tell which.
             alive = current < threshold
-        lacking = np.where(alive[0], threshold - current[0], 0)
+        rising, falling = alive
+        # A rising f whose root is in the first cell is above the target all over the range.
+        lacking = np.where(rising, threshold - current[0], 0)
         return Evidence(
-            _span(alive[0], site_xs),
-            _span(alive[1], site_xs),
-            above=alive.item(0, 0),
-            below=alive.item(0, -1),
+            _span(rising, site_xs),
+            _span(falling, site_xs),
+            above=rising.item(0),
+            below=rising.item(-1),
             deficits=(lacking.item(0), lacking.item(-1)),
         )
 
@@ -233,7 +253,8 @@ class ConfidenceSequence:
         if self._samples.bounds or not self._scale:
             return np.zeros(len(bets))
         outliers = self._samples.outliers(self._scale)
-        below, above = outliers.allowances(ratios(caps, self._scale), self.risk)
+        scaled_caps = ratios(caps, self._scale)
+        below, above = outliers.allowances(scaled_caps, self.risk, outliers.follow_cauchy_law)
         with np.errstate(over="ignore"):
             charges: Floats = np.where(bets > 0, below, above) * self._scale * np.abs(bets) * calls
         return charges

@@ -1,4 +1,4 @@
-"""What the values show of the noise: its variance at each site, its skew and its tails."""
+"""What the values show of the noise: its variance at each site, and its tails."""
 
 import numpy as np
 
@@ -7,21 +7,24 @@ from pbaexact._roots.domain import SMALLEST, Pair
 from pbaexact._roots.outliers import OUTLIER, Outliers, ratios
 from pbaexact._roots.samples import Samples, columns
 
-# The scale is this quantile of the recent values' sizes, so that loud sites do not set it.
+# The scale is this quantile of the values' sizes. At the median, sites far from the root would
+# raise it and hide the outliers, and Cauchy noise would fail more often.
 _SCALE_QUANTILE = 1 / 3
 # The variance changes where twice the log likelihood ratio passes this. It is far more than normal
 # noise would need, since the variances of skewed noise scatter widely.
 _VARIANCE_CHANGE = 20.0
-# Outliers nearly cancel if those on one side outweigh the others by less than this factor.
+# Outliers may cancel only if those on one side outweigh the others by less than this factor. Rare
+# spikes on one side hold part of the mean, long before there are enough of them to prove it.
 _LOPSIDED = 4
+# The fit expects Cauchy's law once this many outliers fit it. Any handful of spikes would.
+_LEAST_COUNT_FOR_LAW = 15
 
 
 class Noise:
     """The sites' means and the noise at each, in units of the `scale` of the values near the root.
 
     The `variances` and their degrees of `freedom` are 0 until a repeat has shown noise. `outcomes`
-    are the only two values of a noisy f, if it has just two. `skew` is the largest noise upwards,
-    less the largest downwards.
+    are the only two values of a noisy f, if it has just two.
 
     If the outliers are large and cancel, the means and variances are those of the `clipped` values.
     The true mean may then lie below or above the clipped one by the `allowances`.
@@ -29,7 +32,7 @@ class Noise:
 
     def __init__(self, samples: Samples, risk: float) -> None:
         table = columns(samples.sites)
-        self.xs, self.calls, means, *_, sizes, latest = table
+        self.xs, self.calls, means, *_, sizes = table
         self.signs: Floats = np.sign(means)
         self.outcomes: Pair | None = None
         low, high = samples.outcomes or (0, 0)
@@ -37,19 +40,16 @@ class Noise:
             self.scale = high - low
             self.outcomes = low / self.scale, high / self.scale
         else:
-            # Recent calls lie near the root, so they count most.
-            self.scale = _typical_size(sizes, self.calls * latest**2)
-        self.means, _, clipped_means, clipped_spreads, self.sizes = ratios(table[2:7], self.scale)
+            self.scale = _typical_size(sizes, self.calls)
+        self.means, _, clipped_means, clipped_spreads, self.sizes = ratios(table[2:], self.scale)
 
         self.variances = self.freedom = np.zeros(len(self.xs))
-        self.skew = 0.0
         self.clipped = False
         self.allowances = 0.0, 0.0
         if self.outcomes:
             low, high = self.outcomes
             self.variances = np.full(len(self.xs), -low * high)  # That is its value at the root.
             self.freedom = np.full(len(self.xs), float(samples.calls))
-            self.skew = high + low
         elif samples.noisy:
             self.variances, self.freedom = _local_variances(
                 self.xs, self.calls, clipped_means, clipped_spreads
@@ -57,15 +57,14 @@ class Noise:
             outliers = samples.outliers(self.scale)
             excess_variance = outliers.excess_variance()
             # Clipping pays once the outliers hold about as much variance as the other values.
-            if excess_variance > 1 and not samples.bounds and _nearly_cancel(outliers, risk):
-                below, above = outliers.allowances(np.array([OUTLIER]), risk)
-                self.allowances = below.item(), above.item()
+            may_clip = excess_variance > 1 and not samples.bounds
+            if may_clip and (allowances := _allowances_if_outliers_cancel(outliers, risk)):
+                self.allowances = allowances
                 self.means = clipped_means
                 self.clipped = True
             else:
                 # An outlier at one site could have come at any other.
                 self.variances += excess_variance
-                self.skew = outliers.skew()
 
 
 def _typical_size(sizes: Floats, weights: Floats) -> float:
@@ -76,14 +75,21 @@ def _typical_size(sizes: Floats, weights: Floats) -> float:
     return max(size or 1.0, SMALLEST)
 
 
-def _nearly_cancel(outliers: Outliers, risk: float) -> bool:
-    """Return whether there are outliers on both sides, with no clear effect on the mean."""
-    if outliers.follow_cauchy_law:
-        return True
-    lighter, heavier = sorted(float(logs.sum()) for logs in outliers.log_excesses)
-    if heavier >= _LOPSIDED * lighter:
-        return False
-    return all(allowance.item() > 0 for allowance in outliers.allowances(np.array([OUTLIER]), risk))
+def _allowances_if_outliers_cancel(outliers: Outliers, risk: float) -> Pair | None:
+    """Return the allowances for clipping, or None if the outliers clearly move the mean.
+
+    The interval takes hundreds of calls to accept Cauchy's law, and bets that waited for that would
+    come too late. So the fit expects the law as soon as it fits. If it is wrong, the bets are void.
+    """
+    by_law = len(outliers.values) >= _LEAST_COUNT_FOR_LAW and outliers.fit_cauchy_law
+    lighter, heavier = sorted(float(logs.sum()) for logs in outliers.tails())
+    if not by_law and heavier >= _LOPSIDED * lighter:
+        return None
+    below, above = outliers.allowances(np.array([OUTLIER]), risk, by_law)
+    # An allowance of 0 means that the bias has passed its own margin of error.
+    if not by_law and not (below and above):
+        return None
+    return below.item(), above.item()
 
 
 def _local_variances(
@@ -98,7 +104,7 @@ def _local_variances(
     # Values that all equal the target show that f has faded there, and not that it is precise.
     freedom = np.where((means == 0) & (spreads == 0), 0, calls - 1)
     # A mean that does not lie between its neighbours' measures the noise too, since its distance
-    # from the nearer of them is about one standard error.
+    # from the nearer of them is about one standard error. Precise functions have few repeats.
     steps = means[1:] - means[:-1]
     step_squares = 2 * steps**2 / (1 / calls[1:] + 1 / calls[:-1])
     steps[np.abs(steps).argmax()] = 0  # The largest step may be a pole, where f itself turns.

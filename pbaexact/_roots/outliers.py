@@ -6,10 +6,11 @@ depends on this file, so its constants are part of what a saved search means. Th
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._numbers.arrays import Floats
+from pbaexact._numbers.arrays import Floats, Indices
 
 # An outlier is this many times the median size of the values. For normal noise that is 2σ.
 OUTLIER = 3.0
@@ -36,18 +37,25 @@ def ratios(values: Floats, scale: float | Floats) -> Floats:
     return (values / scale).clip(-_LARGEST_RATIO, _LARGEST_RATIO)
 
 
+def outlier_rows(values: Floats, threshold: float, site_size: float) -> Floats:
+    """Return three rows: some outliers, log(size/threshold) of each, and their site's size."""
+    rows = np.empty((3, len(values)))
+    rows[0] = values
+    rows[1] = np.log(np.abs(values)) - math.log(threshold)
+    rows[2] = site_size
+    return rows
+
+
 class Outliers:
     """All the outliers among some `calls`, in units of the `scale` of the values near the root.
 
-    `found` has three rows: each outlier, the threshold that it passed, and the median size at its
-    site. A site is loud if that median is itself an outlier. Its noise may be larger than the noise
-    near the root, so its outliers count only relative to its own median.
+    `rows` is as from `outlier_rows`. If a site's median size is itself an outlier, its noise may be
+    larger than that near the root. So its outliers count only relative to that size.
     """
 
-    def __init__(self, found: Floats, calls: int, scale: float) -> None:
-        self._found = found
+    def __init__(self, rows: Floats, calls: int, scale: float) -> None:
+        values, self._log_excesses, site_sizes = rows
         self._calls = calls
-        values, _, site_sizes = found
         units = np.where(site_sizes > OUTLIER * scale, site_sizes, scale)
         self.values = ratios(values, units)
 
@@ -56,57 +64,70 @@ class Outliers:
         excesses = np.maximum(np.abs(self.values) - OUTLIER, 0)
         return float(np.square(excesses).sum()) / self._calls
 
-    def skew(self) -> float:
-        """Return how much further the values have gone up than down."""
-        return float(self.values.max(initial=OUTLIER) + self.values.min(initial=-OUTLIER))
+    def allowances(self, caps: Floats, risk: float, by_law: bool) -> tuple[Floats, Floats]:
+        """Return how far the true mean may lie below the one clipped at each cap, and above it.
 
-    def _clipping_bias(self, caps: Floats) -> tuple[Floats, Floats]:
-        """Return the mean that clipping at each cap removes, and the standard error of that."""
-        sizes = np.abs(self.values)
-        order = np.argsort(-sizes)
-        sizes = sizes[order]
-        signs = np.sign(self.values[order])
-        counts = np.searchsorted(-sizes, -caps)
-        running = np.zeros((4, len(sizes) + 1))
-        np.cumsum([signs, signs * sizes, sizes, sizes**2], axis=1, out=running[:, 1:])
-        net_count, net_size, total_size, total_square = running[:, counts]
-        excess = net_size - caps * net_count
-        squares = np.maximum(total_square - 2 * caps * total_size + caps**2 * counts, 0)
-        if self.follow_cauchy_law:
+        With `by_law`, the outliers' sizes are taken from Cauchy's law, and only their signs count.
+        """
+        upper = _excesses(self.values[self.values > 0], caps)
+        lower = _excesses(-self.values[self.values < 0], caps)
+        if by_law:
             # The few largest values would rule these sums for ever. By the law, the mean excess of
             # k outliers over a cap is typically cap·log(k), so each outlier counts as that.
-            typical = np.maximum(caps, OUTLIER) * np.log(np.maximum(counts, math.e))
-            excess = typical * net_count
-            squares = typical**2 * counts
-        return excess / self._calls, np.sqrt(squares) / self._calls
-
-    def allowances(self, caps: Floats, risk: float) -> tuple[Floats, Floats]:
-        """Return how far the true mean may lie below the clipped one, and how far above it."""
-        bias, error = self._clipping_bias(caps)
-        margin = math.sqrt(-2 * math.log(risk)) * error  # This is Hoeffding's bound for a sum.
+            count = upper.count_beyond + lower.count_beyond
+            typical = np.maximum(caps, OUTLIER) * np.log(np.maximum(count, math.e))
+            net_excess = typical * (upper.count_beyond - lower.count_beyond)
+            squares = typical**2 * count
+        else:
+            net_excess = upper.total - lower.total
+            squares = upper.squares + lower.squares
+        bias = net_excess / self._calls
+        # This is Hoeffding's bound for a sum whose terms have fair signs.
+        margin = np.sqrt(-2 * math.log(risk) * squares) / self._calls
         return np.maximum(margin - bias, 0), np.maximum(margin + bias, 0)
 
+    def tails(self) -> tuple[Floats, Floats]:
+        """Return log(size/threshold) of the outliers below the target, and of those above it."""
+        return self._log_excesses[self.values < 0], self._log_excesses[self.values > 0]
+
     @cached_property
-    def log_excesses(self) -> tuple[Floats, Floats]:
-        """The logarithm of each outlier's size over its threshold, below the target and above."""
-        values, thresholds, _ = self._found
-        logs = np.log(np.abs(values)) - np.log(thresholds)
-        return logs[values < 0], logs[values > 0]
+    def fit_cauchy_law(self) -> bool:
+        """Whether neither tail clearly departs from the law 1/x, by the Berk–Jones test."""
+        expected_count = len(self.values) / 2
+        return all(_berk_jones(logs, expected_count) < _BERK_JONES_LIMIT for logs in self.tails())
 
     @cached_property
     def follow_cauchy_law(self) -> bool:
-        """Whether both tails thin out like 1/x. Such noise has no mean, only a centre.
+        """Whether the tails fit that law, and are too heavy for a mean. They have only a centre.
 
         Without this case, the interval under Cauchy noise would never shrink.
         """
         count = len(self.values)
         if count < _CAUCHY_LEAST_COUNT:
             return False
-        hill_sum = np.minimum(np.concatenate(self.log_excesses), _HILL_CUTOFF).sum()
-        # The tails must be heavier than x^−1.5 by three standard errors, and must fit 1/x.
-        if hill_sum <= _HILL_MEAN * count + 3 * _HILL_DEVIATION * math.sqrt(count):
-            return False
-        return all(_berk_jones(logs, count / 2) < _BERK_JONES_LIMIT for logs in self.log_excesses)
+        hill_sum = np.minimum(self._log_excesses, _HILL_CUTOFF).sum()
+        # The tails must be heavier than x^−1.5 by three standard errors.
+        is_heavy = hill_sum > _HILL_MEAN * count + 3 * _HILL_DEVIATION * math.sqrt(count)
+        return bool(is_heavy) and self.fit_cauchy_law
+
+
+class _Excesses(NamedTuple):
+    """For each cap: how many sizes pass it, and the sums of their excesses and squared excesses."""
+
+    count_beyond: Indices
+    total: Floats
+    squares: Floats
+
+
+def _excesses(sizes: Floats, caps: Floats) -> _Excesses:
+    ascending = np.sort(sizes)
+    count = len(sizes) - ascending.searchsorted(caps, "right")
+    # Entry k of a running sum over these is the sum over the k largest sizes.
+    descending = np.concatenate(([0], ascending[::-1][: count.max()]))
+    size_sums = descending.cumsum()[count]
+    square_sums = np.square(descending).cumsum()[count]
+    squares = np.maximum(square_sums - 2 * caps * size_sums + caps**2 * count, 0)
+    return _Excesses(count, size_sums - caps * count, squares)
 
 
 def _berk_jones(logs: Floats, expected_count: float) -> float:

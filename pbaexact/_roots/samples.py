@@ -10,7 +10,7 @@ import numpy as np
 
 from pbaexact._numbers.arrays import Floats
 from pbaexact._roots.domain import Pair
-from pbaexact._roots.outliers import OUTLIER, Outliers
+from pbaexact._roots.outliers import OUTLIER, Outliers, outlier_rows
 
 # A site's first values are kept until there are this many, which is enough for a rough median.
 _FIRST_VALUES = 15
@@ -26,7 +26,6 @@ class Site(NamedTuple):
     clipped_mean: float  # This and the next have the outliers clipped to their threshold.
     clipped_spread: float
     size: float  # The median absolute value.
-    latest: int  # The number of calls at all sites, up to the last one here.
 
     def merged(self, new: "Site") -> "Site":
         """Return the summary of both, by the pairwise update of Chan, Golub and LeVeque."""
@@ -43,7 +42,6 @@ class Site(NamedTuple):
             self.clipped_mean + share * clipped_shift,
             math.hypot(self.clipped_spread, new.clipped_spread, weight * clipped_shift),
             self.size,
-            new.latest,
         )
 
 
@@ -54,11 +52,11 @@ def columns(rows: Sequence[tuple[float, ...]]) -> Floats:
 
 def _moments(values: Floats, largest: float) -> Pair:
     """Return the mean and the spread of values up to `largest` in size, without overflow."""
-    scaled = values / largest
-    mean = float(scaled.sum()) / len(scaled)
-    deviations = scaled - mean
+    mean = float(values.sum()) / len(values)
+    deviations = values - mean
+    deviations /= largest
     # A long `dot` would start BLAS's threads, which take many times as long on a busy machine.
-    return mean * largest, math.sqrt(np.square(deviations).sum()) * largest
+    return mean, math.sqrt(np.einsum("i,i", deviations, deviations)) * largest
 
 
 class Samples:
@@ -75,6 +73,7 @@ class Samples:
 
     @property
     def constant(self) -> bool:
+        """Whether every call has returned the same value."""
         return len(self._distinct) == 1
 
     @property
@@ -90,6 +89,7 @@ class Samples:
         return self.declared_bounds or self.outcomes
 
     def outliers(self, scale: float) -> Outliers:
+        """Return the outliers of all sites. `scale` is the usual size of a value near the root."""
         found = [np.empty((3, 0)), *chain.from_iterable(self._outliers.values())]
         if self.noisy:
             found += self._lone_outliers(scale)
@@ -109,7 +109,7 @@ class Samples:
             others = [*map(abs, values), *(neighbour.size for neighbour in neighbours)]
             threshold = OUTLIER * max(scale, *others)
             if len(others) > 1 and abs(value) > threshold:
-                found.append(np.array([[value], [threshold], [max(others)]]))
+                found.append(outlier_rows(np.array([value]), threshold, max(others)))
         return found
 
     def add(self, x: float, values: Floats, scale: float) -> None:
@@ -148,7 +148,5 @@ class Samples:
         if 0 < threshold < largest:
             clipped = _moments(values.clip(-threshold, threshold), threshold)
             outliers = values[np.abs(values) > threshold]
-            found = np.empty((3, len(outliers)))
-            found[0], found[1], found[2] = outliers, threshold, size
-            self._outliers.setdefault(x, []).append(found)
-        return Site(x, len(values), *moments, *clipped, size, self.calls)
+            self._outliers.setdefault(x, []).append(outlier_rows(outliers, threshold, size))
+        return Site(x, len(values), *moments, *clipped, size)

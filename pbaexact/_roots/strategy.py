@@ -36,6 +36,8 @@ MAX_PLAN_CALLS = 1 << 19
 
 @dataclass(slots=True)
 class RootQuestions(Questions[float]):
+    """The points of a plan, as the oracle gets them."""
+
     plan: RootPlan
 
 
@@ -55,6 +57,8 @@ def _points_in_turn(plan: RootPlan, start: int, stop: int) -> Floats:
 
 
 class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
+    """Joins the values (`samples.py`), the interval, the fit and the choice of points."""
+
     def __init__(
         self,
         domain: Domain,
@@ -108,6 +112,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
 
     @property
     def _fit(self) -> Fit:
+        """The fit to all the values that have been counted. It needs two sites."""
         if self._latest_fit is None:
             noise = Noise(self._samples, self.sequence.risk)
             self._latest_fit = Fit(self._domain, noise, self.sequence.increasing)
@@ -121,7 +126,9 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
             return None
         wanted = self._next_round(count)
         points = wanted.points
-        calls = wanted.calls // len(points) * len(points) or wanted.calls
+        calls = wanted.calls
+        if calls >= len(points):
+            calls -= calls % len(points)  # Each point then gets as many calls as the others.
         if outstanding := self._issued - self._samples.calls:
             # While a round is still out, idle workers only top it up, each at another point.
             calls -= outstanding
@@ -189,9 +196,10 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
 
     def update_test(self, questions: RootQuestions, answers: Sequence[float] | Array) -> None:
         plan = questions.plan
-        all_values = np.asarray(answers).clip(-LARGEST, LARGEST) - self._target
+        all_answers = np.asarray(answers)
         for turn, (x, bet) in enumerate(zip(plan.points, plan.bets, strict=True)):
-            values = all_values[turn :: len(plan.points)]
+            values = all_answers[turn :: len(plan.points)].clip(-LARGEST, LARGEST)
+            values -= self._target
             self.sequence.add(plan, x, bet, values)
             if self._published:
                 self._published.add(x, values)
@@ -240,9 +248,11 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         evidence, declared = self.sequence.evidence, self.sequence.declared
         on_one_side = evidence.above != evidence.below
         if not evidence.may_cross:
+            # There is no root, unless f is a hump that crosses between the ends.
             return on_one_side and not contrary_sites(self._samples.sites)
         if not declared.may_cross:
-            return evidence.bracketed
+            return evidence.bracketed  # f crosses against the declared direction.
+        # The root may be at one end, or beyond it, and that end is pinned down.
         return (
             on_one_side
             and not (evidence.rising and evidence.falling)
@@ -264,6 +274,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         return Ending.MAY_CROSS_BETWEEN if contrary_sites(self._samples.sites) else Ending.NO_ROOT
 
     def _ending_with_bracket(self) -> Ending:
+        """Return the ending when the range is known to hold a crossing."""
         domain, goal = self._domain, self._goal
         left, right = self.sequence.interval()
         narrow = domain.is_narrow(goal, left, right)
@@ -279,6 +290,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         return Ending.WITHIN_XTOL
 
     def _ending_in_doubt(self) -> Ending:
+        """Return the ending when neither a crossing nor its absence has been refuted."""
         samples, sites, evidence = self._samples, self._samples.sites, self.sequence.evidence
         if samples.constant and samples.calls > 1:
             return Ending.CONSTANT
@@ -299,6 +311,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
             left += 1  # The mean at the left end itself falls short of the target.
         x = min(max(self._estimate(ending), left), right)
         if ending is Ending.WITHIN_XTOL and goal.xtol:
+            # The message promises that all of the interval is within xtol of x.
             xtol = math.floor(goal.xtol) if domain.integer else goal.xtol
             x = min(max(x, right - xtol), left + xtol)
 
@@ -308,12 +321,14 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
                 message += f". {messages.note_on_no_noise()}"
             if samples.calls < goal.maxfev:
                 message += f". {messages.note_on_early_stop(samples.calls, goal.confidence)}"
+        # An infinite end was asked at a finite limit.
         left = domain.lo if left == domain.ends[0] else left
         right = domain.hi if right == domain.ends[1] else right
         interval = domain.reported(left), domain.reported(right)
         return Verdict(domain.reported(x), interval, status, message)
 
     def _estimate(self, ending: Ending) -> float:
+        """Return the best guess at the root, which may lie outside the interval."""
         sites, axis = self._samples.sites, self._domain.axis
         if len(sites) < 2:
             return axis.between(*axis.start, 0.5)

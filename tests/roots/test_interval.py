@@ -156,7 +156,7 @@ def test_the_allowance_is_the_clipped_mean_and_hoeffdings_margin(cap):
     excesses = np.tile(values - np.clip(values, -cap, cap), 2)
     margin = math.sqrt(2 * math.log(20) * np.sum(excesses**2))
     expected = [max(margin + sign * excesses.sum(), 0) / len(excesses) for sign in (-1, 1)]
-    below, above = samples_of(values).outliers(1).allowances(np.array([cap]), 0.05)
+    below, above = samples_of(values).outliers(1).allowances(np.array([cap]), 0.05, by_law=False)
     assert [below.item(), above.item()] == pytest.approx(expected)
 
 
