@@ -24,7 +24,6 @@ from pbaexact._numbers.rational import Rational
 from pbaexact._stats.rates import (
     default_prior,
     drops_given_rates,
-    either_way_up,
     flaky_test_prior,
     log_likelihoods,
     rate_to_angle,
@@ -42,16 +41,14 @@ _TRIES_AT_AN_END = 4
 _LOG_ZERO = -1e200
 
 _PRIOR = prior_to_locate(flaky_test_prior())
-# Falling answers are flipped. True may then mean that all is well, or that a flaky test failed.
-_PRIOR_IF_FLIPPED = prior_to_locate(either_way_up(flaky_test_prior()))
+# At the odds of a surprise, the second of two equal changes is overlooked more often than not.
 _PRIOR_FOR_ANOTHER = prior_for_another_change(default_prior(), odds=0.5)
 
 
 class BinaryEvidence:
     """The `Evidence` of yes/no answers. `noise` is a first guess, kept until it is refuted."""
 
-    def __init__(self, tally: Tally, noise: NoisePair | None, is_flipped: bool) -> None:
-        self._prior = _PRIOR_IF_FLIPPED if is_flipped else _PRIOR
+    def __init__(self, tally: Tally, noise: NoisePair | None) -> None:
         self._tally = tally
         self._counts = tally.zeros_and_ones()
         self._component = Components(np.array([0.5]), np.zeros(1), self._counts[None, :, 1])
@@ -82,7 +79,7 @@ class BinaryEvidence:
 
     def posterior(self) -> Posterior:
         space = self._tally.space
-        learned = Posterior(space, self._fit(self._prior, self._all_sites))
+        learned = Posterior(space, self._fit(_PRIOR, self._all_sites))
         if self._given is None:
             return learned
         given = Posterior(space, self._fit_given(*self._given))

@@ -1,7 +1,7 @@
 """The goal of a search, and the ways in which it can end. `messages` has the words for each."""
 
 import math
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from pbaexact._changepoint.locator import Locator
@@ -34,7 +34,7 @@ class Goal(NamedTuple):
         return 1 - self.confidence
 
 
-class Ending(Enum):
+class Ending(StrEnum):
     CONFIRMED = auto()
     NO_CHANGE = auto()
     REVERSED = auto()
@@ -53,6 +53,7 @@ class Conclusion(NamedTuple):
     first: int
     last: int
     excused: tuple[int, ...] = ()  # A confirmed merge was not compared with these parents.
+    is_inherited: bool = False  # If so, it rests on the rules of an earlier release.
 
 
 def without_success(locator: Locator, goal: Goal) -> Conclusion | None:
@@ -63,9 +64,18 @@ def without_success(locator: Locator, goal: Goal) -> Conclusion | None:
     return None
 
 
+def inherited(ending: Ending, locator: Locator, goal: Goal) -> Conclusion:
+    """Return the conclusion for an ending that an earlier release had reached."""
+    conclusion = _flat_range(locator) if ending is Ending.NO_CHANGE else _fall(locator, goal)
+    return conclusion._replace(is_inherited=True)
+
+
 def _no_change(locator: Locator, goal: Goal) -> Conclusion | None:
-    if locator.no_change < 1 - _RISK_OF_MISSING * goal.risk:
-        return None
+    is_settled = locator.no_change >= 1 - _RISK_OF_MISSING * goal.risk
+    return _flat_range(locator) if is_settled else None
+
+
+def _flat_range(locator: Locator) -> Conclusion:
     tally, space = locator.tally, locator.tally.space
     first, last = space.ends
     if space.within_reach(first) != first:
@@ -76,9 +86,12 @@ def _no_change(locator: Locator, goal: Goal) -> Conclusion | None:
 
 
 def _reversed(locator: Locator, goal: Goal) -> Conclusion | None:
+    is_settled = locator.guide.visible(FALL).sum() >= 1 - _RISK_OF_CONTRADICTING * goal.risk
+    return _fall(locator, goal) if is_settled else None
+
+
+def _fall(locator: Locator, goal: Goal) -> Conclusion:
     falls = locator.guide.visible(FALL)
-    if falls.sum() < 1 - _RISK_OF_CONTRADICTING * goal.risk:
-        return None
     levels = 0.5, goal.risk / 2, 1 - goal.risk / 2
     x, first, last = (locator.tally.space.quantile(falls, level) for level in levels)
     return Conclusion(Ending.REVERSED, x, first, last)

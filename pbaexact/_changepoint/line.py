@@ -13,8 +13,6 @@ from pbaexact._numbers.arrays import Flags, Floats
 HORIZON = 2**256
 # The first queries on an endless range go at most this far. It is a stated limit.
 _FIRST_REACH = 8
-# Two blocked sites may belong to one untestable stretch, or have testable candidates between them.
-_CHANCE_OF_A_GAP = 1 / 4
 
 
 class LinePrior(Protocol):
@@ -242,12 +240,9 @@ class Line:
         blocked_below = np.concatenate([[False], blocked[:-1]])
         least, most = np.where(blocked_below, 0.5, 0), np.where(blocked, 0.5, 1)
         shares = np.clip(utility.best_shares(sums_below), least, most)
-        # Between blocked sites, each further one in the row makes an answer less likely.
-        row_of = np.cumsum(~blocked)
-        row_lengths = np.bincount(row_of, blocked)[row_of]
-        testable = np.where(blocked_below & blocked, _CHANCE_OF_A_GAP ** (row_lengths - 1), 1)
-        cells = np.flatnonzero(self._has_room)
-        ceilings = (testable * utility(sums_below + shares * terms))[cells]
+        # Between two blocked sites, the rest is taken to be untestable too.
+        cells = np.flatnonzero(self._has_room & ~(blocked_below & blocked))
+        ceilings = utility(sums_below + shares * terms)[cells]
         best = self.sites[-1], 0.0
         for index in np.argsort(-ceilings, kind="stable"):
             if ceilings[index] <= best[1]:
@@ -257,9 +252,7 @@ class Line:
             ideal = self._prior.quantile(first, last, float(shares[cell]))
             for candidate in max(first, ideal - 1), min(ideal, last - 1):
                 share = self._share_of_range(cell, first, candidate)
-                worth = float(
-                    testable[cell] * utility(sums_below[:, cell] + share * terms[:, cell])
-                )
+                worth = float(utility(sums_below[:, cell] + share * terms[:, cell]))
                 if worth > best[1]:
                     best = candidate, worth
         return best

@@ -28,15 +28,14 @@ from pbaexact._changepoint.tally import Tally
 from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._stats.rates import default_prior, rate_to_angle
 
-_MOST_THRESHOLDS = 12
+_MOST_THRESHOLDS = 6
 # A band is dropped if it is narrower than this share of the widest. On a steady trend every
 # threshold marks a change, and the search would else miss a large step for the small ones.
 _LEAST_BAND_WIDTH = 0.1
 # There are many components to fit, so their grid of rates is half as fine as the default.
 _RATES = default_prior(grid_steps=16)
 _PRIOR = prior_to_locate(_RATES)
-# A second step shows in the values that are there already, so a look for one seldom pays.
-_PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES, odds=0.05)
+_PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES, ODDS_OF_SURPRISE)
 # These correlations stand for no scatter between builds, a scatter of about the noise, and one
 # that is several times the noise. Most benchmarks have little.
 _CORRELATIONS = np.array([0, 0.25, 0.85])
@@ -49,15 +48,11 @@ _ANSWERS_TO_FIND_SCATTER = 20
 # Whatever `min_step` is, "no change" rules out that this share of the runs turns slow. It is a
 # stated limit.
 SLOW_SHARE = 1 / 5
-# Each end is measured this often at the start, since one value may be an outlier.
-_TRIES_AT_AN_END = 2
 
 # The drift is a trend plus a random walk, of which this many cosine waves are fitted.
 _DRIFT_WAVES = 16
 # Its variance over that of the noise is the likeliest of these.
 _DRIFT_VARIANCES = 4.0 ** np.arange(-2, 9)
-# It is taken as 0 unless it makes the values this much likelier.
-_LOG_ODDS_OF_DRIFT = math.log(20)
 # A residual of this many median residuals, or about three standard deviations, is an outlier.
 _OUTLIER = 5
 
@@ -83,12 +78,12 @@ def drift(sites: Indices, values: Floats) -> Floats:
     used_sites, groups = np.unique(sites[is_used], return_inverse=True)
     freedom = len(groups) - len(used_sites)
     no_drift = np.zeros(len(values))
-    # The ends' first values alone could only show a trend between two points.
-    if freedom <= _TRIES_AT_AN_END + 1 or not values[is_used].any():
+    # One wave fits one degree of freedom exactly, and leaves nothing to judge it by.
+    if freedom <= 1 or not values[is_used].any():
         return no_drift
     times = np.linspace(0, 1, len(values))
     waves = np.arange(1, _DRIFT_WAVES + 1)
-    shapes = np.column_stack([4 * times, np.cos(np.pi * np.outer(times, waves)) / waves])
+    shapes = np.cos(np.pi * np.outer(times, waves)) / waves
     unit = abs(values[is_used]).max()  # In this unit no square overflows.
     table = np.column_stack([shapes[is_used], values[is_used] / unit])
     members = groups == np.arange(len(used_sites))[:, None]
@@ -118,7 +113,7 @@ def _ridge(table: Floats, freedom: int) -> Floats:
     explained = coefficients @ projections / (products[-1, -1] + 1e-300)
     complexity = np.log1p(np.outer(_DRIFT_VARIANCES, eigenvalues)).sum(axis=1)
     log_odds = -(freedom * np.log(np.maximum(1 - explained, 1e-12)) + complexity) / 2
-    if log_odds.max() < _LOG_ODDS_OF_DRIFT:
+    if log_odds.max() + math.log(ODDS_OF_SURPRISE) < 0:
         return np.zeros(len(axes))
     best: Floats = axes @ coefficients[log_odds.argmax()]
     return best
@@ -259,7 +254,7 @@ class MeasuredEvidence:
         # A step of `min_step` shows best at the median, and a few slow runs in the upper tail.
         fits = []
         for threshold, share in [
-            (self._centre, min(self._share_that_a_step_lifts(), 3 * SLOW_SHARE)),
+            (self._centre, self._share_that_a_step_lifts()),
             (self._thresholds[-1], SLOW_SHARE),
         ]:
             rate = float(np.mean(self._values > threshold)) if len(self._values) else 0.0
@@ -293,7 +288,7 @@ class MeasuredEvidence:
         return (high - low) / _CLEAR_STEP > -_quantile(-deviations, 1 / 4)
 
     def end_needs_answer(self, end: int) -> bool:
-        return len(self._tally.values_at[end]) < _TRIES_AT_AN_END
+        return not self._tally.values_at[end]
 
     def share_above(self, threshold: float, sites: Flags) -> float:
         return float(np.mean(self._values[sites[self._sites]] + self._drift_now > threshold))

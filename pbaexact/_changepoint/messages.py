@@ -93,7 +93,7 @@ class Report(Generic[PointT]):
         return evidence.rate(sites)
 
     def verdict(self, confidence: float) -> Verdict[PointT]:
-        ending, x, first, last, _ = self._conclusion
+        ending, x, first, last = self._conclusion[:4]
         match ending:
             case Ending.CONFIRMED:
                 status, message = Status.CONVERGED, self._confirmed(confidence)
@@ -154,14 +154,17 @@ class Report(Generic[PointT]):
         found = f"no change found {self._span}: the {self._subject} is about"
         elsewhere = "The change may be fainter, at the very start, or outside this range"
         if isinstance(evidence, MeasuredEvidence):
-            ruled_out = f"a change in {SLOW_SHARE:.0%} of the runs"
-            if evidence.has_level:
-                step = self._strategy.goal.min_step
-                ruled_out = (
-                    f"a step of {100 * step:g}% ({argument('min_step', step)}), or {ruled_out}"
-                )
-            level = self._as_given(overall)
-            return f"{found} {level:.4g} throughout, which rules out {ruled_out}. {elsewhere}"
+            found += f" {self._as_given(overall):.4g} throughout"
+            ruled_out = []
+            step = self._strategy.goal.min_step
+            if evidence.has_level and (step < 1 or not self._conclusion.is_inherited):
+                ruled_out.append(f"a step of {100 * step:g}% ({argument('min_step', step)})")
+            # Release 0.2.0 did not look for a few slow runs.
+            if not self._conclusion.is_inherited:
+                ruled_out.append(f"a change in {SLOW_SHARE:.0%} of the runs")
+            if ruled_out:
+                found += f", which rules out {', or '.join(ruled_out)}"
+            return f"{found}. {elsewhere}"
         assert isinstance(evidence, BinaryEvidence)
         found += f" {self._as_given(overall):.0%} throughout"
         if overall > HIGHEST_START:

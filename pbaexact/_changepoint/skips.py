@@ -10,7 +10,6 @@ from pbaexact._numbers.arrays import Flags, Floats
 
 # Once skips hide this much of the posterior, other candidates have little left to tell.
 _HIDDEN_MASS = 0.9
-_NEGLIGIBLE_MASS = 1e-3
 # Every blocked site gets two tries. These further ones are shared among them, so that a lone fault
 # has time to pass. There are more once some fault has been seen to pass.
 _SHARED_TRIES = 4
@@ -66,7 +65,7 @@ def find_skipped_region(tally: Tally, posterior: Posterior) -> SkippedRegion | N
         masses = posterior.masses[RISE] + posterior.masses[FALL]
         groups = [signatures == signature for signature in {0, before_all}]
         mass = posterior.flat + sum(float(masses[group].sum()) for group in groups)
-        groups = [group for group in groups if masses[group].sum() > _NEGLIGIBLE_MASS]
+        groups = [group for group in groups if masses[group].any()]
         needed = set()
         groups = [group for group in groups if _sites_inside(tally, group)]
     else:

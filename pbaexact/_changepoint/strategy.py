@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from itertools import chain
+from itertools import chain, cycle, islice
 from typing import Generic, NamedTuple
 
 from pbaexact._changepoint.binary import BinaryEvidence
@@ -19,6 +19,7 @@ from pbaexact._changepoint.endings import (
     Conclusion,
     Ending,
     Goal,
+    inherited,
     share_of_allowance,
     without_success,
 )
@@ -89,11 +90,18 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self._is_retrying = False
         self._has_just_asked = False
         self._last_kind = PlanKind.LOCATE
+        self._last_located: int | None = None
         # Tosses depend on the answers too, or all runs of one problem would share them.
         self._digest = 0
+        # A migrated file may end with an ending and its goal. It stands until the next answer.
+        self._inherited: tuple[Ending, Goal] | None = None
 
     def set_goal(self, goal: Document) -> None:
-        self.goal = Goal(**goal)
+        arguments = dict(goal)
+        ending = arguments.pop("ending", None)
+        self.goal = Goal(**arguments)
+        if ending is not None:
+            self._inherited = Ending(ending), self.goal
         self.budget = math.inf if self.goal.maxfev is None else self.goal.maxfev
         self.expected_calls = self.goal.maxfev
         self._has_just_asked = False
@@ -103,7 +111,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
     def locator(self) -> Locator:
         if self.measure:
             return Locator(self.tally, MeasuredEvidence(self.tally, self.goal.min_step))
-        return Locator(self.tally, BinaryEvidence(self.tally, self.noise, not self.increasing))
+        return Locator(self.tally, BinaryEvidence(self.tally, self.noise))
 
     def _forget_beliefs(self) -> None:
         vars(self).pop("locator", None)
@@ -126,6 +134,10 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         if claim := self.confirmed(goal.risk):
             x = claim.leader
             return Conclusion(Ending.CONFIRMED, x, x, x, claim.excused)
+        if self._inherited:
+            ending, old_goal = self._inherited
+            if goal.confidence <= old_goal.confidence and goal.min_step == old_goal.min_step:
+                return inherited(ending, self.locator, goal)
         return without_success(self.locator, goal)
 
     def _last_look(self, conclusion: Conclusion) -> int | None:
@@ -188,7 +200,11 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
             later, earlier = bet.pair
             queries = tuple(later if heads else earlier for heads in tosses)
             return Plan(PlanKind.TRIAL, queries, bet)
-        return Plan(PlanKind.LOCATE, (self._locating_query(outstanding + count),) * size)
+        turns = [self._locating_query(outstanding + count)]
+        # Repeats take turns with the previous query, so that an outage falls on both alike.
+        if self._last_located is not None and self._can_ask(self._last_located):
+            turns.append(self._last_located)
+        return Plan(PlanKind.LOCATE, tuple(islice(cycle(turns), size)))
 
     def _uniform(self, step: float = GOLDEN) -> float:
         """Return a quasi-random number in (0, 1). Those of successive questions spread evenly.
@@ -223,10 +239,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         posteriors = [side.beyond for side in sides if side.is_in_doubt or side.outermost]
         posteriors += [side.outermost for side in sides if side.outermost]
         if not posteriors:
-            # Outages can mimic a change, which then moves away from each trial that it loses.
-            end = self.tally.space.ends[self._asked[PlanKind.LOOK] // self._repeats() % 2]
-            is_losing = self._trials.wealth(locator.posterior.leader, 0) < self.goal.risk
-            return end if is_losing and self._can_ask(end) else None
+            return None
         index = int(self._uniform() / _SHARE_OF_LOOKS * len(posteriors))
         return self._most_telling(posteriors[index])
 
@@ -249,8 +262,8 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         return Bet(
             leader,
             parent,
-            guide.channel.best_share,
-            guide.forecast,
+            leader_share=0.5,
+            forecast=guide.forecast,
             stake=min(lead, _MOST_STAKE),
             lead=lead,
             excused=claim.excused,
@@ -287,6 +300,8 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self._outstanding.update(plan.candidates)
         self._has_just_asked = True
         self._last_kind = plan.kind
+        if plan.kind is PlanKind.LOCATE:
+            self._last_located = plan.candidates[0]
         points = list(map(self.candidates.point, plan.candidates))
         return PlannedQuestions(points, plan, binding=plan.kind in (PlanKind.TRIAL, PlanKind.RETRY))
 
@@ -301,6 +316,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self.history.append((candidate, answer))
         self.tally.add(candidate, answer)
         self._has_just_asked = False
+        self._inherited = None
         self._digest = zlib.crc32(f"{candidate} {answer}".encode(), self._digest)
         self._forget_beliefs()
 

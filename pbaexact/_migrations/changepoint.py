@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pbaexact._migrations.measured_version_2 import EDGES, chances_of_sites
+from pbaexact._migrations.changepoint_version_2 import EDGES, Judgement, judge
 from pbaexact._state.document import Document
 from pbaexact._state.encoding import with_arrays
 
@@ -21,28 +21,37 @@ def from_version_1(document: Document) -> Document:
 
 
 def from_version_2(document: Document) -> Document:
-    """Version 3 has `min_step`, the order of a merge's parents, and one form of forecast."""
+    """Version 3 has `min_step`, the order of a merge's parents, and one form of forecast.
+
+    A run that ended with "no change" or "reversed" had only just enough evidence by its release's
+    rules. So that ending is the field `ending` of a last goal. The plain goal follows it once more,
+    so that `undo` drops the ending with the answer that it rests on.
+    """
     problem = dict(document["problem"])
     if document["kind"] == "graph":
         problem["parent_order"] = []
-    favourites = _favourites(with_arrays(document)) if problem["measure"] else None
+    judgement = _judgement(with_arrays(document))
     log = []
     for event in document["log"]:
         match event:
-            case ["goal", goal]:
-                log.append(["goal", {**goal, "min_step": 0.05}])
+            case ["goal", old_goal]:
+                goal = {**old_goal, "min_step": 0.05}
+                log.append(["goal", goal])
             case ["ask", ["trial", candidates, [leader, parent, share, forecast, stake]]]:
                 bins = _measured_bins(*forecast) if problem["measure"] else _binary_bins(*forecast)
-                lead = 1.0 if favourites is None or leader in favourites else 0.0
+                lead = 1.0 if not problem["measure"] or leader in judgement.favourites else 0.0
                 bet = [leader, parent, share, bins, stake, lead, True, [], None]
                 log.append(["ask", ["trial", candidates, bet]])
             case _:
                 log.append(event)
+    if judgement.ending:
+        if judgement.min_step is not None:
+            goal = {**goal, "min_step": max(float(f"{judgement.min_step:.2g}"), 1e-12)}
+        log += [["goal", {**goal, "ending": judgement.ending}], ["goal", goal]]
     return {"version": 3, "problem": problem, "log": log}
 
 
-def _favourites(document: Document) -> set[int]:
-    """Return the candidates of a measured search that were likely enough to be a success."""
+def _judgement(document: Document) -> Judgement:
     problem = document["problem"]
     batches, answers = [], []
     for kind, *fields in document["log"]:
@@ -56,11 +65,8 @@ def _favourites(document: Document) -> set[int]:
         else:
             number, offset, values = fields
             answers += zip(batches[number][offset:], values, strict=False)
-    answers = [(int(candidate), value) for candidate, value in answers if value != "skip"]
-    if not answers:
-        return set()
-    chances = chances_of_sites(problem, answers)
-    return {candidate for candidate, chance in chances.items() if chance >= confidence}
+    answers = [(int(candidate), float(value)) for candidate, value in answers if value != "skip"]
+    return judge(problem, answers, confidence) if answers else Judgement(set(), None)
 
 
 def _binary_bins(before: float, after: float) -> list[list[float]]:

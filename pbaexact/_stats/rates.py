@@ -107,18 +107,13 @@ def default_prior(grid_steps: int = _GRID_STEPS) -> RatePrior:
 def flaky_test_prior() -> RatePrior:
     """Return the prior for a test that may have any two rates, but whose false alarms are few.
 
-    Under the default prior, one that fails a tenth of the time and then half takes 40% more calls.
+    Under the default prior, one that fails a tenth of the time and then half takes 25% more calls.
     """
     rates, (symmetric, one_sided, any_two) = _kinds_of_oracle(_GRID_STEPS)
     few_false_alarms = (1 - rates[:, None]) ** 2
     kinds = [symmetric, one_sided * few_false_alarms, any_two * few_false_alarms]
     pairs = np.average([kind / kind.sum() for kind in kinds], axis=0, weights=[1, 2, 6])
     return RatePrior(rates, pairs)
-
-
-def either_way_up(prior: RatePrior) -> RatePrior:
-    """Return the mean of a prior and its mirror image, in which a rise (a, b) is (1 − b, 1 − a)."""
-    return RatePrior(prior.rates, (prior.pairs + np.flip(prior.pairs).T) / 2)
 
 
 def log_likelihoods(counts: Floats, rates: Floats) -> Floats:

@@ -27,9 +27,10 @@ def test_a_step_of_two_deviations_is_found_among_outliers():
 
 
 def test_a_clear_step_reaches_a_high_confidence_in_few_calls():
-    oracle = timing(random.Random(0), 111, step=0.2)
-    result = bisect_integers(oracle, 0, 299, measure=True, confidence=1 - 1e-6, maxfev=80)
-    assert (result.x, result.success) == (111, True)
+    oracles = (timing(random.Random(seed), 111, step=0.2) for seed in range(3))
+    results = [bisect_integers(o, 0, 299, measure=True, confidence=1 - 1e-6) for o in oracles]
+    assert [(result.x, result.success) for result in results] == [(111, True)] * 3
+    assert fmean(result.nfev for result in results) <= 80
 
 
 def test_a_drift_larger_than_the_step_does_not_hide_it():

@@ -2,6 +2,7 @@
 
 import json
 import pkgutil
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -63,3 +64,34 @@ def test_a_measured_trial_of_version_2_needed_the_posterior_too():
         if build not in (36, 37):
             document["log"] += [["steer", build, 10 + build % 2 + n / 50] for n in range(4)]
     assert not pba.IntegerSearch.from_document(document).result().success
+
+
+@pytest.mark.parametrize(("name", "rise"), [("quiet", 10.12 / 9.998), ("loud", 10.87 / 9.984)])
+def test_a_measured_no_change_of_version_2_claims_only_what_that_release_ruled_out(name, rise):
+    # Each rise is the ratio of the two levels in the message of release 0.2.0.
+    search = pba.load(FIXTURES / "v2" / f"integers-measured-no-change-{name}.json")
+    again = pba.IntegerSearch.from_document(search.to_document())
+    assert search.done
+    assert again.result() == search.result()
+    percent = re.search(r"rules out a step of (.*?)%", search.result().message)[1]
+    assert float(percent) == pytest.approx(100 * (rise - 1), abs=0.1)
+    assert "of the runs" not in search.result().message
+
+
+def test_an_ending_of_version_2_does_not_outlast_its_goal_or_its_answers():
+    def loaded():
+        return pba.load(FIXTURES / "v2" / "integers-measured-no-change-loud.json")
+
+    assert loaded().finished(confidence=0.9)
+    assert not loaded().finished(confidence=0.9999)
+    search = loaded()
+    search.set_goal(min_step=0.05)
+    assert not search.done
+    search = loaded()
+    for _ in range(20):
+        search.tell(100, at=99)
+    assert not search.done
+    search = loaded()
+    for _ in range(100):
+        search.undo()
+    assert search.result().status == "budget_exhausted"

@@ -1,16 +1,18 @@
-"""The posterior by which version 2 judged a search with `measure=True`. Nothing here may change.
+"""The posterior by which version 2 judged a search on a line or a graph. Nothing here may change.
 
-Any two builds may differ a little, and then pass a trial. So a success also needed this posterior
-to favour the candidate, and a file does not say whether it did.
+A file does not say what that posterior held. It decided "no change" and "reversed". And with
+`measure=True` a success needed it too, since any two builds may differ a little and pass a trial.
 """
 
 import math
 from collections import Counter
+from fractions import Fraction
 from statistics import median_high, median_low
+from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._numbers.arrays import Floats, Indices
+from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._state.document import Document
 
 # A measurement fell in one of 15 bins, by these edges on a scale that the values gave.
@@ -25,24 +27,72 @@ _NOISES = [
 _SCATTER_CHANCES = {0: 0.7, 0.15: 0.1, 0.3: 0.1, 0.45: 0.1}
 
 
-def chances_of_sites(problem: Document, answers: list[tuple[int, float]]) -> dict[int, float]:
-    """Return, for each candidate with an answer, the chance of a rise in the cell that it ends."""
-    sites = sorted({candidate for candidate, _ in answers})
-    positions = np.array([sites.index(candidate) for candidate, _ in answers])
+class _Block(NamedTuple):
+    """The log-likelihoods by site and state, and the prior weights of the states' pairs."""
+
+    logs: Floats
+    rise: Floats
+    fall: Floats
+    flat: Floats
+
+
+class _Model(NamedTuple):
+    to_locate: list[_Block]
+    to_rule_out: list[_Block]  # It took over once no change had a chance of 0.7.
+    least_steps: Floats | None = None  # These are what each block ruled out, in the values' unit.
+
+
+class Judgement(NamedTuple):
+    """`favourites` were likely enough for a success. `min_step` is what "no change" ruled out."""
+
+    favourites: set[int]
+    ending: str | None
+    min_step: float | None = None
+
+
+def judge(problem: Document, answers: list[tuple[int, float]], confidence: float) -> Judgement:
+    """Return what version 2 made of these answers, none of which is a skip."""
+    sites, risk = sorted({candidate for candidate, _ in answers}), 1 - confidence
+    position_of = {site: position for position, site in enumerate(sites)}
+    positions = np.array([position_of[candidate] for candidate, _ in answers])
     values = np.array([value if problem["increasing"] else -value for _, value in answers])
     cells = _graph_cells if "edges" in problem else _line_cells
     is_after, weights, cell_of_site = cells(problem, sites)
+    # A change at the start of a line cannot be seen.
+    is_visible = np.arange(len(weights)) >= (0 if "edges" in problem else 1)
+
+    # Of two ways to split tied values, that with the higher chance of a visible change counted.
+    options = [
+        (model, _posterior(model.to_locate, is_after, weights)[0])
+        for model in _models(problem, positions, values)
+    ]
+    model, masses = max(options, key=lambda option: option[1][:, is_visible].sum())
+    chances = zip(sites, masses[0, cell_of_site], strict=True)
+    favourites = {site for site, chance in chances if chance >= confidence}
+    if masses[:, is_visible].sum() <= 0.3:
+        masses, flats = _posterior(model.to_rule_out, is_after, weights * is_visible)
+        if masses.sum() <= risk / 4:
+            if model.least_steps is None:
+                return Judgement(favourites, "no_change")
+            step, level = float(model.least_steps @ _shares(flats)), abs(float(np.median(values)))
+            return Judgement(favourites, "no_change", step / level if step < level else 1.0)
+    is_reversed = masses[1, is_visible].sum() >= 1 - risk / 100
+    return Judgement(favourites, "reversed" if is_reversed else None)
+
+
+def _models(problem: Document, positions: Indices, values: Floats) -> list[_Model]:
+    if not problem["measure"]:
+        steps = 2
+        if problem["noise"] is not None:
+            false_true, false_false = map(Fraction, problem["noise"])
+            gap = math.asin(math.sqrt(1 - false_false)) - math.asin(math.sqrt(false_true))
+            steps = max(steps, int(gap / 3 / (math.pi / 64)))
+        return [_rates_model(positions, values > (0.5 if problem["increasing"] else -0.5), steps)]
     common = np.sort(values)[len(values) // 2]
     if 2 * np.sum(values == common) <= len(values):
-        models = [_levels_model(positions, values)]
-    else:
-        splits = [values > common, values >= common] if values.min() < common else [values > common]
-        models = [_rates_model(positions, split.astype(np.intp)) for split in splits]
-    # Of two ways to split tied values, that with the lower chance of no visible change counted.
-    posteriors = [_posterior(model, is_after, weights) for model in models]
-    has_start = "edges" not in problem
-    masses = max(posteriors, key=lambda masses: masses[:, 1 if has_start else 0 :].sum())
-    return dict(zip(sites, masses[0, cell_of_site].tolist(), strict=True))
+        return [_levels_model(positions, values)]
+    splits = [values > common, values >= common] if values.min() < common else [values > common]
+    return [_rates_model(positions, is_high, 6) for is_high in splits]
 
 
 def _line_cells(problem: Document, sites: list[int]) -> tuple[Floats, Floats, list[int]]:
@@ -87,13 +137,8 @@ def _graph_cells(problem: Document, sites: list[int]) -> tuple[Floats, Floats, l
     return is_after, np.array(list(weights.values())), [order.index(names[site]) for site in sites]
 
 
-# A model is a list of blocks. A block has the log-likelihoods by site and state, and the prior
-# weights of a rise, of a fall and of no change.
-_Block = tuple[Floats, Floats, Floats, Floats]
-
-
-def _posterior(model: list[_Block], is_after: Floats, weights: Floats) -> Floats:
-    """Return the chances of a rise and of a fall in each cell."""
+def _posterior(model: list[_Block], is_after: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the chances of a rise and of a fall in each cell, and of no change in each block."""
     log_changes, log_flats = [], []
     with np.errstate(divide="ignore"):
         for logs, rise, fall, flat in model:
@@ -103,8 +148,8 @@ def _posterior(model: list[_Block], is_after: Floats, weights: Floats) -> Floats
             log_changes.append(np.logaddexp.reduce(by_pair + priors[:, None], axis=-1))
             log_flats.append(np.logaddexp.reduce(logs.sum(axis=0) + np.log(flat)))
         log_masses = np.logaddexp.reduce(log_changes) + np.log(weights / weights.sum())
-    masses: Floats = np.exp(log_masses - np.logaddexp.reduce([*log_masses.ravel(), *log_flats]))
-    return masses
+    log_total = np.logaddexp.reduce([*log_masses.ravel(), *log_flats])
+    return np.exp(log_masses - log_total), np.exp(np.array(log_flats) - log_total)
 
 
 def _shares(weights: Floats) -> Floats:
@@ -117,7 +162,7 @@ def _counts(positions: Indices, bins: Indices, width: int) -> Floats:
     return counts
 
 
-def _rates_model(positions: Indices, is_high: Indices) -> list[_Block]:
+def _rates_model(positions: Indices, is_high: Flags, least_steps: int) -> _Model:
     steps = np.arange(33)
     rates = np.sin(steps * np.pi / 64) ** 2
     before, after = np.meshgrid(steps, steps, indexing="ij")
@@ -132,8 +177,14 @@ def _rates_model(positions: Indices, is_high: Indices) -> list[_Block]:
     parts = [share * _shares(base * members * gaps**power) for share, members, power in families]
     rise = np.sum(parts, axis=0)
     flat = 0.03 * _shares(np.where(steps % 32, 1.0, 16))
-    logs = _counts(positions, is_high, 2) @ np.log(np.maximum([1 - rates, rates], 1e-300))
-    return [(logs, rise, 0.05 * rise.T, flat)]
+    counts = _counts(positions, is_high.astype(np.intp), 2)
+    logs = counts @ np.log(np.maximum([1 - rates, rates], 1e-300))
+    start = np.minimum(after - least_steps, 22)
+    larger = (before < start) / 32
+    return _Model(
+        [_Block(logs, rise, 0.05 * rise.T, flat)],
+        [_Block(logs, np.where(before == start, 1, larger), larger.T, np.ones(33))],
+    )
 
 
 def _normal_bins(edges: Floats, deviation: float) -> Floats:
@@ -143,8 +194,9 @@ def _normal_bins(edges: Floats, deviation: float) -> Floats:
     return chances
 
 
-def _levels_model(positions: Indices, values: Floats) -> list[_Block]:
-    values = values / (abs(values).max() or 1)
+def _levels_model(positions: Indices, values: Floats) -> _Model:
+    unit = abs(values).max() or 1
+    values = values / unit
     values = values - _drift(positions, values)
     middle = np.median(values)
     reach = 1.25 * np.median(abs(values - middle))
@@ -157,7 +209,7 @@ def _levels_model(positions: Indices, values: Floats) -> list[_Block]:
     outlier_bins = _shares(np.r_[4, np.ones(len(EDGES) - 1), 9])
     steps = _LEVELS - _LEVELS[:, None]
     is_inside = abs(_LEVELS) <= 1 / 2
-    blocks = []
+    to_locate, to_rule_out, least_steps = [], [], []
     for scatter, chance in _SCATTER_CHANCES.items():
         offsets = _normal_bins((_LEVELS[1:] + _LEVELS[:-1]) / 2, scatter + 1e-9)
         for deviation, outliers, least_step, has_two_modes in _NOISES:
@@ -169,11 +221,16 @@ def _levels_model(positions: Indices, values: Floats) -> list[_Block]:
                 pairs, levels = np.outer(is_inside, is_inside), is_inside
             else:
                 pairs, levels = np.outer(_LEVELS <= 0, _LEVELS >= 0), abs(_LEVELS) <= 1 / 8
-            is_allowed = pairs & (steps >= max(least_step, 2 * scatter // (1 / 8) / 8))
+            least = max(least_step, 2 * scatter // (1 / 8) / 8)
+            is_allowed = pairs & (steps >= least)
             rise = chance * _shares(np.where(is_allowed, steps.clip(0, 1), 0))
-            flat = 0.3 * chance * _shares(levels.astype(float))
-            blocks.append((logs, rise, 0.03 * rise.T, flat))
-    return blocks
+            flat = chance * _shares(levels.astype(float))
+            to_locate.append(_Block(logs, rise, 0.03 * rise.T, 0.3 * flat))
+            any_rise = chance * _shares(is_allowed.astype(float))
+            least_rise = chance * _shares(np.where(pairs & (steps == least), 1.0, 0))
+            to_rule_out.append(_Block(logs, least_rise + any_rise, any_rise.T, flat))
+            least_steps.append(least * (high - low) * unit)
+    return _Model(to_locate, to_rule_out, np.array(least_steps))
 
 
 def _drift(positions: Indices, values: Floats) -> Floats:
