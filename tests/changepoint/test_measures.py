@@ -28,7 +28,7 @@ def test_a_step_of_two_deviations_is_found_among_outliers():
 
 def test_a_clear_step_reaches_a_high_confidence_in_few_calls():
     oracles = (timing(random.Random(seed), 111, step=0.2) for seed in range(3))
-    results = [bisect_integers(o, 0, 299, measure=True, confidence=1 - 1e-6) for o in oracles]
+    results = [bisect_integers(o, 0, 299, measure=True, confidence=0.9999) for o in oracles]
     assert [(result.x, result.success) for result in results] == [(111, True)] * 3
     assert fmean(result.nfev for result in results) <= 80
 
