@@ -1,3 +1,5 @@
+import json
+from decimal import Decimal
 from fractions import Fraction
 
 import pbaexact as pba
@@ -37,3 +39,19 @@ class Recorded:
             raise self.error
         self.calls.append(x)
         return self.oracle(x)
+
+
+def _as_in_javascript(text):
+    """JavaScript gives a whole float below 1e21 as its shortest digits, padded with zeros."""
+    number = float(text)
+    return int(Decimal(repr(number))) if number.is_integer() and abs(number) < 1e21 else number
+
+
+RESPELLINGS = {"JavaScript": _as_in_javascript, "all floats": float}
+
+
+def respell(path, tool):
+    """Save a JSON file again, as a tool does that holds every number as a float."""
+    parse = RESPELLINGS[tool]
+    document = json.loads(path.read_text(), parse_int=parse, parse_float=parse)
+    path.write_text(json.dumps(document, indent=2))

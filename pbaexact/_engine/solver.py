@@ -22,7 +22,7 @@ from pbaexact._state.document import (
     read_document,
     write_document,
 )
-from pbaexact._state.encoding import Encoded, compact, encoded, plain, with_arrays
+from pbaexact._state.encoding import Encoded, compact, for_file, plain, with_arrays
 
 StrategyT_co = TypeVar("StrategyT_co", covariant=True)
 
@@ -188,7 +188,7 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
         self.log = log
 
     def _require_same_arguments(self, theirs: Document, path: FilePath) -> None:
-        ours = plain({**self.problem.saved(), **self.labels})
+        ours = plain({**self.problem.saved(), **with_arrays(self.labels)})
         for name in {**ours, **theirs}:
             if name not in self.STEERING and theirs.get(name) != ours.get(name):
                 difference = either(
@@ -205,14 +205,15 @@ class Solver(ABC, Generic[PointT, AnswerT, StrategyT]):
             "version": VERSION,
             "kind": self.KIND,
             "problem": problem,
-            "labels": dict(self.labels),
+            # Keys become text now, since numbers sort otherwise and would spoil the checksum.
+            "labels": with_arrays(self.labels),
             "log": list(map(_saved_event, self.log.saved())),
         }
 
     def snapshots(self) -> Callable[[], Document]:
         """Return a function that gives a checkpoint the latest state, in any thread."""
         # A prior may take megabytes, so the problem is encoded only once.
-        return partial(self._document, encoded(self.problem.saved()))
+        return partial(self._document, for_file(self.problem.saved()))
 
     def to_document(self) -> Document:
         """Return the JSON object that `save` writes, less its checksum."""

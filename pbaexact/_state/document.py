@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from pbaexact._numbers.wording import shown
-from pbaexact._state.encoding import Encoded, decoded, encoded
+from pbaexact._state.encoding import Encoded, decoded, encoded, for_file
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Document: TypeAlias = dict[str, Any]
@@ -47,7 +47,7 @@ def resolved_for_saving(path: FilePath) -> Path:
 def write_document(path: FilePath, body: Document) -> None:
     """Replace `path` with `body`, which names its "kind". A crash leaves the old file whole."""
     document = {"format": "pbaexact", "version": VERSION, **body}
-    fields = {name: encoded(value) for name, value in document.items()}
+    fields = {name: for_file(value) for name, value in document.items()}
     chunks = [b"{\n"]
     for name, value in fields.items():
         chunks += [f" {json.dumps(name)}: ".encode(), *value.chunks, b",\n"]
@@ -83,9 +83,36 @@ def read_document(path: FilePath, *kinds: str) -> Document:
     """Read a state file of one of these kinds. Interpret what it returns inside `blamed_on`."""
     if Path(path).stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is past the limit of {MAX_BYTES:,} bytes for a state file")
+    content = Path(path).read_bytes()
+    # A tool may have spelled 3 as 3.0, or 1e+18 in digits, and the second reading undoes that.
+    # The checksum says whether a reading has given back the very numbers that were saved.
+    for as_doubles in (False, True):
+        document = _parsed(path, content, as_doubles=as_doubles)
+        checksum = document.pop("checksum", None)
+        # The checksum is taken of the content as it is, and version 2 may hold `Infinity`.
+        fields = {name: encoded(value, strict=False) for name, value in document.items()}
+        if checksum == _checksum(fields) and document.get("version") in range(1, VERSION + 1):
+            break
+    else:
+        harm = "rounded a number, such as an integer above 2**53"
+        if document.get("version") in (1, 2):
+            harm = f"written 0.0 as 0, which a file of this old version cannot survive, or {harm}"
+        raise ValueError(
+            f"{path} is damaged or was edited: its checksum does not match. If a tool such as jq "
+            f"saved it again, that may have {harm}. Use the file as pbaexact wrote it"
+        )
+    if document.get("kind") not in kinds:
+        raise ValueError(
+            f"{path} is from another search: its kind is {shown(document.get('kind'))}, "
+            f"not {' or '.join(map(repr, kinds))}"
+        )
+    return document
+
+
+def _parsed(path: FilePath, content: bytes, *, as_doubles: bool) -> Document:
     try:
-        document = decoded(Path(path).read_bytes())
-    except (ValueError, TypeError, RecursionError) as error:
+        document = decoded(content, as_doubles=as_doubles)
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or is not a pbaexact state file: {error}") from error
     if not isinstance(document, dict) or document.get("format") != "pbaexact":
         raise ValueError(f"{path} is not a pbaexact state file")
@@ -94,15 +121,5 @@ def read_document(path: FilePath, *kinds: str) -> Document:
         raise ValueError(
             f"{path} has format version {shown(version)}, and this release reads "
             f"up to version {VERSION}; upgrade pbaexact"
-        )
-    checksum = document.pop("checksum", None)
-    # The checksum is taken of the content as it is, and version 2 may hold `Infinity`.
-    fields = {name: encoded(value, strict=False) for name, value in document.items()}
-    if checksum != _checksum(fields) or version not in range(1, VERSION + 1):
-        raise ValueError(f"{path} is damaged or was edited: its checksum does not match")
-    if document.get("kind") not in kinds:
-        raise ValueError(
-            f"{path} is from another search: its kind is {shown(document.get('kind'))}, "
-            f"not {' or '.join(map(repr, kinds))}"
         )
     return document

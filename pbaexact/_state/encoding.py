@@ -8,6 +8,7 @@ work with the arrays themselves. Users and migrations get plain JSON, in which t
 import base64
 import json
 import math
+import re
 import uuid
 from collections.abc import Sequence
 from enum import Enum
@@ -22,6 +23,9 @@ _ARRAY_TYPES = frozenset(
 )
 # A list of fewer answers stays a list, which a person can read.
 _SHORTEST_ARRAY = 32
+# Python spells a whole float below this with ".0", and a larger one with an exponent.
+_LEAST_WITH_EXPONENT = 1e16
+_POINT_ZERO = re.compile(r"\.0\b")
 
 
 class Encoded(NamedTuple):
@@ -55,7 +59,15 @@ def compact(answers: Any) -> object:
     return array
 
 
-def encoded(value: object, *, strict: bool = True) -> Encoded:
+def for_file(value: object) -> Encoded:
+    """Return the text that a file holds. It has 3 for 3.0, since JSON's tools confuse the two.
+
+    So whoever reads a float from a file must accept an int.
+    """
+    return encoded(value, whole_as_int=True)
+
+
+def encoded(value: object, *, strict: bool = True, whole_as_int: bool = False) -> Encoded:
     """Return a value's text. If `strict`, an infinite float becomes a string, as JSON demands."""
     if isinstance(value, Encoded):
         return value
@@ -81,6 +93,8 @@ def encoded(value: object, *, strict: bool = True) -> Encoded:
         # Infinities are rare, so the slow walk that replaces them waits until one is met.
         arrays.clear()
         text = dumps(_finite(value), allow_nan=False)
+    if whole_as_int and _POINT_ZERO.search(text):
+        text = dumps(json.loads(text, parse_float=_double))
     first, *rest = text.encode().split(placeholder.encode())
     return Encoded([first, *chain.from_iterable(zip(arrays, rest, strict=True))])
 
@@ -96,9 +110,16 @@ def _finite(value: object) -> object:
     return value
 
 
-def decoded(content: bytes) -> Any:
-    """Parse JSON, and unpack its arrays."""
-    return json.loads(content, object_hook=_array_or_dict)
+def _double(text: str) -> int | float:
+    """Return the float nearest to a JSON number, as an int if Python would spell it with ".0"."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < _LEAST_WITH_EXPONENT else number
+
+
+def decoded(content: bytes, *, as_doubles: bool = False) -> Any:
+    """Parse JSON, and unpack its arrays. With `as_doubles`, a number's spelling does not matter."""
+    parse = _double if as_doubles else None
+    return json.loads(content, object_hook=_array_or_dict, parse_int=parse, parse_float=parse)
 
 
 def _array_or_dict(fields: dict[str, Any]) -> object:
@@ -107,7 +128,7 @@ def _array_or_dict(fields: dict[str, Any]) -> object:
     if fields["array"] not in _ARRAY_TYPES:
         raise ValueError("it has an array of an unknown type")
     content = base64.b64decode(fields["base64"], validate=True)
-    return np.frombuffer(content, fields["array"]).reshape(fields["shape"])
+    return np.frombuffer(content, fields["array"]).reshape(list(map(int, fields["shape"])))
 
 
 def plain(fields: dict[str, Any]) -> dict[str, Any]:

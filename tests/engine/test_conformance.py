@@ -11,6 +11,7 @@ import pytest
 
 import pbaexact as pba
 from tests.engine.solvers import CASES, Numbered, dask_client, outcome
+from tests.helpers import RESPELLINGS, respell
 
 
 @pytest.fixture(params=CASES)
@@ -59,6 +60,20 @@ def test_undo_retraces_every_step(case):
     with pytest.raises(ValueError, match="to undo"):
         search.undo()
     assert finished(search, case) == outcome(case.run(Numbered(case)))
+
+
+@pytest.mark.parametrize("tool", RESPELLINGS)
+def test_a_file_whose_numbers_a_tool_has_respelled_goes_on_the_same(case, tool, path):
+    search = case.new()
+    search.labels["rate"] = 1.0
+    for _ in range(12):
+        step(search, case)
+    search.save(path)
+    respell(path, tool)
+    assert finished(pba.load(path), case) == finished(search, case)
+    search.save(path)
+    respell(path, tool)
+    assert outcome(pba.load(path).result()) == outcome(search.result())
 
 
 def test_a_search_that_is_copied_or_saved_at_every_step_ends_the_same(case, path):

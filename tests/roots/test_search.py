@@ -120,7 +120,7 @@ def test_a_checkpoint_of_another_problem_is_refused_and_kept(tmp_path):
     path = tmp_path / "run.json"
     pba.find_root(Line(), 0, 1, maxfev=50, checkpoint=path)
     saved = path.read_bytes()
-    with pytest.raises(ValueError, match=r"another search: it has target=0\.0, not 0\.1"):
+    with pytest.raises(ValueError, match=r"another search: it has target=0, not 0\.1"):
         pba.find_root(Line(), 0, 1, maxfev=50, target=0.1, checkpoint=path)
     assert path.read_bytes() == saved
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings, strategies as st
 
 import pbaexact as pba
 from pbaexact._state.document import write_document
-from tests.helpers import BACKENDS, THIRD, Recorded, threshold
+from tests.helpers import BACKENDS, RESPELLINGS, THIRD, Recorded, respell, threshold
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 OPENERS = {
@@ -152,6 +152,50 @@ def test_a_file_that_an_editor_saved_again_opens(encoding, path):
     document = json.loads((FIXTURES / "search-v1.json").read_text())
     path.write_text(json.dumps(document, indent=4, sort_keys=True), encoding, newline="\r\n")
     assert pba.Search.load(path).ask() == Fraction(25, 128)
+
+
+@pytest.mark.parametrize("tool", RESPELLINGS)
+def test_respelled_floats_of_every_size_keep_their_values(tool, path):
+    values = [0.0, -0.0, 3.0, 1e-7, 2.0**53 + 2, 1e16, 2.0**60, 1e21, 1e100]
+    search = pba.RootSearch(0, 1e18, maxfev=40)
+    search.labels["version"] = "1.0,"
+    for value in values:
+        search.tell(value, at=5e17)
+    search.save(path)
+    respell(path, tool)
+    loaded = pba.load(path)
+    assert [value for _, value in loaded.log.history()] == values
+    assert (loaded.labels, loaded.ask()) == ({"version": "1.0,"}, search.ask())
+
+
+@pytest.mark.parametrize("tool", RESPELLINGS)
+@pytest.mark.parametrize("point", [2**53 + 1, 2**60 + 1])
+def test_an_integer_that_a_tool_has_rounded_is_refused(point, tool, path):
+    search = pba.IntegerSearch(0, 2**61)
+    search.tell(1, at=point)
+    search.save(path)
+    assert list(pba.load(path).log.history()) == [(point, 1)]
+    respell(path, tool)
+    with pytest.raises(ValueError, match=r"checksum.*rounded.*above 2\*\*53"):
+        pba.load(path)
+
+
+def test_an_old_file_whose_floats_became_integers_is_refused_with_that_cause(path):
+    shutil.copy(FIXTURES / "v2" / "find_root-finished.json", path)
+    respell(path, "JavaScript")
+    with pytest.raises(ValueError, match=r"written 0\.0 as 0"):
+        pba.load(path)
+
+
+def test_labels_with_numbers_as_keys_open_and_resume(path):
+    search = pba.IntegerSearch(0, 9)
+    search.labels = {7: {2: "a", 10: "b"}}
+    search.tell(1)
+    search.save(path)
+    assert pba.load(path).labels == {"7": {"2": "a", "10": "b"}}
+    search.undo()
+    search.resume(path)
+    assert search.nfev == 1
 
 
 junk = st.recursive(
