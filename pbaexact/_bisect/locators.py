@@ -28,19 +28,17 @@ _REFIT_GROWTH = 1.08
 # They are held fixed once this many bits are resolved. From there on an oracle may lose its digits
 # to cancellation, and the fit would take its rounding errors for noise.
 _LEARNING_BITS = 44
-# Later they are counted from the answers. The rates in use count as this many more on each side, so
-# that a side with few answers is not taken to be free of errors.
-_WEIGHT_OF_RATES_IN_USE = 10
 
 # A root very near an end looks like no root at all. So at the first of these odds against a root,
-# the search asks just inside the ends. It asks at the ends themselves only at the second, since
+# the search asks just inside the ends, which halves the calls on an infinite range and on one with
+# no root. A root at an end needs the ends themselves. They are asked only at the second, since
 # many oracles are undefined there, as ln is at 0. It gives up at the third, which the answers
 # reach from the first by luck once in a thousand runs.
 _LOG_ODDS_TO_ASK_NEAR_THE_ENDS = math.log(3)
 _LOG_ODDS_TO_ASK_AT_THE_ENDS = math.log(300)
 _LOG_ODDS_OF_NO_CHANGE = math.log(3000)
 # The ends are also asked while one side of the root has less than this share of the answers. Else
-# that side's rate stays unknown, and a root far nearer an end than the prior expects costs double.
+# that side's rate stays unknown, and a root that is very near an end costs 60% more.
 _LEAST_SHARE_ON_A_SIDE = 1 / 8
 # "Just inside" is at least this share of the range, since less would only make long queries.
 _LEAST_MARGIN = Rational(1, 2**200)
@@ -52,8 +50,9 @@ _APPROACH_GROWTH = 1.15
 _APPROACH_LIMIT = 1e6
 
 # After a check, the distance from the bracket's centre is taken to be log-uniform over this many
-# halvings, and each side of the rest of the range keeps this much of the mass.
+# halvings. A uniform one costs a run to 300 digits 4% more calls.
 _RESTART_HALVINGS = 16
+# The range on each side of the bracket keeps this much of the mass.
 _RESTART_MASS_OUTSIDE = 1e-6
 
 
@@ -184,6 +183,7 @@ class DyadicLocator:
         level = self.channel.best_share
         if at_once > 1:
             # Answers at one point begin to repeat each other only once they add up to about a nat.
+            # To spread them regardless costs eight workers a fifth more calls at a noise of 0.4.
             spread = min(1.0, math.sqrt(at_once * self.channel.capacity / 2))
             offset = _quantile_offsets(at_once)[number % at_once] * spread
             level += offset * (1 - level if offset > 0 else level)
@@ -262,9 +262,9 @@ class DyadicLocator:
             return self.channel
         index = self.density.median_index()
         below, above = (counts[index] for counts in self.density.counts())
-        weight = _WEIGHT_OF_RATES_IN_USE
-        before = (below[1] + weight * self.channel.before) / (below.sum() + weight)
-        after = (above[1] + weight * self.channel.after) / (above.sum() + weight)
+        # The rates in use count as one more answer, so that no side is taken to be free of errors.
+        before = (below[1] + self.channel.before) / (below.sum() + 1)
+        after = (above[1] + self.channel.after) / (above.sum() + 1)
         return Channel(float(before), float(after))
 
     def median(self) -> Rational:

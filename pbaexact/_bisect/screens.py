@@ -22,7 +22,7 @@ from pbaexact._bisect.plans import SCREEN, Plan
 from pbaexact._bisect.rounding import FLOAT_BITS, coarsest_step
 from pbaexact._numbers.arrays import Floats
 from pbaexact._stats.axes import Interval
-from pbaexact._stats.rates import GOLDEN, Channel
+from pbaexact._stats.rates import GOLDEN
 
 # A claim that resolves fewer bits is not screened. At such a width a simulation's rate may well
 # change smoothly, and it is then noisier beside the claim with no rounding at all.
@@ -37,8 +37,6 @@ _ADDED_ERRORS = 0.28
 _CHANCE_OF_MIRRORED = 0.05
 # New points are spread over this many octaves, so that they fall in different steps.
 _OCTAVES_ASKED = 3
-# Given rates count as this many far answers on each side, which is what a short run would see.
-_WEIGHT_OF_GIVEN_RATES = 30
 
 # A claim stands once the screen has cut the odds of a band by this factor, and to below it.
 _LOG_FALL_TO_PASS = math.log(1 / 3)
@@ -46,7 +44,8 @@ _LOG_FALL_TO_PASS = math.log(1 / 3)
 _LOG_RISE_TO_FAIL = math.log(1000)
 # An oracle that caches repeats its lies too. So repeated errors only delay a pass, by these odds.
 _MOST_LOG_ODDS_FROM_REPEATS = math.log(1000)
-# To ask a wrong answer's point again tells about this many times as much as a new point does.
+# To ask a wrong answer's point again tells about this many times as much as a new point does. If
+# they count alike, over 5% of NumPy's determinants with lies are confirmed wrongly.
 _WORTH_OF_A_REPEAT = 4
 
 _RIGHT_ANSWERS = np.array([0, 1])  # By side.
@@ -83,9 +82,7 @@ class Screen:
     Octave j holds the distances from 2^(j − 1) to 2^j radii. The last one holds all that are far.
     """
 
-    def __init__(
-        self, claim: Attempt, earlier: Sequence[FloatAnswer], domain: Domain, given: Channel | None
-    ) -> None:
+    def __init__(self, claim: Attempt, earlier: Sequence[FloatAnswer], domain: Domain) -> None:
         self.claim = claim
         self.earlier_count = len(earlier)
         bracket = between_stretches(claim.bracket, claim.terms.stretch, domain.ends)
@@ -112,9 +109,6 @@ class Screen:
         earlier = [one for one in earlier if abs(one.x - self._centre) >= self._radius]
         self._earlier_errors = {one.x for one in earlier if one.answer != self._side(one.x)}
         self._earlier_counts = self._counts(earlier)
-        if given:
-            rates = np.array([[1 - given.before, given.before], [1 - given.after, given.after]])
-            self._earlier_counts[-1] += np.round(_WEIGHT_OF_GIVEN_RATES * rates)
         steps = self._counts(one for one in earlier if one.is_step)
         self._steps_inside = self._covers @ steps.sum(axis=(1, 2))
         self._first_log_weights = self._fit(self._earlier_counts).log_weights

@@ -63,17 +63,16 @@ _SCREENED_STRETCH_SHARE = 1 / 4
 # A bracket is claimed once no more of the posterior than this lies outside its stretches. That
 # halves with each failure, without which an oracle that cancels fails a fifth of its short runs.
 _CLAIM_MASS_OUTSIDE = 0.1
-# A faint oracle's answers change little, so that mass is looked at only once in this many nats.
+# A faint oracle's answers change little, so that mass is looked at only once in this many nats. On
+# the exact backend at a noise of 0.48, those looks still take two thirds of the time.
 _NATS_BETWEEN_LOOKS = 0.05
-# A claim is staked with this share of the purse. A real oracle's answers oppose a wrong side test,
-# so that spends far less risk than it may, whereas a wrong trial spends nearly all.
-_SIDE_TESTS_SHARE = 0.75
-_TRIAL_SHARE = 0.5
+# A claim is staked with this share of the purse, and the rest is left for those that may follow.
+_CLAIM_SHARE = 0.5
 # By Ville's inequality, a right bracket's wealth falls to a floor with at most that chance. A claim
 # gives up early, since the next one is cheap.
 _CLAIM_FLOOR = 1e-2
 # After a failed claim the search takes in this many nats before the next, times the growth for each
-# earlier failure. The paper's queries take that long to outweigh a misleading prior.
+# earlier failure. Without both, no run outweighs a prior that is sharply peaked at a wrong place.
 _PAUSE_NATS = 2.0
 _PAUSE_GROWTH = 1.6
 
@@ -81,8 +80,6 @@ _PAUSE_GROWTH = 1.6
 # failing, so its floor, and the posterior's mass outside a check, are small.
 _CHECK_RISK = 1e-3
 _CHECK_FLOOR = 1e-4
-# Half of all claims in floats are probed, nearly all in vain, so that probe gives up early.
-_FLOAT_PROBE_FLOOR = 0.1
 # The first check comes at about 60 digits, as far as the guard bits may see a run, and the next
 # ones each time that the digits have doubled. In a long run they are at most this many nats apart,
 # plus this share of those resolved. They then take 1% of the calls, and a saved search need hear
@@ -242,19 +239,19 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         stretch = _stretch(bracket, _SCREENED_STRETCH_SHARE if needs_screen else _STRETCH_SHARE)
         if self._mass_outside(bracket, stretch) > _CLAIM_MASS_OUTSIDE / 2 ** len(attempts.failures):
             return None
-        share = _SIDE_TESTS_SHARE if self.has_one_noise else _TRIAL_SHARE
-        terms = self._terms(AttemptKind.CLAIM, bracket, share, _CLAIM_FLOOR)
+        terms = self._terms(AttemptKind.CLAIM, bracket, _CLAIM_SHARE, _CLAIM_FLOOR)
         return self._opening(terms._replace(stretch=stretch, needs_screen=needs_screen))
 
     def _screen(self, claim: Attempt) -> Plan:
         screen, earlier = self._last_screen, self._float_answers
         if not (screen and screen.claim is claim and screen.earlier_count == len(earlier)):
-            screen = self._last_screen = Screen(claim, earlier, self.domain, self._given)
+            screen = self._last_screen = Screen(claim, earlier, self.domain)
         return screen.next_plan()
 
     def _probe(self, suspect: Rounding) -> Plan:
         bracket = self.domain.bracket(suspect.where, suspect.probe_radius)
-        floor = _FLOAT_PROBE_FLOOR if suspect.resolution else _CHECK_FLOOR
+        # Half of all claims in floats are probed, nearly all in vain, so those give up early.
+        floor = _CLAIM_FLOOR if suspect.resolution else _CHECK_FLOOR
         return self._opening(self._terms(AttemptKind.PROBE, bracket, _CHECK_RISK, floor))
 
     def _check(self) -> Plan:
@@ -464,7 +461,8 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         pause = _PAUSE_NATS * _PAUSE_GROWTH ** (len(self.attempts.failures) - 1)
         self._next_claim = self._nats + pause
         self._failed_claims += 1
-        # One claim in ten fails by design, but seldom two in a row.
+        # One claim in ten fails by design, but seldom two in a row. Without this check, a quarter
+        # of the short runs fail on an oracle that cancels.
         if self._failed_claims == 2 and not in_floats and self.guard.backend.unbounded:
             self._must_check = True
         elif isinstance(locator, DyadicLocator):
