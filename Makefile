@@ -22,7 +22,7 @@ docs: $(VENV)/.docs
 verify: $(VENV)/.verify
 	$(BIN)/python -m verification
 
-# make bench ONLY="core scaling" runs some of the modules in benchmarks/.
+# make bench ONLY="speed.bisect peers" runs some of the sections in benchmarks/.
 bench: $(VENV)/.bench $(VENV)/.verify
 	$(BIN)/python -m benchmarks $(ONLY)
 

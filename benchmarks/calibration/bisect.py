@@ -109,12 +109,12 @@ def figures():
 def rows():
     """Count the wrong successes on ill-conditioned oracles, with seeds that no tuning has used."""
     kinds = {**ILL_CONDITIONED, "determinants by NumPy": numpy_determinant}
+    oracles = {"no lies": (0, None), "noise 0.1, given": (0.1, 0.1), "noise 0.1": (0.1, None)}
     for kind, make_case in kinds.items():
-        for noise in None, 0.1:
-            wrong = 0
-            for seed in range(11_000, 11_100):
-                case = make_case(seed)
-                oracle = lying(case.predicate, noise or 0, noise or 0, seed)
-                result = pba.bisect(oracle, case.lo, case.hi, noise=noise)
-                wrong += result.success and not holds(result, case.root)
-            yield at_most(f"{kind}, noise={noise}: wrong successes in 100 runs", wrong, 5)
+        for name, (lies, noise) in oracles.items():
+            cases = {seed: make_case(seed) for seed in range(40_000, 40_500)}
+            figures = summary(
+                (pba.bisect(lying(predicate, lies, lies, seed), lo, hi, noise=noise), root)
+                for seed, (predicate, lo, hi, root) in cases.items()
+            )
+            yield at_most(f"{kind}, {name}: wrong successes", figures["wrong successes"], 0.05)
