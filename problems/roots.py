@@ -39,6 +39,12 @@ def errors(kind, seeds, **options):
     return np.array([abs(case.solve(**options).x - case.root) for case in map(kind, seeds)])
 
 
+def score(case, calls):
+    """Return the error of one run, in units of its standard error."""
+    result = case.solve(maxfev=calls)
+    return abs(result.x - case.root) / result.stderr
+
+
 def expit(t):
     return 0.5 + math.tanh(t / 2) / 2
 
@@ -284,6 +290,18 @@ EXACT_WITH_SPIKES = _fixed(lambda rng, x: x + 10 * (rng.random() < 0.01), 0, 1, 
 LOAD_TEST = _fixed(_load_test, 1, 5000, 800, target=0.5, integer=True)
 
 
+def endless_load_test(seed):
+    """Return a pass or fail whose chance rises from 0 to 1 around a load from 30 to 100,000."""
+    rng = Random(seed)
+    root, share, target = log_uniform(rng, 30, 1e5), rng.uniform(0.05, 0.4), rng.uniform(0.3, 0.7)
+    loads = [root * (1 - share), root, root * (1 + share)]
+
+    def fails(load):
+        return rng.random() < np.interp(load, loads, [0, target, 1])
+
+    return Case(fails, 1, math.inf, root, {"target": target, "y_range": (0, 1)})
+
+
 def two_choices(seed):
     """Return a threshold at 75% right, with a guess rate of 1/2 and 2% lapses."""
     rng = np.random.default_rng(seed)
@@ -471,15 +489,14 @@ def gain_of_eight_workers(spread, runs, **goal):
     """Return their gain over one worker on x − 0.3 + 0.3·Z, when a call takes 1 to `spread`."""
     rng = Random(0)
 
-    def total_wait(workers):
-        return sum(
-            wait(
-                pba.RootSearch(0, 1, **goal),
-                lambda x: rng.gauss(x - 0.3, 0.3),
-                workers,
-                lambda value: spread ** rng.random(),
-            )
-            for _ in range(runs)
-        )
+    def f(x):
+        return rng.gauss(x - 0.3, 0.3)
 
-    return total_wait(1) / total_wait(8)
+    def duration(value=None):
+        return spread ** rng.random()
+
+    serial_calls = sum(pba.find_root(f, 0, 1, **goal).nfev for _ in range(runs))
+    serial_wait = sum(duration() for _ in range(serial_calls))
+    return serial_wait / sum(
+        wait(pba.RootSearch(0, 1, **goal), f, 8, duration) for _ in range(runs)
+    )

@@ -96,15 +96,18 @@ def figures():
 
 
 def _standard_error_rows():
-    for calls, runs in (40, 60), (200, 40), (1000, 40):
-        scores = []
-        for kind in roots.SIMULATIONS.values():
-            for case in map(kind, seeds(runs)):
-                result = case.solve(maxfev=calls)
-                scores.append(abs(result.x - case.root) / result.stderr)
-        within = 100 * np.mean(np.array(scores) <= 2)
-        yield at_least(f"simulations, {calls:,} calls: within two stderr", within, 90, "%")
+    for calls in 40, 200, 1000:
+        scores = np.array(
+            [
+                [roots.score(kind(seed), calls) for seed in seeds(100)]
+                for kind in roots.SIMULATIONS.values()
+            ]
+        )
+        within = 100 * (scores <= 2)
+        yield at_least(f"simulations, {calls:,} calls: within two stderr", within.mean(), 90, "%")
         yield at_least("the same: median error over stderr", np.median(scores), 0.4)
+        worst = within.mean(axis=1).min(), np.median(scores, axis=1).min()
+        yield Row("the same two, for the worst kind", "{:.0f}% and {:.2f}".format(*worst))
 
 
 def _hard_kinds_rows():

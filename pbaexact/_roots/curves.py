@@ -1,17 +1,16 @@
 """The posterior of the root, over many shapes that the mean of f may have near it.
 
-A place is a point measured in half-widths of the window that holds the root, from its middle. A
-root and a shape u have the likelihood of the best multiple a·u(place − root), by weighted least
-squares. Every shape is a column of one table, so two matrix products fit all shapes at all roots.
+A place is a point measured in half-widths of the window that holds the root, from its middle. Every
+shape is a column of one table, so a few matrix products fit all shapes at all roots.
 """
 
-import math
+from abc import ABC, abstractmethod
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from pbaexact._numbers.arrays import Floats
+from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._roots.domain import Pair
 
 # The table's rows are at the distances _ROW_UNIT·sinh(i·_ROW_STEP): 8% apart, from 0.0001 to 70.
@@ -22,14 +21,25 @@ _DISTANCES = _ROW_UNIT * np.sinh((np.arange(_ROWS) - (_ROWS - 1) / 2) * _ROW_STE
 # More sites than this are pooled with their neighbours. That bounds the work, and keeps each
 # product too small for BLAS's threads, which on a busy machine take ten times as long.
 _MOST_SITES = 64
+# A rate stops this share of the way to an outcome, so that no one value rules a curve out.
+_FULL_WAY = 0.99
 
 
-class Shapes(NamedTuple):
-    """A column of `heights` for each shape. A shape that is `fixed` allows no multiple of it."""
+class Means(NamedTuple):
+    """The `values` of f's mean at some `places`, whose `weights` are their inverse variances."""
 
-    heights: Floats
-    log_priors: Floats
-    fixed: slice
+    places: Floats
+    values: Floats
+    weights: Floats
+
+    def pooled(self) -> "Means":
+        """Return the same, with neighbours pooled if there are too many sites."""
+        places, values, weights = self
+        if len(places) <= _MOST_SITES:
+            return self
+        starts = np.arange(_MOST_SITES) * len(places) // _MOST_SITES
+        sums = np.add.reduceat([weights * places, weights * values, weights], starts, axis=1)
+        return Means(sums[0] / sums[2], sums[1] / sums[2], sums[2])
 
 
 def _logistic(width: float, floor: float, ceiling: float) -> Floats:
@@ -58,29 +68,75 @@ def _sigmoids() -> list[tuple[Floats, float]]:
     ]
 
 
-def _rates(floor: float, ceiling: float) -> list[tuple[Floats, float]]:
-    """Return logistic curves that level off at two outcomes, or short of one as guessing does.
+class Shapes(ABC):
+    """The prior: curves that rise through 0, each with its weight and a column of `heights`."""
 
-    Knowing those levels halves the error on a rare event. A choice between two needs the guessing.
+    def __init__(self, shapes: list[tuple[Floats, float]]) -> None:
+        columns, weights = zip(*shapes, strict=True)
+        self.heights: Floats = np.array(columns).T.copy()
+        self.log_priors: Floats = np.log(weights)
+
+    @abstractmethod
+    def fit(self, rows: Indices, means: Means, freedom: float) -> tuple[Floats, Floats | float]:
+        """Return the log likelihood by root and shape, and the multiple of the shape that has it.
+
+        `rows` has the table's row for each root and site. The noise was measured with so many
+        degrees of `freedom`.
+        """
+
+
+class _ScaledShapes(Shapes):
+    """Any multiple a·u of a shape u, by weighted least squares. Powers have half of the prior."""
+
+    def __init__(self) -> None:
+        super().__init__([*_powers(), (_DISTANCES, 55), *_sigmoids()])
+
+    def fit(self, rows: Indices, means: Means, freedom: float) -> tuple[Floats, Floats]:
+        _, values, weights = means
+        heights = self.heights.take(rows, axis=0, mode="clip")  # They are by root, site and shape.
+        products = (weights * values) @ heights
+        norms = weights @ np.square(heights, out=heights)
+        multiples = np.maximum(products, 0) / (norms + 1e-300)
+        # This is Σ w·(y − a·u)², expanded. Rounding may take it just below 0.
+        misfits = np.abs(weights.dot(values**2) - multiples * products)
+        # The likelihood is Student's. Without repeats, the misfit's size is worth two values.
+        freedom += 2
+        return -(freedom + len(values) - 1) / 2 * np.log(freedom + misfits), multiples
+
+
+class _Rates(Shapes):
+    """A step and logistic curves, for an f with two outcomes, `low` and `high`.
+
+    They level off at the outcomes, or short of one, as a guess or a flaky test does. The likelihood
+    is binomial. Least squares would double the error on a rare event, and understate it.
     """
-    # They get e² more weight than sigmoids, since they have no multiple to fit to the noise.
-    return [
-        (_logistic(width, low * floor, high * ceiling), math.e**2 * (56 if low == high else 8))
-        for width in 2.0 ** np.arange(-5, 5, 0.5)
-        for low, high in ((1, 1), (2 / 3, 1), (1 / 3, 1), (1, 2 / 3), (1, 1 / 3))
-    ]
+
+    def __init__(self, low: float, high: float) -> None:
+        levels = {(_FULL_WAY, _FULL_WAY): 4}  # That is half of the weight.
+        for share in 1 / 3, 2 / 3:
+            levels[share, _FULL_WAY] = levels[_FULL_WAY, share] = 1
+        super().__init__(
+            [
+                (_logistic(width, down * low, up * high), weight)
+                for width in (1e-9, *2.0 ** np.arange(-5, 5, 0.5))
+                for (down, up), weight in levels.items()
+            ]
+        )
+        self._low, self._high = low, high
+        self._log_chances = np.log([self.heights - low, high - self.heights])
+
+    def fit(self, rows: Indices, means: Means, freedom: float) -> tuple[Floats, float]:
+        low, high = self._low, self._high
+        trials = means.weights * -low * high  # That product is the variance of one value.
+        highs, lows = trials * (means.values - low), trials * (high - means.values)
+        if_high, if_low = self._log_chances.take(rows, axis=1, mode="clip")
+        return highs @ if_high + lows @ if_low, 1
 
 
 @lru_cache(maxsize=4)
 def shapes_for(outcomes: Pair | None) -> Shapes:
-    """Return the prior: shapes that rise through 0, with about half of the weight on powers."""
-    smooth = _rates(*outcomes) if outcomes else _sigmoids()
-    columns, weights = zip(*_powers(), (_DISTANCES, 55.0), *smooth, strict=True)
-    return Shapes(
-        heights=np.array(columns).T.copy(),
-        log_priors=np.log(weights),
-        fixed=slice(-len(smooth), None) if outcomes else slice(0),
-    )
+    """Return the prior for an f that has just these two outcomes, or else for any f."""
+    return _Rates(*outcomes) if outcomes else _ScaledShapes()
 
 
 class RootPosterior(NamedTuple):
@@ -109,37 +165,13 @@ class RootPosterior(NamedTuple):
 
 
 def fit_curves(
-    shapes: Shapes,
-    places: Floats,
-    means: Floats,
-    weights: Floats,
-    edges: Floats,
-    prior: Floats,
-    freedom: float,
+    shapes: Shapes, means: Means, freedom: float, edges: Floats, prior: Floats
 ) -> RootPosterior:
-    """Return the posterior given the `means` at `places`, whose `weights` are inverse variances.
-
-    Those have so many degrees of `freedom`, so the likelihood is Student's. `prior` has the weight
-    of each cell between the `edges`.
-    """
-    if len(places) > _MOST_SITES:
-        starts = np.arange(_MOST_SITES) * len(places) // _MOST_SITES
-        sums = np.add.reduceat([weights * places, weights * means, weights], starts, axis=1)
-        places, means, weights = sums[0] / sums[2], sums[1] / sums[2], sums[2]
+    """Return the posterior. `prior` has the weight of each cell between the `edges`."""
+    means = means.pooled()
     centres = (edges[1:] + edges[:-1]) / 2
-    rows = np.arcsinh((places - centres[:, None]) / _ROW_UNIT) / _ROW_STEP + _ROWS / 2
-    # The heights are by root, site and shape.
-    heights = shapes.heights.take(rows.astype(np.intp), axis=0, mode="clip")
-    products = (weights * means) @ heights
-    norms = weights @ np.square(heights, out=heights)
-    multiples = np.maximum(products, 0) / (norms + 1e-300)
-    multiples[:, shapes.fixed] = 1
-    # This is Σ w·(y − a·u)², expanded. Rounding may take it just below 0.
-    misfits = np.abs(weights.dot(means**2) + multiples * (multiples * norms - 2 * products))
-
-    # Without repeats, the size of the misfit is a guess that is worth two values.
-    freedom += 2
-    log_likelihoods = -(freedom + len(places) - 1) / 2 * np.log(freedom + misfits)
+    rows = np.arcsinh((means.places - centres[:, None]) / _ROW_UNIT) / _ROW_STEP + _ROWS / 2
+    log_likelihoods, multiples = shapes.fit(rows.astype(np.intp), means, freedom)
     logs = log_likelihoods + shapes.log_priors
     chances = np.exp(logs - logs.max()) * prior[:, None]
     chances /= chances.sum()

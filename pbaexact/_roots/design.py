@@ -76,6 +76,8 @@ _CLOSING_SHARE = 0.2
 # Those bets start with this many times the calls that they should take, in case one loses. Without
 # the margin, most runs of 20 calls fail.
 _CLOSING_MARGIN = 1.45
+# They may go to new points this far from the root: from well inside the window to beyond it.
+_CLOSING_DISTANCES = 2 ** np.arange(-2, 2, 0.5)
 
 
 class Round(NamedTuple):
@@ -257,24 +259,27 @@ class Design:
     def _doubtful_ends(self) -> list[float]:
         """Return the bracket's ends whose values no smooth f would give, to look for noise.
 
-        Without these repeats, the bracket of a precise function shrinks far into its noise.
+        Without these repeats, the bracket of a precise function shrinks far into its noise. So does
+        that of a pass or fail, whose values all look like those of a step.
         """
         samples, fit, sites = self._samples, self._fit, self._samples.sites
         inner_sites = sites[1:-1]
         repeats = sum(site.calls - 1 for site in inner_sites)
         # Repeats must not run ahead of the halvings, or a load test spends them far from its rise.
-        enough = 2 if samples.noisy else min(_REPEATS, len(inner_sites))
+        enough = 2 if samples.noisy else len(inner_sites) / 2
+        if self._goal.xtol:
+            enough = min(enough, _REPEATS)  # Each one delays the end of a run without noise.
         if repeats >= enough:
             return []
         # A smooth f is smaller at an end of the bracket than at the next site outside it.
-        odd = [
-            sites[end]
+        return [
+            sites[end].x
             for end, outer in ((fit.first, fit.first - 1), (fit.last, fit.last + 1))
             if 0 <= outer < len(sites)
+            and sites[end].calls == 1
             and sites[end].mean
             and abs(sites[outer].mean) <= abs(sites[end].mean)
         ]
-        return [site.x for site in sorted(odd, key=lambda site: site.calls)]
 
     def _beyond_plateau(self) -> list[float]:
         """Return a point past the values that equal the target, since f may only touch it there."""
@@ -290,14 +295,14 @@ class Design:
 
     def _confirm_bracket(self) -> Round:
         """Repeat the ends of a bracket that is narrow enough, the less confirmed one first."""
-        wagers = self._sequence.wagers
+        fit, wagers = self._fit, self._sequence.wagers
         ends = sorted(
-            (self._fit.left, self._fit.right),
+            (fit.left, fit.right),
             key=lambda x: sum(wager.gain for wager in wagers if wager.x == x),
         )
-        # With xtol the run ends once they are confirmed, so a large round would waste calls.
-        growth = 1 / _LEAST_ROUND if self._goal.xtol else _WAITING_GROWTH
-        return Round(ends, 1 + int(self._issued * growth), self._repeat_bets)
+        # The rounds start small, since these bets lose heavily if the signs were only luck.
+        calls = 1 + int(sum(wager.calls for wager in wagers) * _WAITING_GROWTH)
+        return Round(ends, calls, self._repeat_bets)
 
     # Some signs are in doubt.
 
@@ -306,8 +311,7 @@ class Design:
         fit, posterior, budget = self._fit, self._fit.posterior, self._goal.maxfev
         low, middle, high = posterior.quantiles([_TAIL, 0.5, 1 - _TAIL])
         means = posterior.means(posterior.edges).dot(posterior.masses)
-        window_calls = float(fit.noise.calls[fit.first : fit.last + 1].sum())
-        horizon = min(budget - self._samples.calls + window_calls, _HORIZON * window_calls)
+        horizon = min(budget - self._samples.calls + fit.window_calls, _HORIZON * fit.window_calls)
         height = _FLANK_SCORE * fit.sigma / math.sqrt(horizon)
 
         # If the calls are too few to bound the root closely, they go to finding it.
@@ -323,15 +327,15 @@ class Design:
         points += self._far_end()
 
         mean_at_low, mean_at_high = np.interp([low, high], posterior.edges, means).tolist()
-        calls = self._straddling_calls(window_calls, rise=abs(mean_at_high - mean_at_low))
+        calls = self._straddling_calls(rise=abs(mean_at_high - mean_at_low))
         return Round(points, max(len(points), calls), self._straddling_bets)
 
-    def _straddling_calls(self, window_calls: float, rise: float) -> float:
+    def _straddling_calls(self, rise: float) -> float:
         """Return the size of a round, given the `rise` of f across the posterior's middle part."""
         sigma = self._fit.sigma
         rise = max(rise, 1e-30 * sigma, 1e-300)  # This keeps the square below finite.
         # On a jump a few calls tell as much as all the earlier ones did, so rounds stay short.
-        informative_calls = min(window_calls, 2 * (sigma / rise) ** 2)
+        informative_calls = min(self._fit.window_calls, 2 * (sigma / rise) ** 2)
         growth = min(max(self._goal.maxfev / _AMPLE_BUDGET, _LEAST_GROWTH), 1)
         if self._goal.xtol:
             growth /= 2  # The last round overshoots, which would cost a load test a third more.
@@ -444,15 +448,15 @@ class Design:
         return Round(list(bet_at), needed, lambda xs: [bet_at[x] for x in xs])
 
     def _closing_bet(self, side: int, most_calls: float) -> _ClosingBet | None:
-        """Return the nearest site on one side at which so many calls would win what is lacking."""
+        """Return the nearest point on one side at which so many calls would win what is lacking."""
         fit, noise = self._fit, self._fit.noise
         # One time in ten, ν repeats put the noise too low by the ν-th root of ten. Allowing for
         # that cuts the failures of precise functions at 30 calls from 5% to 1%.
         sigma = fit.sigma * 10 ** (1 / max(fit.freedom, 1))
-        outwards = slice(fit.split - 1, None, -1) if side < 0 else slice(fit.split, None)
         sign = side * fit.direction
-        # A mean counts for two standard errors less, since the site is picked by it.
-        means = sign * noise.means[outwards] - 2 * sigma / np.sqrt(noise.calls[outwards])
+        xs, means, calls = self._closing_points(side)
+        # A mean counts for two standard errors less, since the point is picked by it.
+        means = sign * means - 2 * sigma / np.sqrt(calls)
         margins = np.maximum(means - fit.allowances()[0 if side < 0 else 1], 0)
         # A bet on a faint mean m wins m²/2σ², and one on a clear mean wins the limit.
         sure_gain = math.log1p(BET_LIMIT)
@@ -463,13 +467,29 @@ class Design:
             worst_loss = max(abs(worst_value) / noise.scale, 1e-100)
             gains = np.minimum(gains, np.log1p(BET_LIMIT * margins / worst_loss))
         deficit = self._deficit(side)
-        (quick_sites,) = (gains * most_calls >= deficit).nonzero()
-        if not len(quick_sites):
+        (quick,) = (gains * most_calls >= deficit).nonzero()
+        if not len(quick):
             return None
-        site = quick_sites.item(0)
-        mean = means.item(site)
+        nearest = quick.item((side * xs[quick]).argmin())
+        mean = means.item(nearest)
         return _ClosingBet(
-            calls=math.ceil(deficit / gains.item(site)),
-            x=noise.xs[outwards].item(site),
+            calls=math.ceil(deficit / gains.item(nearest)),
+            x=xs.item(nearest),
             bet=fit.bet(sign * mean, mean**2 + fit.sigma**2),
         )
+
+    def _closing_points(self, side: int) -> Floats:
+        """Return three rows: points on one side, the mean at each, and the calls that it rests on.
+
+        They are the sites, and new points at which the fit gives the mean. Without the new ones, a
+        load test on an endless range has no interval in half of its runs of 200 calls.
+        """
+        fit, noise = self._fit, self._fit.noise
+        on_side = slice(fit.split) if side < 0 else slice(fit.split, None)
+        sites = np.array([noise.xs, noise.means, noise.calls])[:, on_side]
+        if fit.sharp:
+            return sites
+        places = fit.median + side * _CLOSING_DISTANCES
+        xs = [self._domain.nearest(fit.x(place)) for place in places.tolist()]
+        means = fit.means(xs).dot(fit.posterior.masses)
+        return np.hstack((sites, [xs, means, [fit.window_calls] * len(xs)]))

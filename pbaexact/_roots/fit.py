@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from pbaexact._numbers.arrays import Floats
-from pbaexact._roots.curves import RootPosterior, fit_curves, shapes_for
+from pbaexact._roots.curves import Means, RootPosterior, fit_curves, shapes_for
 from pbaexact._roots.domain import Domain, Pair
 from pbaexact._roots.noise import Noise
 from pbaexact._roots.outliers import ratios
@@ -105,6 +105,7 @@ class Fit:
         self.last = self.split + rightwards - 1 if rightwards else outermost[1]
         self.left: float = noise.xs.item(self.first)
         self.right: float = noise.xs.item(self.last)
+        self.window_calls = float(noise.calls[self.first : self.last + 1].sum())
         self.hits_target = self.sharp and not self._is_noisy and not noise.signs[self.last]
 
         axis = domain.axis if all(self.clear) else domain.scanning_axis
@@ -112,9 +113,9 @@ class Fit:
         self._origin = float(self._axis.forward(self.left))
         self._half_width = self._axis.length(self.left, self.right) / 2
         self.posterior = self._fit_posterior()
-        (median,) = self.posterior.quantiles([0.5])
-        self.lost = not crosses or abs(median) > 1
-        self.estimate = min(max(self.x(median), self.left), self.right)
+        (self.median,) = self.posterior.quantiles([0.5])
+        self.lost = not crosses or abs(self.median) > 1
+        self.estimate = min(max(self.x(self.median), self.left), self.right)
         self.sigma = math.sqrt(np.interp(self.estimate, noise.xs, noise.variances))
 
     def _crossing_scores(self) -> Floats:
@@ -158,9 +159,8 @@ class Fit:
         outcomes = noise.outcomes
         if outcomes and self.direction < 0:
             outcomes = -outcomes[1], -outcomes[0]
-        means = self.direction * noise.means[near]
-        shapes = shapes_for(outcomes)
-        return fit_curves(shapes, places[near], means, weights[near], edges, prior, self.freedom)
+        means = Means(places[near], self.direction * noise.means[near], weights[near])
+        return fit_curves(shapes_for(outcomes), means, self.freedom, edges, prior)
 
     def _cell_edges(self, places: Floats) -> Floats:
         """Return the places between which the posterior has its cells."""
@@ -195,16 +195,19 @@ class Fit:
         """Return the x at a place."""
         return float(self._axis.inverse(self._origin + (place + 1) * self._half_width))
 
-    def deciles(self) -> Pair:
-        """Return the posterior's 10% and 90% points, moved out for what clipping may hide."""
-        low, high = self.posterior.quantiles([0.1, 0.9])
+    def error_bar(self) -> Pair:
+        """Return the posterior's 16% and 84% points, moved out for what clipping may hide.
+
+        For a normal law, those are one standard deviation from the middle.
+        """
+        low, high = self.posterior.quantiles([0.16, 0.84])
         at_left, at_right = self.posterior.means(np.array([-1, 1])).dot(self.posterior.masses)
         slope = (at_right - at_left) / 2
         if slope > 0:
-            # An allowance is about twice as many standard errors as a decile is.
+            # An allowance is two or three standard errors.
             left_allowance, right_allowance = self.allowances()
-            low -= left_allowance / 2 / slope
-            high += right_allowance / 2 / slope
+            low -= left_allowance / 2.5 / slope
+            high += right_allowance / 2.5 / slope
         return self.x(low), self.x(high)
 
     def allowances(self) -> Pair:
@@ -212,10 +215,14 @@ class Fit:
         below, above = self.noise.allowances
         return (above, below) if self.direction > 0 else (below, above)
 
+    def means(self, xs: list[float]) -> Floats:
+        """Return the fitted mean of f, with a row for each x and a column for each cell's root."""
+        return self.direction * self.posterior.means(self.places(np.array(xs)))
+
     def fitted_bets(self, xs: list[float]) -> list[float]:
         """Return a bet for each point, from the mean that the posterior expects there."""
         masses = self.posterior.masses
-        means = self.direction * self.posterior.means(self.places(np.array(xs)))
+        means = self.means(xs)
         variances = np.interp(xs, self.noise.xs, self.noise.variances)
         squares = (means**2).dot(masses) + variances
         return list(map(self.bet, means.dot(masses).tolist(), squares.tolist()))

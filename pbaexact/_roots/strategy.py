@@ -7,7 +7,6 @@ where to ask, when to give up, and the estimate within the interval.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -340,7 +339,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         return self._fit.estimate if median is None else median
 
     def standard_error(self, verdict: Verdict[float]) -> float:
-        """Return the σ of a normal law about x that has the posterior's farther decile.
+        """Return the root mean square of the distances from x to the ends of the fit's error bar.
 
         Two of them never reach beyond the interval, and they span it while no crossing shows.
         """
@@ -348,8 +347,8 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
         at_most = max(x - left, right - x) / 2
         if len(self._samples.sites) < 2 or self._fit.lost:
             return at_most
-        low, high = map(self._domain.reported, self._fit.deciles())
-        return float(min(max(x - low, high - x) / NormalDist().inv_cdf(0.9), at_most))
+        low, high = map(self._domain.reported, self._fit.error_bar())
+        return min(math.hypot(x - low, high - x) / math.sqrt(2), at_most)
 
     def _facts(self, width: float) -> messages.Facts:
         sites, above = self._samples.sites, self.sequence.evidence.above

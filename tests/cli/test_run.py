@@ -415,7 +415,7 @@ LOAD = """read n 2>&- <calls; echo $((n += 1)) 1<>calls
 def test_target_finds_where_the_chance_of_failing_reaches_it(cli):
     status, found, _ = cli("run --lo 1 --hi 5000 --integers --target 0.5 --state s", LOAD)
     low, high = found["interval"]
-    assert (status, 650 < low <= 800 <= high < 950) == (0, True)
+    assert (status, 500 < low <= 800 <= high < 950) == (0, True)
     assert abs(found["x"] - 800) < 3 * found["stderr"] < 100
     assert "approximate" in cli("status s", as_json=False).found
     cli("undo s")

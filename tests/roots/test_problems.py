@@ -206,16 +206,28 @@ def test_a_crossing_within_one_of_several_decades_is_found():
     assert sum(found) >= 9
 
 
-@pytest.mark.parametrize("calls", [40, 200, 1000])
-def test_the_root_is_mostly_within_two_standard_errors_and_they_are_not_too_wide(calls):
-    scores = []
-    for kind in roots.SIMULATIONS.values():
-        for case in map(kind, range(10)):
-            result = case.solve(maxfev=calls)
-            scores.append(abs(result.x - case.root) / result.stderr)
-    assert np.mean(np.array(scores) <= 2) >= 0.85
-    # The median is near 0.5, and sixty runs give it a standard error of 0.07.
-    assert np.median(scores) >= 0.2
+@pytest.mark.parametrize(("calls", "runs"), [(40, 40), (200, 15), (1000, 15)])
+def test_the_root_is_mostly_within_two_standard_errors_and_they_are_not_too_wide(calls, runs):
+    # Over thousands of runs the figures are 93%, and 0.46 to 0.63. So this test is tight: a change
+    # that moves the seeded runs may fail it by chance, and `calibration.roots` then decides.
+    scores = [
+        roots.score(kind(seed), calls)
+        for kind in roots.SIMULATIONS.values()
+        for seed in range(runs)
+    ]
+    assert np.mean(np.array(scores) <= 2) >= 0.9
+    assert np.median(scores) >= 0.4
+
+
+def test_a_few_rare_events_do_not_pass_for_a_step_with_a_tiny_standard_error():
+    rng = Random(0)
+
+    def fails(x):
+        return rng.random() < roots.expit(8 * (x - 1) + math.log(0.02 / 0.98))
+
+    case = roots.Case(fails, 0.3, 2.5, 1, {"target": 0.02})
+    # Least squares erred by over ten standard errors in a third of these runs.
+    assert max(roots.score(case, 40) for _ in range(15)) < 10
 
 
 def test_the_standard_error_on_a_line_is_near_the_cramer_rao_limit():
@@ -228,9 +240,17 @@ def test_the_standard_error_spans_the_range_while_no_crossing_shows():
     assert pba.find_root(lambda x: x + 1, 0, 8, maxfev=200).stderr == 4
 
 
-def test_the_load_at_which_a_command_fails_half_the_time():
-    for case in map(roots.LOAD_TEST, range(5)):
-        result = case.solve(maxfev=200, y_range=(0, 1))
-        assert result.success
-        assert case.is_covered_by(result)
-        assert abs(result.x - 800) < 40
+@pytest.mark.parametrize("hi", [5000, math.inf])
+def test_the_load_at_which_a_command_fails_half_the_time(hi):
+    cases = [roots.LOAD_TEST(seed)._replace(hi=hi) for seed in range(7)]
+    results = [case.solve(maxfev=200, y_range=(0, 1)) for case in cases]
+    assert all(result.success and holds(result, 800) for result in results)
+    assert all(abs(result.x - 800) < 40 for result in results)
+    left, right = np.median([result.interval for result in results], axis=0)
+    assert 650 < left < right < 950  # The chance rises from 0 at 650 to 1 at 900.
+
+
+def test_passes_and_failures_that_look_like_a_step_are_not_halved_down_to_the_last_digit():
+    # That took most of the budget, and nine runs in ten then had no interval.
+    cases = map(roots.endless_load_test, range(10))
+    assert sum(case.solve(maxfev=100).success for case in cases) >= 7

@@ -192,9 +192,9 @@ def test_a_value_told_elsewhere_takes_the_place_of_an_open_question():
     assert (result.success, result.nfev, len(search.samples[0])) == (True, 40, 40)
 
 
-@pytest.mark.parametrize(("spread", "least"), [(1, 6), (10, 3)])
-def test_eight_workers_cut_the_wait(spread, least):
-    assert gain_of_eight_workers(spread, 16, maxfev=10**5, xtol=0.06) > least
+@pytest.mark.parametrize(("spread", "least", "runs"), [(1, 6, 32), (10, 3, 16)])
+def test_eight_workers_cut_the_wait(spread, least, runs):
+    assert gain_of_eight_workers(spread, runs, maxfev=10**5, xtol=0.06) > least
 
 
 @pytest.mark.parametrize("width", [2, 3, 8])
