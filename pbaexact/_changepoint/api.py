@@ -6,8 +6,6 @@ from fractions import Fraction
 from types import EllipsisType, MappingProxyType
 from typing import Generic, Self
 
-import numpy as np
-
 from pbaexact._changepoint.candidates import (
     Candidates,
     GraphNodes,
@@ -16,8 +14,7 @@ from pbaexact._changepoint.candidates import (
     WeightsLike,
     restored_graph,
 )
-from pbaexact._changepoint.endings import Ending, Goal, best_so_far
-from pbaexact._changepoint.graph import Graph
+from pbaexact._changepoint.endings import Goal, best_so_far, suspects
 from pbaexact._changepoint.messages import Report
 from pbaexact._changepoint.strategy import ChangeStrategy
 from pbaexact._changepoint.tally import Outcome
@@ -360,8 +357,8 @@ class GraphSearch(ChangeSearch[NodeT]):
     def suspects(self) -> list[NodeT]:
         """Return the nodes that may still be the culprit, parents first.
 
-        They are all those that skips hide it among, or else the fewest whose probabilities add up
-        to the confidence.
+        They are those among which skips hide it, or those of weight 0 at which it seems to be.
+        Otherwise they are the fewest whose probabilities add up to the confidence.
 
         Examples
         --------
@@ -371,14 +368,8 @@ class GraphSearch(ChangeSearch[NodeT]):
         ['b', 'merge']
         """
         strategy = self.log.strategy
-        space, region = strategy.tally.space, strategy.locator.skipped_region
-        assert isinstance(space, Graph)
         conclusion = strategy.conclusion(strategy.goal)
-        if region and conclusion and conclusion.ending is Ending.HIDDEN:
-            return list(map(self._nodes.point, space.members(region.cells)))
-        ranked = space.leaders(strategy.locator.posterior.given_rise, len(self.parents))
-        enough = np.cumsum([chance for _, chance in ranked]).searchsorted(strategy.goal.confidence)
-        return [self._nodes.point(number) for number, _ in sorted(ranked[: enough + 1])]
+        return list(map(self._nodes.point, suspects(strategy.locator, conclusion, strategy.goal)))
 
     def merges(self, node: NodeT) -> list[NodeT]:
         """Return the merges that brought `node` in, innermost first.

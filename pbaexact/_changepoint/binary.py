@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pbaexact._changepoint.posterior import (
+    ODDS_OF_SURPRISE,
     RISE,
     ChangePrior,
     Components,
@@ -40,9 +41,8 @@ _TRIES_AT_AN_END = 4
 # This stands for ln 0 in products with counts, where 0 × −inf would be NaN.
 _LOG_ZERO = -1e200
 
-_PRIOR = prior_to_locate(flaky_test_prior())
-# At the odds of a surprise, the second of two equal changes is overlooked more often than not.
-_PRIOR_FOR_ANOTHER = prior_for_another_change(default_prior(), odds=0.5)
+_PRIOR = prior_to_locate(flaky_test_prior(), odds_of_no_change=ODDS_OF_SURPRISE)
+_PRIOR_FOR_ANOTHER = prior_for_another_change(default_prior())
 
 
 class BinaryEvidence:

@@ -4,10 +4,14 @@ import math
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+import numpy as np
+
+from pbaexact._changepoint.graph import Graph
 from pbaexact._changepoint.locator import Locator
 from pbaexact._changepoint.posterior import FALL
-from pbaexact._changepoint.skips import widened_past_skips
+from pbaexact._changepoint.skips import SkippedRegion, find_skipped_region, widened_past_skips
 from pbaexact._changepoint.tally import Tally
+from pbaexact._numbers.arrays import Flags
 from pbaexact._stats.rates import Channel
 
 # These are stated limits. With no `maxfev`, a run's allowance is this many times the answers that
@@ -53,6 +57,7 @@ class Conclusion(NamedTuple):
     first: int
     last: int
     excused: tuple[int, ...] = ()  # A confirmed merge was not compared with these parents.
+    cells: Flags | None = None  # If given, the change is in these cells.
     is_inherited: bool = False  # If so, it rests on the rules of an earlier release.
 
 
@@ -64,10 +69,35 @@ def without_success(locator: Locator, goal: Goal) -> Conclusion | None:
     return None
 
 
-def inherited(ending: Ending, locator: Locator, goal: Goal) -> Conclusion:
-    """Return the conclusion for an ending that an earlier release had reached."""
-    conclusion = _flat_range(locator) if ending is Ending.NO_CHANGE else _fall(locator, goal)
-    return conclusion._replace(is_inherited=True)
+def inherited(ending: Ending, locator: Locator, goal: Goal) -> Conclusion | None:
+    """Return the conclusion for an ending that an earlier release had reached.
+
+    For `HIDDEN`, that release was sure of the place, but may have had more candidates to try.
+    """
+    conclusion: Conclusion | None
+    match ending:
+        case Ending.NO_CHANGE:
+            conclusion = _flat_range(locator)
+        case Ending.REVERSED:
+            conclusion = _fall(locator, goal)
+        case Ending.HIDDEN:
+            region = find_skipped_region(locator.tally, locator.posterior, least_mass=0)
+            conclusion = _among_skips(locator, region)
+        case _:
+            conclusion = _gradual_or_scattered(locator, goal)
+    return conclusion._replace(is_inherited=True) if conclusion else None
+
+
+def suspects(locator: Locator, conclusion: Conclusion | None, goal: Goal) -> list[int]:
+    """Return the nodes of a graph that may hold the change, parents first."""
+    graph = locator.tally.space
+    assert isinstance(graph, Graph)
+    if conclusion and conclusion.cells is not None:
+        return graph.members(conclusion.cells)
+    ranked = graph.leaders(locator.posterior.given_rise, graph.size)
+    running = np.cumsum([chance for _, chance in ranked])
+    count = running.searchsorted(goal.confidence) + 1
+    return sorted(node for node, _ in ranked[:count])
 
 
 def _no_change(locator: Locator, goal: Goal) -> Conclusion | None:
@@ -101,16 +131,22 @@ def _ruled_out(locator: Locator, goal: Goal) -> Conclusion | None:
     chances = locator.posterior.against_the_prior
     if chances.sum() < 1 - _RISK_OF_CONTRADICTING * goal.risk:
         return None
-    first, last = locator.tally.space.span(chances >= goal.risk * chances.max())
-    return Conclusion(Ending.RULED_OUT, last, first, last)
+    cells = chances >= goal.risk * chances.max()
+    first, last = locator.tally.space.span(cells)
+    return Conclusion(Ending.RULED_OUT, last, first, last, cells=cells)
 
 
 def _hidden(locator: Locator, goal: Goal) -> Conclusion | None:
     region = locator.skipped_region
-    if not region or not region.is_hopeless or region.mass < goal.confidence:
+    return _among_skips(locator, region) if region and region.mass >= goal.confidence else None
+
+
+def _among_skips(locator: Locator, region: SkippedRegion | None) -> Conclusion | None:
+    if not region or not region.is_hopeless:
         return None
     first, last = locator.tally.space.span(region.cells)
-    return Conclusion(Ending.HIDDEN, min(max(locator.posterior.leader, first), last), first, last)
+    x = min(max(locator.posterior.leader, first), last)
+    return Conclusion(Ending.HIDDEN, x, first, last, cells=region.cells)
 
 
 def share_of_allowance(tally: Tally, goal: Goal, nats_per_answer: float = math.log(2)) -> float:
@@ -130,17 +166,22 @@ def _overdue(locator: Locator, goal: Goal) -> Conclusion | None:
     earlier, later = (side.outermost for side in locator.sides(locator.posterior.leader))
     whole_rise = Channel((earlier or guide).channel.before, (later or guide).channel.after)
     is_late = share_of_allowance(locator.tally, goal, whole_rise.capacity) >= 1
-    is_scattered = locator.posterior.scatter >= goal.confidence > guide.lead
-    if not is_late and not is_scattered:
-        return None
+    is_scattered = locator.posterior.scatter >= goal.confidence and guide.lead < goal.confidence
+    is_gradual = earlier is not None or later is not None
+    if is_scattered or (is_late and is_gradual):
+        return _gradual_or_scattered(locator, goal)
+    return best_so_far(locator, goal) if is_late and goal.maxfev is None else None
+
+
+def _gradual_or_scattered(locator: Locator, goal: Goal) -> Conclusion:
+    """Return the conclusion where no one step accounts for the differences between candidates."""
     best = best_so_far(locator, goal)
-    if earlier or later:
-        first = earlier.leader if earlier else best.first
-        last = later.leader if later else best.last
-        return Conclusion(Ending.GRADUAL, best.x, min(first, best.x), max(last, best.x))
-    if is_scattered:
+    earlier, later = (side.outermost for side in locator.sides(best.x))
+    if not earlier and not later:
         return best._replace(ending=Ending.SCATTERED)
-    return best if goal.maxfev is None else None
+    first = earlier.leader if earlier else best.first
+    last = later.leader if later else best.last
+    return Conclusion(Ending.GRADUAL, best.x, min(first, best.x), max(last, best.x))
 
 
 def _at_the_limits(locator: Locator, goal: Goal) -> Conclusion | None:

@@ -101,6 +101,7 @@ class Graph:
     first_cell_is_flat = False
 
     def __init__(self, parents: list[tuple[int, ...]], weights: Floats) -> None:
+        self.size = len(parents)
         self._parents = parents
         self._has_parent = np.array(list(map(bool, parents)))
         self._branches = _Branches(parents)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pbaexact._changepoint.drift import drift, site_medians
 from pbaexact._changepoint.posterior import (
-    ODDS_OF_SURPRISE,
     ChangePrior,
     Components,
     Fit,
@@ -28,100 +28,46 @@ from pbaexact._changepoint.tally import Tally
 from pbaexact._numbers.arrays import Flags, Floats, Indices
 from pbaexact._stats.rates import default_prior, rate_to_angle
 
+# Twice as many thresholds save no calls.
 _MOST_THRESHOLDS = 6
 # A band is dropped if it is narrower than this share of the widest. On a steady trend every
 # threshold marks a change, and the search would else miss a large step for the small ones.
 _LEAST_BAND_WIDTH = 0.1
 # There are many components to fit, so their grid of rates is half as fine as the default.
 _RATES = default_prior(grid_steps=16)
-_PRIOR = prior_to_locate(_RATES)
-_PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES, ODDS_OF_SURPRISE)
+# At the odds of a surprise, flat timings take 40% more calls, which go to chasing faint changes.
+_PRIOR = prior_to_locate(_RATES, odds_of_no_change=1)
+_PRIOR_FOR_ANOTHER = prior_for_another_change(_RATES)
 # These correlations stand for no scatter between builds, a scatter of about the noise, and one
-# that is several times the noise. Most benchmarks have little.
+# that is several times the noise. Most benchmarks have little. With only two correlations, a
+# scatter of half the noise gives a false culprit in a third of the runs.
 _CORRELATIONS = np.array([0, 0.25, 0.85])
 _CORRELATION_CHANCES = np.array([0.7, 0.2, 0.1])
-# A step is clear if it is this many times the upper quartile of the builds' deviations from their
-# side's level. Normal scatter, cut in two, gives about 2.5. The search first looks for builds that
-# contradict the step, for this many answers.
-_CLEAR_STEP = 6
+_LOG_CHANCES_WITHOUT_SCATTER = np.where(_CORRELATIONS == 0, 0, -np.inf)
+# A step is clear if it is this many times the differences between other successive builds, of which
+# the largest are set aside as outliers. Without this rule, a large step takes six times the calls
+# at a high confidence, and one of two equal steps is seldom confirmed.
+_CLEAR_STEP = 4
+_SHARE_OF_OUTLIERS = 1 / 5
+# The search first looks for builds that contradict the step, for this many answers. Otherwise mere
+# scatter among a dozen builds gives a false culprit twice as often.
 _ANSWERS_TO_FIND_SCATTER = 20
-# Whatever `min_step` is, "no change" rules out that this share of the runs turns slow. It is a
-# stated limit.
+# "No change" rules out that this share of the runs turns slow. It is a stated limit.
 SLOW_SHARE = 1 / 5
-
-# The drift is a trend plus a random walk, of which this many cosine waves are fitted.
-_DRIFT_WAVES = 16
-# Its variance over that of the noise is the likeliest of these.
-_DRIFT_VARIANCES = 4.0 ** np.arange(-2, 9)
-# A residual of this many median residuals, or about three standard deviations, is an outlier.
-_OUTLIER = 5
+# Medians hide a change if they differ by less than this share of the step at its threshold.
+_LEAST_SHARE_IN_MEDIANS = 1 / 3
 
 _LARGEST = float(np.finfo(float).max)
 
 
-def _site_medians(sites: Indices, values: Floats) -> Floats:
-    """Return the lower median at each site that has values, in the order of the sites."""
-    _, sizes = np.unique(sites, return_counts=True)
-    by_site = values[np.lexsort((values, sites))]
-    medians: Floats = by_site[sizes.cumsum() - sizes + (sizes - 1) // 2]
-    return medians
-
-
-def drift(sites: Indices, values: Floats) -> Floats:
-    """Return the part of each value that is due to its time. The values are in the order told.
-
-    Only sites with several values can show a drift, since each site has a level of its own. This
-    is a ridge regression, reweighted against outliers.
-    """
-    is_finite = np.isfinite(values)
-    is_used = is_finite & (np.bincount(sites, is_finite)[sites] > 1)
-    used_sites, groups = np.unique(sites[is_used], return_inverse=True)
-    freedom = len(groups) - len(used_sites)
-    no_drift = np.zeros(len(values))
-    # One wave fits one degree of freedom exactly, and leaves nothing to judge it by.
-    if freedom <= 1 or not values[is_used].any():
-        return no_drift
-    times = np.linspace(0, 1, len(values))
-    waves = np.arange(1, _DRIFT_WAVES + 1)
-    shapes = np.cos(np.pi * np.outer(times, waves)) / waves
-    unit = abs(values[is_used]).max()  # In this unit no square overflows.
-    table = np.column_stack([shapes[is_used], values[is_used] / unit])
-    members = groups == np.arange(len(used_sites))[:, None]
-    residuals = table[:, -1] - _site_medians(groups, table[:, -1])[groups]
-    for _ in range(3):
-        if not residuals.any():
-            return no_drift
-        limit = _OUTLIER * np.median(abs(residuals[residuals != 0]))
-        weights = (limit / np.maximum(abs(residuals), limit)) ** 4 + 1e-200
-        member_weights = members * weights
-        site_means = member_weights @ table / member_weights.sum(axis=1, keepdims=True)
-        centred = table - site_means[groups]
-        coefficients = _ridge(centred * np.sqrt(weights)[:, None], freedom)
-        if not coefficients.any():
-            return no_drift
-        residuals = centred[:, -1] - centred[:, :-1] @ coefficients
-    course: Floats = (shapes - shapes.mean(axis=0)) @ coefficients * unit
-    return course
-
-
-def _ridge(table: Floats, freedom: int) -> Floats:
-    """Regress the last column on the others, with the penalty of highest marginal likelihood."""
-    products = table.T @ table
-    eigenvalues, axes = np.linalg.eigh(products[:-1, :-1])
-    projections = axes.T @ products[:-1, -1]
-    coefficients = projections / (eigenvalues + 1 / _DRIFT_VARIANCES[:, None])
-    explained = coefficients @ projections / (products[-1, -1] + 1e-300)
-    complexity = np.log1p(np.outer(_DRIFT_VARIANCES, eigenvalues)).sum(axis=1)
-    log_odds = -(freedom * np.log(np.maximum(1 - explained, 1e-12)) + complexity) / 2
-    if log_odds.max() + math.log(ODDS_OF_SURPRISE) < 0:
-        return np.zeros(len(axes))
-    best: Floats = axes @ coefficients[log_odds.argmax()]
-    return best
-
-
-def _quantile(values: Floats, level: float = 0.5) -> float:
-    """Return one of the values, so that infinite ones need no arithmetic."""
+def _low_quantile(values: Floats, level: float = 0.5) -> float:
+    """Return the value at or just below the quantile, so that infinite ones need no arithmetic."""
     return float(np.sort(values)[int(level * (len(values) - 1))])
+
+
+def _high_quantile(values: Floats, level: float = 0.5) -> float:
+    """Return the value at or just above the quantile."""
+    return -_low_quantile(-values, 1 - level)
 
 
 def _log_urn(most: int, rates: Floats) -> Floats:
@@ -147,6 +93,21 @@ def _log_beta_binomial(lows: Indices, totals: Indices, rates: Floats) -> Floats:
     return by_threshold.reshape(len(lows) * len(_CORRELATIONS), len(rates), len(totals))
 
 
+def _weighted(fit: Fit, threshold_chances: Floats, log_correlation_odds: Floats) -> Fit:
+    """Give each component of the fit its prior weight.
+
+    Each threshold explains other yes/no answers. They become comparable as Bayes factors, when each
+    is divided by its own likelihood of no change.
+    """
+    log_flat = fit.log_flat.reshape(len(threshold_chances), -1) + log_correlation_odds
+    log_scales = np.log(threshold_chances) - np.logaddexp.reduce(log_flat, axis=1)
+    log_priors = np.add.outer(log_scales, log_correlation_odds).ravel()
+    return fit._replace(
+        log_change=fit.log_change + log_priors[:, None, None],
+        log_flat=fit.log_flat + log_priors,
+    )
+
+
 class Levels(NamedTuple):
     """The typical values before a change and after it."""
 
@@ -169,10 +130,12 @@ class MeasuredEvidence:
         self._values = values - course
         self._drift_now = float(course[-1]) if len(course) else 0.0
         finite = self._values[np.isfinite(self._values)]
-        self._centre = _quantile(finite) if len(finite) else 0.0
+        self._centre = _low_quantile(finite) if len(finite) else 0.0
         with np.errstate(over="ignore"):  # Values may lie further apart than the largest float.
             self._deviations = np.minimum(abs(finite - self._centre), _LARGEST)
-            self._thresholds, self._weights = self._choose_thresholds()
+            self._thresholds, self._threshold_chances = self._choose_thresholds()
+        self._fit_to_locate = self._fit(self._thresholds, _PRIOR, self._all_sites)
+        self._log_correlation_odds = self._weigh_correlations()
 
     def _scale(self) -> float:
         """Return the spread of the values, or the difference between the ends if that is larger.
@@ -180,9 +143,13 @@ class MeasuredEvidence:
         Without the ends, the search could zoom in on a small rise and lose sight of the large one.
         """
         deviations = self._deviations[self._deviations > 0]
-        spread = _quantile(deviations) if len(deviations) else abs(self._centre) or 1.0
+        spread = abs(self._centre) or 1.0
+        if len(deviations):
+            spread = _low_quantile(deviations)
         first, last = (self._tally.values_at[end] for end in self._tally.space.ends)
-        rise = _quantile(np.array(last)) + _quantile(-np.array(first)) if first and last else 0
+        if not first or not last:
+            return spread
+        rise = _low_quantile(np.array(last)) - _high_quantile(np.array(first))
         return rise if spread < rise < math.inf else spread
 
     def _choose_thresholds(self) -> tuple[Floats, Floats]:
@@ -207,7 +174,8 @@ class MeasuredEvidence:
         thresholds = np.clip(middles, values[cuts], np.nextafter(values[cuts + 1], -np.inf))
         return thresholds, widths[is_kept] / widths[is_kept].sum()
 
-    def _fit(self, thresholds: Floats, weights: Floats, prior: ChangePrior, sites: Flags) -> Fit:
+    def _fit(self, thresholds: Floats, prior: ChangePrior, sites: Flags) -> Fit:
+        """Fit each correlation at each threshold. The components have no prior weights yet."""
         bins = thresholds.searchsorted(self._values)
         shape = len(thresholds) + 1, len(sites)
         counts = np.bincount(bins * len(sites) + self._sites, minlength=math.prod(shape))
@@ -219,23 +187,31 @@ class MeasuredEvidence:
             (totals - lows).repeat(len(_CORRELATIONS), axis=0),
         )
         logs = _log_beta_binomial(lows, totals, prior.change.rates)
-        fit = fit_change(components, logs_by_side(self._tally.space, logs), prior)
-        # Each threshold explains other yes/no answers. They become comparable as Bayes factors,
-        # when each is divided by its own likelihood of no change.
-        log_flat = fit.log_flat.reshape(len(thresholds), -1) + np.log(_CORRELATION_CHANCES)
-        log_scales = np.log(weights) - np.logaddexp.reduce(log_flat, axis=1)
-        log_priors = np.add.outer(log_scales, np.log(_CORRELATION_CHANCES)).ravel()
-        return fit._replace(
-            log_change=fit.log_change + log_priors[:, None, None],
-            log_flat=fit.log_flat + log_priors,
-        )
+        return fit_change(components, logs_by_side(self._tally.space, logs), prior)
 
-    def fit_another_change(self, sites: Flags) -> Fit:
-        return self._fit(self._thresholds, self._weights, _PRIOR_FOR_ANOTHER, sites)
+    def _weigh_correlations(self) -> Floats:
+        """Return each correlation's log odds, by its mean log-likelihood over the thresholds.
+
+        One threshold alone would not do. The search favours whichever parts the builds cleanly, and
+        there no scatter shows, however much there is.
+        """
+        space, fit = self._tally.space, self._fit_to_locate
+        log_by_cell = fit.log_change + (space.log_weights - space.log_total)
+        log_change = np.logaddexp.reduce(log_by_cell.reshape(len(log_by_cell), -1), axis=1)
+        by_threshold = np.logaddexp(log_change, fit.log_flat).reshape(-1, len(_CORRELATIONS))
+        log_odds: Floats = np.log(_CORRELATION_CHANCES) + by_threshold.mean(axis=0)
+        return log_odds
+
+    def _posterior(self, log_correlation_odds: Floats) -> Posterior:
+        fit = _weighted(self._fit_to_locate, self._threshold_chances, log_correlation_odds)
+        return Posterior(self._tally.space, fit)
 
     def posterior(self) -> Posterior:
-        fit = self._fit(self._thresholds, self._weights, _PRIOR, self._all_sites)
-        return Posterior(self._tally.space, fit)
+        return self._posterior(self._log_correlation_odds)
+
+    def fit_another_change(self, sites: Flags) -> Fit:
+        fit = self._fit(self._thresholds, _PRIOR_FOR_ANOTHER, sites)
+        return _weighted(fit, self._threshold_chances, self._log_correlation_odds)
 
     @property
     def has_level(self) -> bool:
@@ -244,48 +220,68 @@ class MeasuredEvidence:
 
     def _share_that_a_step_lifts(self) -> float:
         """Return the share of the values below the median that `min_step` would lift over it."""
-        if not self.has_level or not _quantile(self._deviations):
+        if not self.has_level:
             return 1.0
         normal = NormalDist()
-        deviation = _quantile(self._deviations) / normal.inv_cdf(0.75)
+        deviation = _low_quantile(self._deviations) / normal.inv_cdf(0.75)
+        if not deviation:
+            return 1.0
         return 2 * normal.cdf(self._min_step * abs(self._centre) / deviation) - 1
 
     def fit_faintest(self) -> Fit:
-        # A step of `min_step` shows best at the median, and a few slow runs in the upper tail.
-        fits = []
-        for threshold, share in [
-            (self._centre, self._share_that_a_step_lifts()),
-            (self._thresholds[-1], SLOW_SHARE),
-        ]:
-            rate = float(np.mean(self._values > threshold)) if len(self._values) else 0.0
-            start = min(rate, 1 - rate)  # The rate is above 1/2 only if many values are infinite.
-            gap = rate_to_angle(start + share * (1 - start)) - rate_to_angle(start)
-            prior = prior_to_rule_out(rate_to_angle(rate), min(gap, math.pi / 4))
-            fits.append(self._fit(np.array([threshold]), np.ones(1), prior, self._all_sites))
-        return Fit(*map(np.concatenate, zip(*fits, strict=True)))
+        # A step of `min_step` shows best at the median. A slow run lies in the upper tail, and
+        # exceeds the level by `min_step` too.
+        slow = float(self._thresholds[-1])
+        if self.has_level:
+            slow = max(slow, self._centre + self._min_step * abs(self._centre))
+        step = self._fit_to_rule_out(self._centre, self._share_that_a_step_lifts())
+        slow_runs = self._fit_to_rule_out(slow, SLOW_SHARE)
+        return Fit(*map(np.concatenate, zip(step, slow_runs, strict=True)))
+
+    def _fit_to_rule_out(self, threshold: float, share: float) -> Fit:
+        """Weigh no change against one that lifts this share of the low values over a threshold."""
+        rate = float(np.mean(self._values > threshold)) if len(self._values) else 0.0
+        start = min(rate, 1 - rate)  # The rate is above 1/2 only if many values are infinite.
+        gap = rate_to_angle(start + share * (1 - start)) - rate_to_angle(start)
+        prior = prior_to_rule_out(rate_to_angle(rate), min(gap, math.pi / 4))
+        fit = self._fit(np.array([threshold]), prior, self._all_sites)
+        # If all values are on one side, no build's own speed takes it across the threshold.
+        log_odds = self._log_correlation_odds if start else _LOG_CHANCES_WITHOUT_SCATTER
+        return _weighted(fit, np.ones(1), log_odds)
 
     def sceptical(self, posterior: Posterior) -> Posterior:
-        if len(self._values) >= _ANSWERS_TO_FIND_SCATTER and self._dwarfs_scatter(posterior.leader):
+        if len(self._values) >= _ANSWERS_TO_FIND_SCATTER and self._is_clear_step(posterior.leader):
             # No build's own speed takes it across so wide a step.
-            return posterior.given_components(posterior.fit.correlations == 0)
+            return self._posterior(_LOG_CHANCES_WITHOUT_SCATTER)
         # Mere scatter, of each size, becomes as likely beforehand as a change. By Ville's
         # inequality it is then seldom taken for one, however rare the other priors think it.
         chances = _CORRELATION_CHANCES[_CORRELATIONS.searchsorted(posterior.fit.correlations)]
-        return posterior.with_more_flat(-np.log(ODDS_OF_SURPRISE * chances))
+        return posterior.with_more_flat(-np.log(chances))
 
-    def _dwarfs_scatter(self, candidate: int) -> bool:
+    def _is_clear_step(self, candidate: int) -> bool:
         """Return whether the step at the candidate is far larger than the builds' differences.
 
         Ranks cannot show that of a step with few builds on one side, such as at the last build.
         """
-        answered = self._tally.answers_by_site() > 0
-        medians = _site_medians(self._sites, self._values.clip(-_LARGEST / 4, _LARGEST / 4))
-        sides = [medians[sites[answered]] for sites in self._tally.sites_by_side(candidate)]
-        if not all(map(len, sides)):
+        tally = self._tally
+        is_answered = tally.answers_by_site() > 0
+        medians = np.zeros(len(is_answered))
+        # Within these bounds, no difference overflows.
+        values = self._values.clip(-_LARGEST / 2, _LARGEST / 2)
+        medians[is_answered] = site_medians(self._sites, values)
+        before, after = (sites & is_answered for sites in tally.sites_by_side(candidate))
+        at_parents = medians[before & tally.sites_in(tally.space.parents(candidate))]
+        at_candidate = medians[after & tally.sites_in([candidate])]
+        if not len(at_parents) or not len(at_candidate):
             return False
-        low, high = (float(np.median(side)) for side in sides)
-        deviations = abs(np.r_[sides[0] - low, sides[1] - high])
-        return (high - low) / _CLEAR_STEP > -_quantile(-deviations, 1 / 4)
+        step = at_candidate[0] - at_parents.max()
+        # A second step on one side enlarges only one difference between successive sites.
+        order = np.argsort(tally.space.sites)
+        sides = (medians[order][sites[order]] for sites in (before, after))
+        differences = abs(np.concatenate([np.diff(side) for side in sides]))
+        if not len(differences):
+            return bool(step > 0)
+        return bool(step / _CLEAR_STEP > _high_quantile(differences, 1 - _SHARE_OF_OUTLIERS))
 
     def end_needs_answer(self, end: int) -> bool:
         return not self._tally.values_at[end]
@@ -298,7 +294,7 @@ class MeasuredEvidence:
         values = self._values[sites[self._sites]]
         if not len(values):
             return math.nan
-        low, high = _quantile(values), -_quantile(-values)
+        low, high = _low_quantile(values), _high_quantile(values)
         return low / 2 + high / 2 if math.isfinite(low) and low != high else low
 
     def levels(self, before: Flags, after: Flags, threshold: float) -> Levels:
@@ -309,8 +305,8 @@ class MeasuredEvidence:
         sides = [self._values[sites[self._sites]] for sites in (before, after)]
         # The two sides' quantiles of this level lie on either side of the threshold.
         level = 1 - (self.share_above(threshold, before) + self.share_above(threshold, after)) / 2
-        step_at_threshold = _quantile(sides[1], level) - _quantile(sides[0], level)
-        if low < high and 3 * (high - low) >= step_at_threshold:
+        step_at_threshold = _low_quantile(sides[1], level) - _low_quantile(sides[0], level)
+        if low < high and high - low >= _LEAST_SHARE_IN_MEDIANS * step_at_threshold:
             return Levels(low, high, are_means=False)
         low, high = (sum(value / len(side) for value in side.tolist()) for side in sides)
         return Levels(low, high, are_means=True)

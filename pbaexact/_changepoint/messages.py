@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Generic
 
 from pbaexact._changepoint.binary import HIGHEST_START, BinaryEvidence
-from pbaexact._changepoint.endings import Conclusion, Ending
+from pbaexact._changepoint.endings import Conclusion, Ending, suspects
+from pbaexact._changepoint.graph import Graph
 from pbaexact._changepoint.measured import SLOW_SHARE, MeasuredEvidence
 from pbaexact._changepoint.strategy import ChangeStrategy
 from pbaexact._engine.result import Status, Verdict
@@ -16,6 +17,8 @@ from pbaexact._numbers.wording import advice_to_reverse, argument, either
 # One rate everywhere points to the first candidate if it is above this, since so many false alarms
 # would be unusual.
 _MOST_FALSE_ALARMS = 0.25
+_MOST_NAMES = 5
+_ELSEWHERE = "The change may be fainter, at the very start, or outside this range"
 
 
 def _rate_step(before: float, after: float) -> str:
@@ -23,12 +26,16 @@ def _rate_step(before: float, after: float) -> str:
     return f"from {before:.{decimals}%} to {after:.{decimals}%}"
 
 
+def _level(value: float, digits: int = 4) -> str:
+    return "a timeout" if value == math.inf else f"{value:.{digits}g}"
+
+
 def _level_step(before: float, after: float) -> str:
     """Write two levels with enough digits to tell them apart."""
     digits = 4
-    while digits < 17 and f"{before:.{digits - 1}g}" == f"{after:.{digits - 1}g}":
+    while digits < 17 and _level(before, digits - 1) == _level(after, digits - 1):
         digits += 1
-    return f"from {before:.{digits}g} to {after:.{digits}g}"
+    return f"from {_level(before, digits)} to {_level(after, digits)}"
 
 
 class Report(Generic[PointT]):
@@ -45,6 +52,7 @@ class Report(Generic[PointT]):
         self._name = name
         self._tally = strategy.tally
         self._locator = strategy.locator
+        self._oracle = either("the oracle", "the test")
         self._subject = either("share of true answers", "failure rate")
         if strategy.measure:
             self._subject = "level"
@@ -56,6 +64,19 @@ class Report(Generic[PointT]):
 
     def _named(self, candidate: int) -> str:
         return self._name(self._strategy.candidates.point(candidate))
+
+    def _place(self) -> str:
+        """Say where the change may be."""
+        conclusion, space = self._conclusion, self._tally.space
+        if conclusion.first == conclusion.last:
+            return f"at {self._named(conclusion.first)}"
+        if not isinstance(space, Graph):
+            return self._span
+        # Two nodes bound no set of nodes, since the others need not lie between them.
+        nodes = suspects(self._locator, conclusion, self._strategy.goal)
+        names = ", ".join(map(self._named, nodes[:_MOST_NAMES]))
+        others = len(nodes) - _MOST_NAMES
+        return f"among {names} and {others:,} more" if others > 0 else f"among {names}"
 
     def _as_given(self, value: float) -> float:
         """Return a rate or a level of rising answers as the oracle would have given it."""
@@ -150,27 +171,41 @@ class Report(Generic[PointT]):
         )
 
     def _no_change(self) -> str:
-        evidence, overall = self._locator.evidence, self._overall()
-        found = f"no change found {self._span}: the {self._subject} is about"
-        elsewhere = "The change may be fainter, at the very start, or outside this range"
+        evidence = self._locator.evidence
         if isinstance(evidence, MeasuredEvidence):
-            found += f" {self._as_given(overall):.4g} throughout"
-            ruled_out = []
-            step = self._strategy.goal.min_step
-            if evidence.has_level and (step < 1 or not self._conclusion.is_inherited):
-                ruled_out.append(f"a step of {100 * step:g}% ({argument('min_step', step)})")
-            # Release 0.2.0 did not look for a few slow runs.
-            if not self._conclusion.is_inherited:
-                ruled_out.append(f"a change in {SLOW_SHARE:.0%} of the runs")
-            if ruled_out:
-                found += f", which rules out {', or '.join(ruled_out)}"
-            return f"{found}. {elsewhere}"
-        assert isinstance(evidence, BinaryEvidence)
-        found += f" {self._as_given(overall):.0%} throughout"
-        if overall > HIGHEST_START:
-            return f"{found}. Even the first candidate acts as if after the change; start earlier"
-        step_text = _rate_step(*map(self._as_given, evidence.faintest_step()))
-        return f"{found}, which rules out a step {step_text} or larger. {elsewhere}"
+            finding = self._flat_level(evidence)
+        else:
+            assert isinstance(evidence, BinaryEvidence)
+            finding = self._flat_rate(evidence)
+        return f"no change found {self._span}: {finding}"
+
+    def _flat_level(self, evidence: MeasuredEvidence) -> str:
+        level = self._as_given(self._overall())
+        if level == math.inf:
+            return "most runs are timeouts throughout. Allow them more time, or start earlier"
+        step = self._strategy.goal.min_step
+        # Release 0.2.0 did not look for a few slow runs, and may have ruled out no step below 100%.
+        is_inherited = self._conclusion.is_inherited
+        ruled_out = []
+        if evidence.has_level and (step < 1 or not is_inherited):
+            ruled_out.append(f"a step of {100 * step:g}% ({argument('min_step', step)})")
+        if not is_inherited:
+            ruled_out.append(f"a change in {SLOW_SHARE:.0%} of the runs")
+        finding = f"the level is about {_level(level)} throughout"
+        if ruled_out:
+            finding += f", which rules out {', or '.join(ruled_out)}"
+        return f"{finding}. {_ELSEWHERE}"
+
+    def _flat_rate(self, evidence: BinaryEvidence) -> str:
+        rate = self._overall()
+        finding = f"the {self._subject} is about {self._as_given(rate):.0%} throughout"
+        if rate > HIGHEST_START:
+            return (
+                f"{finding}. Even the first candidate acts as if after the change. Check that "
+                f"{self._oracle} can work there; if it can, start earlier"
+            )
+        step = _rate_step(*map(self._as_given, evidence.faintest_step()))
+        return f"{finding}, which rules out a step {step} or larger. {_ELSEWHERE}"
 
     def _likelier_end(self) -> tuple[int, int, int]:
         """Return x and the interval where nothing changes. Given rates say which end is meant."""
@@ -186,7 +221,6 @@ class Report(Generic[PointT]):
 
     def _reversed(self) -> str:
         increasing, x = self._strategy.increasing, self._named(self._conclusion.x)
-        oracle = either("the oracle", "the test")
         fall = f"the {self._subject} goes {'down' if increasing else 'up'} near {x}"
         advice = advice_to_reverse(increasing)
         start = self._tally.space.ends[0]
@@ -195,22 +229,20 @@ class Report(Generic[PointT]):
             # This is also how a test looks that older candidates lack, or cannot run.
             return (
                 f"the first candidate, {self._named(start)}, always "
-                f"{either('gives True', 'fails')}, and {fall}. If {oracle} cannot work before "
-                f"that, mend it or start from there. Only if you seek where it stops "
+                f"{either('gives True', 'fails')}, and {fall}. If {self._oracle} cannot work "
+                "before that, mend it or start from there. Only if you seek where it stops "
                 f"{either('giving True', 'failing')} is the search reversed: then {advice}"
             )
-        return f"{oracle} is reversed: {fall}. To search in the other direction, {advice}"
+        return f"{self._oracle} is reversed: {fall}. To search in the other direction, {advice}"
 
     def _hidden(self) -> str:
-        message = f"skipped candidates hide the change: it is {self._span}"
+        message = f"skipped candidates hide the change: it is {self._place()}"
         region = self._locator.skipped_region
         return f"{message}, or there is none" if region and region.may_be_flat else message
 
     def _ruled_out(self) -> str:
         reason = either("the prior gives a weight of 0", "no commit touches the paths of --path")
-        first, last = self._conclusion.first, self._conclusion.last
-        place = f"at {self._named(first)}" if first == last else self._span
-        return f"the change seems to be {place}, where {reason}. Search again without that"
+        return f"the change seems to be {self._place()}, where {reason}. Search again without that"
 
     def _gradual(self) -> str:
         if self._strategy.measure:
@@ -227,7 +259,7 @@ class Report(Generic[PointT]):
     def _scattered(self) -> str:
         return (
             "no one step stands out from the scatter between builds. If there is one, it is "
-            f"{self._span}"
+            f"{self._place()}"
         )
 
     def _undecided(self) -> str:

@@ -23,6 +23,9 @@ RISE, FALL = 0, 1
 # odds of each surprise: no change, a fall, a rise where the user's prior rules it out, and an old
 # branch with a rate of its own.
 ODDS_OF_SURPRISE = 0.05
+# These are the prior odds of a second change on one side. At the odds of a surprise, the second of
+# two equal changes is overlooked more often than not.
+_ODDS_OF_ANOTHER = 0.5
 # A forecast is never certain, so that one surprise does not ruin a true claim.
 _LEAST_FORECAST = 1e-3
 
@@ -44,14 +47,14 @@ def _flat_rates(pairs: Floats) -> Floats:
     return chances
 
 
-def prior_to_locate(rise: RatePrior) -> ChangePrior:
-    return _change_prior(rise.rates, rise.pairs, ODDS_OF_SURPRISE * _flat_rates(rise.pairs))
+def prior_to_locate(rise: RatePrior, odds_of_no_change: float) -> ChangePrior:
+    return _change_prior(rise.rates, rise.pairs, odds_of_no_change * _flat_rates(rise.pairs))
 
 
-def prior_for_another_change(rise: RatePrior, odds: float) -> ChangePrior:
+def prior_for_another_change(rise: RatePrior) -> ChangePrior:
     """Return a prior that favours large rises, since a small second one is costly to rule out."""
     large = rise.pairs * (rise.rates - rise.rates[:, None])
-    flat = _flat_rates(rise.pairs) / odds
+    flat = _flat_rates(rise.pairs) / _ODDS_OF_ANOTHER
     return _change_prior(rise.rates, large / large.sum(), flat)
 
 

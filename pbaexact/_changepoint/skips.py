@@ -51,7 +51,10 @@ def widened_past_skips(tally: Tally, first: int, last: int) -> tuple[int, int]:
     return min(ends), max(ends)
 
 
-def find_skipped_region(tally: Tally, posterior: Posterior) -> SkippedRegion | None:
+def find_skipped_region(
+    tally: Tally, posterior: Posterior, least_mass: float = _HIDDEN_MASS
+) -> SkippedRegion | None:
+    """Return the region that only blocked sites could narrow, if it has this much mass."""
     if not tally.blocked:
         return None
     space = tally.space
@@ -60,19 +63,18 @@ def find_skipped_region(tally: Tally, posterior: Posterior) -> SkippedRegion | N
     groups = [signatures == leaders_signature]
     mass = float(posterior.masses[RISE, groups[0]].sum())
     # A change before every testable site, or after them all, looks like no change.
-    may_be_flat = mass < _HIDDEN_MASS or leaders_signature in (0, before_all)
+    may_be_flat = mass < least_mass or leaders_signature in (0, before_all)
     if may_be_flat:
         masses = posterior.masses[RISE] + posterior.masses[FALL]
         groups = [signatures == signature for signature in {0, before_all}]
         mass = posterior.flat + sum(float(masses[group].sum()) for group in groups)
-        groups = [group for group in groups if masses[group].any()]
+        groups = [group for group in groups if masses[group].any() and _sites_inside(tally, group)]
         needed = set()
-        groups = [group for group in groups if _sites_inside(tally, group)]
     else:
         # The leader's trial needs its parents, even where they hide nothing.
         needed = tally.blocked.intersection(space.parents(posterior.leader))
     blocked = sorted(needed.union(*(_sites_inside(tally, group) for group in groups)))
-    if mass < _HIDDEN_MASS or not blocked:
+    if mass < least_mass or not blocked:
         return None
     cells = np.logical_or.reduce(groups)
     most_skips = _MOST_SKIPS

@@ -134,11 +134,15 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         if claim := self.confirmed(goal.risk):
             x = claim.leader
             return Conclusion(Ending.CONFIRMED, x, x, x, claim.excused)
-        if self._inherited:
-            ending, old_goal = self._inherited
-            if goal.confidence <= old_goal.confidence and goal.min_step == old_goal.min_step:
-                return inherited(ending, self.locator, goal)
-        return without_success(self.locator, goal)
+        return self._inherited_conclusion(goal) or without_success(self.locator, goal)
+
+    def _inherited_conclusion(self, goal: Goal) -> Conclusion | None:
+        if self._inherited is None:
+            return None
+        ending, old_goal = self._inherited
+        if goal.confidence > old_goal.confidence or goal.min_step != old_goal.min_step:
+            return None
+        return inherited(ending, self.locator, goal)
 
     def _last_look(self, conclusion: Conclusion) -> int | None:
         """Return a query that is worth a call before the run ends.
@@ -146,7 +150,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         It looks for another change beside a confirmed one, or for an end of a gradual rise.
         """
         cost = self._asked[PlanKind.LOOK] + self.goal.setup_cost
-        if cost >= _SHARE_OF_LOOKS * self._asked.total():
+        if conclusion.is_inherited or cost >= _SHARE_OF_LOOKS * self._asked.total():
             return None
         if conclusion.ending is Ending.GRADUAL:
             side = self.locator.sides(conclusion.x)[self._asked.total() % 2]

@@ -23,8 +23,8 @@ def from_version_1(document: Document) -> Document:
 def from_version_2(document: Document) -> Document:
     """Version 3 has `min_step`, the order of a merge's parents, and one form of forecast.
 
-    A run that ended with "no change" or "reversed" had only just enough evidence by its release's
-    rules. So that ending is the field `ending` of a last goal. The plain goal follows it once more,
+    A run that ended without success had only just enough evidence by its release's rules.
+    So that ending is the field `ending` of a last goal. The plain goal follows it once more,
     so that `undo` drops the ending with the answer that it rests on.
     """
     problem = dict(document["problem"])
@@ -53,7 +53,8 @@ def from_version_2(document: Document) -> Document:
 
 def _judgement(document: Document) -> Judgement:
     problem = document["problem"]
-    batches, answers = [], []
+    batches, outcomes = [], []
+    asked = 0
     for kind, *fields in document["log"]:
         if kind == "goal":
             confidence = fields[0]["confidence"]
@@ -61,12 +62,18 @@ def _judgement(document: Document) -> Judgement:
             batches.append(fields[0][1])
         elif kind == "unrequested":
             point, value = fields
-            answers.append((problem["nodes"].index(point) if "nodes" in problem else point, value))
+            outcomes.append((problem["nodes"].index(point) if "nodes" in problem else point, value))
         else:
             number, offset, values = fields
-            answers += zip(batches[number][offset:], values, strict=False)
-    answers = [(int(candidate), float(value)) for candidate, value in answers if value != "skip"]
-    return judge(problem, answers, confidence) if answers else Judgement(set(), None)
+            outcomes += zip(batches[number][offset:], values, strict=False)
+            asked += len([value for value in values if value != "skip"])
+    answers = [(int(candidate), float(value)) for candidate, value in outcomes if value != "skip"]
+    if not answers:
+        return Judgement(set(), None)
+    judgement = judge(problem, answers, asked, confidence)
+    if judgement.ending == "hidden" and len(answers) == len(outcomes):
+        return judgement._replace(ending=None)
+    return judgement
 
 
 def _binary_bins(before: float, after: float) -> list[list[float]]:

@@ -1,6 +1,6 @@
 """The posterior by which version 2 judged a search on a line or a graph. Nothing here may change.
 
-A file does not say what that posterior held. It decided "no change" and "reversed". And with
+A file does not say what that posterior held. It decided the endings without success. And with
 `measure=True` a success needed it too, since any two builds may differ a little and pass a trial.
 """
 
@@ -34,6 +34,17 @@ class _Block(NamedTuple):
     rise: Floats
     fall: Floats
     flat: Floats
+    scatter: float = 0  # This is the variance between builds over that of the noise.
+
+
+class _Cells(NamedTuple):
+    """The groups of candidates that explain the answers equally well."""
+
+    is_after: Floats  # It says, by cell and site, whether the site is after the cell.
+    weights: Floats
+    cell_of_site: list[int]
+    site_weights: Floats
+    least_weight: float  # This is the least weight above 0 of any candidate.
 
 
 class _Model(NamedTuple):
@@ -50,14 +61,19 @@ class Judgement(NamedTuple):
     min_step: float | None = None
 
 
-def judge(problem: Document, answers: list[tuple[int, float]], confidence: float) -> Judgement:
-    """Return what version 2 made of these answers, none of which is a skip."""
+def judge(
+    problem: Document, answers: list[tuple[int, float]], asked: int, confidence: float
+) -> Judgement:
+    """Return what version 2 made of these answers, of which it had asked for so many.
+
+    None of the answers is a skip.
+    """
     sites, risk = sorted({candidate for candidate, _ in answers}), 1 - confidence
     position_of = {site: position for position, site in enumerate(sites)}
     positions = np.array([position_of[candidate] for candidate, _ in answers])
     values = np.array([value if problem["increasing"] else -value for _, value in answers])
-    cells = _graph_cells if "edges" in problem else _line_cells
-    is_after, weights, cell_of_site = cells(problem, sites)
+    cells = _graph_cells(problem, sites) if "edges" in problem else _line_cells(problem, sites)
+    is_after, weights = cells.is_after, cells.weights
     # A change at the start of a line cannot be seen.
     is_visible = np.arange(len(weights)) >= (0 if "edges" in problem else 1)
 
@@ -66,18 +82,36 @@ def judge(problem: Document, answers: list[tuple[int, float]], confidence: float
         (model, _posterior(model.to_locate, is_after, weights)[0])
         for model in _models(problem, positions, values)
     ]
-    model, masses = max(options, key=lambda option: option[1][:, is_visible].sum())
-    chances = zip(sites, masses[0, cell_of_site], strict=True)
+    model, by_block = max(options, key=lambda option: option[1][..., is_visible].sum())
+    masses, blocks = by_block.sum(axis=0), model.to_locate
+    chances = zip(sites, masses[0, cells.cell_of_site], strict=True)
     favourites = {site for site, chance in chances if chance >= confidence}
     if masses[:, is_visible].sum() <= 0.3:
-        masses, flats = _posterior(model.to_rule_out, is_after, weights * is_visible)
+        blocks = model.to_rule_out
+        by_block, flats = _posterior(blocks, is_after, weights * is_visible)
+        masses = by_block.sum(axis=0)
         if masses.sum() <= risk / 4:
             if model.least_steps is None:
                 return Judgement(favourites, "no_change")
             step, level = float(model.least_steps @ _shares(flats)), abs(float(np.median(values)))
             return Judgement(favourites, "no_change", step / level if step < level else 1.0)
-    is_reversed = masses[1, is_visible].sum() >= 1 - risk / 100
-    return Judgement(favourites, "reversed" if is_reversed else None)
+    if masses[1, is_visible].sum() >= 1 - risk / 100:
+        return Judgement(favourites, "reversed")
+    nats = math.log(weights.sum() / cells.least_weight / risk)
+    if asked >= 20 * nats / math.log(2):
+        rises, ratios = by_block[:, 0] + 1e-300, np.array([block.scatter for block in blocks])
+        scatter = float(_shares(rises[:, is_visible].sum(axis=1)) @ ratios)
+        if _spent_mass(cells, _shares(rises.sum(axis=0)), np.bincount(positions), scatter) > 1 / 2:
+            return Judgement(favourites, "scattered")
+    # Skipped candidates are no sites here, so all those that skips leave open share one cell.
+    return Judgement(favourites, "hidden" if masses[0].max() >= confidence else None)
+
+
+def _spent_mass(cells: _Cells, masses: Floats, counts: Indices, scatter: float) -> float:
+    """Return the chance that the change is at a site where a further answer would tell little."""
+    worths = (1 + scatter) / ((1 + counts * scatter) * (1 + (counts + 1) * scatter))
+    shares = cells.site_weights / np.maximum(cells.weights[cells.cell_of_site], 1e-300)
+    return float((masses[cells.cell_of_site] * shares)[worths < 0.05].sum())
 
 
 def _models(problem: Document, positions: Indices, values: Floats) -> list[_Model]:
@@ -95,8 +129,7 @@ def _models(problem: Document, positions: Indices, values: Floats) -> list[_Mode
     return [_rates_model(positions, is_high, 6) for is_high in splits]
 
 
-def _line_cells(problem: Document, sites: list[int]) -> tuple[Floats, Floats, list[int]]:
-    """Return which sites are after each cell, the cells' weights, and each site's cell."""
+def _line_cells(problem: Document, sites: list[int]) -> _Cells:
     finite = [int(problem[end]) for end in ("lo", "hi") if "inf" not in problem[end]]
     origin = finite[0] if finite else 0
     lo = origin - 2**256 if "inf" in problem["lo"] else int(problem["lo"])
@@ -119,35 +152,41 @@ def _line_cells(problem: Document, sites: list[int]) -> tuple[Floats, Floats, li
     ends = sorted({lo, hi, *sites})
     starts = [lo, *(end + 1 for end in ends[:-1])]
     is_after = np.array([[site >= end for site in sites] for end in ends], float)
-    return is_after, np.array(list(map(weight, starts, ends))), list(map(ends.index, sites))
+    weights = np.array(list(map(weight, starts, ends)))
+    site_weights = np.array(list(map(weight, sites, sites)))
+    prior = problem["prior"]
+    least = min(weight(lo, lo), weight(hi, hi)) if prior is None else prior[prior > 0].min()
+    return _Cells(is_after, weights, list(map(ends.index, sites)), site_weights, least)
 
 
-def _graph_cells(problem: Document, sites: list[int]) -> tuple[Floats, Floats, list[int]]:
-    """Return the same as `_line_cells`. A cell is named by one bit for each site after it."""
+def _graph_cells(problem: Document, sites: list[int]) -> _Cells:
+    # A cell is named by one bit for each site after it.
     names = [0] * len(problem["nodes"])
     for bit, site in enumerate(sites):
         names[site] = 1 << bit
     for child, parent in reversed(problem["edges"].tolist()):
         names[parent] |= names[child]
-    weights = dict.fromkeys(names, 0.0)
-    for node in set(problem["edges"][:, 0].tolist()):
-        weights[names[node]] += 1 if problem["prior"] is None else problem["prior"][node]
-    is_after = np.array([[name >> bit & 1 for bit in range(len(sites))] for name in weights], float)
-    order = list(weights)
-    return is_after, np.array(list(weights.values())), [order.index(names[site]) for site in sites]
+    prior = np.zeros(len(names))
+    children = problem["edges"][:, 0]
+    prior[children] = 1 if problem["prior"] is None else problem["prior"][children]
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    weights = np.bincount([numbers[name] for name in names], prior).astype(float)
+    is_after = np.array([[name >> bit & 1 for bit in range(len(sites))] for name in numbers], float)
+    cell_of_site = [numbers[names[site]] for site in sites]
+    return _Cells(is_after, weights, cell_of_site, prior[sites], prior[prior > 0].min())
 
 
 def _posterior(model: list[_Block], is_after: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Return the chances of a rise and of a fall in each cell, and of no change in each block."""
+    """Return the chances of a change by block, direction and cell, and of no change by block."""
     log_changes, log_flats = [], []
     with np.errstate(divide="ignore"):
-        for logs, rise, fall, flat in model:
+        for logs, rise, fall, flat, _ in model:
             early, late = (1 - is_after) @ logs, is_after @ logs
             by_pair = (early[:, :, None] + late[:, None, :]).reshape(len(weights), -1)
             priors = np.log([rise.ravel() + 1e-200, fall.ravel() + 1e-200])
             log_changes.append(np.logaddexp.reduce(by_pair + priors[:, None], axis=-1))
             log_flats.append(np.logaddexp.reduce(logs.sum(axis=0) + np.log(flat)))
-        log_masses = np.logaddexp.reduce(log_changes) + np.log(weights / weights.sum())
+        log_masses = np.array(log_changes) + np.log(weights / weights.sum())
     log_total = np.logaddexp.reduce([*log_masses.ravel(), *log_flats])
     return np.exp(log_masses - log_total), np.exp(np.array(log_flats) - log_total)
 
@@ -225,10 +264,11 @@ def _levels_model(positions: Indices, values: Floats) -> _Model:
             is_allowed = pairs & (steps >= least)
             rise = chance * _shares(np.where(is_allowed, steps.clip(0, 1), 0))
             flat = chance * _shares(levels.astype(float))
-            to_locate.append(_Block(logs, rise, 0.03 * rise.T, 0.3 * flat))
+            ratio = (scatter / deviation) ** 2
+            to_locate.append(_Block(logs, rise, 0.03 * rise.T, 0.3 * flat, ratio))
             any_rise = chance * _shares(is_allowed.astype(float))
             least_rise = chance * _shares(np.where(pairs & (steps == least), 1.0, 0))
-            to_rule_out.append(_Block(logs, least_rise + any_rise, any_rise.T, flat))
+            to_rule_out.append(_Block(logs, least_rise + any_rise, any_rise.T, flat, ratio))
             least_steps.append(least * (high - low) * unit)
     return _Model(to_locate, to_rule_out, np.array(least_steps))
 

@@ -3,6 +3,7 @@
 import math
 import pickle
 import random
+import re
 from itertools import pairwise
 from pathlib import PurePosixPath
 from statistics import fmean
@@ -105,6 +106,17 @@ def test_skips_that_hide_the_culprit_leave_every_suspect(noise):
     )
     assert (result.status, result.interval) == ("unconfirmed", ("a", "c"))
     assert result.search.suspects() == ["a", "b", "c"]
+    assert result.message.endswith("it is among a, b, c")
+
+
+def test_a_change_where_the_prior_has_no_weight_is_placed_by_naming_its_suspects():
+    parents = {"a": ["root"], "b": ["a"], "side": ["root"], "merge": ["b", "side"]}
+    prior = {"a": 0, "b": 0, "side": 1, "merge": 1}
+    result = bisect_graph(lambda node: node in ("a", "b", "merge"), parents, prior=prior)
+    assert not result.success
+    assert "a" in result.search.suspects()
+    assert "side" not in result.search.suspects()
+    assert re.search("seems to be (at a|among a, b), where", result.message)
 
 
 def test_a_merge_whose_parent_cannot_be_tested_is_not_confirmed():

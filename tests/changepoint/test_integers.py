@@ -405,6 +405,11 @@ def test_a_test_that_older_candidates_cannot_run_is_not_just_called_reversed():
     assert "always" not in bisect_integers(flaky(40, 0.6, 0), 0, 99).message
 
 
+def test_a_test_that_always_fails_is_doubted_before_the_range_is():
+    message = bisect_integers(lambda k: True, 0, 99).message
+    assert message.endswith("Check that the oracle can work there; if it can, start earlier")
+
+
 def test_the_range_of_a_gradual_verdict_is_the_rise():
     rng = random.Random(0)
     results = [bisect_integers(lambda k: rng.random() < (k - 650) / 250, 1, 5000) for _ in range(4)]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pbaexact import SKIP, IntegerSearch, bisect_integers
-from pbaexact._changepoint.measured import drift
+from pbaexact._changepoint.drift import drift
 from problems.changepoint import sometimes_slow, timing
 
 
@@ -27,9 +27,9 @@ def test_a_step_of_two_deviations_is_found_among_outliers():
 
 
 def test_a_clear_step_reaches_a_high_confidence_in_few_calls():
-    oracles = (timing(random.Random(seed), 111, step=0.2) for seed in range(3))
-    results = [bisect_integers(o, 0, 299, measure=True, confidence=0.9999) for o in oracles]
-    assert [(result.x, result.success) for result in results] == [(111, True)] * 3
+    oracles = (timing(random.Random(seed), 111, step=0.2) for seed in range(5))
+    results = [bisect_integers(o, 0, 299, measure=True, confidence=1 - 1e-6) for o in oracles]
+    assert [(result.x, result.success) for result in results] == [(111, True)] * 5
     assert fmean(result.nfev for result in results) <= 80
 
 
@@ -162,6 +162,7 @@ def test_a_timeout_counts_as_slower_than_any_value(increasing, tmp_path):
     result = bisect_integers(seconds, 0, 99, measure=True, increasing=increasing, checkpoint=path)
     assert (result.x, result.success) == (40, True)
     assert sorted(result.levels) == pytest.approx([10, math.inf], abs=0.3)
+    assert "a timeout" in result.message
     assert "Infinity" not in path.read_text()
     assert IntegerSearch.load(path).result() == result
 
@@ -177,10 +178,26 @@ def test_no_change_is_not_said_before_min_step_is_ruled_out():
     assert "rules out a step of 30%" in coarse.message
 
 
+def test_a_coarser_min_step_is_ruled_out_in_fewer_calls():
+    oracles = (timing(random.Random(seed), 0, step=0, noise=0.05, outliers=0) for seed in range(3))
+    results = [bisect_integers(oracle, 0, 199, measure=True, min_step=0.5) for oracle in oracles]
+    assert all(result.status == "at_bound" for result in results)
+    # It takes 20 quiet runs to rule out a slow fifth at the last build: 0.8^20 is about 1/80.
+    assert fmean(result.nfev for result in results) <= 60
+
+
+@pytest.mark.parametrize("hi", [1, 9, 99])
 @pytest.mark.parametrize("value", [0, 7.5, math.inf])
-def test_a_constant_has_no_change(value):
-    result = bisect_integers(lambda k: value, 0, 99, measure=True)
+def test_a_constant_has_no_change(value, hi):
+    result = bisect_integers(lambda k: value, 0, hi, measure=True, maxfev=40)
     assert (result.status, result.levels) == ("at_bound", (value, value))
+
+
+def test_a_last_build_that_is_slowest_by_its_own_speed_is_no_culprit():
+    rng = random.Random(0)
+    speeds = [0.94, 0.92, 0.91, 0.99, 1.03, 1.02, 0.97, 0.97, 0.91, 0.92, 1.03, 1.1]
+    result = bisect_integers(lambda k: rng.gauss(speeds[k], 0.01), 0, 11, measure=True)
+    assert "scatter between builds" in result.message
 
 
 @pytest.mark.parametrize(("root", "hi"), [(1, 1), (2, 3), (1, 99), (99, 99)])
