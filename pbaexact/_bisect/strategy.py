@@ -407,7 +407,8 @@ class BisectStrategy(Strategy[BackendNumber, int, Plan, Question]):
         attempt, x, answer = questions.attempt, questions.points[0], answers[0]
         if attempt and questions.verdicts:
             attempt.count_screen(float(x), int(answer), questions.verdicts[answer])
-            self._review()
+            if attempt.has_passed_screen is not None:
+                self._review()
             return
         if isinstance(x, float):
             self._float_answers.append(FloatAnswer(x, int(answer), is_step=attempt is None))
