@@ -122,12 +122,13 @@ class GridLocator:
         """Return a grid with as many lines as half of the calls could resolve in full.
 
         The other half is for refining it, without which waves err twice as much. It has more lines,
-        to show a shape or to keep the workers busy, if each still gets a good search.
+        to show a shape or to give each worker one, if each still gets a good search. Those are
+        dear, since a first line has no forecast and is searched from the whole height.
         """
         nats = calls * self._capacity
         shape = [2] * len(self._box.base)
         resolvable = nats / 2 / -math.log(self._resolution)
-        wanted = max(_FIRST_GRID_NODES ** len(shape), _FIRST_GRID_LINES, 2 * workers)
+        wanted = max(_FIRST_GRID_NODES ** len(shape), _FIRST_GRID_LINES, workers)
         most_lines = max(resolvable, min(wanted, nats / _FIRST_GRID_NATS))
         while True:
             axis = shape.index(min(shape))
@@ -214,12 +215,11 @@ class GridLocator:
         Without weights, polynomials err three times as much, and jumps a third more.
         """
         factors = np.full(grid.numbers.shape, np.inf)
-        # Lines with the same few answers have the same estimate, so most residuals may be 0. The
-        # other lines would then take all the calls.
-        least_usual = grid.spreads.mean()
         for axis, fit in enumerate(fits):
             # Chance often doubles the median residual. Without the 2, jumps err a fifth more.
-            usual = max(2 * np.median(fit.residuals), least_usual)
+            # Most residuals may be 0, as beside a narrow peak. The target is then the measure.
+            # Weights that grew as the spreads shrank would keep the lines from ever reaching it.
+            usual = max(2 * np.median(fit.residuals), self._target)
             factors = np.minimum(factors, np.moveaxis(fit.residuals, -1, axis) / usual)
         self._weights[grid.numbers] = np.maximum(factors, 1)
 

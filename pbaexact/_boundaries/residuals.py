@@ -22,6 +22,18 @@ def _residual_stencils(degree: int, nodes: int) -> tuple[Indices, Floats]:
     return firsts, binomials[inner - firsts]
 
 
+@lru_cache
+def _difference_over_error(order: int) -> float:
+    """Return the largest difference of this order, over the error that it may stand for.
+
+    For one node that stands out, that is a binomial coefficient. The differences of a kink in the
+    middle of a cell grow more slowly with the order, so they are worked out.
+    """
+    # From degree 3 on, this kink errs by 3/8 at most, and a claim is three times the estimate.
+    kink = np.abs(np.arange(-order, order + 2) - 0.5)
+    return min(math.comb(order, order // 2), 8 * float(np.abs(np.diff(kink, order)).max()))
+
+
 def leave_one_out(values: Floats, degrees: Sequence[int]) -> dict[int, Floats]:
     """Return how far each inner node is from the polynomial through its neighbours, by degree.
 
@@ -83,7 +95,7 @@ class AxisFit:
         # Two degrees higher, a smooth boundary's residuals are far smaller, and a kink's are not.
         # Without this, `error` is too small for most jumps and many kinks.
         order = max(self.judged_degree + 1, min(self.judged_degree + 3, nodes - 2))
-        at_a_kink = np.abs(np.diff(self._values, order)).max() / math.comb(order, order // 2)
+        at_a_kink = np.abs(np.diff(self._values, order)).max() / _difference_over_error(order)
         return float(max(if_smooth, at_a_kink, self._cusp()))
 
     def _cusp(self) -> float:

@@ -189,6 +189,17 @@ def test_a_kink_is_fitted_at_any_smoothness():
         assert worst_miss(fit, kink) <= fit.error < 0.02
 
 
+def test_the_error_bounds_a_kink_wherever_it_lies_in_its_cell():
+    # A high degree wins on these, and the middle of a cell is then the hardest place.
+    for seed, centre in enumerate(np.linspace(0.37, 0.38, 16)):
+
+        def surface(t, centre=centre):
+            return 0.3 + np.abs(t - centre) / 2
+
+        fit = fitted(surface, 2, 3000, seed)
+        assert fit.error >= abs(fit(centre) - 0.3)
+
+
 HARD = {
     "wave": (2, wave),
     "kink": (2, kink),
@@ -267,6 +278,16 @@ def test_eight_workers_are_kept_busy(slowest):
     elapsed = run_on_clock(search, above(wave), 8, duration)
     assert search.result().error < 1e-3
     assert sum(total) / elapsed > 7
+
+
+def test_a_vectorized_oracle_costs_a_smooth_fit_little_accuracy():
+    # Its answers come eight at a time, and that must not force a first grid that is too fine.
+    in_arrays = [fitted(wave, 2, 670, seed) for seed in range(12)]
+    singly = [
+        pba.fit_boundary(above(wave, rng=seed), 2, noise=0.1, budget=670) for seed in range(12)
+    ]
+    errors = [np.median([misses(fit, wave).mean() for fit in fits]) for fits in (in_arrays, singly)]
+    assert errors[0] < 3 * errors[1]
 
 
 def test_a_vectorized_oracle_gets_large_arrays_within_the_bounds():
