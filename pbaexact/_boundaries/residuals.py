@@ -92,9 +92,10 @@ class AxisFit:
         if nodes == 2:
             return float(self.residuals.max())
         if_smooth = self.residuals.max() / _RESIDUAL_OVER_ERROR
-        # Two degrees higher, a smooth boundary's residuals are far smaller, and a kink's are not.
+        # At twice the order, a smooth boundary's differences are far smaller, and a kink's are not.
         # Without this, `error` is too small for most jumps and many kinks.
-        order = max(self.judged_degree + 1, min(self.judged_degree + 3, nodes - 2))
+        judged_order = self.judged_degree + 1
+        order = max(judged_order, min(2 * judged_order, nodes - 2))
         at_a_kink = np.abs(np.diff(self._values, order)).max() / _difference_over_error(order)
         return float(max(if_smooth, at_a_kink, self._cusp()))
 

@@ -202,10 +202,8 @@ def test_the_error_bounds_a_kink_wherever_it_lies_in_its_cell():
 
 HARD = {
     "wave": (2, wave),
-    "kink": (2, kink),
     "jump": (2, lambda t: 0.3 + 0.2 * (t > 0.61) + t / 10),
     "cusp on the rim": (2, lambda t: 0.2 + 0.6 * np.sqrt(t)),
-    "steep step": (2, lambda t: 0.5 + 0.3 * np.tanh(40 * (t - 13 / 16))),
     "saddle": (3, saddle),
     "ridge": (3, lambda s, t: 0.3 + np.abs(s - 2 * t + 0.4) / 4),
     "bowl": (5, lambda *base: 0.2 + sum(np.cos(x) for x in base) / 8),
@@ -220,6 +218,26 @@ def test_the_error_bounds_the_true_one_and_is_near_it(name):
     fits = [fitted(surface, dim, 1500 * dim, seed) for seed in range(runs)]
     assert all(fit.success for fit in fits)
     ratios = [fit.error / worst_miss(fit, surface) for fit in fits]
+    assert min(ratios) >= 1
+    assert np.median(ratios) < 30
+
+
+@pytest.mark.parametrize(
+    "feature",
+    [lambda t: np.abs(t) / 2 - 0.2, lambda t: 0.3 * np.tanh(40 * t)],
+    ids=["kink", "step"],
+)
+def test_the_error_bounds_that_of_a_narrow_feature_and_is_near_it(feature):
+    # The true error depends on where the feature lies in its cell, so it is moved from run to run.
+    ratios = []
+    for seed, centre in enumerate(np.random.default_rng(0).uniform(0.1, 0.9, 20)):
+
+        def surface(t, centre=centre):
+            return 0.5 + feature(t - centre)
+
+        fit = fitted(surface, 2, 3000, seed)
+        assert fit.success
+        ratios.append(fit.error / worst_miss(fit, surface))
     assert min(ratios) >= 1
     assert np.median(ratios) < 30
 
@@ -269,15 +287,20 @@ def test_a_run_that_fails_keeps_its_answers_and_goes_on(fit, tmp_path):
 
 @pytest.mark.parametrize("slowest", [1, 10])
 def test_eight_workers_are_kept_busy(slowest):
-    search, rng, total = pba.BoundarySearch(2, noise=0.1, budget=800), np.random.default_rng(0), []
+    rng, durations, errors = np.random.default_rng(0), [], []
 
     def duration(answer):
-        total.append(slowest ** rng.random())
-        return total[-1]
+        durations.append(slowest ** rng.random())
+        return durations[-1]
 
-    elapsed = run_on_clock(search, above(wave), 8, duration)
-    assert search.result().error < 1e-3
-    assert sum(total) / elapsed > 7
+    for seed in range(10):
+        durations.clear()
+        search = pba.BoundarySearch(2, noise=0.1, budget=800)
+        elapsed = run_on_clock(search, above(wave, rng=seed), 8, duration)
+        assert sum(durations) / elapsed > 7
+        errors.append(search.result().error)
+    # About one fit in 25 loses a line to a run of lies, and rightly claims a larger error.
+    assert sum(error < 1e-3 for error in errors) >= 9
 
 
 def test_a_vectorized_oracle_costs_a_smooth_fit_little_accuracy():
