@@ -16,7 +16,7 @@ import numpy as np
 
 from pbaexact._numbers.arrays import Floats
 from pbaexact._roots.domain import Domain, Goal, Pair
-from pbaexact._roots.fit import Fit
+from pbaexact._roots.fit import BEYOND, Fit
 from pbaexact._roots.interval import BET_LIMIT, ConfidenceSequence
 from pbaexact._roots.samples import Samples, Site
 from pbaexact._stats.rates import GOLDEN
@@ -37,7 +37,7 @@ _SCAN_CALLS = 100
 _SCAN_SITES = 8
 
 # A halving falls short of the root, and so cuts off little, with this chance. Asking at the
-# posterior's median instead takes a fifth more calls to find a sample size.
+# posterior's median instead can take half as many calls again on a line without noise.
 _SHORTFALL = 0.15
 # Interpolation may fall this many halvings behind bisection, which bounds the worst case.
 _SPARE_HALVINGS = 3
@@ -48,6 +48,7 @@ _PLATEAU_CHECKS = 3
 # This c wins three times that, since the first points are badly placed.
 _FLANK_SCORE = 6.0
 # That n is at most this many times the calls made, since a run with xtol may use little of maxfev.
+# Such a simulation would otherwise take a fifth more calls.
 _HORIZON = 4
 # f counts as straight up to a mean of so many σ, or up to that share of its own size. Flanks
 # further out would raise the error by half on simulations with small budgets.
@@ -61,13 +62,11 @@ _TAIL = 0.3
 _WIDE_GAP = 8
 # Within this first share of the budget, no bet is placed where the sign is in doubt.
 _EARLY_SHARE = 1 / 8
-# After this share of the budget, a side that the bets have not confirmed is overdue.
-_OVERDUE_SHARE = 0.2
 # A far end gets at most this share of the calls, which costs the estimate 2.5%.
 _FAR_END_SHARE = 0.05
 # A round is as large as the calls that it builds on if the budget is ample, since the fits would
-# otherwise outweigh cheap calls. With less, it shrinks down to this share of them. That cuts the
-# error on simulations of 200 calls by a fifth.
+# otherwise outweigh cheap calls. With less, it shrinks down to this share of them. A threshold from
+# 60 trials would otherwise have an error a quarter larger.
 _AMPLE_BUDGET = 1000
 _LEAST_GROWTH = 0.15
 
@@ -145,14 +144,15 @@ class Design:
     def _least_calls(self) -> float:
         """Return the size of the smallest round that is worth a fit."""
         calls = self._samples.calls
-        first = min(self._goal.maxfev / _LEAST_ROUND, _LEAST_ROUND)
+        first_round = min(self._goal.maxfev / _LEAST_ROUND, _LEAST_ROUND)
         if self._goal.xtol:
-            first /= 2  # A precise function, such as a test's power, may need only a few calls.
-        if calls < 3 * first:
-            return first
+            # A sample size may need only a few calls, and would otherwise take a third more.
+            first_round /= 2
+        if calls < 3 * first_round:
+            return first_round
         # Three rounds have got the run started, and a jump gains from shorter ones after that.
         # They still grow with the calls, so that the work is linear.
-        return max(first, calls / _LEAST_ROUND) / 2
+        return max(first_round, calls / _LEAST_ROUND) / 2
 
     def _is_serial(self) -> bool:
         """Return whether each value comes back before the next call is made."""
@@ -177,14 +177,15 @@ class Design:
             calls = max(calls, self._least_calls())
         inner = self._spread_points(ends[0], ends[1], count=int(min(calls - 2, _SCAN_SITES)))
         # A constant may be waiting for a rare event, and ends at the target can show nothing.
-        fades = samples.sites[0].mean == samples.sites[-1].mean == 0
-        if samples.constant or fades or not has_scanned(samples, self._goal):
+        is_faded = samples.sites[0].mean == samples.sites[-1].mean == 0
+        if samples.constant or is_faded or not has_scanned(samples, self._goal):
             return Round(inner + ends, calls)
         # A hump that crosses may show in only a few values, and bets at the ends would rule it out.
         contrary = contrary_sites(samples.sites)[:_SCAN_SITES]
         if unverified := [site.x for site in contrary if site.calls < _REPEATS]:
             return Round(unverified, _REPEATS * len(unverified))
         # The root may be at an end, and the flank on its inner side then narrows the interval.
+        # Without it, such a run takes five times the calls.
         left_flank, right_flank, *_ = self._straddle().points
         flank = self._domain.nearest(right_flank if fit.estimate < fit.x(0) else left_flank)
 
@@ -200,21 +201,16 @@ class Design:
         index = 0 if side < 0 else -1
         if math.isfinite((domain.lo, domain.hi)[index]):
             return domain.ends[index]
+        # Each step adds half of the way come so far, so the floats' limit is reached in 20 of them.
         outermost = self._samples.sites[index]
         step = max(1, abs(axis.length(axis.start[index], outermost.x)) / 2)
         return axis.inverse(axis.forward(outermost.x) + side * step)
 
     def _spread_points(self, left: float, right: float, count: int) -> list[float]:
         """Return new points that fill a stretch, together with those of earlier rounds."""
-        points = []
         first_turn = len(self._samples.sites) - 2
-        for turn in range(first_turn, first_turn + count):
-            share = (0.5 + GOLDEN * turn) % 1
-            # The points crowd towards the ends, as roots do when a range is generous. Otherwise an
-            # option's volatility, or rates that fade, get intervals a third wider.
-            share = math.cos(math.pi / 2 * share) ** 2
-            points.append(self._domain.scanning_axis.between(left, right, share))
-        return points
+        shares = [(0.5 + GOLDEN * turn) % 1 for turn in range(first_turn, first_turn + count)]
+        return [self._domain.scanning_axis.between(left, right, share) for share in shares]
 
     # Every sign is clear.
 
@@ -235,11 +231,17 @@ class Design:
         places = []
         for turn in range(issued, issued + idle):
             share = GOLDEN * turn % 1
-            places += fit.posterior.quantiles([share]) if turn % 2 else [2 * share - 1]
+            if turn % 2 == 1:
+                places += fit.posterior.quantiles([share])
+            else:
+                places.append(2 * share - 1)
         return Round([*checks, *map(fit.x, places)][:idle], idle)
 
     def _interpolated_point(self) -> float:
-        """Return the bracket's middle, or the nearest point to it at which the root may well be."""
+        """Return the bracket's middle, or the nearest point to it at which the root may well be.
+
+        Plain halving would take half as many calls again on a smooth function.
+        """
         domain, fit, sites = self._domain, self._fit, self._samples.sites
         low, high = fit.posterior.quantiles([_SHORTFALL, 1 - _SHORTFALL])
         place = min(max(0, low), high)
@@ -265,21 +267,21 @@ class Design:
         samples, fit, sites = self._samples, self._fit, self._samples.sites
         inner_sites = sites[1:-1]
         repeats = sum(site.calls - 1 for site in inner_sites)
-        # Repeats must not run ahead of the halvings, or a load test spends them far from its rise.
+        # Repeats must lag behind the halvings, or a load test spends them far from its rise.
         enough = 2 if samples.noisy else len(inner_sites) / 2
         if self._goal.xtol:
             enough = min(enough, _REPEATS)  # Each one delays the end of a run without noise.
         if repeats >= enough:
             return []
-        # A smooth f is smaller at an end of the bracket than at the next site outside it.
-        return [
-            sites[end].x
-            for end, outer in ((fit.first, fit.first - 1), (fit.last, fit.last + 1))
-            if 0 <= outer < len(sites)
-            and sites[end].calls == 1
-            and sites[end].mean
-            and abs(sites[outer].mean) <= abs(sites[end].mean)
-        ]
+        doubtful = []
+        for index, outer_index in (fit.first, fit.first - 1), (fit.last, fit.last + 1):
+            end = sites[index]
+            if end.calls > 1 or not 0 <= outer_index < len(sites):
+                continue
+            # A smooth f is smaller at an end of the bracket than at the next site outside it.
+            if end.mean and abs(end.mean) >= abs(sites[outer_index].mean):
+                doubtful.append(end.x)
+        return doubtful
 
     def _beyond_plateau(self) -> list[float]:
         """Return a point past the values that equal the target, since f may only touch it there."""
@@ -309,22 +311,21 @@ class Design:
     def _straddle(self) -> Round:
         """Ask where the mean is a little below the target, and where it is a little above."""
         fit, posterior, budget = self._fit, self._fit.posterior, self._goal.maxfev
-        low, middle, high = posterior.quantiles([_TAIL, 0.5, 1 - _TAIL])
+        low, high = posterior.quantiles([_TAIL, 1 - _TAIL])
         means = posterior.means(posterior.edges).dot(posterior.masses)
+        # The calls that will count are those in the window, and those still to come.
         horizon = min(budget - self._samples.calls + fit.window_calls, _HORIZON * fit.window_calls)
         height = _FLANK_SCORE * fit.sigma / math.sqrt(horizon)
 
         # If the calls are too few to bound the root closely, they go to finding it.
         flanks = [low, high]
         signal = min(-fit.noise.means.min(), fit.noise.means.max())
-        is_straight = height <= max(_STRAIGHT_NOISE * fit.sigma, _STRAIGHT_SIGNAL * signal)
-        if is_straight:
-            left, right = self._places_at_height(means, middle, height)
+        if height <= max(_STRAIGHT_NOISE * fit.sigma, _STRAIGHT_SIGNAL * signal):
+            left, right = self._places_at_height(means, height)
             flanks = [min(low, left), max(high, right)]
-        overdue = is_straight and self._samples.calls > _OVERDUE_SHARE * budget
-        points = self._kept_apart(fit.x(flanks[0]), fit.x(middle), fit.x(flanks[1]))
-        points += map(fit.x, self._further_out(middle, flanks, overdue))
-        points += self._far_end()
+        points = self._kept_apart(fit.x(flanks[0]), fit.x(fit.median), fit.x(flanks[1]))
+        points += map(fit.x, self._further_out(flanks))
+        points += self._far_end() + self._steps_outwards()
 
         mean_at_low, mean_at_high = np.interp([low, high], posterior.edges, means).tolist()
         calls = self._straddling_calls(rise=abs(mean_at_high - mean_at_low))
@@ -338,7 +339,7 @@ class Design:
         informative_calls = min(self._fit.window_calls, 2 * (sigma / rise) ** 2)
         growth = min(max(self._goal.maxfev / _AMPLE_BUDGET, _LEAST_GROWTH), 1)
         if self._goal.xtol:
-            growth /= 2  # The last round overshoots, which would cost a load test a third more.
+            growth /= 2  # The last round overshoots, which would cost a load test a quarter more.
         return max(self._least_calls(), growth * informative_calls)
 
     def _straddling_bets(self, xs: list[float]) -> list[float]:
@@ -354,12 +355,13 @@ class Design:
         left, right = map(fit.x, fit.posterior.quantiles([0.05, 0.95]))
         return [0.0 if left < x < right else bet for x, bet in zip(xs, bets, strict=True)]
 
-    def _places_at_height(self, means: Floats, middle: float, height: float) -> Pair:
+    def _places_at_height(self, means: Floats, height: float) -> Pair:
         """Return the places where the fitted `means` are ∓`height`, after the allowances."""
-        posterior = self._fit.posterior
+        posterior, middle = self._fit.posterior, self._fit.median
         floor, ceiling = posterior.extremes()
         heights = max(-height, _PLATEAU * floor), min(height, _PLATEAU * ceiling)
-        rise = slice(means.argmin(), max(means.argmin(), means.argmax()) + 1)
+        lowest, highest = means.argmin(), means.argmax()
+        rise = slice(lowest, max(lowest, highest) + 1)
         left, right = np.interp(heights, means[rise], posterior.edges[rise]).tolist()
         # The allowances may reach beyond the window, so f is taken to be straight there.
         left_allowance, right_allowance = self._fit.allowances()
@@ -367,30 +369,28 @@ class Design:
         right += (right - middle) * right_allowance / (height or 1)
         return left, right
 
-    def _further_out(self, middle: float, flanks: list[float], overdue: bool) -> list[float]:
-        """Return places between the flanks and the window's ends, halfway on a logarithmic scale.
+    def _further_out(self, flanks: list[float]) -> list[float]:
+        """Return a place in each wide gap between a flank and the window's end, halfway by ratio.
 
-        A wide gap gets one, or a latency or a steep function has an interval three times as wide
-        at 100 calls. So does an `overdue` side, or one line in twelve fails at 1,000 calls.
+        Without them, a load test or a steep function has an interval three times as wide.
         """
+        middle = self._fit.median
         places = []
         for side, flank in zip((-1, 1), flanks, strict=True):
             distance_to_end = side - middle
             gap = distance_to_end / ((flank - middle) or 1)
             if gap > _WIDE_GAP:
-                if self._deficit(side):
-                    # An unconfirmed side needs a point near the end, where a bet is sure to win.
-                    gap = _WIDE_GAP
-            elif not (gap > 1 and overdue and self._deficit(side)):
-                continue
-            places.append(middle + distance_to_end / math.sqrt(gap))
+                # An unconfirmed side gets a point near the end, where a bet is sure to win.
+                # Without that, the flat side of a cliff stays open in four runs of ten.
+                ratio = _WIDE_GAP if self._deficit(side) else gap
+                places.append(middle + distance_to_end / math.sqrt(ratio))
         return places
 
     def _far_end(self) -> list[float]:
         """Return the far end, if only bets there can rule out the opposite direction.
 
         That is so when the root is near the other end, where the sign never becomes clear. It
-        waits for the second half of the budget, since early calls there widen a cubic's interval.
+        waits for the second half of the budget, or a cubic would fail four times as often.
         """
         fit, samples = self._fit, self._samples
         is_left_clear, is_right_clear = fit.clear
@@ -403,6 +403,18 @@ class Design:
         evidence = self._sequence.declared
         opposite = evidence.falling if fit.direction > 0 else evidence.rising
         return [end.x] if opposite else []
+
+    def _steps_outwards(self) -> list[float]:
+        """Return a step towards each infinite end, as long as the sign on its side is not clear.
+
+        Otherwise a third of the searches for a sample size in 300 calls would find no upper bound.
+        """
+        ends = self._domain.lo, self._domain.hi
+        return [
+            self._fit.x(side * BEYOND)
+            for side, end, is_clear in zip((-1, 1), ends, self._fit.clear, strict=True)
+            if math.isinf(end) and not is_clear
+        ]
 
     def _kept_apart(self, left: float, centre: float, right: float) -> list[float]:
         """Return the flanks, moved outwards if they are closer than the tolerance needs."""
@@ -424,18 +436,15 @@ class Design:
         room = budget - self._issued - max(wanted.calls, self._idle)
         calls_per_side = max(_CLOSING_SHARE * budget, _REPEATS)
         if room > 2 * calls_per_side * _CLOSING_MARGIN:
-            return None
+            return None  # Even the longest bets on both sides can wait.
         calls_per_side = min(calls_per_side, budget - samples.calls + 1)
         sides = [side for side in (-1, 1) if self._deficit(side)]
         bets = [bet for side in sides if (bet := self._closing_bet(side, calls_per_side))]
         if not bets or len(bets) < len(sides):
-            return None
-        xs = [self._fit.estimate, *(bet.x for bet in bets)]
-        if not self._domain.is_within_half(min(xs), max(xs)):
-            return None  # Winning these bets would make no success.
+            return None  # The root is bracketed already, or one side cannot be won.
         needed = sum(bet.calls for bet in bets)
         if room >= needed * _CLOSING_MARGIN:
-            return None
+            return None  # These bets can wait.
         if needed > 2 * samples.calls:
             return None  # Under about 15 calls, the bets would leave too few for the estimate.
         if self._is_serial() and samples.calls == len(samples.sites):
@@ -451,7 +460,7 @@ class Design:
         """Return the nearest point on one side at which so many calls would win what is lacking."""
         fit, noise = self._fit, self._fit.noise
         # One time in ten, ν repeats put the noise too low by the ν-th root of ten. Allowing for
-        # that cuts the failures of precise functions at 30 calls from 5% to 1%.
+        # that cuts the failures of precise functions at 30 calls from 16% to 3%.
         sigma = fit.sigma * 10 ** (1 / max(fit.freedom, 1))
         sign = side * fit.direction
         xs, means, calls = self._closing_points(side)

@@ -24,11 +24,12 @@ _GRID = np.linspace(-1, 1, 21).tolist()
 _CORNERS = [side * (1 - 0.1 / 3**k) for side in (-1, 1) for k in range(1, 6)]
 # The root may lie at this place, past an end of the window whose sign is not clear. A fit that puts
 # it there is lost, so that a hump between ends of one sign is still looked for.
-_BEYOND = 1.25
+BEYOND = 1.25
 # A site this many half-widths from the window's middle has a quarter of the weight. Far sites would
 # otherwise bend the curves, and raise the error on simulations by half.
 _BANDWIDTH = 5.0
-# No curve is trusted more closely than the rows of its table are spaced. Precise functions need it.
+# No curve is trusted more closely than the rows of its table are spaced. Without noise, that is
+# all the error that a value has.
 _MISFIT = 0.03
 # A site whose values are this many times the scale may be as noisy as it is large, as a latency is.
 # It must not decide the curve's shape until the noise has about so many degrees of freedom. From
@@ -43,6 +44,7 @@ def _crossing(scores: Floats, increasing: bool | None) -> tuple[int, int, bool]:
     The running sum of a rising f falls to a trough at the root. Its depth is the product of the
     heights of its two rims, so that a second crossing or a tail that fades does not hide it.
     """
+    # Row 0 is for a rising f, and row 1 for a falling one.
     sums = np.zeros((2, len(scores) + 1))
     sums[0, 1:] = scores.cumsum()
     sums[1] = -sums[0]
@@ -50,10 +52,12 @@ def _crossing(scores: Floats, increasing: bool | None) -> tuple[int, int, bool]:
     right_rims = np.maximum.accumulate(sums[:, ::-1], axis=1)[:, ::-1] - sums
     depths = left_rims * right_rims
     if increasing is not None:
-        depths[1 if increasing else 0] = -1
+        ruled_out = 1 if increasing else 0
+        depths[ruled_out] = -1
     # Of equal depths the first is taken, so a value at the target counts as having reached it.
     split, row = divmod(int(depths.T.argmax()), 2)
-    return -1 if row else 1, split, depths.item(row, split) > 0
+    direction = 1 if row == 0 else -1
+    return direction, split, depths.item(row, split) > 0
 
 
 def _unfaded_sites(signs: Floats) -> tuple[int, int]:
@@ -87,8 +91,9 @@ class Fit:
     The window's ends are the sites numbered `first` and `last`, and `split` sites lie left of the
     crossing. The sign at each end may be `clear` or not, and the window is `sharp` if they are
     clear neighbours. The fit is `lost` if the values show no crossing, or one beyond the sites.
-    `sigma` is the noise at the `estimate`, and it has so many degrees of `freedom`. If there is no
-    noise and f equals the target at `right`, it `hits_target`.
+    The `estimate` is the x of the posterior's `median`. `sigma` is the noise there, and it has so
+    many degrees of `freedom`. If there is no noise and f equals the target at `right`, it
+    `hits_target`.
     """
 
     def __init__(self, domain: Domain, noise: Noise, increasing: bool | None) -> None:
@@ -171,7 +176,7 @@ class Fit:
             edges.update(_CORNERS)
         for side, clear in zip((-1, 1), self.clear, strict=True):
             if not clear:
-                edges.add(side * _BEYOND)
+                edges.add(side * BEYOND)
         return np.array(sorted(edges))
 
     def _variances_of_means(self) -> Floats:
@@ -244,4 +249,7 @@ class Fit:
         noise = self.noise
         below, above = noise.allowances
         mean = max(mean - below, 0) if mean > 0 else min(mean + above, 0)
+        # Against a rare spike of size s, the wealth grows fastest with the bet m/(σ² + m·s).
+        # Without this, skewed noise gets intervals a quarter wider at 10,000 calls.
+        mean_square += max(-mean * noise.skew, 0)
         return mean / (mean_square + 1e-300) / noise.scale

@@ -115,7 +115,7 @@ class Evidence(NamedTuple):
 
 def _span(alive: Flags, xs: Floats) -> Pair | None:
     """Return the span of the cells between the sites that are still alive."""
-    (cells,) = alive[1:-1].nonzero()
+    (cells,) = alive[1:-1].nonzero()  # The first and the last cell mean that there is no root.
     return (xs.item(cells[0]), xs.item(cells[-1] + 1)) if len(cells) else None
 
 
@@ -124,13 +124,14 @@ def _looks(latest: Floats) -> tuple[Indices, Flags, Flags]:
 
     Return each wager's look, whether it is the last of that look, and whether each look starts a
     fresh stake. One starts whenever the calls have doubled, so that a run recovers from bad early
-    bets. That halves the interval on a jump.
+    bets. Without that, the interval on a jump is two to four times as wide.
     """
     ticks = (_LOOKS_PER_DOUBLING * np.log2(latest)).astype(np.intp)
     ends_look = np.append(ticks[1:] > ticks[:-1], True)
     doublings = ticks[ends_look] // _LOOKS_PER_DOUBLING
     restarts = np.append(True, doublings[1:] > doublings[:-1])
-    return ends_look.cumsum() - ends_look, ends_look, restarts
+    looks = ticks[ends_look].searchsorted(ticks)
+    return looks, ends_look, restarts
 
 
 class ConfidenceSequence:
@@ -200,8 +201,8 @@ class ConfidenceSequence:
         leftwards = [site for site in reversed(sites) if site.x <= left]
         rightwards = [site for site in sites if site.x >= right]
         distance = _POLE_DISTANCE * (right - left)
-        growing = {_grows_inwards(outwards, distance) for outwards in (leftwards, rightwards)}
-        return growing - {None} == {True}
+        growing = [_grows_inwards(outwards, distance) for outwards in (leftwards, rightwards)]
+        return True in growing and False not in growing
 
     def _weigh(self) -> Evidence:
         """Work out every candidate's wealth, and return those that never reached the threshold."""

@@ -29,6 +29,7 @@ class Ending(Enum):
     TOO_FEW_CALLS = auto()
     AT_END = auto()
     MAY_BE_BEYOND_END = auto()
+    UNBOUNDED = auto()
 
 
 class Facts(NamedTuple):
@@ -47,6 +48,7 @@ class Facts(NamedTuple):
 
 
 def describe(ending: Ending, facts: Facts) -> tuple[Status, str]:
+    """Return an ending's status and message."""
     goal = facts.goal
     f = either("f", "the command's value")
     maxfev = option("maxfev")
@@ -130,6 +132,11 @@ def describe(ending: Ending, facts: Facts) -> tuple[Status, str]:
                 f"after {facts.calls:,} calls the root may still lie beyond "
                 f"{option(facts.open_end)}. x is a guess; raise {maxfev} or widen the range"
             )
+        case Ending.UNBOUNDED:
+            return Status.BUDGET_EXHAUSTED, (
+                f"after {facts.calls:,} calls the root has no bound yet towards the infinite "
+                f"{option(facts.open_end)}. x is a guess; raise {maxfev}"
+            )
 
 
 def note_on_no_noise() -> str:
@@ -137,6 +144,7 @@ def note_on_no_noise() -> str:
 
 
 def note_on_early_stop(calls: int, confidence: float) -> str:
+    """Name the rate of an event that so many calls miss with the chance 1 − `confidence`."""
     rarest = 1 - (1 - confidence) ** (1 / calls)
     return (
         f"It stopped after {calls:,} calls, so it could have missed an event rarer than 1 call in "

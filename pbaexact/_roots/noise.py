@@ -8,14 +8,11 @@ from pbaexact._roots.outliers import OUTLIER, Outliers, ratios
 from pbaexact._roots.samples import Samples, columns
 
 # The scale is this quantile of the values' sizes. At the median, sites far from the root would
-# raise it and hide the outliers, and Cauchy noise would fail more often.
+# raise it and hide the outliers, and Cauchy noise would get intervals a sixth wider.
 _SCALE_QUANTILE = 1 / 3
 # The variance changes where twice the log likelihood ratio passes this. It is far more than normal
 # noise would need, since the variances of skewed noise scatter widely.
 _VARIANCE_CHANGE = 20.0
-# Outliers may cancel only if those on one side outweigh the others by less than this factor. Rare
-# spikes on one side hold part of the mean, long before there are enough of them to prove it.
-_LOPSIDED = 4
 # The fit expects Cauchy's law once this many outliers fit it. Any handful of spikes would.
 _LEAST_COUNT_FOR_LAW = 15
 
@@ -27,12 +24,13 @@ class Noise:
     are the only two values of a noisy f, if it has just two.
 
     If the outliers are large and cancel, the means and variances are those of the `clipped` values.
-    The true mean may then lie below or above the clipped one by the `allowances`.
+    The true mean may then lie below or above the clipped one by the `allowances`. Otherwise `skew`
+    is the largest outlier upwards, less the largest downwards.
     """
 
     def __init__(self, samples: Samples, risk: float) -> None:
-        table = columns(samples.sites)
-        self.xs, self.calls, means, *_, sizes = table
+        self.xs, self.calls, *in_units_of_f = columns(samples.sites)
+        means, *_, sizes = in_units_of_f
         self.signs: Floats = np.sign(means)
         self.outcomes: Pair | None = None
         low, high = samples.outcomes or (0, 0)
@@ -41,10 +39,12 @@ class Noise:
             self.outcomes = low / self.scale, high / self.scale
         else:
             self.scale = _typical_size(sizes, self.calls)
-        self.means, _, clipped_means, clipped_spreads, self.sizes = ratios(table[2:], self.scale)
+        scaled = ratios(np.array(in_units_of_f), self.scale)
+        self.means, _, clipped_means, clipped_spreads, self.sizes = scaled
 
         self.variances = self.freedom = np.zeros(len(self.xs))
         self.clipped = False
+        self.skew = 0.0
         self.allowances = 0.0, 0.0
         if self.outcomes:
             low, high = self.outcomes
@@ -57,6 +57,7 @@ class Noise:
             outliers = samples.outliers(self.scale)
             excess_variance = outliers.excess_variance()
             # Clipping pays once the outliers hold about as much variance as the other values.
+            # Before that, it would widen the interval on a line in normal noise by a sixth.
             may_clip = excess_variance > 1 and not samples.bounds
             if may_clip and (allowances := _allowances_if_outliers_cancel(outliers, risk)):
                 self.allowances = allowances
@@ -65,6 +66,7 @@ class Noise:
             else:
                 # An outlier at one site could have come at any other.
                 self.variances += excess_variance
+                self.skew = outliers.skew()
 
 
 def _typical_size(sizes: Floats, weights: Floats) -> float:
@@ -82,9 +84,6 @@ def _allowances_if_outliers_cancel(outliers: Outliers, risk: float) -> Pair | No
     come too late. So the fit expects the law as soon as it fits. If it is wrong, the bets are void.
     """
     by_law = len(outliers.values) >= _LEAST_COUNT_FOR_LAW and outliers.fit_cauchy_law
-    lighter, heavier = sorted(float(logs.sum()) for logs in outliers.tails())
-    if not by_law and heavier >= _LOPSIDED * lighter:
-        return None
     below, above = outliers.allowances(np.array([OUTLIER]), risk, by_law)
     # An allowance of 0 means that the bias has passed its own margin of error.
     if not by_law and not (below and above):
@@ -101,8 +100,7 @@ def _local_variances(
     noise has one stretch. Noise that grows towards an end, or with the mean, has several.
     """
     squares = spreads**2
-    # Values that all equal the target show that f has faded there, and not that it is precise.
-    freedom = np.where((means == 0) & (spreads == 0), 0, calls - 1)
+    freedom = calls - 1
     # A mean that does not lie between its neighbours' measures the noise too, since its distance
     # from the nearer of them is about one standard error. Precise functions have few repeats.
     steps = means[1:] - means[:-1]
@@ -134,7 +132,7 @@ def _variance_changes(squares: Floats, freedom: Floats) -> list[int]:
     right_freedom = freedom[::-1].cumsum()
     left = left_freedom * np.log(squares.cumsum() / left_freedom)
     right = right_freedom * np.log(squares[::-1].cumsum() / right_freedom)
-    when_split = left[:-1] + right[-2::-1]
+    when_split = left[:-1] + right[-2::-1]  # Entry k has the first k + 1 sites on the left.
     cut = int(when_split.argmin()) + 1
     if left[-1] - when_split[cut - 1] < _VARIANCE_CHANGE:
         return []

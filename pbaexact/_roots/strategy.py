@@ -142,8 +142,10 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
     def _next_round(self, idle: int) -> Round:
         domain, goal, samples = self._domain, self._goal, self._samples
         if len(samples.sites) < 2:
+            # The first two points take turns until both have answered.
             left, right = domain.axis.start
-            return Round([right, left] if self._issued % 2 else [left, right], 2 - self._issued)
+            points = [left, right] if self._issued % 2 == 0 else [right, left]
+            return Round(points, calls=2 - self._issued)
         if self._published and (median := self._published_median()) is not None:
             x = domain.nearest(median)
             return Round([x], self._published.calls_at(x, goal), self._fit.fitted_bets)
@@ -300,7 +302,15 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
                 return Ending.NO_CROSSING_SEEN
         if evidence.above and evidence.below:
             return Ending.TOO_FEW_CALLS
-        return Ending.AT_END if self.finished() else Ending.MAY_BE_BEYOND_END
+        if self.finished():
+            return Ending.AT_END
+        is_endless = math.isinf(getattr(self._domain, self._open_end()))
+        return Ending.UNBOUNDED if is_endless else Ending.MAY_BE_BEYOND_END
+
+    def _open_end(self) -> str:
+        """Return the name of the end beyond which the root may lie."""
+        is_rising = len(self._samples.sites) < 2 or self._fit.direction > 0
+        return "lo" if self.sequence.evidence.above == is_rising else "hi"
 
     def verdict(self, done: bool) -> Verdict[float]:
         domain, goal, samples = self._domain, self._goal, self._samples
@@ -353,7 +363,6 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
     def _facts(self, width: float) -> messages.Facts:
         sites, above = self._samples.sites, self.sequence.evidence.above
         contrary = contrary_sites(sites) if sites else []
-        is_rising = len(sites) < 2 or self._fit.direction > 0
         return messages.Facts(
             goal=self._goal,
             target=self._target,
@@ -363,7 +372,7 @@ class RootStrategy(Strategy[float, float, RootPlan, RootQuestions]):
             first_mean=sites[0].mean + self._target if sites else math.nan,
             width=width,
             above=above,
-            open_end="lo" if above == is_rising else "hi",
+            open_end=self._open_end(),
             contrary_point=contrary[0].x if contrary else None,
         )
 

@@ -226,13 +226,21 @@ class TestFailures:
 
 
 def test_a_root_at_an_end_is_not_bracketed():
-    noisy = pba.find_root(line(root=1), 0, 1, maxfev=4000)
-    assert not noisy.success
-    assert "beyond hi" in noisy.message
-    assert 0.8 < noisy.interval[0] < noisy.interval[1] == 1
+    noisy = [pba.find_root(line(seed, root=1), 0, 1, maxfev=4000) for seed in range(3)]
+    for result in noisy:
+        assert (result.success, result.interval[1]) == (False, 1)
+        assert "beyond hi" in result.message
+    assert 0.9 < median(result.interval[0] for result in noisy) < 1
     exact = pba.find_root(lambda x: x, 0, 1, maxfev=1000)
     assert (exact.x, exact.status) == (0, "at_bound")
     assert "equals the target" in exact.message
+
+
+def test_an_infinite_end_gets_no_advice_to_widen_the_range():
+    rng = Random(0)
+    result = pba.find_root(lambda x: min(x - 10, 0) + rng.gauss(), 0, math.inf, maxfev=200)
+    assert (result.success, result.interval[1]) == (False, math.inf)
+    assert result.message.endswith("towards the infinite hi. x is a guess; raise maxfev")
 
 
 @pytest.mark.parametrize(

@@ -250,6 +250,18 @@ def test_the_load_at_which_a_command_fails_half_the_time(hi):
     assert 650 < left < right < 950  # The chance rises from 0 at 650 to 1 at 900.
 
 
+def test_an_infinite_end_moves_outwards_until_its_sign_is_clear():
+    rng = Random(0)
+
+    def solve(n):
+        def rejects(x):
+            return rng.gauss(2.8016 * math.sqrt(x / n)) > 1.96  # Its power is 80% at n.
+
+        return pba.find_root(rejects, 2, math.inf, target=0.8, maxfev=300)
+
+    assert sum(solve(n).success for n in np.geomspace(10, 10_000, 12)) >= 10
+
+
 def test_passes_and_failures_that_look_like_a_step_are_not_halved_down_to_the_last_digit():
     # That took most of the budget, and nine runs in ten then had no interval.
     cases = map(roots.endless_load_test, range(10))
