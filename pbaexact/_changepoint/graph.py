@@ -43,7 +43,7 @@ class _Branches:
             else:
                 merged_by[node] = child
             stack += [(parent, node) for parent in reversed(parents[node])]
-        sizes = [1] * count
+        sizes = [1] * count  # These count the nodes that the walk reaches through each node.
         brought_in = [0] * count
         for node, child in reversed(reached_from.items()):
             if child != _NO_NODE:
@@ -62,13 +62,15 @@ class _Branches:
 
     def are_open(self, chances: Floats) -> Flags:
         """Return which nodes may be asked: those of a main line, and some of a blamed branch."""
+        # A node's part of the walk ends with what it brings in, if it is a merge.
         running = np.r_[0, chances[self._walk].cumsum()]
         in_merge = chances + running[self._stops] - running[self._branch_starts]
         at_or_below = running[self._stops] - running[self._positions]
         blame = np.where(
             self._is_branch_tip, in_merge[self.merged_by], at_or_below[self._one_stride_up]
         )
-        is_open: Flags = (self.merged_by == _NO_NODE) | (blame >= _CHANCE_TO_GO_DOWN * running[-1])
+        is_on_main_line = self.merged_by == _NO_NODE
+        is_open: Flags = is_on_main_line | (blame >= _CHANCE_TO_GO_DOWN * running[-1])
         return is_open
 
 
@@ -225,6 +227,7 @@ class Graph:
         running = chances.cumsum()
         if not running[-1]:
             return self.ends[1], 0.0
+        # The sample is systematic. Nodes that are after the same members of it have one worth.
         mass_each = running[-1] / _SAMPLE_SIZE
         sample = running.searchsorted((np.arange(_SAMPLE_SIZE) + 0.5) * mass_each)
         cells = self._cells[sample]
@@ -233,6 +236,8 @@ class Graph:
         bits = words >> np.arange(_SAMPLE_SIZE, dtype=np.uint64)[:, None] & np.uint64(1)
         worths = utility(terms @ bits)[word_of]
         if blocked.any():
+            # Nodes are numbered a branch at a time, so a broken stretch has close numbers.
+            # Without this, a history with such a stretch takes twice the calls.
             order = np.argsort(self.sites)
             testable = np.where(blocked[order], 0.0, 1.0)
             worths *= np.interp(np.arange(len(worths)), np.sort(self.sites), testable, 1, 1)

@@ -236,26 +236,28 @@ class Line:
     def best_new_site(self, utility: Utility, blocked: Flags) -> tuple[int, float]:
         terms = utility.terms
         sums_below = terms.cumsum(axis=1) - terms
-        # Beside a blocked site, the search bisects for the edge of its stretch.
+        # Beside a blocked site, the search bisects for the edge of its stretch. Between two, the
+        # rest is taken to be untestable too. Without either rule, a change beside a broken stretch
+        # takes over 1.5 times the calls.
         blocked_below = np.concatenate([[False], blocked[:-1]])
         least, most = np.where(blocked_below, 0.5, 0), np.where(blocked, 0.5, 1)
         shares = np.clip(utility.best_shares(sums_below), least, most)
-        # Between two blocked sites, the rest is taken to be untestable too.
         cells = np.flatnonzero(self._has_room & ~(blocked_below & blocked))
         ceilings = utility(sums_below + shares * terms)[cells]
-        best = self.sites[-1], 0.0
+        best, best_worth = self.sites[-1], 0.0
         for index in np.argsort(-ceilings, kind="stable"):
-            if ceilings[index] <= best[1]:
+            if ceilings[index] <= best_worth:
                 break
             cell = cells[index]
             first, last = self._bounds(cell)
             ideal = self._prior.quantile(first, last, float(shares[cell]))
+            # The ideal share lies between those of two neighbours. `last` is a site already.
             for candidate in max(first, ideal - 1), min(ideal, last - 1):
                 share = self._share_of_range(cell, first, candidate)
                 worth = float(utility(sums_below[:, cell] + share * terms[:, cell]))
-                if worth > best[1]:
-                    best = candidate, worth
-        return best
+                if worth > best_worth:
+                    best, best_worth = candidate, worth
+        return best, best_worth
 
     def on_open_branches(self, masses: Floats, candidates: list[int]) -> Flags:
         return np.ones(len(candidates), bool)

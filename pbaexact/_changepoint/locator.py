@@ -10,10 +10,10 @@ import numpy as np
 
 from pbaexact._changepoint.posterior import Evidence, Posterior
 from pbaexact._changepoint.skips import find_skipped_region
-from pbaexact._changepoint.space import Utility
+from pbaexact._changepoint.space import Space, Utility
 from pbaexact._changepoint.tally import Tally
 from pbaexact._changepoint.trials import Claim
-from pbaexact._numbers.arrays import Floats
+from pbaexact._numbers.arrays import Flags, Floats
 from pbaexact._stats.rates import entropy
 
 # Another change counts as absent below the first chance, and as found above the second.
@@ -81,6 +81,13 @@ class Sides(NamedTuple):
     later: Side
 
 
+def _visible_cells(space: Space) -> Flags:
+    """Return the cells in which a change would show in the answers."""
+    cells = np.ones(len(space.log_weights), bool)
+    cells[0] = not space.first_cell_is_flat
+    return cells
+
+
 class Locator:
     """The search's beliefs, which are valid until the tally changes.
 
@@ -96,8 +103,7 @@ class Locator:
         is_ruling_out = self.posterior.no_visible_change > 1 / 2
         if is_ruling_out:
             # A change at the very start looks like none, so its prior weight must not count.
-            cells = np.ones(len(tally.space.log_weights), bool)
-            cells[0] = not tally.space.first_cell_is_flat
+            cells = _visible_cells(tally.space)
             self.guide = Posterior(tally.space, evidence.fit_faintest(), cells)
         self.no_change = self.guide.flat if is_ruling_out else 0.0
         if self.guide.lead > 1 / 2:
@@ -120,11 +126,12 @@ class Locator:
         """Choose between the best new site and the present ones, which have these `worths`."""
         tally, space = self.tally, self.tally.space
         is_blocked = tally.sites_in(tally.blocked)
-        discount = 1 / (1 + setup_cost)
+        discount = 1 / (1 + setup_cost)  # It applies to a candidate that has not been tried.
         candidate, worth = space.best_new_site(utility, is_blocked)
         if setup_cost:
             worths[~tally.sites_in(tally.tried)] *= discount
-        worths[is_blocked | ~space.on_open_branches(utility.masses, space.sites)] = -np.inf
+        is_closed = ~space.on_open_branches(utility.masses, space.sites)
+        worths[is_blocked | is_closed] = -np.inf
         if len(worths) and (worths.max() >= worth * discount or worth <= 0):
             candidate = space.sites[worths.argmax()]
         return space.within_reach(candidate)
@@ -157,12 +164,13 @@ class Locator:
         tally, space = self.tally, self.tally.space
         outermost = None
         sites = np.ones(len(space.sites), bool)
-        cells = np.ones(len(space.log_weights), bool)
-        cells[0] = not space.first_cell_is_flat
+        cells = _visible_cells(space)
         while True:
+            # Each round keeps the sites and the cells that lie beyond the last rise found.
             if later:
+                is_up_to_change = np.array([site <= change for site in space.sites])
                 sites &= tally.sites_after(change)
-                cells &= ~tally.cells_before(np.array([site <= change for site in space.sites]))
+                cells &= ~tally.cells_before(is_up_to_change)
             else:
                 sites &= ~tally.sites_after(change)
                 cells &= tally.cells_before(sites)
@@ -170,9 +178,9 @@ class Locator:
             beyond = Posterior(space, self.evidence.fit_another_change(sites), cells)
             chance = 1 - beyond.no_rise
             if chance < _ANOTHER_IS_FOUND:
-                # A side whose answers all agree is not worth a look.
-                seen = {v for i in np.flatnonzero(sites) for v in tally.values_at[space.sites[i]]}
-                is_possible = len(seen) > 1 and chance > _ANOTHER_IS_ABSENT
-                return Side(outermost, beyond, is_possible and outermost is None)
+                break
             outermost = beyond
             change = beyond.leader
+        is_open = outermost is None and chance > _ANOTHER_IS_ABSENT
+        # A side whose answers all agree is not worth a look.
+        return Side(outermost, beyond, is_in_doubt=is_open and tally.answers_differ(sites))

@@ -114,8 +114,9 @@ class Report(Generic[PointT]):
         return evidence.rate(sites)
 
     def verdict(self, confidence: float) -> Verdict[PointT]:
-        ending, x, first, last = self._conclusion[:4]
-        match ending:
+        conclusion = self._conclusion
+        x, first, last = conclusion.x, conclusion.first, conclusion.last
+        match conclusion.ending:
             case Ending.CONFIRMED:
                 status, message = Status.CONVERGED, self._confirmed(confidence)
             case Ending.NO_CHANGE:

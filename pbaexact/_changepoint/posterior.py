@@ -20,8 +20,9 @@ from pbaexact._stats.rates import Channel, RatePrior, angles_to_rates, entropy, 
 RISE, FALL = 0, 1
 
 # People search when they have seen a change, and mostly know its direction. So these are the prior
-# odds of each surprise: no change, a fall, a rise where the user's prior rules it out, and an old
-# branch with a rate of its own.
+# odds of each surprise: a fall, a rise where the user's prior rules it out, an old branch with a
+# rate of its own, a drift, and no change in yes/no answers. At even odds, a test that fails three
+# times in ten takes 16% more calls.
 ODDS_OF_SURPRISE = 0.05
 # These are the prior odds of a second change on one side. At the odds of a surprise, the second of
 # two equal changes is overlooked more often than not.
@@ -53,7 +54,8 @@ def prior_to_locate(rise: RatePrior, odds_of_no_change: float) -> ChangePrior:
 
 def prior_for_another_change(rise: RatePrior) -> ChangePrior:
     """Return a prior that favours large rises, since a small second one is costly to rule out."""
-    large = rise.pairs * (rise.rates - rise.rates[:, None])
+    gaps = rise.rates - rise.rates[:, None]
+    large = rise.pairs * gaps
     flat = _flat_rates(rise.pairs) / _ODDS_OF_ANOTHER
     return _change_prior(rise.rates, large / large.sum(), flat)
 
@@ -285,10 +287,7 @@ class Posterior:
         """Return the posterior under the threshold at this quantile of their chances."""
         thresholds = self.fit.thresholds
         drawn = thresholds[self._components_given_rise.cumsum().searchsorted(level)]
-        return self.given_components(thresholds == drawn)
-
-    def given_components(self, components: Flags) -> "Posterior":
-        """Return the posterior given that one of these components holds."""
+        components = thresholds == drawn
         if components.all():
             return self
         fit = Fit(*(field[components] for field in self.fit))
@@ -310,13 +309,14 @@ class Posterior:
 
         Under a fair toss, its factor is the mean of the factors that the components would have.
         """
-        place = slice(None), RISE, self.space.cell_of(self.leader)
-        rates = np.array([self.fit.before[place], self.fit.after[place]])
+        cell = self.space.cell_of(self.leader)
+        rates = np.array([self.fit.before[:, RISE, cell], self.fit.after[:, RISE, cell]])
         rates = rates.clip(_LEAST_FORECAST, 1 - _LEAST_FORECAST)
         edges = np.unique(self.fit.thresholds)
         is_high = np.r_[edges, np.inf][:, None] > self.fit.thresholds
+        # These are an answer's chances by side of the change, bin and component.
         chances = np.where(is_high, rates[:, None], 1 - rates[:, None])
-        if_parent, if_leader = chances / chances.sum(axis=0) @ self._components[place]
+        if_parent, if_leader = chances / chances.sum(axis=0) @ self._components[:, RISE, cell]
         # Short numbers keep the state file small.
         odds = tuple(float(f"{odds:.4g}") for odds in if_leader / if_parent)
         return Forecast(tuple(edges.tolist()), odds)

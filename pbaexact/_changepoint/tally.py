@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from decimal import Decimal
 from enum import Enum
+from itertools import chain, compress
 from numbers import Real
 from typing import Final, TypeAlias
 
@@ -19,6 +20,7 @@ from pbaexact._numbers.parsing import read_answer
 from pbaexact._numbers.wording import shown
 
 # One skip blocks a site. Once skips have been seen to pass, it takes this many in a row.
+# Otherwise an oracle that skips two calls in five takes 17% more of them.
 _SKIPS_TO_BLOCK = 3
 _OR_SKIP = "For a candidate that cannot be tested, give SKIP"
 
@@ -115,7 +117,8 @@ class Tally:
         self.candidates.append(candidate)
         self.values.append(outcome)
         self.values_at[candidate].append(outcome)
-        self._counts[self.space.position(candidate), 1 if outcome == 1 else 0] += 1
+        column = 1 if outcome == 1 else 0  # For measurements, only the rows' sums are used.
+        self._counts[self.space.position(candidate), column] += 1
         if self.skips_in_a_row.pop(candidate, 0):
             self.skips_can_pass = True
 
@@ -150,6 +153,11 @@ class Tally:
     def cells_before(self, sites: Flags) -> Flags:
         """Return the cells that any of these sites is after."""
         return self.space.sum_after(sites.astype(float)) > 0
+
+    def answers_differ(self, sites: Flags) -> bool:
+        """Return whether these sites gave more than one value between them."""
+        by_site = (self.values_at[site] for site in compress(self.space.sites, sites))
+        return len(set(chain.from_iterable(by_site))) > 1
 
     def is_higher(self, candidate: int, other: int) -> bool:
         """Return whether the candidate's answers exceed some level more often than the other's.
