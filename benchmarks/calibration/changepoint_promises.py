@@ -16,7 +16,7 @@ from problems import changepoint as problems
 
 def row(work, runs, least_right=0, most_wrong=0.05):
     calls, right, wrong = summary(runs).values()
-    measured = f"{calls:.0f} calls, {right:.0%} right, {wrong:.0%} wrong, in {len(runs)} runs"
+    measured = f"{calls:.0f} calls, {right:.1%} right, {wrong:.1%} wrong, in {len(runs)} runs"
     target = f"≥ {least_right:.0%} right, ≤ {most_wrong:.0%} wrong"
     return Row(work, measured, target, right >= least_right and wrong <= most_wrong)
 
@@ -31,7 +31,7 @@ def history():
 
 def graph_rows():
     name, parents = history()
-    bugs = (problems.flaky_bug(parents, run) for run in range(40))
+    bugs = (problems.flaky_bug(parents, run) for run in range(60))
     runs = [(culprit, pba.bisect_graph(oracle, parents)) for culprit, oracle in bugs]
     yield row(f"{name} of {len(parents):,} commits at 0/0.5", runs, 0.95)
     for name, new_problem, increasing in [
@@ -40,23 +40,30 @@ def graph_rows():
     ]:
         for rate in 1, 0.5:
             runs = []
-            for run in range(1000, 1100):
+            for run in range(20_000, 20_300):
                 parents, culprit, oracle = new_problem(run, rate)
                 runs.append((culprit, pba.bisect_graph(oracle, parents, increasing=increasing)))
             yield row(f"{name}, firing at {rate}", runs, 0.95)
 
 
 def timing_rows():
-    def runs(count, **options):
-        return on_a_line(200, partial(problems.timing, **options), count, measure=True)
+    def runs(count, builds=200, **options):
+        return on_a_line(builds, partial(problems.timing, **options), count, measure=True)
 
-    yield row("A step of 4% in 2% noise, with outliers", runs(100, step=0.04), 0.9)
-    yield row("A step of 5% in 15% noise", runs(20, step=0.05, noise=0.15, outliers=0), 0.9)
-    slow = on_a_line(200, problems.sometimes_slow, 40, measure=True)
+    yield row("A step of 4% in 2% noise, with outliers", runs(300, step=0.04), 0.9)
+    yield row("A step of 5% in 15% noise", runs(40, step=0.05, noise=0.15, outliers=0), 0.9)
+    slow = on_a_line(200, problems.sometimes_slow, 100, measure=True)
     yield row("A quarter of the runs turn slow", slow, 0.9)
-    for scatter, noise in (0.02, 0.02), (0.05, 0.01):
-        found = [(None, result) for _, result in runs(40, step=0, scatter=scatter, noise=noise)]
-        yield row(f"No step, builds scatter by {scatter:.0%} in {noise:.0%} noise", found)
+    for builds, scatter, noise in [
+        (200, 0.01, 0.02),
+        (200, 0.02, 0.02),
+        (200, 0.05, 0.01),
+        (12, 0.05, 0.01),
+        (5, 0.05, 0.01),
+    ]:
+        found = runs(200, builds, step=0, scatter=scatter, noise=noise)
+        work = f"No step, {builds} builds scatter by {scatter:.0%} in {noise:.0%} noise"
+        yield row(work, [(None, result) for _, result in found])
 
 
 def rows():

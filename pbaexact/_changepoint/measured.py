@@ -253,10 +253,11 @@ class MeasuredEvidence:
         if len(self._values) >= _ANSWERS_TO_FIND_SCATTER and self._is_clear_step(posterior.leader):
             # No build's own speed takes it across so wide a step.
             return self._posterior(_LOG_CHANCES_WITHOUT_SCATTER)
-        # Mere scatter, of each size, becomes as likely beforehand as a change. By Ville's
-        # inequality it is then seldom taken for one, however rare the other priors think it.
+        # Were mere scatter as likely beforehand as a change, Ville's inequality would bound the
+        # chance of a false culprit by the risk. But the scatter's size lies off the grid, so each
+        # size gets only its share of the risk. Otherwise false culprits reach 6%.
         chances = _CORRELATION_CHANCES[_CORRELATIONS.searchsorted(posterior.fit.correlations)]
-        return posterior.with_more_flat(-np.log(chances))
+        return posterior.with_more_flat(np.log(len(_CORRELATIONS) / chances))
 
     def _is_clear_step(self, candidate: int) -> bool:
         """Return whether the step at the candidate is far larger than the builds' differences.

@@ -92,7 +92,6 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self._is_retrying = False
         self._has_just_asked = False
         self._last_kind = PlanKind.LOCATE
-        self._last_located: int | None = None
         # Tosses depend on the answers too, or all runs of one problem would share them.
         self._digest = 0
         # A migrated file may end with an ending and its goal. It stands until the next answer.
@@ -200,12 +199,18 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         is_pause = self._last_kind is PlanKind.RETRY and self._uniform() < _SHARE_OF_PAUSES
         if not is_pause and (bet := self._bet()):
             return Plan(PlanKind.TRIAL, self._tossed_queries(bet, size), bet)
-        queries = [self._locating_query(outstanding + count)]
-        # Repeats take turns with the previous query, so that an outage falls on both alike.
-        # Otherwise an oracle with outages and no change takes 30% more calls.
-        if self._last_located is not None and self._can_ask(self._last_located):
-            queries.append(self._last_located)
-        return Plan(PlanKind.LOCATE, tuple(islice(cycle(queries), size)))
+        query = self._locating_query(outstanding + count)
+        return Plan(PlanKind.LOCATE, self._in_turns(query, size))
+
+    def _in_turns(self, query: int, count: int) -> tuple[int, ...]:
+        """Return so many repeats of the query, in turns with the last other candidate asked.
+
+        An outage then falls on both alike. Otherwise an oracle with outages and no change is called
+        reversed twice as often.
+        """
+        other = next((site for site in reversed(self.tally.candidates) if site != query), query)
+        turns = (query, other) if self._can_ask(other) else (query,)
+        return tuple(islice(cycle(turns), count))
 
     def _tossed_queries(self, bet: Bet, count: int) -> tuple[int, ...]:
         later, earlier = bet.pair
@@ -314,8 +319,6 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         self._outstanding.update(plan.candidates)
         self._has_just_asked = True
         self._last_kind = plan.kind
-        if plan.kind is PlanKind.LOCATE:
-            self._last_located = plan.candidates[0]
         points = list(map(self.candidates.point, plan.candidates))
         return PlannedQuestions(points, plan, binding=plan.kind in (PlanKind.TRIAL, PlanKind.RETRY))
 

@@ -191,6 +191,14 @@ def test_a_long_run_on_a_faint_oracle_plans_ever_less_often():
     assert plans(10_000) < 3 * plans(500)
 
 
+def test_a_repeated_query_takes_turns_with_another_so_that_outages_fall_on_both():
+    events = bisect_integers(lambda k: False, 0, 99, maxfev=200).search.log.events
+    plans = [event[1] for event in events if event[0] == "ask"]
+    repeated = [plan.candidates for plan in plans if len(plan.candidates) > 1]
+    assert len(repeated) >= 10
+    assert all(first != second for first, second, *_ in repeated)
+
+
 def test_a_set_up_cost_keeps_the_search_near_one_new_candidate_for_each_bit():
     results = [
         bisect_integers(flaky(root, 0, 0.3, root), 0, 1023, setup_cost=20)
