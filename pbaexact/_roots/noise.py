@@ -13,6 +13,10 @@ _SCALE_QUANTILE = 1 / 3
 # The variance changes where twice the log likelihood ratio passes this. It is far more than normal
 # noise would need, since the variances of skewed noise scatter widely.
 _VARIANCE_CHANGE = 20.0
+# Outliers may cancel only if those on one side outweigh the others by less than this factor. Rare
+# spikes on one side hold part of the mean long before they can prove it, and clipping them would
+# double the error on an otherwise exact function.
+_LOPSIDED = 4
 # The fit expects Cauchy's law once this many outliers fit it. Any handful of spikes would.
 _LEAST_COUNT_FOR_LAW = 15
 
@@ -84,6 +88,9 @@ def _allowances_if_outliers_cancel(outliers: Outliers, risk: float) -> Pair | No
     come too late. So the fit expects the law as soon as it fits. If it is wrong, the bets are void.
     """
     by_law = len(outliers.values) >= _LEAST_COUNT_FOR_LAW and outliers.fit_cauchy_law
+    lighter, heavier = sorted(float(logs.sum()) for logs in outliers.tails())
+    if not by_law and heavier >= _LOPSIDED * lighter:
+        return None
     below, above = outliers.allowances(np.array([OUTLIER]), risk, by_law)
     # An allowance of 0 means that the bias has passed its own margin of error.
     if not by_law and not (below and above):

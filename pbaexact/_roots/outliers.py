@@ -90,12 +90,15 @@ class Outliers:
         margin = np.sqrt(-2 * math.log(risk) * squares) / self._calls
         return np.maximum(margin - bias, 0), np.maximum(margin + bias, 0)
 
+    def tails(self) -> tuple[Floats, Floats]:
+        """Return log(size/threshold) of the outliers below the target, and of those above it."""
+        return self._log_excesses[self.values < 0], self._log_excesses[self.values > 0]
+
     @cached_property
     def fit_cauchy_law(self) -> bool:
         """Whether neither tail clearly departs from the law 1/x, by the Berk–Jones test."""
         expected_count = len(self.values) / 2
-        tails = self._log_excesses[self.values < 0], self._log_excesses[self.values > 0]
-        return all(_berk_jones(logs, expected_count) < _BERK_JONES_LIMIT for logs in tails)
+        return all(_berk_jones(logs, expected_count) < _BERK_JONES_LIMIT for logs in self.tails())
 
     @cached_property
     def follow_cauchy_law(self) -> bool:

@@ -133,6 +133,10 @@ def test_only_tails_that_cancel_are_clipped(low, high, cancel):
     assert Noise(samples_of(values), 0.05).clipped == cancel
 
 
+def test_spikes_on_one_side_are_not_clipped_while_they_are_too_few_to_prove_a_bias():
+    assert not Noise(samples_of(np.append(np.resize([-1.0, 1.0], 200), 100)), 0.05).clipped
+
+
 @pytest.mark.parametrize(
     ("values", "cauchy"),
     [
