@@ -72,10 +72,13 @@ def without_success(locator: Locator, goal: Goal) -> Conclusion | None:
 def inherited(ending: Ending, locator: Locator, goal: Goal) -> Conclusion | None:
     """Return the conclusion for an ending that an earlier release had reached.
 
-    For `HIDDEN`, that release was sure of the place, but may have had more candidates to try.
+    For `HIDDEN` and `CONFIRMED`, that release was sure of the place. The skips or the trial must
+    still bear it out.
     """
     conclusion: Conclusion | None
     match ending:
+        case Ending.CONFIRMED:
+            conclusion = None
         case Ending.NO_CHANGE:
             conclusion = _flat_range(locator)
         case Ending.REVERSED:

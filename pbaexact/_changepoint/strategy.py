@@ -134,7 +134,8 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         """Return what the answers settle, if anything."""
         if claim := self.confirmed(goal.risk):
             x = claim.leader
-            return Conclusion(Ending.CONFIRMED, x, x, x, claim.excused)
+            is_inherited = self._inherited is not None
+            return Conclusion(Ending.CONFIRMED, x, x, x, claim.excused, is_inherited=is_inherited)
         return self._inherited_conclusion(goal) or without_success(self.locator, goal)
 
     def _inherited_conclusion(self, goal: Goal) -> Conclusion | None:

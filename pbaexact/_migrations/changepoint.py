@@ -23,7 +23,7 @@ def from_version_1(document: Document) -> Document:
 def from_version_2(document: Document) -> Document:
     """Version 3 has `min_step`, the order of a merge's parents, and one form of forecast.
 
-    A run that ended without success had only just enough evidence by its release's rules.
+    A run stopped with only just enough evidence by its release's rules.
     So that ending is the field `ending` of a last goal. The plain goal follows it once more,
     so that `undo` drops the ending with the answer that it rests on.
     """
@@ -72,7 +72,8 @@ def _judgement(document: Document) -> Judgement:
         return Judgement(set(), None)
     judgement = judge(problem, answers, asked, confidence)
     if judgement.ending == "hidden" and len(answers) == len(outcomes):
-        return judgement._replace(ending=None)
+        # Only the trial can make this a success. The ending spares it a further look around.
+        return judgement._replace(ending="confirmed")
     return judgement
 
 

@@ -56,6 +56,12 @@ def test_changed_constants_leave_a_saved_search_as_it_was(file, monkeypatch, tmp
         assert contents(pba.load(path)) == expected
 
 
+@pytest.mark.parametrize("file", sorted(FIXTURES.glob("v2/integers-*.json")), ids=lambda f: f.stem)
+def test_a_search_that_version_2_had_ended_asks_nothing_more(file):
+    outcome = json.loads((file.parent / "expected" / file.name).read_text())["outcome"]
+    assert pba.load(file).done == (outcome["status"] != "budget_exhausted")
+
+
 def test_a_measured_trial_of_version_2_needed_the_posterior_too():
     document = json.loads((FIXTURES / "v2" / "integers-measured.json").read_text())
     assert pba.IntegerSearch.from_document(document).result().success
