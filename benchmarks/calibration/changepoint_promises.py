@@ -60,6 +60,7 @@ def timing_rows():
         (200, 0.05, 0.01),
         (12, 0.05, 0.01),
         (5, 0.05, 0.01),
+        (3, 0.05, 0.01),
     ]:
         found = runs(200, builds, step=0, scatter=scatter, noise=noise)
         work = f"No step, {builds} builds scatter by {scatter:.0%} in {noise:.0%} noise"

@@ -49,6 +49,10 @@ _LOG_CHANCES_WITHOUT_SCATTER = np.where(_CORRELATIONS == 0, 0, -np.inf)
 # at a high confidence, and one of two equal steps is seldom confirmed.
 _CLEAR_STEP = 4
 _SHARE_OF_OUTLIERS = 1 / 5
+# Mere scatter makes a step c times each of k differences about once in c^k runs. So c is raised
+# until that is this many times rarer, which matters only for a small k. Otherwise three builds give
+# a false culprit in 14% of runs.
+_EXTRA_RARITY = 10
 # The search first looks for builds that contradict the step, for this many answers. Otherwise mere
 # scatter among a dozen builds gives a false culprit twice as often.
 _ANSWERS_TO_FIND_SCATTER = 20
@@ -58,6 +62,8 @@ SLOW_SHARE = 1 / 5
 _LEAST_SHARE_IN_MEDIANS = 1 / 3
 
 _LARGEST = float(np.finfo(float).max)
+# A normal law's median absolute deviation is this share of its standard deviation.
+_MEDIAN_DEVIATION = NormalDist().inv_cdf(0.75)
 
 
 def _low_quantile(values: Floats, level: float = 0.5) -> float:
@@ -222,11 +228,10 @@ class MeasuredEvidence:
         """Return the share of the values below the median that `min_step` would lift over it."""
         if not self.has_level:
             return 1.0
-        normal = NormalDist()
-        deviation = _low_quantile(self._deviations) / normal.inv_cdf(0.75)
+        deviation = _low_quantile(self._deviations) / _MEDIAN_DEVIATION
         if not deviation:
             return 1.0
-        return 2 * normal.cdf(self._min_step * abs(self._centre) / deviation) - 1
+        return 2 * NormalDist().cdf(self._min_step * abs(self._centre) / deviation) - 1
 
     def fit_faintest(self) -> Fit:
         # A step of `min_step` shows best at the median. A slow run lies in the upper tail, and
@@ -254,10 +259,15 @@ class MeasuredEvidence:
             # No build's own speed takes it across so wide a step.
             return self._posterior(_LOG_CHANCES_WITHOUT_SCATTER)
         # Were mere scatter as likely beforehand as a change, Ville's inequality would bound the
-        # chance of a false culprit by the risk. But the scatter's size lies off the grid, so each
-        # size gets only its share of the risk. Otherwise false culprits reach 6%.
-        chances = _CORRELATION_CHANCES[_CORRELATIONS.searchsorted(posterior.fit.correlations)]
-        return posterior.with_more_flat(np.log(len(_CORRELATIONS) / chances))
+        # chance of a false culprit by the risk. Half of that is left for clear steps. The scatter's
+        # size lies off the grid, so each size gets only its share of the other half.
+        shares = 2 * len(_CORRELATIONS)
+        log_odds = self._log_correlation_odds
+        # The learned odds are undone too, or the answers would count twice against scatter.
+        log_learned = log_odds - np.logaddexp.reduce(log_odds)
+        log_chances = np.minimum(log_learned, np.log(_CORRELATION_CHANCES))
+        by_component = log_chances[_CORRELATIONS.searchsorted(posterior.fit.correlations)]
+        return posterior.with_more_flat(math.log(shares) - by_component)
 
     def _is_clear_step(self, candidate: int) -> bool:
         """Return whether the step at the candidate is far larger than the builds' differences.
@@ -265,7 +275,8 @@ class MeasuredEvidence:
         Ranks cannot show that of a step with few builds on one side, such as at the last build.
         """
         tally = self._tally
-        is_answered = tally.answers_by_site() > 0
+        counts = tally.answers_by_site()
+        is_answered = counts > 0
         medians = np.zeros(len(is_answered))
         # Within these bounds, no difference overflows.
         values = self._values.clip(-_LARGEST / 2, _LARGEST / 2)
@@ -278,11 +289,17 @@ class MeasuredEvidence:
         step = at_candidate[0] - at_parents.max()
         # A second step on one side enlarges only one difference between successive sites.
         order = np.argsort(tally.space.sites)
-        sides = (medians[order][sites[order]] for sites in (before, after))
-        differences = abs(np.concatenate([np.diff(side) for side in sides]))
-        if not len(differences):
+        sides = [order[sites[order]] for sites in (before, after)]
+        left = np.concatenate([side[:-1] for side in sides])
+        right = np.concatenate([side[1:] for side in sides])
+        if not len(left):
             return bool(step > 0)
-        return bool(step / _CLEAR_STEP > _high_quantile(differences, 1 - _SHARE_OF_OUTLIERS))
+        # Two medians may agree by luck, so no difference counts as less than its standard error.
+        noise = _low_quantile(abs(values - medians[self._sites])) / _MEDIAN_DEVIATION
+        errors = noise * np.sqrt(math.pi / 2 * (1 / counts[left] + 1 / counts[right]))
+        differences = np.maximum(abs(medians[right] - medians[left]), errors)
+        factor = _CLEAR_STEP * _EXTRA_RARITY ** (1 / len(differences))
+        return bool(step / factor > _high_quantile(differences, 1 - _SHARE_OF_OUTLIERS))
 
     def end_needs_answer(self, end: int) -> bool:
         return not self._tally.values_at[end]

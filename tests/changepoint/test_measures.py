@@ -43,6 +43,22 @@ def test_no_step_is_no_success_even_if_builds_differ(scatter):
     assert not any(result.success for result in runs(2, maxfev=250, step=0, scatter=scatter))
 
 
+@pytest.mark.parametrize(
+    ("speeds", "is_clear"),
+    [
+        # Among so few builds, normal scatter makes a step of five differences in over 2% of runs.
+        ([1, 1.01, 1.06], False),
+        ([1, 1.01, 1.06, 1.05], False),
+        ([1, 1.01, 2], True),
+        ([1, 1.01, 1.3, 1.29], True),
+    ],
+)
+def test_among_few_builds_a_step_must_be_larger(speeds, is_clear):
+    rng = random.Random(0)
+    result = bisect_integers(lambda k: rng.gauss(speeds[k], 1e-3), 0, len(speeds) - 1, measure=True)
+    assert (result.x, result.success) == (2, is_clear)
+
+
 def test_a_step_well_above_the_scatter_between_builds_is_found():
     assert [(r.x, r.success) for r in runs(3, step=0.2, scatter=0.02)] == [(111, True)] * 3
 
