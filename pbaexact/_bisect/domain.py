@@ -65,7 +65,11 @@ class Domain:
 
     @cached_property
     def bins(self) -> Bins:
-        return _finite_bins(self.prior) if self.prior else _endless_bins(self.lo, self.hi)
+        if self.prior:
+            return _finite_bins(self.prior)
+        if self.logarithmic and self.ends.lo < 1:
+            return _endless_log_bins(self.ends.lo)
+        return _endless_bins(self.lo, self.hi)
 
     def bracket(self, centre: Rational, radius: Rational) -> Interval:
         """Return centre ± radius, cut to the range and drawn in a little to short decimals."""
@@ -139,3 +143,13 @@ def _endless_bins(lo: Rational | None, hi: Rational | None) -> Bins:
     if hi is not None:
         return Bins([*below, centre], outward[::-1], len(below))
     return Bins([*below, centre, *above], outward[::-1] + outward, len(below))
+
+
+def _endless_log_bins(lo: Rational) -> Bins:
+    """Return bins in which each doubling from `lo` to 1 weighs as much as the first beyond 1."""
+    one = Rational(1)
+    below = _finite_bins(LogUniform(lo, one))
+    above = _endless_bins(one, None)
+    log_doublings = math.log(max(1, magnitude(one) - magnitude(lo)))
+    log_masses = [log_mass + log_doublings for log_mass in below.log_masses]
+    return Bins(below.edges[:-1] + above.edges, log_masses + above.log_masses, len(log_masses))

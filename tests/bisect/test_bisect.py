@@ -367,6 +367,17 @@ def test_an_oracle_need_not_be_defined_at_the_ends(predicate, hi, root):
         assert pba.bisect(pba.noisy(predicate, 0.1, seed), 0, hi).x == pytest.approx(root)
 
 
+@pytest.mark.parametrize("noise", [0.1, None])
+@pytest.mark.parametrize("root", [3e-300, 1e-200, 0.7, 1e6])
+def test_a_log_prior_steers_an_infinite_range_too(root, noise):
+    oracle = pba.noisy(lambda x: x >= root, 0.1, 0)
+    result = pba.bisect(oracle, 1e-300, math.inf, noise=noise, prior="log", rtol=1e-3)
+    assert result.success
+    assert result.interval[0] <= root <= result.interval[1]
+    # To halve the way down to 1e-200 would take 664 calls even with no noise.
+    assert result.nfev < 300
+
+
 def test_each_new_goal_has_a_default_budget_of_its_own():
     search, oracle = pba.Bisection(noise=0.1), threshold(THIRD, 0.1)
     for places in range(2, 15):
