@@ -40,7 +40,7 @@ from pbaexact._state.document import Document, FilePath
 from pbaexact._stats.axes import Interval
 
 # This many digits tell any two floats apart.
-_FLOAT_DIGITS = 17
+_DISTINCT_FLOAT_DIGITS = 17
 # A test's points, and a probe for rounding, are at most this many digits finer than the tolerance.
 _SPARE_DIGITS = 14
 # Ends that are fewer spacings of floats apart than this were not tested as floats.
@@ -331,7 +331,7 @@ class Bisection(Solver[BackendNumber, int, BisectStrategy]):
     def digits(self) -> int:
         """The number of significant digits of a point that a person or a command needs."""
         needed = self.log.strategy.goal.tolerance.significant_digits(self.problem.domain.size)
-        return max(_FLOAT_DIGITS, needed + _SPARE_DIGITS)
+        return max(_DISTINCT_FLOAT_DIGITS, needed + _SPARE_DIGITS)
 
     @property
     def lo(self) -> Rational | float:

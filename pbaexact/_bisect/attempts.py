@@ -1,4 +1,4 @@
-"""Tests of a bracket by fresh answers, which alone decide a success. Nothing here is tuned.
+"""Tests of a bracket by fresh answers, which alone grant a success. Nothing here is tuned.
 
 Each question is asked at a new point, from a stretch just inside one end of the bracket. Near an
 ill-conditioned root, the sign that floats compute is a fixed but erratic function of x, and asking

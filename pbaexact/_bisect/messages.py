@@ -8,16 +8,19 @@ from pbaexact._bisect.rounding import FLOAT32_BITS, FLOAT_BITS, short_number
 from pbaexact._bisect.strategy import BisectStrategy
 from pbaexact._engine.result import Status
 from pbaexact._numbers.formatting import brief
-from pbaexact._numbers.wording import advice_to_reverse, argument, either, option, setting
+from pbaexact._numbers.wording import (
+    advice_to_reverse,
+    argument,
+    either,
+    option,
+    setting,
+    the_oracle,
+)
 
 
 def status_and_message(run: BisectStrategy, ending: Ending) -> tuple[Status, str]:
     status, words = _ENDINGS[ending]
     return status, words(run)
-
-
-def _oracle() -> str:
-    return either("oracle", "test")
 
 
 def _digits(bits: int) -> int:
@@ -30,7 +33,7 @@ def _confirmed(run: BisectStrategy) -> str:
         message = f"both ends of the interval are confirmed, {confidence}"
     else:
         message = (
-            f"the {_oracle()} is confirmed to change between the ends of the interval, {confidence}"
+            f"{the_oracle()} is confirmed to change between the ends of the interval, {confidence}"
         )
     assert run.attempts.claim
     short = short_number(run.attempts.claim.bracket)
@@ -49,7 +52,7 @@ def _oracle_rounds(run: BisectStrategy) -> str:
     kind = {FLOAT_BITS: "a float", FLOAT32_BITS: "a float32"}.get(bits, f"about {bits} bits")
     if run.attempts.rounding.resolution:
         return (
-            f"the {_oracle()}'s answer changes exactly at a binary number of {bits} bits, as when "
+            f"{the_oracle()}'s answer changes exactly at a binary number of {bits} bits, as when "
             f"x is added to a far larger float. {_floats_may_err()}"
         )
     cure = either(
@@ -57,7 +60,7 @@ def _oracle_rounds(run: BisectStrategy) -> str:
         "Make it compute with more digits",
     )
     return (
-        f"the {_oracle()} rounds x, or a number made from it, to {kind}: its answer changes where "
+        f"{the_oracle()} rounds x, or a number made from it, to {kind}: its answer changes where "
         f"that rounding does, so only about {_digits(bits)} digits mean anything. {cure}, or ask "
         "for a wider tolerance"
     )
@@ -65,20 +68,20 @@ def _oracle_rounds(run: BisectStrategy) -> str:
 
 def _erratic(run: BisectStrategy) -> str:
     return (
-        f"the {_oracle()} is wrong more often just beside the interval that it confirmed than far "
+        f"{the_oracle()} is wrong more often just beside the interval that it confirmed than far "
         f"from it. {_floats_may_err()}. Otherwise, ask for a wider tolerance"
     )
 
 
 def _out_of_float_range(run: BisectStrategy) -> str:
     return (
-        f"the {_oracle()}'s answer changes where its floats overflow or underflow, which is "
+        f"{the_oracle()}'s answer changes where its floats overflow or underflow, which is "
         f"unlikely to be the root. {argument('backend', 'exact')} gives it exact numbers instead"
     )
 
 
 def _or_reversed(run: BisectStrategy) -> str:
-    message = f"Or the {_oracle()} is reversed: {advice_to_reverse(run.increasing)}"
+    message = f"Or {the_oracle()} is reversed: {advice_to_reverse(run.increasing)}"
     # An oracle with no root says much the same everywhere, and an erratic one does not.
     is_mixed = 3 * min(map(run.step_answers.count, (0, 1))) > len(run.step_answers)
     return f"{message}. {_floats_may_err()}" if is_mixed and _gets_floats(run) else message
@@ -116,17 +119,17 @@ def _above_range(run: BisectStrategy) -> str:
 def _no_change(run: BisectStrategy) -> str:
     on_the_command_line = "begin to fail" if run.increasing else "begin to pass"
     return (
-        f"the {_oracle()} does not {either(f'turn {run.increasing}', on_the_command_line)} between "
+        f"{the_oracle()} does not {either(f'turn {run.increasing}', on_the_command_line)} between "
         f"the ends of the range. There may be no root in it: widen it. {_or_reversed(run)}"
     )
 
 
 def _threshold_moves(run: BisectStrategy) -> str:
     return (
-        f"no interval was confirmed in {len(run.attempts.failures)} attempts. The {_oracle()}'s "
-        "threshold moves with the working precision, which was raised to "
-        f"{_digits(run.guard.search_bits):,} digits, or it has several. Rewrite it to lose fewer "
-        "digits to cancellation, or ask for a wider tolerance"
+        f"no interval was confirmed in {len(run.attempts.failures)} attempts. "
+        f"{the_oracle().capitalize()}'s threshold moves with the working precision, which was "
+        f"raised to {_digits(run.guard.search_bits):,} digits, or it has several. Rewrite it to "
+        "lose fewer digits to cancellation, or ask for a wider tolerance"
     )
 
 
@@ -157,11 +160,11 @@ def _causes(run: BisectStrategy) -> str:
     """List the likely reasons why no bracket has passed."""
     if run.has_one_noise:
         sentences = [
-            f"The {_oracle()} may be wrong more often than {setting('noise', f'{run.noise:.6g}')}: "
-            "try a higher noise, or leave it out"
+            f"{the_oracle().capitalize()} may be wrong more often than "
+            f"{setting('noise', f'{run.noise:.6g}')}: try a higher noise, or leave it out"
         ]
     else:
-        sentences = [f"The {_oracle()} may have no sharp change, or too faint a one"]
+        sentences = [f"{the_oracle().capitalize()} may have no sharp change, or too faint a one"]
     sentences.append(
         f"If its answers near the root are close to a coin's, use {option('find_root')}"
     )

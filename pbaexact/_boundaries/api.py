@@ -16,7 +16,7 @@ from pbaexact._boundaries.lines import LineGrid
 from pbaexact._boundaries.locator import MAX_SMOOTHNESS
 from pbaexact._boundaries.plane_strategy import PlaneStrategy, as_text
 from pbaexact._boundaries.results import Boundary, Hyperplane
-from pbaexact._boundaries.strategy import Shared, read_shared
+from pbaexact._boundaries.strategy import FitArguments, read_fit_arguments
 from pbaexact._engine import driver
 from pbaexact._engine.pool import Workers
 from pbaexact._engine.result import Status
@@ -29,7 +29,7 @@ from pbaexact._numbers.parsing import (
     read_flag,
     read_positive,
 )
-from pbaexact._numbers.wording import argument, either, option, setting
+from pbaexact._numbers.wording import argument, either, option, setting, the_oracle
 from pbaexact._state.document import Document, FilePath
 
 FLOAT_DIGITS = 17
@@ -39,40 +39,40 @@ StrategyT = TypeVar("StrategyT", bound=GridStrategy | PlaneStrategy)
 
 @dataclass(frozen=True)
 class BoundaryProblem:
-    shared: Shared
+    arguments: FitArguments
     smoothness: float | None
 
     @classmethod
-    def read(cls, shared: Shared, smoothness: Number | None) -> Self:
-        if not all(holds_side(FLOAT, side) for side in shared.box.sides):
+    def read(cls, arguments: FitArguments, smoothness: Number | None) -> Self:
+        if not all(holds_side(FLOAT, side) for side in arguments.box.sides):
             raise ValueError(
                 f"{option('bounds')} do not fit in floats, in which a boundary is given; "
-                f"scale the coordinates inside {either('the oracle', 'the test')}"
+                f"scale the coordinates inside {the_oracle()}"
             )
-        return cls(shared, _read_smoothness(smoothness))
+        return cls(arguments, _read_smoothness(smoothness))
 
     def new_strategy(self) -> GridStrategy:
-        return GridStrategy(self.shared, self.smoothness)
+        return GridStrategy(self.arguments, self.smoothness)
 
     def saved(self) -> Document:
-        return {**self.shared.saved(), "smoothness": self.smoothness}
+        return {**self.arguments.saved(), "smoothness": self.smoothness}
 
 
 @dataclass(frozen=True)
 class HyperplaneProblem:
-    shared: Shared
+    arguments: FitArguments
     anchors: tuple[ExactPoint, ...] | None
 
     @classmethod
-    def read(cls, shared: Shared, anchors: Anchors | None) -> Self:
-        return cls(shared, None if anchors is None else read_anchors(anchors, shared.box))
+    def read(cls, arguments: FitArguments, anchors: Anchors | None) -> Self:
+        return cls(arguments, None if anchors is None else read_anchors(anchors, arguments.box))
 
     def new_strategy(self) -> PlaneStrategy:
-        return PlaneStrategy(self.shared, self.anchors)
+        return PlaneStrategy(self.arguments, self.anchors)
 
     def saved(self) -> Document:
         anchors = None if self.anchors is None else as_text(self.anchors)
-        return {**self.shared.saved(), "anchors": anchors}
+        return {**self.arguments.saved(), "anchors": anchors}
 
 
 def _read_smoothness(smoothness: Number | None) -> float | None:
@@ -90,7 +90,7 @@ def _read_smoothness(smoothness: Number | None) -> float | None:
 class FitSearch(Solver[BoxPoint, int, StrategyT]):
     """What the ask/tell forms of both fits share."""
 
-    # Each fit has one argument beside the shared ones. `read_problem` takes those, and then it.
+    # Each fit has one argument beside the common ones. `read_problem` takes those, and then it.
     OWN_ARGUMENT: ClassVar[str]
     read_problem: Callable[..., Problem[StrategyT]]
 
@@ -100,11 +100,11 @@ class FitSearch(Solver[BoxPoint, int, StrategyT]):
 
     @classmethod
     def from_arguments(cls, problem: Document, goal: Document) -> Self:
-        shared = dict(problem)
-        own = shared.pop(cls.OWN_ARGUMENT)
+        arguments = dict(problem)
+        own = arguments.pop(cls.OWN_ARGUMENT)
         # The least budget depends on the tuning, so a saved one is not held to it.
         search = cls.__new__(cls)
-        Solver.__init__(search, cls.read_problem(read_shared(**shared), own), goal)
+        Solver.__init__(search, cls.read_problem(read_fit_arguments(**arguments), own), goal)
         return search
 
     def read_goal(self, budget: int) -> Document:
@@ -165,8 +165,8 @@ class BoundarySearch(FitSearch[GridStrategy]):
         confidence: Number = 0.95,
         backend: str | Backend = "float",
     ) -> None:
-        shared = read_shared(dim, bounds, noise, confidence, backend, increasing)
-        super().__init__(self.read_problem(shared, smoothness), budget)
+        arguments = read_fit_arguments(dim, bounds, noise, confidence, backend, increasing)
+        super().__init__(self.read_problem(arguments, smoothness), budget)
 
     def result(self) -> Boundary:
         """Return the fit so far. It is a success only once it has passed its check."""
@@ -232,8 +232,8 @@ class HyperplaneSearch(FitSearch[PlaneStrategy]):
         confidence: Number = 0.95,
         backend: str | Backend = "exact",
     ) -> None:
-        shared = read_shared(dim, bounds, noise, confidence, backend, increasing)
-        super().__init__(self.read_problem(shared, anchors), budget)
+        arguments = read_fit_arguments(dim, bounds, noise, confidence, backend, increasing)
+        super().__init__(self.read_problem(arguments, anchors), budget)
 
     def result(self) -> Hyperplane:
         """Return the fit so far. It is a success only once it has passed its check."""

@@ -12,7 +12,7 @@ from pbaexact._boundaries.check import Probe, Probes
 from pbaexact._boundaries.lines import LineAnswers, LineGrid, Lines, Priors
 from pbaexact._boundaries.locator import GridLocator
 from pbaexact._boundaries.messages import Ending
-from pbaexact._boundaries.strategy import EDGE_RISK, PURSE_SHARE, FitStrategy, Shared
+from pbaexact._boundaries.strategy import EDGE_RISK, PURSE_SHARE, FitArguments, FitStrategy
 from pbaexact._engine.strategy import Array, Questions, Saved
 from pbaexact._numbers.arrays import Floats, Indices
 from pbaexact._numbers.backends import FLOAT
@@ -43,8 +43,8 @@ class GridStrategy(FitStrategy[plans.GridPlan]):
 
     bits = _UNIT_COORDINATE_BITS
 
-    def __init__(self, shared: Shared, smoothness: float | None) -> None:
-        super().__init__(shared)
+    def __init__(self, arguments: FitArguments, smoothness: float | None) -> None:
+        super().__init__(arguments)
         self.locator = GridLocator(self.box, self.noise, smoothness)
         self.grid: LineGrid | None = None
         self.claim: plans.CheckGrid | None = None

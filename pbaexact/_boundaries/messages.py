@@ -7,16 +7,19 @@ from pbaexact._boundaries.box import described
 from pbaexact._engine.result import Status
 from pbaexact._numbers.parsing import Number
 from pbaexact._numbers.rational import Rational
-from pbaexact._numbers.wording import advice_to_reverse, argument, either, option, setting
+from pbaexact._numbers.wording import (
+    advice_to_reverse,
+    argument,
+    either,
+    option,
+    setting,
+    the_oracle,
+)
 
 
 class Ending(NamedTuple):
     status: Status
     message: str
-
-
-def _oracle() -> str:
-    return either("the oracle", "the test")
 
 
 def _raise_budget() -> str:
@@ -34,7 +37,7 @@ def _widen_the_box() -> str:
 def _check_direction(increasing: bool) -> str:
     side = "above" if increasing else "below"
     true = either("is true", "fails")
-    return f"check that {_oracle()} {true} {side} it (if not, {advice_to_reverse(increasing)})"
+    return f"check that {the_oracle()} {true} {side} it (if not, {advice_to_reverse(increasing)})"
 
 
 def _proof(spots: int, percent: int) -> str:
@@ -44,6 +47,12 @@ def _proof(spots: int, percent: int) -> str:
 def not_done() -> Ending:
     return Ending(
         Status.BUDGET_EXHAUSTED, "the fit has not been checked yet; go on with the search"
+    )
+
+
+def no_calls_for_a_check() -> Ending:
+    return Ending(
+        Status.BUDGET_EXHAUSTED, f"the calls ran out before the fit was checked; {_raise_budget()}"
     )
 
 
@@ -66,7 +75,7 @@ def boundary_refuted(error: float, point: Sequence[Number]) -> Ending:
     return Ending(
         Status.UNCONFIRMED,
         f"the fit misses the boundary by more than {error:.1e} at {described(point)}: the boundary "
-        f"has detail between the lines, or {_oracle()} is noisier than declared; "
+        f"has detail between the lines, or {the_oracle()} is noisier than declared; "
         f"{_raise_budget()}, or {_higher_noise()}",
     )
 
@@ -126,8 +135,8 @@ def flat_only_in_floats() -> Ending:
     exactly = either("compute with Fraction in it", "make it compute with more digits")
     return Ending(
         Status.PRECISION_EXHAUSTED,
-        f"the boundary is flat to about 13 digits but no further, as when {_oracle()} computes in "
-        f"floats; {exactly}, or use {argument('backend', 'float')}",
+        f"the boundary is flat to about 13 digits but no further, as when {the_oracle()} computes "
+        f"in floats; {exactly}, or use {argument('backend', 'float')}",
     )
 
 
@@ -135,6 +144,6 @@ def not_flat(error: Rational, base: Sequence[Number]) -> Ending:
     return Ending(
         Status.UNCONFIRMED,
         f"the boundary misses the fit by more than {error:.1e} over {described(base)}, so it is "
-        f"not flat, or {_oracle()} is noisier than declared; "
+        f"not flat, or {the_oracle()} is noisier than declared; "
         f"{either('use fit_boundary', 'leave out --flat')}, or {_higher_noise()}",
     )

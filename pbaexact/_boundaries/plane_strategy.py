@@ -18,7 +18,7 @@ from pbaexact._boundaries.box import BoxPoint, ExactPoint
 from pbaexact._boundaries.check import Probe, Probes
 from pbaexact._boundaries.hyperplane import PlaneCheck
 from pbaexact._boundaries.messages import Ending
-from pbaexact._boundaries.strategy import EDGE_RISK, PURSE_SHARE, FitStrategy, Shared
+from pbaexact._boundaries.strategy import EDGE_RISK, PURSE_SHARE, FitArguments, FitStrategy
 from pbaexact._engine.strategy import Array, Questions, Saved
 from pbaexact._exact.rule import integer_weights, most_exact_answers
 from pbaexact._numbers.formatting import exact_text
@@ -57,8 +57,8 @@ def as_text(points: Sequence[ExactPoint]) -> list[list[str]]:
 class PlaneStrategy(FitStrategy[plans.PlanePlan]):
     """Finds anchors, searches over them, and checks the hyperplane through their heights."""
 
-    def __init__(self, shared: Shared, anchors: tuple[ExactPoint, ...] | None) -> None:
-        super().__init__(shared)
+    def __init__(self, arguments: FitArguments, anchors: tuple[ExactPoint, ...] | None) -> None:
+        super().__init__(arguments)
         self.finder = AnchorFinder(self.box, anchors)
         self.lines: AnchorLines | None = None
         self.claim: PlaneCheck | None = None

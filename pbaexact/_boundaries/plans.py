@@ -38,6 +38,8 @@ class StartGrid(NamedTuple):
 
 
 class AskLines(NamedTuple):
+    """Ask each of these lines at its median, since `Lines` can take an answer nowhere else."""
+
     kind: str
     lines: LineNumbers
     heights: Floats

@@ -4,8 +4,8 @@ Both search along vertical lines, make a claim, and check it with probes. A budg
 far enough reopens the search, and another check follows. `grid_strategy` and `plane_strategy` say
 what each fit asks next, and which ending holds.
 
-`issue`, `update_test` and a success depend on the plans and the answers alone. The constants of the
-strategies and the locators act only through `propose`.
+The points asked and a check's verdict depend on the plans and the answers alone. So no constant of
+the strategies or the locators can change them in a saved fit.
 """
 
 from abc import abstractmethod
@@ -32,6 +32,7 @@ from pbaexact._numbers.parsing import (
     read_number,
 )
 from pbaexact._numbers.rational import Rational
+from pbaexact._numbers.wording import argument
 from pbaexact._state.document import Document
 from pbaexact._stats.betting import Purse
 
@@ -41,10 +42,12 @@ PlanT = TypeVar("PlanT")
 PURSE_SHARE = 0.9
 # A probe on the floor or the ceiling only steers the search and explains a failure.
 EDGE_RISK = 0.025
+# The checks divide the risk among many probes, and each share must still be a float.
+_LEAST_RISK = 1e-280
 
 
 @dataclass(frozen=True)
-class Shared:
+class FitArguments:
     """The arguments that both fits have and that never change, read and checked."""
 
     box: Box
@@ -63,19 +66,22 @@ class Shared:
         }
 
 
-def read_shared(
+def read_fit_arguments(
     dim: int,
     bounds: Bounds | None,
     noise: Number,
     confidence: Number,
     backend: str | Backend,
     increasing: bool,
-) -> Shared:
+) -> FitArguments:
     box = read_box(dim, bounds, backend)
-    return Shared(
+    level = read_confidence(confidence)
+    if 1 - level < _LEAST_RISK:
+        raise ValueError(f"{argument('confidence', confidence)} is too close to 1 for floats")
+    return FitArguments(
         box,
         box.backend.read_noise(noise),
-        read_confidence(confidence),
+        level,
         read_flag(increasing, "increasing"),
     )
 
@@ -92,11 +98,11 @@ class FitStrategy(Strategy[BoxPoint, int, PlanT, Questions[BoxPoint]], Generic[P
     budget: int
     bits: int  # New points resolve so many bits of a side.
 
-    def __init__(self, shared: Shared) -> None:
-        self.box = shared.box
-        self.noise = shared.noise
-        self.risk = float(1 - shared.confidence)
-        self.increasing = shared.increasing
+    def __init__(self, arguments: FitArguments) -> None:
+        self.box = arguments.box
+        self.noise = arguments.noise
+        self.risk = float(1 - arguments.confidence)
+        self.increasing = arguments.increasing
         self.budget = 0
         self._costs = CheckCosts(self.noise)
         self._purse = Purse()
@@ -192,9 +198,9 @@ class FitStrategy(Strategy[BoxPoint, int, PlanT, Questions[BoxPoint]], Generic[P
         self._asked += 1
 
     def _unfinished(self) -> Ending:
-        if self.check is not None and self._calls_left <= 0 and not self._outstanding:
-            return messages.check_cut_short()
-        return messages.not_done()
+        if self._calls_left > 0 or self._outstanding:
+            return messages.not_done()
+        return messages.no_calls_for_a_check() if self.check is None else messages.check_cut_short()
 
     def read_point(self, value: object) -> BoxPoint:
         return self.box.read_point(value, self.bits)

@@ -86,8 +86,10 @@ def inherited(ending: Ending, locator: Locator, goal: Goal) -> Conclusion | None
         case Ending.HIDDEN:
             region = find_skipped_region(locator.tally, locator.posterior, least_mass=0)
             conclusion = _among_skips(locator, region)
-        case _:
+        case Ending.SCATTERED:
             conclusion = _gradual_or_scattered(locator, goal)
+        case _:
+            raise ValueError(f"no earlier release had the ending {ending}")
     return conclusion._replace(is_inherited=True) if conclusion else None
 
 

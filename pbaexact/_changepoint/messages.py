@@ -12,7 +12,7 @@ from pbaexact._changepoint.strategy import ChangeStrategy
 from pbaexact._engine.result import Status, Verdict
 from pbaexact._engine.strategy import PointT
 from pbaexact._numbers.arrays import Flags
-from pbaexact._numbers.wording import advice_to_reverse, argument, either
+from pbaexact._numbers.wording import advice_to_reverse, argument, either, the_oracle
 
 # One rate everywhere points to the first candidate if it is above this, since so many false alarms
 # would be unusual.
@@ -52,7 +52,7 @@ class Report(Generic[PointT]):
         self._name = name
         self._tally = strategy.tally
         self._locator = strategy.locator
-        self._oracle = either("the oracle", "the test")
+        self._oracle = the_oracle()
         self._subject = either("share of true answers", "failure rate")
         if strategy.measure:
             self._subject = "level"

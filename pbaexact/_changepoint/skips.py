@@ -16,7 +16,7 @@ _HIDDEN_MASS = 0.9
 _SHARED_TRIES = 4
 _SHARED_TRIES_IF_SKIPS_PASS = 16
 # This is enough to bisect for the edges of a long stretch, and to sample its inside.
-_MOST_SKIPS = 80
+_MOST_SKIPS_IN_A_REGION = 80
 
 
 class SkippedRegion(NamedTuple):
@@ -78,7 +78,7 @@ def find_skipped_region(
     if mass < least_mass or not blocked:
         return None
     cells = np.logical_or.reduce(groups)
-    most_skips = _MOST_SKIPS
+    most_skips = _MOST_SKIPS_IN_A_REGION
     query = _untried_candidate(tally, groups)
     if query is None:
         query = min(blocked, key=lambda site: tally.skips_in_a_row[site])

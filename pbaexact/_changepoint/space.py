@@ -1,8 +1,9 @@
 """What a line and a graph of candidates have in common. A candidate is an integer in both.
 
-A *site* is a candidate that has been asked. A site is *after* a candidate if it is that candidate
-or descends from it. A *cell* holds all the candidates that have the same sites after them. They
-explain the answers equally well, so a posterior needs only one mass for each cell.
+A *site* is a candidate at which answers are counted: one that has been asked, an end of a line, or
+a root of an old branch. A site is *after* a candidate if it is that candidate or descends from it.
+A *cell* holds all the candidates that have the same sites after them. They explain the answers
+equally well, so a posterior needs only one mass for each cell.
 
 An *old branch* of a graph left the main line before the range begins, so it has roots of its own.
 It may act as if after the change from its roots on. A branch that never had a bug looks fixed.

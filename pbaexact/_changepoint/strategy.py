@@ -273,7 +273,7 @@ class ChangeStrategy(Strategy[PointT, Outcome, Plan, PlannedQuestions[PointT]], 
         # A claim that has won lacks only a bet at which it was likely enough.
         if lead < self.goal.confidence and self._trials.has_won(claim, self.goal.risk):
             return None
-        wealths = [self._trials.wealth(leader, i, claim.excused) for i in range(len(pairs))]
+        wealths = [self._trials.wealth(claim, i) for i in range(len(pairs))]
         _, (later, parent) = min(zip(wealths, pairs.values(), strict=True))
         return Bet(
             leader,

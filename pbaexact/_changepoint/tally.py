@@ -59,12 +59,18 @@ def read_measurement(value: object) -> Outcome:
             f"{shown(value)} is not a measurement. With measure=True the oracle returns a number, "
             f"such as a time; for True and False, leave measure out. {_OR_SKIP}"
         )
-    if math.isnan(value):
+    try:
+        number = float(value)
+    except OverflowError:
+        raise ValueError(
+            f"{shown(value)} is not a measurement that floats hold; scale it down. {_OR_SKIP}"
+        ) from None
+    if math.isnan(number):
         raise ValueError(
             f"{shown(value)} is not a measurement. For a run that was cut off, give math.inf. "
             f"{_OR_SKIP}"
         )
-    return float(value)
+    return number
 
 
 class Tally:

@@ -166,9 +166,9 @@ class Trials:
             trial.update(2 * index, done.log_factor)
             trial.update(2 * index + 1, done.log_factor_of_first_tries)
 
-    def wealth(self, leader: int, rival_index: int, excused: tuple[int, ...] = ()) -> float:
+    def wealth(self, claim: Claim, rival_index: int) -> float:
         """Return the most that a claim can stake on its next bet against this rival."""
-        trial = self._trials.get(Claim(leader, excused))
+        trial = self._trials.get(claim)
         if trial is None:
             return self._purse.left
         both = trial.wealths[2 * rival_index], trial.wealths[2 * rival_index + 1]

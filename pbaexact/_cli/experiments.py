@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from pbaexact._cli.notation import FLOAT_DIGITS
-from pbaexact._cli.options import given, split_pair
+from pbaexact._cli.options import PRIORS, given, split_pair
 from pbaexact._cli.output import Commands, Exit, Fields, show
 from pbaexact._exact.engine import read_engine
 from pbaexact._exact.rule import Noise
@@ -91,7 +91,7 @@ def _add_compare(commands: Commands) -> None:
     add("--noise", type=split_pair, help="the declared noise or pair U,V; by default the file's")
     add("--lo", help="the lower end of the range; by default the file's, or 0")
     add("--hi", help="the upper end of the range; by default the file's, or 1")
-    add("--prior", choices=["log"], help="the prior, if it is not uniform")
+    add("--prior", choices=PRIORS, help="the prior, if it is not uniform")
     add("--tol", default="1e-6", help="the posterior mass by which a query may miss the median")
     add("--plot", metavar="FILE", help="draw each query's error")
 

@@ -20,6 +20,8 @@ CandidateSearch: TypeAlias = "IntegerSearch | GraphSearch[str]"
 # The values are the user's texts, which the solvers check.
 Keywords: TypeAlias = dict[str, Any]
 
+# These priors have a name that can be typed.
+PRIORS = ["log"]
 # By default, a search for a chance P makes 50 / (P (1 - P)) calls. It then sees the rarer answer
 # 50 to 100 times.
 _RARER_ANSWERS = 50
@@ -45,7 +47,7 @@ def add_problem_options(parser: ArgumentParser) -> None:
     )
     add("--flat", action="store_true", help="with --box: the boundary is a hyperplane")
     add("--smoothness", help="with --box: about how many derivatives the boundary has")
-    add("--prior", choices=["log"], help="for reals and --target: every decade is equally likely")
+    add("--prior", choices=PRIORS, help="for reals and --target: every decade is equally likely")
     add("--backend", help="for reals and --box: auto, exact, mpmath or float")
     add("--setup-cost", metavar="N", help="a candidate's first call costs N further calls")
 

@@ -49,8 +49,12 @@ def argument(name: str, value: object) -> str:
 
 
 def either(in_python: str, on_the_command_line: str) -> str:
-    """Choose between two phrases, such as "the oracle" and "the test"."""
+    """Choose between two phrases, such as "is true" and "fails"."""
     return in_python if _options.get() is None else on_the_command_line
+
+
+def the_oracle() -> str:
+    return either("the oracle", "the test")
 
 
 def advice_to_reverse(increasing: bool) -> str:

@@ -82,7 +82,7 @@ def _read_ends(lo: Number, hi: Number, integer: bool, prior: str | None) -> Pair
         )
     if prior is not None and not (isinstance(prior, str) and prior == "log"):
         raise ValueError(f"{argument('prior', prior)} must be None or 'log'")
-    if prior and left < SMALLEST:
+    if prior == "log" and left < SMALLEST:
         raise ValueError(
             f"{argument('prior', prior)} needs {option('lo')} above 0, not {argument('lo', lo)}"
         )
@@ -235,7 +235,7 @@ class RootSearch(Solver[float, float, RootStrategy]):
         target = self.problem.target
         confidence = self.log.goal["confidence"]
         ax = plot_samples(*self.samples, target, result.x, result.interval, confidence, ax)
-        if self.problem.prior:
+        if self.problem.prior == "log":
             ax.set_xscale("log")
         return ax
 

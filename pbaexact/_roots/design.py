@@ -28,7 +28,7 @@ _GAP = 0.7
 _LEAST_ROUND = 32
 # While a run only waits for a surprise, a round is this share of the calls so far.
 _WAITING_GROWTH = 0.25
-# Values are taken at their word once this many repeats agree.
+# Values are taken at their word once this many repeats agree, which mere noise seldom gives.
 _REPEATS = 6
 
 # Before it tests for "no root", a scan makes this many calls, unless that is over half the budget.
@@ -42,10 +42,11 @@ _SHORTFALL = 0.15
 # Interpolation may fall this many halvings behind bisection, which bounds the worst case.
 _SPARE_HALVINGS = 3
 # Where f equals the target, at most this many calls look past the place for a change of sign.
+# Without them, a place where f only touches the target would pass for its crossing.
 _PLATEAU_CHECKS = 3
 
-# The flanks are where the mean is c·σ/√n. There n/2 values win c²/4 in log wealth, and 3 confirms.
-# This c wins three times that, since the first points are badly placed.
+# The flanks are where the mean is c·σ/√n. There n/2 values raise the log wealth by c²/4, and
+# log(1/0.05) ≈ 3 confirms at 95%. This c gains 9, since the first points are badly placed.
 _FLANK_SCORE = 6.0
 # That n is at most this many times the calls made, since a run with xtol may use little of maxfev.
 # Such a simulation would otherwise take a fifth more calls.
@@ -55,8 +56,10 @@ _HORIZON = 4
 _STRAIGHT_NOISE = 0.4
 _STRAIGHT_SIGNAL = 0.15
 # Beyond this share of the height at which f levels off, as a jump does, values say little about x.
+# Flanks out there would make the error on a jump sixty times as large.
 _PLATEAU = 0.45
 # At least this much of the posterior lies beyond each flank. On a jump, that loses 0.1 bit a call.
+# Without it, the error on a jump or a cliff is over a hundred times as large.
 _TAIL = 0.3
 # A window's end this many times further out than the flank leaves f unknown between the two.
 _WIDE_GAP = 8

@@ -37,7 +37,6 @@ class Domain:
         self.lo = lo
         self.hi = hi
         self.integer = integer
-        self.prior = prior
         self.axis = axis_for(lo, hi, prior)
         spans_decades = lo > 0 and hi > _SEVERAL_DECADES * lo
         self.scanning_axis = axis_for(lo, hi, "log") if spans_decades else self.axis

@@ -76,7 +76,7 @@ def settle(plan: RootPlan, x: float, bet: float, values: Floats, latest: int) ->
     return Wager(x, bet, cap, len(values), latest, path.item(-1), path.item(path.argmax()))
 
 
-class Evidence(NamedTuple):
+class Unrefuted(NamedTuple):
     """What has not been refuted."""
 
     rising: Pair | None  # The mean may cross the target upwards here.
@@ -96,7 +96,7 @@ class Evidence(NamedTuple):
         """Whether only such crossings are left."""
         return self.may_cross and not (self.above or self.below)
 
-    def given(self, increasing: bool | None) -> "Evidence":
+    def given(self, increasing: bool | None) -> "Unrefuted":
         """Return the same without the direction that the user has ruled out."""
         if increasing is None:
             return self
@@ -144,7 +144,7 @@ class ConfidenceSequence:
         self._samples = samples
         self._scale = 0.0
         self._estimate: float | None = None
-        self._evidence: Evidence | None = None
+        self._evidence: Unrefuted | None = None
         self.risk = math.nan
 
     def set_risk(self, risk: float) -> None:
@@ -155,7 +155,7 @@ class ConfidenceSequence:
 
     def inherit(self, rising: Pair | None, falling: Pair | None, above: bool, below: bool) -> None:
         """Take up what an earlier release had not refuted, until the values or the risk change."""
-        self._evidence = Evidence(rising, falling, above, below, self.evidence.deficits)
+        self._evidence = Unrefuted(rising, falling, above, below, self.evidence.deficits)
 
     def add(self, plan: RootPlan, x: float, bet: float, values: Floats) -> None:
         """Take in the values, less the target, from one of a plan's points."""
@@ -167,14 +167,14 @@ class ConfidenceSequence:
         self._evidence = None
 
     @property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> Unrefuted:
         """What has not been refuted, in either direction."""
         if self._evidence is None:
             self._evidence = self._weigh()
         return self._evidence
 
     @property
-    def declared(self) -> Evidence:
+    def declared(self) -> Unrefuted:
         """What has not been refuted, by the bets or by the user's `increasing`."""
         return self.evidence.given(self.increasing)
 
@@ -204,13 +204,13 @@ class ConfidenceSequence:
         growing = [_grows_inwards(outwards, distance) for outwards in (leftwards, rightwards)]
         return True in growing and False not in growing
 
-    def _weigh(self) -> Evidence:
+    def _weigh(self) -> Unrefuted:
         """Work out every candidate's wealth, and return those that never reached the threshold."""
         ends = self._domain.ends
         threshold = betting.log_threshold(self.risk)
         if not self.wagers:
             deficit = threshold - math.log(betting.FIRST_STAKE)
-            return Evidence(ends, ends, above=True, below=True, deficits=(deficit, deficit))
+            return Unrefuted(ends, ends, above=True, below=True, deficits=(deficit, deficit))
         xs, bets, caps, calls, latest, gains, peaks = columns(self.wagers)
         charges = self._charges(bets, caps, calls)
         peaks = np.maximum(peaks - charges, 0)
@@ -238,7 +238,7 @@ class ConfidenceSequence:
         rising, falling = alive
         # A rising f whose root is in the first cell is above the target all over the range.
         lacking = np.where(rising, threshold - current[0], 0)
-        return Evidence(
+        return Unrefuted(
             _span(rising, site_xs),
             _span(falling, site_xs),
             above=rising.item(0),

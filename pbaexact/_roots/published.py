@@ -13,7 +13,7 @@ from pbaexact._roots.samples import Samples, columns
 from pbaexact._stats import betting
 
 # A sign is wrong with at least this chance, so that no place is ruled out for good.
-_LEAST_DOUBT = 1e-6
+_LEAST_ERROR_RATE = 1e-6
 
 
 class PublishedSampler(ABC):
@@ -114,11 +114,12 @@ class Batched(PublishedSampler):
         for site in self._samples.sites:
             if site.spread:
                 t = site.mean / site.spread * math.sqrt(site.calls * (site.calls - 1))
-                doubt = math.erfc(abs(t) / math.sqrt(2)) / 2
+                error_rate = math.erfc(abs(t) / math.sqrt(2)) / 2
             else:
-                doubt = 0.5**site.calls  # Equal values have no t, so they count as a run of signs.
-            doubt = max(doubt, _LEAST_DOUBT)
-            odds.append(np.sign(site.mean) * math.log((1 - doubt) / doubt))
+                # Equal values have no t, so they count as a run of signs.
+                error_rate = 0.5**site.calls
+            error_rate = max(error_rate, _LEAST_ERROR_RATE)
+            odds.append(np.sign(site.mean) * math.log((1 - error_rate) / error_rate))
         return np.array(odds)
 
 
@@ -142,7 +143,7 @@ class Spatial(Batched):
         coefficients, *_ = np.linalg.lstsq(powers * weights[:, None], scores * weights, rcond=None)
         # This is the log likelihood ratio of a mean of +|curve| against one of −|curve|.
         odds: Floats = 2 * np.abs(powers @ coefficients) * scores * calls
-        return odds.clip(math.log(_LEAST_DOUBT), -math.log(_LEAST_DOUBT))
+        return odds.clip(math.log(_LEAST_ERROR_RATE), -math.log(_LEAST_ERROR_RATE))
 
 
 SAMPLERS: dict[str, type[PublishedSampler]] = {

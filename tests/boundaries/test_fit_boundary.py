@@ -376,11 +376,25 @@ def test_a_vectorized_oracle_gets_large_arrays_within_the_bounds():
             lambda: pba.fit_boundary(parabola, 2, noise=0.1, budget=999, smoothness=1)([[0, 0]]),
             "shape",
         ),
+        (
+            lambda: pba.fit_boundary(bool, 2, noise=0.1, budget=999, confidence="0." + "9" * 400),
+            "confidence.*too close to 1",
+        ),
     ],
 )
 def test_bad_arguments_are_named(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_a_fit_whose_budget_is_lowered_to_its_calls_advises_a_higher_one():
+    search = pba.BoundarySearch(2, noise=0.1, budget=5000)
+    for _ in range(600):
+        search.tell(search.ask()[1] >= 0.4)
+    assert "go on" in search.result().message
+    search.set_goal(budget=600)
+    assert search.done
+    assert "raise the budget" in search.result().message
 
 
 @pytest.mark.parametrize("fit", [pba.fit_boundary, pba.fit_hyperplane])

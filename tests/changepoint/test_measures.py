@@ -147,7 +147,7 @@ def test_measurements_and_skips_survive_a_checkpoint(tmp_path):
     assert run(lambda k: rng.gauss(k >= 40, 0.2)).x == 40
 
 
-@pytest.mark.parametrize("answer", [True, None, "1.5", math.nan, Decimal("NaN")])
+@pytest.mark.parametrize("answer", [True, None, "1.5", math.nan, Decimal("NaN"), 10**400])
 def test_what_is_no_measurement_is_refused(answer):
     with pytest.raises((TypeError, ValueError), match=r"measurement.*SKIP"):
         IntegerSearch(0, 9, measure=True).tell(answer)

@@ -107,7 +107,7 @@ def _mean_wealth_beside_a_skipper(share: float, odds: tuple[float, ...], answer:
             trials.add(bet, [bet.parent], [candidate], [SKIP if candidate == skipper else answer])
             while trials.to_retry:
                 trials.add_retries([SKIP])
-            mean += chance * trials.wealth(bet.leader, 0)
+            mean += chance * trials.wealth(bet.claim, 0)
         means.append(mean)
     return sp.Rational(max(means))
 
