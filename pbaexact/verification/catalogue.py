@@ -62,7 +62,7 @@ def _importing_beside(paths: list[str]) -> Iterator[None]:
 
 
 def _is_file(chosen: object) -> TypeGuard[str | PathLike[str]]:
-    return isinstance(chosen, str | PathLike) and fspath(chosen).endswith(".py")
+    return isinstance(chosen, str | PathLike) and fspath(chosen).lower().endswith(".py")
 
 
 def _claims_in(path: str) -> list[Claim]:

@@ -122,8 +122,8 @@ for k in (5, 1):
 def test_a_file_of_claims_imports_from_its_own_folder(tmp_path):
     (tmp_path / "shared_steps.py").write_text("from pbaexact.verification import *")
     source = "from shared_steps import *; steps = exact('', 1, '<', 2), twin(exact('', 2, '<', 1))"
-    (tmp_path / "mine.py").write_text(source + "; mine = claim('X', '', '')(steps.__iter__)")
-    assert not verify(tmp_path / "mine.py").failed
+    (tmp_path / "MINE.PY").write_text(source + "; mine = claim('X', '', '')(steps.__iter__)")
+    assert not verify(tmp_path / "MINE.PY").failed
     assert str(tmp_path) not in sys.path
 
 
