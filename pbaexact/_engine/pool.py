@@ -127,6 +127,9 @@ def _prepare_worker(stop: "Connection[Any, Any]") -> None:
     """Make a worker stop with all its children when it is told to, or when its parent dies."""
     from multiprocessing import connection, parent_process
 
+    # Stopping must import nothing, since it could deadlock with an import that it interrupts.
+    from pbaexact._engine.process_tree import stop_process_tree
+
     # A signal and the watching thread may both call `leave`, and only the first may go on.
     leaving = threading.Lock()
 
@@ -135,8 +138,6 @@ def _prepare_worker(stop: "Connection[Any, Any]") -> None:
         return True
 
     def leave(*_: object) -> None:
-        from pbaexact._engine.process_tree import stop_process_tree
-
         if leaving.acquire(blocking=False):
             stop_process_tree(None, keep_waiting)
             os._exit(1)

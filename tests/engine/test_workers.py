@@ -202,6 +202,26 @@ def test_an_exception_that_cannot_travel_is_still_named():
         pba.bisect(oracle, workers=2)
 
 
+def test_ctrl_c_stops_a_worker_in_the_middle_of_an_import():
+    script = """
+import _imp, os, time, pbaexact as pba
+def oracle(x):
+    _imp.acquire_lock()  # From here on, no other thread can import anything.
+    os.write(1, b".")
+    time.sleep(600)
+pba.bisect(oracle, workers=2)
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], start_new_session=True, **pipes) as run:
+        try:
+            assert run.stdout.read(2) == b".."
+            run.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in run.communicate(timeout=30)[1]
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(run.pid, signal.SIGKILL)
+
+
 def test_ctrl_c_stops_the_workers_children_and_lets_them_clean_up(tmp_path):
     script = """
 import subprocess, pbaexact as pba
