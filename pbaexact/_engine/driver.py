@@ -41,6 +41,10 @@ _LONGEST_ARRAY = 1 << 20
 _WAIT_SHARE = 0.05
 # A worker's slice grows by at most this factor, since a few quick calls say little about the next.
 _SLICE_GROWTH = 16
+# Tests count answers in the order of asking, so one slow call holds back all the later ones. Each
+# worker gets at most this many tasks ahead of it, which call times that vary tenfold seldom reach.
+# With no limit, the other workers would spend the whole budget while one call hangs.
+_MOST_TASKS_AHEAD = 4
 
 _NO_PLAN = "a strategy that has not finished must have a plan"
 
@@ -111,7 +115,13 @@ class _Part(NamedTuple):
     offsets: range
 
 
-_Running: TypeAlias = dict[Future[Any], list[_Part]]
+class _RunningTask(NamedTuple):
+    number: int
+    parts: list[_Part]
+
+
+# The oldest task comes first.
+_Running: TypeAlias = dict[Future[Any], _RunningTask]
 
 
 class _Driver:
@@ -129,6 +139,7 @@ class _Driver:
         self._least_task_size = _ARRAY_WIDTH if vectorized else 1
         self._most_part_size = _LONGEST_ARRAY if vectorized else 1
         self._unsent = deque(_Part(batch, gap) for batch in log.open for gap in batch.gaps)
+        self._tasks_sent = 0
 
     def call_in_turn(self, oracle: Oracle[Any]) -> None:
         log, record, waiting = self._log, self._record, self._log.open
@@ -169,7 +180,7 @@ class _Driver:
             while running:
                 _wait_for_some(running)
                 for future in _ended(running):
-                    self._collect(future, running.pop(future))
+                    self._collect(future, running.pop(future).parts)
                 self._fill(pool, running, users_bits)
         except BaseException:
             for future in running:
@@ -177,19 +188,24 @@ class _Driver:
             # The first error is the one to report, and the other workers' answers are kept.
             for future in _ended(running):
                 with suppress(BaseException):
-                    self._collect(future, running[future])
+                    self._collect(future, running[future].parts)
             raise
 
     def _fill(self, pool: Pool, running: _Running, users_bits: int) -> None:
         """Send a task to each idle worker, while there are questions to ask."""
         while (idle := pool.size() - len(running)) > 0:
-            sent = sum(len(part.offsets) for task in running.values() for part in task)
+            oldest = next((task.number for task in running.values()), self._tasks_sent)
+            if not self._unsent and self._tasks_sent - oldest > _MOST_TASKS_AHEAD * pool.size():
+                return
+            sent = sum(len(part.offsets) for task in running.values() for part in task.parts)
             task = self._next_task(idle, self._log.room() - sent)
             if not task:
                 return
             bits = max(users_bits, *(part.batch.questions.precision for part in task))
             watcher = task[0].batch.questions.watcher
-            running[pool.submit(_work, self._points(task), bits, watcher)] = task
+            future = pool.submit(_work, self._points(task), bits, watcher)
+            running[future] = _RunningTask(self._tasks_sent, task)
+            self._tasks_sent += 1
 
     def _collect(self, future: Future["_Output"], task: list[_Part]) -> None:
         if error := future.exception():

@@ -1,9 +1,11 @@
 """What every solver must do alike."""
 
 import copy
+import itertools
 import os
 import pickle
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -173,6 +175,22 @@ def test_on_workers_the_result_is_right_and_each_answer_is_a_real_call(case, wor
     result = case.run(oracle, workers=workers)
     assert (result.success, case.is_right(result)) == (True, True)
     assert result.nfev == calls.stat().st_size
+
+
+def test_workers_do_not_spend_the_budget_while_one_call_hangs(case):
+    numbers, made_meanwhile = itertools.count(), []
+
+    def oracle(x):
+        if next(numbers) == 0:
+            time.sleep(0.3)
+            made_meanwhile.append(next(numbers))
+        return case.value(case.truth(x), 0.5)
+
+    with ThreadPoolExecutor(2) as pool:
+        result = case.run(oracle, workers=pool)
+    assert (result.success, case.is_right(result)) == (True, True)
+    # Eight tasks may overtake the call, and a fit puts a round of its lines into one task.
+    assert made_meanwhile[0] < 100
 
 
 def test_an_answer_elsewhere_does_not_replay_the_log(case):
